@@ -1,0 +1,70 @@
+#include "slipway/base.h"
+
+#include <arpa/inet.h>
+
+bool address_parse(const char *text, Address *address)
+{
+    struct in_addr parsed;
+    if (!text || inet_pton(AF_INET, text, &parsed) != 1 || !parsed.s_addr)
+        return false;
+    *address = ntohl(parsed.s_addr);
+    return true;
+}
+
+char *address_format(Arena *a, Address address)
+{
+    return str_format(a, "%u.%u.%u.%u", address >> 24, address >> 16 & 255, address >> 8 & 255, address & 255);
+}
+
+bool addresses_have(Addresses addresses, Address address)
+{
+    each(candidate, addresses)
+        if (*candidate == address)
+            return true;
+    return false;
+}
+
+bool cidr_parse(const char *text, Address *address, Range *network)
+{
+    AUTO_ARENA a = arena_new();
+    const char *slash = text ? strchr(text, '/') : NULL;
+    int64_t prefix;
+    if (!slash || !str_to_int(slash + 1, &prefix) || prefix < 1 || prefix > 32 ||
+        !address_parse(str_slice(a, text, (size_t)(slash - text)), address))
+        return false;
+    Address host_bits = (Address)((1ULL << (32 - prefix)) - 1);
+    *network = (Range){*address & ~host_bits, *address | host_bits};
+    return true;
+}
+
+int range_prefix(Range network)
+{
+    return 32 - __builtin_popcount(network.first ^ network.last);
+}
+
+bool range_parse(const char *text, Range *range)
+{
+    AUTO_ARENA a = arena_new();
+    const char *dash = text ? strchr(text, '-') : NULL;
+    Range parsed;
+    if (!dash || !address_parse(str_trim(a, str_slice(a, text, (size_t)(dash - text))), &parsed.first) ||
+        !address_parse(str_trim(a, dash + 1), &parsed.last) || parsed.first > parsed.last)
+        return false;
+    *range = parsed;
+    return true;
+}
+
+char *range_format(Arena *a, Range range)
+{
+    return str_format(a, "%s-%s", address_format(a, range.first), address_format(a, range.last));
+}
+
+bool range_has(Range range, Address address)
+{
+    return address && address >= range.first && address <= range.last;
+}
+
+bool ranges_overlap(Range left, Range right)
+{
+    return left.last && right.last && left.first <= right.last && right.first <= left.last;
+}

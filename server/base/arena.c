@@ -1,0 +1,110 @@
+#include "slipway/base.h"
+
+#include <curl/curl.h>
+#include <malloc.h>
+#include <signal.h>
+
+/* One malloc per allocation, so that AddressSanitizer still sees every overrun. */
+typedef struct Block {
+    struct Block *next;
+    void (*release)(void *);
+    void *object;
+    size_t size;
+    max_align_t data[];
+} Block;
+
+struct Arena {
+    _Atomic(Block *) newest;
+};
+
+static void *allocate(size_t size)
+{
+    void *memory = calloc(1, size);
+    if (!memory)
+        abort();
+    return memory;
+}
+
+static void wipe_and_free(void *memory)
+{
+    if (memory)
+        explicit_bzero(memory, malloc_usable_size(memory));
+    free(memory);
+}
+
+void base_init(void)
+{
+    /* Secrets pass through JSON values. */
+    json_set_alloc_funcs(allocate, wipe_and_free);
+    signal(SIGPIPE, SIG_IGN);
+    if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
+        abort();
+}
+
+Arena *arena_new(void)
+{
+    return allocate(sizeof(Arena));
+}
+
+static Block *add_block(Arena *a, size_t size)
+{
+    Block *block = allocate(sizeof(Block) + size);
+    block->size = size;
+    block->next = atomic_exchange(&a->newest, block);
+    return block;
+}
+
+void *arena_alloc(Arena *a, size_t size)
+{
+    return add_block(a, size)->data;
+}
+
+void arena_defer(Arena *a, void (*release)(void *), void *object)
+{
+    Block *block = add_block(a, 0);
+    block->release = release;
+    block->object = object;
+}
+
+void *arena_grow(Arena *a, void *items, size_t count, size_t *capacity, size_t item_size)
+{
+    if (count < *capacity)
+        return items;
+    *capacity = count < 4 ? 8 : count * 2;
+    void *larger = arena_alloc(a, *capacity * item_size);
+    if (count)
+        memcpy(larger, items, count * item_size);
+    return larger;
+}
+
+void arena_free(Arena *a)
+{
+    if (!a)
+        return;
+    /* Deferred calls first: they may still read memory that was allocated after them. */
+    for (Block *block = a->newest; block; block = block->next)
+        if (block->release)
+            block->release(block->object);
+    for (Block *block = a->newest, *next; block; block = next) {
+        next = block->next;
+        explicit_bzero(block->data, block->size);
+        free(block);
+    }
+    free(a);
+}
+
+void arena_release(Arena **a)
+{
+    arena_free(*a);
+    *a = NULL;
+}
+
+const Secret *secret_new(Arena *a, const char *text)
+{
+    return (const Secret *)str_copy(a, text);
+}
+
+const char *secret_reveal(const Secret *secret)
+{
+    return (const char *)secret;
+}

@@ -1,0 +1,163 @@
+#include "slipway/base.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { MAX_OUTPUT = 32 * 1024 * 1024, FIRST_FILE = 3, STOP_CHECK_INTERVAL = 200 };
+
+void command_add(Command *command, ...)
+{
+    va_list args;
+    va_start(args, command);
+    for (const char *argument; (argument = va_arg(args, const char *));)
+        push(command->arena, command->argv, argument);
+    va_end(args);
+}
+
+const char *command_file(Command *command, const Secret *content)
+{
+    push(command->arena, command->files, content);
+    return str_format(command->arena, "/dev/fd/%zu", FIRST_FILE + command->files.count - 1);
+}
+
+static const char *find_program(Arena *a, const char *name)
+{
+    Strings folders = str_split(a, str_or(getenv("PATH"), "/usr/local/bin:/usr/bin:/bin"), ":");
+    each(folder, folders) {
+        const char *path = str_format(a, "%s/%s", *folder, name);
+        if (access(path, X_OK) == 0)
+            return path;
+    }
+    return NULL;
+}
+
+static char *const *terminated(Arena *a, Strings strings)
+{
+    Text *array = arena_alloc(a, (strings.count + 1) * sizeof(Text));
+    for (size_t i = 0; i < strings.count; i++)
+        array[i] = strings.items[i];
+    return (char *const *)array;
+}
+
+static int memory_file(const Secret *content)
+{
+    Bytes bytes = bytes_of(secret_reveal(content));
+    int fd = memfd_create("slipway", MFD_CLOEXEC);
+    if (fd >= 0 && bytes.size && pwrite(fd, bytes.data, bytes.size, 0) != (ssize_t)bytes.size) {
+        close(fd);
+        return -1;
+    }
+    return fd;
+}
+
+/* Between fork and exec in a threaded program: system calls only. */
+_Noreturn static void become(const char *program, char *const *argv, char *const *environment, int *fds, int count,
+                             pid_t parent)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent || setpgid(0, 0) < 0)
+        _exit(127);
+    for (int i = 0; i < count; i++)
+        fds[i] = fcntl(fds[i], F_DUPFD_CLOEXEC, count);
+    for (int i = 0; i < count; i++)
+        if (dup2(fds[i], i) < 0)
+            _exit(127);
+    close_range((unsigned)count, ~0U, 0);
+    execve(program, argv, environment);
+    _exit(127);
+}
+
+/* Reads both pipes to their end, or says why it gave up. */
+static const char *collect(const Command *command, struct pollfd pipes[2], Buffer streams[2])
+{
+    Arena *a = command->arena;
+    int64_t end = time_steady() + command->timeout;
+    char *chunk = arena_alloc(a, 16 * KIB);
+    while (pipes[0].fd >= 0 || pipes[1].fd >= 0) {
+        if (command->stop && *command->stop)
+            return "was stopped with the server";
+        if (time_steady() >= end)
+            return str_format(a, "gave no answer within %s", duration_format(a, command->timeout));
+        if (poll(pipes, 2, STOP_CHECK_INTERVAL) <= 0)
+            continue;
+        for (int i = 0; i < 2; i++) {
+            if (!pipes[i].revents)
+                continue;
+            ssize_t size = read(pipes[i].fd, chunk, 16 * KIB);
+            if (size > 0)
+                buffer_add(&streams[i], chunk, (size_t)size);
+            else if (size == 0 || errno != EINTR)
+                pipes[i].fd = -1;
+            if (streams[i].size > MAX_OUTPUT)
+                return "wrote too much";
+        }
+    }
+    return NULL;
+}
+
+static pid_t spawn(const Command *command, const char *program, int output, int diagnostics)
+{
+    Arena *a = command->arena;
+    int count = FIRST_FILE + (int)command->files.count, *fds = arena_alloc(a, (size_t)count * sizeof(int));
+    fds[STDIN_FILENO] = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    fds[STDOUT_FILENO] = output;
+    fds[STDERR_FILENO] = diagnostics;
+    bool ready = true;
+    for (int i = 0; i < count; i++) {
+        if (i >= FIRST_FILE)
+            fds[i] = memory_file(command->files.items[i - FIRST_FILE]);
+        ready = ready && fds[i] >= 0;
+    }
+    char *const *argv = terminated(a, command->argv), *const *environment = terminated(a, command->environment);
+    pid_t parent = getpid(), child = ready ? fork() : -1;
+    if (child == 0)
+        become(program, argv, environment, fds, count, parent);
+    int cause = errno;
+    for (int i = 0; i < count; i++)
+        if (fds[i] >= 0)
+            close(fds[i]);
+    errno = cause;
+    return child;
+}
+
+bool command_run(const Command *command, CommandResult *result, Error *error)
+{
+    Arena *a = command->arena;
+    const char *name = command->argv.items[0], *program = find_program(a, name);
+    if (!program) {
+        error_set(error, ERROR_FAILED, "The program %s is not installed where Slipway runs.", name);
+        return fail_hint(error, "Put %s in a folder on the server's PATH.", name);
+    }
+    int output[2] = {-1, -1}, diagnostics[2] = {-1, -1};
+    bool piped = pipe2(output, O_CLOEXEC) == 0 && pipe2(diagnostics, O_CLOEXEC) == 0;
+    pid_t child = spawn(command, program, output[1], piped ? diagnostics[1] : -1);
+
+    Buffer streams[2] = {{.arena = a}, {.arena = a}};
+    struct pollfd pipes[2] = {{output[0], POLLIN, 0}, {diagnostics[0], POLLIN, 0}};
+    const char *trouble =
+        child < 0 ? str_format(a, "could not start: %s", strerrordesc_np(errno)) : collect(command, pipes, streams);
+    close(output[0]);
+    close(diagnostics[0]);
+    int status = 0;
+    if (child > 0 && trouble) {
+        kill(-child, SIGKILL);
+        kill(child, SIGKILL);
+    }
+    while (child > 0 && waitpid(child, &status, 0) < 0 && errno == EINTR)
+        continue;
+    if (!trouble && WIFSIGNALED(status))
+        trouble = str_format(a, "was ended by signal %d", WTERMSIG(status));
+    if (trouble)
+        return fail(error, ERROR_TRANSIENT, "%s %s", name, trouble);
+    *result = (CommandResult){WEXITSTATUS(status), secret_new(a, buffer_text(&streams[0])),
+                              str_trim(a, str_printable(a, buffer_text(&streams[1])))};
+    return true;
+}

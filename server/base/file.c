@@ -1,0 +1,65 @@
+#include "slipway/base.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool fail_on(Error *error, const char *verb, const char *path)
+{
+    return fail(error, errno == ENOENT ? ERROR_NOT_FOUND : ERROR_FAILED, "Cannot %s %s: %s.", verb, path,
+                strerrordesc_np(errno));
+}
+
+bool file_read(Arena *a, const char *path, size_t limit, Bytes *content, Error *error)
+{
+    int fd = str_eq(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return fail_on(error, "read", path);
+    Buffer buffer = {.arena = a};
+    char *chunk = arena_alloc(a, 16 * KIB);
+    ssize_t size = 0;
+    while (buffer.size <= limit && (size = read(fd, chunk, 16 * KIB)) > 0)
+        buffer_add(&buffer, chunk, (size_t)size);
+    bool complete = size >= 0 || fail_on(error, "read", path);
+    close(fd);
+    if (buffer.size > limit)
+        return fail(error, ERROR_INVALID, "%s is larger than %s.", path, size_format(a, (int64_t)limit));
+    *content = (Bytes){buffer_text(&buffer), buffer.size};
+    return complete;
+}
+
+bool file_write(const char *path, Bytes content, unsigned mode, Error *error)
+{
+    AUTO_ARENA a = arena_new();
+    char *draft = str_format(a, "%s.XXXXXX", path);
+    int fd = mkostemp(draft, O_CLOEXEC);
+    if (fd < 0)
+        return fail_on(error, "write", path);
+    errno = ENOSPC; /* what a short write means */
+    bool written = (fchmod(fd, mode) == 0 && write(fd, content.data, content.size) == (ssize_t)content.size &&
+                    fsync(fd) == 0 && rename(draft, path) == 0) ||
+                   fail_on(error, "write", path);
+    close(fd);
+    if (!written)
+        unlink(draft);
+    int folder = open(dirname(draft), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder >= 0) {
+        fsync(folder);
+        close(folder);
+    }
+    return written;
+}
+
+bool directory_make(const char *path, Error *error)
+{
+    AUTO_ARENA a = arena_new();
+    if (access(path, F_OK) == 0)
+        return true;
+    const char *parent = dirname(str_copy(a, path));
+    if (!str_eq(parent, path) && !directory_make(parent, error))
+        return false;
+    return mkdir(path, 0700) == 0 || errno == EEXIST || fail_on(error, "create the folder", path);
+}

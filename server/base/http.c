@@ -1,0 +1,229 @@
+#include "pki.h"
+
+#include <curl/curl.h>
+#include <openssl/ssl.h>
+#include <pthread.h>
+
+enum { MAX_BODY = 64 * 1024 * 1024, CONNECT_TIMEOUT = 5000 };
+
+struct HttpPool {
+    pthread_mutex_t lock;
+    pthread_cond_t returned;
+    CURL **idle;
+    int idle_count, busy_count, limit;
+    const atomic_bool *stop;
+};
+
+typedef struct {
+    Arena *arena;
+    CURL *curl;
+    const HttpRequest *request;
+    HttpResponse *response;
+    const atomic_bool *stop;
+    Buffer body;
+    const char *other_fingerprint;
+} Transfer;
+
+static void close_pool(void *object)
+{
+    HttpPool *pool = object;
+    for (int i = 0; i < pool->idle_count; i++)
+        curl_easy_cleanup(pool->idle[i]);
+}
+
+HttpPool *http_pool_new(Arena *a, int limit, const atomic_bool *stop)
+{
+    HttpPool *pool = NEW(a, HttpPool);
+    *pool = (HttpPool){.lock = PTHREAD_MUTEX_INITIALIZER,
+                       .returned = PTHREAD_COND_INITIALIZER,
+                       .idle = arena_alloc(a, (size_t)limit * sizeof(CURL *)),
+                       .limit = limit,
+                       .stop = stop};
+    arena_defer(a, close_pool, pool);
+    return pool;
+}
+
+static CURL *borrow(HttpPool *pool)
+{
+    pthread_mutex_lock(&pool->lock);
+    while (pool->busy_count == pool->limit)
+        pthread_cond_wait(&pool->returned, &pool->lock);
+    pool->busy_count++;
+    CURL *curl = pool->idle_count ? pool->idle[--pool->idle_count] : curl_easy_init();
+    pthread_mutex_unlock(&pool->lock);
+    if (!curl)
+        abort();
+    return curl;
+}
+
+static void give_back(HttpPool *pool, CURL *curl)
+{
+    curl_easy_reset(curl);
+    pthread_mutex_lock(&pool->lock);
+    pool->busy_count--;
+    pool->idle[pool->idle_count++] = curl;
+    pthread_cond_signal(&pool->returned);
+    pthread_mutex_unlock(&pool->lock);
+}
+
+static size_t on_body(char *data, size_t one, size_t size, void *context)
+{
+    (void)one;
+    Transfer *transfer = context;
+    const HttpRequest *request = transfer->request;
+    curl_easy_getinfo(transfer->curl, CURLINFO_RESPONSE_CODE, &transfer->response->status);
+    if (request->on_data && transfer->response->status == 200)
+        return request->on_data(request->context, data, size) ? size : 0;
+    if (transfer->body.size + size > MAX_BODY)
+        return 0;
+    buffer_add(&transfer->body, data, size);
+    return size;
+}
+
+static size_t on_header(char *data, size_t one, size_t size, void *context)
+{
+    (void)one;
+    Transfer *transfer = context;
+    const size_t reason_at = strlen("HTTP/1.1 200");
+    if (size > reason_at && memcmp(data, "HTTP/", 5) == 0) {
+        Arena *a = transfer->arena;
+        transfer->response->reason = str_trim(a, str_printable(a, str_slice(a, data + reason_at, size - reason_at)));
+    }
+    return size;
+}
+
+static int on_progress(void *context, curl_off_t down_total, curl_off_t down, curl_off_t up_total, curl_off_t up)
+{
+    (void)down_total, (void)down, (void)up_total, (void)up;
+    const Transfer *transfer = context;
+    return transfer->stop && *transfer->stop;
+}
+
+/* Runs during the handshake, so nothing is sent to a server with another certificate. */
+static int check_certificate(X509_STORE_CTX *chain, void *context)
+{
+    Transfer *transfer = context;
+    X509 *certificate = X509_STORE_CTX_get0_cert(chain);
+    if (transfer->request->handshake_only) {
+        transfer->response->certificate = certificate_pem(transfer->arena, certificate);
+        return 1;
+    }
+    const char *fingerprint = certificate_fingerprint(transfer->arena, certificate);
+    if (strcasecmp(fingerprint, transfer->request->fingerprint) == 0)
+        return 1;
+    transfer->other_fingerprint = fingerprint;
+    X509_STORE_CTX_set_error(chain, X509_V_ERR_CERT_REJECTED);
+    return 0;
+}
+
+static CURLcode on_tls_context(CURL *curl, void *tls, void *transfer)
+{
+    (void)curl;
+    /* A later renegotiation would call back into a transfer that has ended. */
+    SSL_CTX_set_options(tls, SSL_OP_NO_RENEGOTIATION);
+    SSL_CTX_set_cert_verify_callback(tls, check_certificate, transfer);
+    return CURLE_OK;
+}
+
+static void set_blob(CURL *curl, CURLoption option, const char *text)
+{
+    struct curl_blob blob = {(void *)text, bytes_of(text).size, CURL_BLOB_COPY};
+    if (text)
+        curl_easy_setopt(curl, option, &blob);
+}
+
+static void set_trust(CURL *curl, Transfer *transfer)
+{
+    const HttpRequest *request = transfer->request;
+    bool own_check = request->fingerprint || request->handshake_only;
+    if (own_check || request->authority) {
+        curl_easy_setopt(curl, CURLOPT_CAINFO, NULL);
+        curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
+    }
+    if (own_check) {
+        curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, 0L);
+        curl_easy_setopt(curl, CURLOPT_SSL_SESSIONID_CACHE, 0L);
+        curl_easy_setopt(curl, CURLOPT_SSL_CTX_FUNCTION, on_tls_context);
+        curl_easy_setopt(curl, CURLOPT_SSL_CTX_DATA, transfer);
+    }
+    set_blob(curl, CURLOPT_CAINFO_BLOB, request->authority);
+    set_blob(curl, CURLOPT_SSLCERT_BLOB, request->client.certificate);
+    set_blob(curl, CURLOPT_SSLKEY_BLOB, secret_reveal(request->client.key));
+}
+
+static void set_request(CURL *curl, Transfer *transfer)
+{
+    const HttpRequest *request = transfer->request;
+    long timeout = request->timeout ? request->timeout : 30 * SECOND;
+    curl_easy_setopt(curl, CURLOPT_URL, request->url);
+    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+    curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+    curl_easy_setopt(curl, CURLOPT_USERAGENT, "slipway/" SLIPWAY_VERSION);
+    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(curl, CURLOPT_PROXY, "");
+    curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, (long)request->follow_redirects);
+    curl_easy_setopt(curl, CURLOPT_MAXREDIRS, 5L);
+    curl_easy_setopt(curl, CURLOPT_CONNECT_ONLY, (long)request->handshake_only);
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT);
+    if (request->on_data) {
+        curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
+        curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, (long)(timeout / SECOND));
+    } else {
+        curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, timeout);
+    }
+    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request->method);
+    if (request->body.data) {
+        curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.size);
+        curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request->body.data);
+    }
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, transfer);
+    curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, on_header);
+    curl_easy_setopt(curl, CURLOPT_HEADERDATA, transfer);
+    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
+    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, transfer);
+    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+}
+
+/* In the arena rather than from curl_slist_append, so that the credential is wiped. */
+static struct curl_slist *prepend(Arena *a, struct curl_slist *headers, const char *line)
+{
+    struct curl_slist *header = NEW(a, struct curl_slist);
+    *header = (struct curl_slist){str_copy(a, line), headers};
+    return header;
+}
+
+bool http_send(Arena *a, HttpPool *pool, const HttpRequest *request, HttpResponse *response, Error *error)
+{
+    *response = (HttpResponse){.reason = ""};
+    /* Proxmox never answers `Expect: 100-continue`. */
+    struct curl_slist *headers = prepend(a, NULL, "Expect:");
+    each(header, request->headers)
+        headers = prepend(a, headers, *header);
+    if (request->authorization)
+        headers = prepend(a, headers, str_format(a, "Authorization: %s", secret_reveal(request->authorization)));
+
+    char detail[CURL_ERROR_SIZE] = "";
+    CURL *curl = borrow(pool);
+    Transfer transfer = {a, curl, request, response, pool->stop, {.arena = a}, NULL};
+    set_request(curl, &transfer);
+    set_trust(curl, &transfer);
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, detail);
+    CURLcode outcome = curl_easy_perform(curl);
+    long request_size = 0;
+    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &response->status);
+    curl_easy_getinfo(curl, CURLINFO_REQUEST_SIZE, &request_size);
+    give_back(pool, curl);
+
+    response->body = (Bytes){buffer_text(&transfer.body), transfer.body.size};
+    response->sent = request_size > 0;
+    response->untrusted = transfer.other_fingerprint || outcome == CURLE_PEER_FAILED_VERIFICATION;
+    if (transfer.other_fingerprint)
+        return fail(error, ERROR_FAILED, "its certificate has the fingerprint %s, not the confirmed %s",
+                    transfer.other_fingerprint, request->fingerprint);
+    if (outcome == CURLE_OK)
+        return true;
+    bool lasting = response->untrusted || outcome == CURLE_URL_MALFORMAT || outcome == CURLE_UNSUPPORTED_PROTOCOL;
+    return fail(error, lasting ? ERROR_FAILED : ERROR_TRANSIENT, "%s", str_or(detail, curl_easy_strerror(outcome)));
+}

@@ -1,0 +1,90 @@
+#include "slipway/base.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <poll.h>
+#include <unistd.h>
+
+typedef struct {
+    Address address;
+    int port;
+    int outcome; /* 0, or the errno of the connection */
+} Attempt;
+
+static void attempt_all(Attempt *attempts, size_t count, int64_t timeout)
+{
+    AUTO_ARENA a = arena_new();
+    struct pollfd *waiting = arena_alloc(a, count * sizeof *waiting);
+    size_t open = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct sockaddr_in to = {.sin_family = AF_INET,
+                                 .sin_port = htons((uint16_t)attempts[i].port),
+                                 .sin_addr.s_addr = htonl(attempts[i].address)};
+        int fd = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+        attempts[i].outcome = fd >= 0 && connect(fd, (struct sockaddr *)&to, sizeof to) == 0 ? 0 : errno;
+        bool pending = attempts[i].outcome == EINPROGRESS;
+        if (!pending && fd >= 0)
+            close(fd);
+        waiting[i] = (struct pollfd){.fd = pending ? fd : -1, .events = POLLOUT};
+        open += pending;
+    }
+    for (int64_t end = time_steady() + timeout; open;) {
+        int64_t left = end - time_steady();
+        if (left > 0 && poll(waiting, count, (int)left) < 0)
+            continue;
+        for (size_t i = 0; i < count; i++) {
+            if (waiting[i].fd < 0 || (left > 0 && !waiting[i].revents))
+                continue;
+            socklen_t size = sizeof attempts[i].outcome;
+            if (left <= 0 || getsockopt(waiting[i].fd, SOL_SOCKET, SO_ERROR, &attempts[i].outcome, &size) < 0)
+                attempts[i].outcome = ETIMEDOUT;
+            close(waiting[i].fd);
+            waiting[i].fd = -1;
+            open--;
+        }
+    }
+}
+
+bool net_connect(Address address, int port, int64_t timeout, Error *error)
+{
+    AUTO_ARENA a = arena_new();
+    Attempt attempt = {address, port, 0};
+    attempt_all(&attempt, 1, timeout);
+    return !attempt.outcome || fail(error, ERROR_TRANSIENT, "%s:%d: %s", address_format(a, address), port,
+                                    strerrordesc_np(attempt.outcome));
+}
+
+/* Ports that servers, nodes and hypervisors keep open. TCP, because ICMP needs a privilege. */
+static const int ports[] = {22, 80, 443, 2222, 6443, 8006, 50000};
+enum { PORTS = COUNT(ports), BATCH = 32 };
+
+Addresses net_answering(Arena *a, Addresses addresses)
+{
+    /* A refusal proves that a machine is there, except on loopback, where this kernel refuses for every address
+       and a wildcard listener accepts for every address. An unused loopback address shows which ports those are. */
+    const Range loopback = {0x7F000000, 0x7FFFFFFF};
+    Attempt wildcard[PORTS];
+    for (size_t port = 0; port < PORTS; port++)
+        wildcard[port] = (Attempt){loopback.last - 1, ports[port], ECONNREFUSED};
+    if (addresses.count && range_has(loopback, addresses.items[0]))
+        attempt_all(wildcard, PORTS, SECOND);
+
+    Addresses answering = {0};
+    for (size_t start = 0; start < addresses.count; start += BATCH) {
+        Attempt attempts[BATCH * PORTS];
+        size_t count = 0;
+        for (size_t i = start; i < addresses.count && i < start + BATCH; i++)
+            for (size_t port = 0; port < PORTS; port++)
+                attempts[count++] = (Attempt){addresses.items[i], ports[port], 0};
+        attempt_all(attempts, count, 600);
+        for (size_t i = 0; i < count; i++) {
+            const Attempt *attempt = &attempts[i];
+            bool answers = range_has(loopback, attempt->address)
+                               ? !attempt->outcome && wildcard[i % PORTS].outcome
+                               : !attempt->outcome || attempt->outcome == ECONNREFUSED;
+            if (answers && !addresses_have(answering, attempt->address))
+                push(a, answering, attempt->address);
+        }
+    }
+    return answering;
+}
