@@ -1,0 +1,194 @@
+/* The sealed SQLite store. Any thread may call it; a transaction keeps the others out until it ends.
+   A function that finds nothing fails with ERROR_NOT_FOUND. JSON results have the API's shape. */
+#pragma once
+
+#include "slipway/base.h"
+
+typedef struct Store Store;
+
+/* Makes the folder and the master key when both are new. Closed with the arena. */
+Store *store_open(Arena *a, const char *folder, const char *key_path, Error *error);
+
+/* Rolls back at the end of its scope unless committed. Transactions nest. */
+typedef struct {
+    Store *store;
+    bool open;
+} Transaction;
+
+#define AUTO_TRANSACTION __attribute__((cleanup(transaction_end))) Transaction
+Transaction transaction_begin(Store *store);
+bool transaction_commit(Transaction *transaction, Error *error);
+void transaction_end(Transaction *transaction);
+
+json_t *setting_get(Arena *a, Store *store, const char *name, Error *error);
+bool setting_put(Store *store, const char *name, const json_t *value, Error *error);
+
+/* ---- People ---- */
+
+typedef enum { ROLE_NONE, ROLE_VIEWER, ROLE_OPERATOR, ROLE_ADMIN } Role;
+const char *role_name(Role role);
+
+typedef struct {
+    const char *name, *password_hash;
+    Role role;
+} User;
+
+bool users_exist(Store *store, bool *exist, Error *error);
+bool user_add(Store *store, const User *user, Error *error);
+bool user_get(Arena *a, Store *store, const char *name, User *user, Error *error);
+bool user_set_password(Store *store, const char *name, const char *hash, Error *error);
+
+typedef enum { CREDENTIAL_SESSION, CREDENTIAL_TOKEN } CredentialKind;
+typedef struct {
+    int64_t id;
+    CredentialKind kind;
+    const char *user, *name;
+    Role role;
+    int64_t expires; /* 0 for never */
+} Credential;
+
+/* Sets the id, and returns the secret, of which only a hash is kept. */
+const Secret *credential_issue(Arena *a, Store *store, Credential *credential, Error *error);
+bool credential_find(Arena *a, Store *store, CredentialKind kind, const Secret *secret, Credential *found,
+                     Error *error);
+json_t *tokens_list(Arena *a, Store *store, const char *user, Error *error);
+bool credential_revoke(Store *store, CredentialKind kind, const char *user, int64_t id, Error *error);
+bool sessions_revoke_others(Store *store, const char *user, int64_t kept, Error *error);
+
+/* ---- Sites ---- */
+
+typedef struct {
+    const char *url;
+    const char *fingerprint; /* NULL when the system's authorities vouch for it */
+} Endpoint;
+
+typedef struct {
+    const char *name;
+    LIST(Endpoint) endpoints;
+    const char *token_id;
+    const Secret *token_secret;
+    const char *file_storage; /* for seeds and images */
+    json_t *mirrors;          /* name to URL */
+} Site;
+
+/* Neither holds the token's secret. */
+json_t *site_to_json(Arena *a, const Site *site);
+Site *site_from_json(Arena *a, const json_t *json);
+Site *site_get(Arena *a, Store *store, const char *name, Error *error);
+json_t *sites_list(Arena *a, Store *store, Error *error);
+bool site_put(Store *store, const Site *site, Error *error);
+bool site_delete(Store *store, const char *name, Error *error);
+
+/* ---- Clusters, their revisions and their ledger ---- */
+
+typedef struct {
+    const char *name, *hostname, *pool;
+    bool controlplane;
+    const char *uuid;
+    int vmid;
+    Address address;
+    Strings macs;          /* one per NIC, the cluster network's first */
+    const char *host_key;  /* the definition's `host` as last applied; not where the VM is */
+    const char *seed_host; /* where a seed with secrets may lie */
+    bool created;          /* a VM with this UUID was seen */
+    bool joined;           /* it was a Kubernetes node */
+    bool leaving;          /* its removal is past the point of no return */
+    json_t *settings;      /* what the flavor last configured it with */
+    json_t *owned;         /* tags, labels, taints, NICs and flags that Slipway set, and may therefore remove */
+    json_t *adopted;       /* NULL, or the disks and configuration that it came with */
+} NodeRecord;
+
+typedef LIST(NodeRecord) NodeRecords;
+
+typedef struct {
+    const char *cluster, *site;
+    /* founder, bootstrapped, poweredOff, dismantling, proxmoxPools, addons, flavor, endpoint */
+    json_t *state;
+    const Secret *secrets;
+    /* While a node is being replaced, its old record comes before its new one. */
+    NodeRecords nodes;
+} Ledger;
+
+typedef struct {
+    enum { CLAIM_VMID, CLAIM_ADDRESS } kind;
+    Range range;
+    const char *cluster, *node_uuid;
+} Claim;
+typedef LIST(Claim) Claims;
+
+Ledger *ledger_new(Arena *a, const char *cluster, const char *site);
+Ledger *ledger_get(Arena *a, Store *store, const char *cluster, Error *error);
+/* The oldest record of that name. */
+NodeRecord *ledger_find(const Ledger *ledger, const char *name);
+NodeRecord *ledger_find_uuid(const Ledger *ledger, const char *uuid);
+/* Creates the cluster if it is new. ERROR_CONFLICT when another cluster holds one of the claims. */
+bool ledger_put(Store *store, const Ledger *ledger, Claims claims, Error *error);
+/* Each sets one path of the stored JSON; NULL removes it. */
+bool ledger_set_state(Store *store, const char *cluster, const char *path, json_t *value, Error *error);
+bool ledger_set_node(Store *store, const char *cluster, const char *uuid, const char *path, json_t *value,
+                     Error *error);
+bool ledger_set_secrets(Store *store, const char *cluster, const Secret *secrets, Error *error);
+bool ledger_release_node(Store *store, const char *cluster, const char *uuid, Error *error);
+/* Every other cluster's addresses, and its VMIDs when it is on the same site. */
+bool claims_of_others(Arena *a, Store *store, const char *cluster, const char *site, Claims *claims, Error *error);
+
+/* All clusters, or the one named. */
+json_t *clusters_list(Arena *a, Store *store, const char *name, Error *error);
+bool cluster_set_status(Store *store, const char *name, const json_t *status, Error *error);
+bool cluster_delete(Store *store, const char *name, Error *error);
+
+/* Number 0 is the newest. */
+json_t *revision_get(Arena *a, Store *store, const char *cluster, int64_t number, Error *error);
+json_t *revisions_list(Arena *a, Store *store, const char *cluster, Error *error);
+bool revision_add(Store *store, const char *cluster, int64_t number, const char *author, const char *definition,
+                  Error *error);
+
+/* ---- Plans that wait for approval. They are dropped after a day. ---- */
+
+bool saved_plan_add(Store *store, const json_t *content, int64_t *id, Error *error);
+json_t *saved_plan_get(Arena *a, Store *store, int64_t id, Error *error);
+bool saved_plan_delete(Store *store, int64_t id, Error *error);
+
+/* ---- Jobs ---- */
+
+typedef struct {
+    const char *cluster, *kind, *actor, *summary;
+    int64_t revision;
+    const json_t *content; /* all that is needed to resume it */
+    json_t *steps;
+} NewJob;
+
+typedef struct {
+    int64_t id, before; /* 0 for any */
+    const char *cluster;
+    bool unfinished;
+    int64_t limit;
+} JobFilter;
+
+bool job_add(Store *store, const NewJob *job, int64_t *id, Error *error);
+/* Newest first. */
+json_t *jobs_list(Arena *a, Store *store, JobFilter filter, Error *error);
+json_t *job_get(Arena *a, Store *store, int64_t id, Error *error);
+json_t *job_content(Arena *a, Store *store, int64_t id, Error *error);
+bool job_set_state(Store *store, int64_t id, const char *state, bool finished, Error *error);
+
+/* Each is {spec, progress, journal}. */
+json_t *steps_list(Arena *a, Store *store, int64_t job, Error *error);
+bool step_put_progress(Store *store, int64_t job, int64_t position, const json_t *progress, Error *error);
+bool step_put_journal(Store *store, int64_t job, int64_t position, const json_t *journal, Error *error);
+
+/* Numbered from 1 within their job. */
+bool event_add(Store *store, int64_t job, const char *type, const json_t *data, Error *error);
+json_t *events_after(Arena *a, Store *store, int64_t job, int64_t number, int64_t limit, Error *error);
+
+/* ---- Audit trail ---- */
+
+typedef struct {
+    const char *actor, *action, *target, *outcome;
+    const json_t *details;
+} AuditEntry;
+
+bool audit_add(Store *store, const AuditEntry *entry, Error *error);
+json_t *audit_list(Arena *a, Store *store, int64_t before, int64_t limit, Error *error);
+/* {intact, entries, problem}. */
+json_t *audit_verify(Arena *a, Store *store, Error *error);

@@ -1,0 +1,88 @@
+#include "sql.h"
+
+#include <inttypes.h>
+
+/* The newest entry's id and link, sealed, so that cutting off the end of the trail shows too. */
+static const char head_setting[] = "audit.head";
+
+static json_t *read_head(Arena *a, Store *store, Error *error)
+{
+    AUTO_ERROR missing = {0};
+    json_t *head = setting_get(a, store, head_setting, &missing);
+    if (!head && missing.kind != ERROR_NOT_FOUND) {
+        error_set(error, missing.kind, "%s", missing.message);
+        return NULL;
+    }
+    return head ? head : jpack(a, "{si ss}", "id", 0, "link", "");
+}
+
+static const char *link_of(Arena *a, const Store *store, const char *previous, json_t *row)
+{
+    json_object_del(row, "link");
+    return store_keyed_hash(a, store, "audit", str_format(a, "%s\n%s", previous, jdump_canonical(a, row)));
+}
+
+bool audit_add(Store *store, const AuditEntry *entry, Error *error)
+{
+    AUTO_ARENA a = arena_new();
+    AUTO_TRANSACTION transaction = transaction_begin(store);
+    json_t *head = read_head(a, store, error);
+    if (!head)
+        return false;
+    int64_t id = jint(head, "id") + 1, at = time_now();
+    const char *details = jdump(a, entry->details);
+    json_t *row =
+        jpack(a, "{sI sI ss ss ss ss ss}", "id", (json_int_t)id, "at", (json_int_t)at, "actor", entry->actor, "action",
+              entry->action, "target", entry->target, "outcome", entry->outcome, "details", details);
+    const char *link = link_of(a, store, jstr(head, "link"), row);
+    return sql_run(store, error, "INSERT INTO audit VALUES (?1, ?2, ?3, ?4, ?5, ?6, seal('audit.details', ?1, ?7), ?8)",
+                   "iissssss", id, at, entry->actor, entry->action, entry->target, entry->outcome, details, link) &&
+           setting_put(store, head_setting, jpack(a, "{sI ss}", "id", (json_int_t)id, "link", link), error) &&
+           transaction_commit(&transaction, error);
+}
+
+json_t *audit_list(Arena *a, Store *store, int64_t before, int64_t limit, Error *error)
+{
+    return sql_rows(a, store, error,
+                    "SELECT id, at AS [at:time], actor, action, target, outcome,"
+                    " unseal('audit.details', id, details) AS [details:json] FROM audit"
+                    " WHERE id < ?1 ORDER BY id DESC LIMIT ?2",
+                    "ii", before ? before : INT64_MAX, limit);
+}
+
+static json_t *verdict(Arena *a, int64_t entries, const char *problem)
+{
+    return jpack(a, "{sb sI ss?}", "intact", !problem, "entries", (json_int_t)entries, "problem", problem);
+}
+
+json_t *audit_verify(Arena *a, Store *store, Error *error)
+{
+    AUTO_TRANSACTION consistent = transaction_begin(store);
+    json_t *head = read_head(a, store, error);
+    json_t *extent = head ? sql_rows(a, store, error, "SELECT count(*) AS count FROM audit", "") : NULL;
+    if (!extent)
+        return NULL;
+    Buffer previous = {.arena = a};
+    int64_t last = jint(head, "id");
+    for (int64_t id = 1; id <= last; id++) {
+        AUTO_ARENA scratch = arena_new();
+        AUTO_ERROR unreadable = {0};
+        json_t *row = json_array_get(
+            sql_rows(
+                scratch, store, &unreadable,
+                "SELECT id, at, actor, action, target, outcome, unseal('audit.details', id, details) AS details, link"
+                " FROM audit WHERE id = ?1",
+                "i", id),
+            0);
+        const char *link = str_copy(scratch, jstr(row, "link"));
+        if (!link || !secrets_equal(link, link_of(scratch, store, buffer_text(&previous), row)))
+            return verdict(
+                a, id - 1,
+                str_format(a, "Entry %" PRId64 " was %s.", id, row || unreadable.kind ? "changed" : "removed"));
+        previous.size = 0;
+        buffer_add(&previous, link, strlen(link));
+    }
+    bool complete = last > 0 && jint(json_array_get(extent, 0), "count") == last &&
+                    str_eq(buffer_text(&previous), jstr(head, "link"));
+    return verdict(a, last, complete ? NULL : "The trail does not end where Slipway left it.");
+}

@@ -1,0 +1,29 @@
+#include "sql.h"
+
+#include <inttypes.h>
+
+bool saved_plan_add(Store *store, const json_t *content, int64_t *id, Error *error)
+{
+    AUTO_TRANSACTION transaction = transaction_begin(store);
+    return sql_run(store, error, "DELETE FROM plans WHERE created < ?1", "i", (int64_t)(time_now() - DAY)) &&
+           sql_next_id(store, "plans", id, error) &&
+           sql_run(store, error, "INSERT INTO plans VALUES (?1, ?2, seal('plans.content', ?1, ?3))", "iij", *id,
+                   time_now(), content) &&
+           transaction_commit(&transaction, error);
+}
+
+json_t *saved_plan_get(Arena *a, Store *store, int64_t id, Error *error)
+{
+    json_t *rows = sql_rows(a, store, error,
+                            "SELECT unseal('plans.content', id, content) AS [content:json] FROM plans"
+                            " WHERE id = ?1 AND created >= ?2",
+                            "ii", id, (int64_t)(time_now() - DAY));
+    return jget(
+        sql_first(rows, error, "Plan %" PRId64 " does not exist, was applied already, or is older than a day.", id),
+        "content");
+}
+
+bool saved_plan_delete(Store *store, int64_t id, Error *error)
+{
+    return sql_run(store, error, "DELETE FROM plans WHERE id = ?1", "i", id);
+}

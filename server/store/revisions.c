@@ -1,0 +1,31 @@
+#include "sql.h"
+
+#include <inttypes.h>
+
+json_t *revision_get(Arena *a, Store *store, const char *cluster, int64_t number, Error *error)
+{
+    json_t *rows = sql_rows(a, store, error,
+                            "SELECT number, author, created AS [created:time],"
+                            " unseal('revisions.definition', cluster || '/' || number, definition) AS definition"
+                            " FROM revisions WHERE cluster = ?1 AND ?2 IN (0, number) ORDER BY number DESC LIMIT 1",
+                            "si", cluster, number);
+    return number ? sql_first(rows, error, "There is no revision %" PRId64 " of a cluster named %s.", number, cluster)
+                  : sql_first(rows, error, "There is no cluster named %s.", cluster);
+}
+
+json_t *revisions_list(Arena *a, Store *store, const char *cluster, Error *error)
+{
+    json_t *rows = sql_rows(a, store, error,
+                            "SELECT number, author, created AS [created:time] FROM revisions WHERE cluster = ?1"
+                            " ORDER BY number DESC",
+                            "s", cluster);
+    return sql_first(rows, error, "There is no cluster named %s.", cluster) ? rows : NULL;
+}
+
+bool revision_add(Store *store, const char *cluster, int64_t number, const char *author, const char *definition,
+                  Error *error)
+{
+    return sql_run(store, error,
+                   "INSERT INTO revisions VALUES (?1, ?2, ?3, ?4, seal('revisions.definition', ?1 || '/' || ?2, ?5))",
+                   "sisis", cluster, number, author, time_now(), definition);
+}

@@ -1,0 +1,15 @@
+#include "sql.h"
+
+json_t *setting_get(Arena *a, Store *store, const char *name, Error *error)
+{
+    json_t *rows = sql_rows(
+        a, store, error, "SELECT unseal('settings.value', name, value) AS [value:json] FROM settings WHERE name = ?1",
+        "s", name);
+    return jget(sql_first(rows, error, "There is no setting %s.", name), "value");
+}
+
+bool setting_put(Store *store, const char *name, const json_t *value, Error *error)
+{
+    return sql_run(store, error, "REPLACE INTO settings VALUES (?1, seal('settings.value', ?1, ?2))", "sj", name,
+                   value);
+}
