@@ -1,0 +1,145 @@
+/* The definition: its keys, and text turned into a checked Spec. No I/O. */
+#pragma once
+
+#include "slipway/base.h"
+
+/* ---- Keys ---- */
+
+typedef enum {
+    KEY_TEXT,
+    KEY_INTEGER,
+    KEY_BOOLEAN,
+    KEY_SIZE,
+    KEY_DURATION,
+    KEY_VERSION,
+    KEY_ADDRESS,
+    KEY_NETWORK,
+    KEY_INTERFACE_ADDRESS,
+    KEY_RANGE,
+    KEY_MAC,
+    KEY_OBJECT, /* its members are the keys below its path */
+    KEY_LIST,   /* its items are the key `PATH.*` */
+    KEY_MAP,    /* likewise its values; `rule` is for the names */
+    KEY_DATA,   /* any mapping, passed on as it is */
+} KeyType;
+
+typedef struct {
+    const char *pattern; /* valid both as a POSIX and as a JavaScript expression */
+    const char *description;
+} TextRule;
+
+typedef struct {
+    const char *path; /* keys below `machine` may stand in `defaults`, a pool or a node */
+    KeyType type;
+    const char *summary, *example;
+    const char *fallback; /* YAML */
+    bool required;
+    int64_t min, max;
+    const TextRule *rule;
+    const char *choices; /* separated by spaces */
+} Key;
+
+typedef LIST(Key) Keys;
+
+extern const TextRule rule_name, rule_host_name, rule_url, rule_storage;
+
+typedef struct KeyNode {
+    Key key;
+    const char *name;
+    bool inherited;
+    LIST(struct KeyNode *) members;
+} KeyNode;
+
+/* The keys as a tree. Immutable once built. */
+typedef struct {
+    KeyNode *root, *machine;
+} Grammar;
+
+/* The common keys, and those that flavors and add-ons bring. Parents come before their members. */
+Grammar *grammar_new(Arena *a, Keys more);
+json_t *grammar_schema(Arena *a, const Grammar *grammar);
+char *grammar_markdown(Arena *a, const Grammar *grammar);
+
+/* ---- Problems ---- */
+
+typedef enum { SEVERITY_WARNING, SEVERITY_ERROR } Severity;
+
+typedef struct {
+    Severity severity;
+    const char *path, *message, *hint;
+    Position at;
+} Problem;
+
+typedef struct {
+    Arena *arena;
+    json_t *positions; /* path to [line, column] */
+    LIST(Problem) list;
+} Problems;
+
+/* Placed at the path, or at the nearest parent that the text holds. A repeat is dropped. */
+void problem_add(Problems *problems, Severity severity, const char *path, const char *hint, const char *format, ...)
+    PRINTF(5, 6);
+#define problem_error(problems, ...) problem_add(problems, SEVERITY_ERROR, __VA_ARGS__)
+#define problem_warning(problems, ...) problem_add(problems, SEVERITY_WARNING, __VA_ARGS__)
+bool problems_block(const Problems *problems);
+/* Whether an error stands at or below the path. */
+bool problems_at(const Problems *problems, const char *path);
+json_t *problems_to_json(Arena *a, const Problems *problems);
+
+/* ---- The Spec ---- */
+
+typedef struct {
+    const char *name, *storage;
+    int64_t size;
+    bool mount;
+} DataDisk;
+
+typedef struct {
+    const char *bridge;
+    int vlan, mtu;
+    const char *address; /* extra NICs: with its prefix */
+    bool dhcp;
+} Nic;
+
+typedef struct {
+    const char *name, *hostname, *vm_name, *pool;
+    bool controlplane;
+    int cores;
+    int64_t memory, disk;
+    const char *storage, *cpu_type, *description, *proxmox_pool;
+    bool uefi, start_on_boot, protect;
+    int start_order, start_delay; /* -1 when not set */
+    Strings tags, taints, ignore;
+    json_t *labels;
+    LIST(DataDisk) data_disks;
+    LIST(Nic) nics; /* the cluster network's first */
+    const char *host;
+    Strings allowed_hosts;
+    int vmid; /* these three are 0 unless pinned */
+    Address address;
+    const char *mac;
+    json_t *json;    /* normalised, with the flavor's keys */
+    json_t *origins; /* machine key to the path that set it */
+} NodeSpec;
+
+typedef struct {
+    const char *name, *site, *flavor, *os_version, *kubernetes_version;
+    const char *endpoint; /* only when the definition overrides it */
+    bool protect, schedule_on_controlplane, check_addresses;
+    Range subnet, node_range, load_balancer_range, pod_subnet, service_subnet;
+    Address gateway, vip;
+    Strings dns, ntp, api_names;
+    int64_t boot_timeout, ready_timeout, drain_timeout, shutdown_timeout;
+    LIST(NodeSpec) nodes; /* the enabled ones */
+    size_t controlplanes;
+    json_t *json; /* normalised: itself a definition that gives the same Spec */
+} Spec;
+
+#define MAX_DEFINITION_SIZE (256 * KIB)
+
+/* Reports every problem, and leaves bad values out. NULL only when the text is no YAML mapping at all. */
+Spec *spec_parse(Arena *a, const Grammar *grammar, const char *text, Problems *problems);
+const NodeSpec *spec_node(const Spec *spec, const char *name);
+/* Where the node's value for a machine key is written: `defaults.memory`, `pools.work.memory`. */
+const char *node_key_path(Arena *a, const NodeSpec *node, const char *key);
+const char *node_role(bool controlplane);

@@ -1,0 +1,83 @@
+#include "internal.h"
+
+KeyNode *key_member(const KeyNode *parent, const char *name)
+{
+    each(member, parent->members)
+        if (str_eq((*member)->name, name))
+            return *member;
+    return NULL;
+}
+
+const char *path_join(Arena *a, const char *parent, const char *name)
+{
+    return *parent ? str_format(a, "%s.%s", parent, name) : name;
+}
+
+static KeyNode *descend(KeyNode *node, Strings names)
+{
+    each(name, names)
+        if (!(node = key_member(node, *name)))
+            abort();
+    return node;
+}
+
+static void add_key(Arena *a, Grammar *grammar, const Key *key)
+{
+    Strings names = str_split(a, key->path, ".");
+    KeyNode *node = NEW(a, KeyNode), *start = grammar->root;
+    *node = (KeyNode){.key = *key, .name = names.items[--names.count]};
+    if (str_eq(key->path, "machine")) {
+        grammar->machine = node;
+        return;
+    }
+    if (str_starts(key->path, "machine.")) {
+        start = grammar->machine;
+        names = (Strings){names.items + 1, names.count - 1, 0};
+        node->inherited = names.count == 0;
+    }
+    KeyNode *parent = start ? descend(start, names) : NULL;
+    if (!parent)
+        abort();
+    push(a, parent->members, node);
+}
+
+Grammar *grammar_new(Arena *a, Keys more)
+{
+    Grammar *grammar = NEW(a, Grammar);
+    grammar->root = NEW(a, KeyNode);
+    grammar->root->key = (Key){.path = "", .type = KEY_OBJECT, .summary = "A Slipway cluster definition."};
+    for (const Key *key = common_keys; key->path; key++)
+        add_key(a, grammar, key);
+    each(key, more)
+        add_key(a, grammar, key);
+
+    static const char *const machine_places[] = {"defaults", "pools.*", "nodes.*"};
+    for (size_t i = 0; grammar->machine && i < COUNT(machine_places); i++) {
+        KeyNode *place = descend(grammar->root, str_split(a, machine_places[i], "."));
+        each(member, grammar->machine->members)
+            push(a, place->members, *member);
+    }
+    return grammar;
+}
+
+const char *key_type_name(KeyType type)
+{
+    static const char *const names[] = {
+        [KEY_TEXT] = "text",
+        [KEY_INTEGER] = "a whole number",
+        [KEY_BOOLEAN] = "true or false",
+        [KEY_SIZE] = "a size",
+        [KEY_DURATION] = "a duration",
+        [KEY_VERSION] = "a version",
+        [KEY_ADDRESS] = "an IPv4 address",
+        [KEY_NETWORK] = "an IPv4 subnet",
+        [KEY_INTERFACE_ADDRESS] = "an IPv4 address with its prefix",
+        [KEY_RANGE] = "a range of IPv4 addresses",
+        [KEY_MAC] = "a MAC address",
+        [KEY_OBJECT] = "a mapping",
+        [KEY_LIST] = "a list",
+        [KEY_MAP] = "a mapping",
+        [KEY_DATA] = "a mapping",
+    };
+    return names[type];
+}

@@ -1,0 +1,126 @@
+/* Every key that all definitions share. Parsing, the JSON Schema, completion and the reference page come from here. */
+#include "internal.h"
+
+#define LABEL_NAME "[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?"
+#define LABEL_KEY "([a-z0-9]([a-z0-9.-]*[a-z0-9])?/)?" LABEL_NAME
+
+const TextRule rule_name = {"^[a-z]([a-z0-9-]{0,38}[a-z0-9])?$",
+                            "up to 40 lower-case letters, digits and hyphens, starting with a letter"};
+const TextRule rule_host_name = {"^[A-Za-z0-9]([A-Za-z0-9.-]*[A-Za-z0-9])?$", "a host name or an IPv4 address"};
+const TextRule rule_url = {"^https?://[A-Za-z0-9.-]+(:[0-9]+)?(/[A-Za-z0-9._~%/-]*)?$",
+                           "an http or https URL without a user name or a query"};
+const TextRule rule_storage = {"^[A-Za-z][A-Za-z0-9._-]*[A-Za-z0-9]$", "the ID of a Proxmox storage"};
+static const TextRule rule_node_name = {"^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$",
+                                        "up to 63 lower-case letters, digits and hyphens"};
+static const TextRule rule_disk_name = {"^[a-z][a-z0-9-]{0,15}$", "up to 16 lower-case letters, digits and hyphens"};
+static const TextRule rule_bridge = {"^[A-Za-z][A-Za-z0-9._-]{1,19}$", "the name of a bridge or SDN VNet"};
+static const TextRule rule_cpu = {"^[A-Za-z0-9][A-Za-z0-9._-]*$", "a Proxmox CPU type"};
+static const TextRule rule_tag = {"^[A-Za-z0-9_][A-Za-z0-9_+.-]*$", "letters, digits and _ + . -"};
+static const TextRule rule_pool = {"^[A-Za-z][A-Za-z0-9._-]*(/[A-Za-z0-9._-]+){0,2}$", "the ID of a Proxmox pool"};
+static const TextRule rule_label_key = {"^" LABEL_KEY "$", "a Kubernetes label name such as example.com/rack"};
+static const TextRule rule_label_value = {"^(" LABEL_NAME ")?$", "up to 63 letters, digits and . _ -"};
+static const TextRule rule_taint = {"^" LABEL_KEY "(=(" LABEL_NAME ")?)?:(NoSchedule|PreferNoSchedule|NoExecute)$",
+                                    "KEY=VALUE:EFFECT, where the effect is NoSchedule, PreferNoSchedule or NoExecute"};
+static const TextRule rule_endpoint = {"^https://[A-Za-z0-9.-]+:[0-9]+$", "https://HOST:PORT"};
+
+static const char ignorable[] =
+    "cores memory cpuType firmware disk dataDisks network extraNics vmName description tags "
+    "startOnBoot startOrder proxmoxPool labels taints power";
+
+/* clang-format off */
+const Key common_keys[] = {
+    {"name", KEY_TEXT, "The cluster's name, which also starts each VM's name.", "homelab", .required = true, .rule = &rule_name},
+    {"site", KEY_TEXT, "The Proxmox site that runs it.", "lab", .required = true, .rule = &rule_name},
+    {"protect", KEY_BOOLEAN, "Refuses to destroy the cluster or delete a node, and sets Proxmox's protection flag.", "true", .fallback = "false"},
+    {"ignore", KEY_LIST, "Settings that Slipway leaves alone on every existing node.", "[memory]", .fallback = "[]"},
+    {"ignore.*", KEY_TEXT, .choices = ignorable},
+
+    {"os", KEY_OBJECT, "The nodes' operating system.", .required = true},
+    {"os.version", KEY_VERSION, "The operating system's version.", "1.12.6", .required = true},
+
+    {"kubernetes", KEY_OBJECT, "Kubernetes itself.", .required = true},
+    {"kubernetes.version", KEY_VERSION, "The Kubernetes version.", "1.34.3", .required = true},
+    {"kubernetes.apiNames", KEY_LIST, "More names and addresses for the API server's certificate.", "[k8s.example.com]", .fallback = "[]"},
+    {"kubernetes.apiNames.*", KEY_TEXT, .rule = &rule_host_name},
+    {"kubernetes.endpoint", KEY_TEXT, "Your own load balancer in front of the API, instead of the VIP.", "https://k8s.example.com:6443", .rule = &rule_endpoint},
+    {"kubernetes.scheduleOnControlPlane", KEY_BOOLEAN, "Lets workloads run on control-plane nodes. On by default when there are no workers.", .example = "true"},
+
+    {"network", KEY_OBJECT, "The network that all nodes share.", .required = true},
+    {"network.bridge", KEY_TEXT, "The Proxmox bridge or SDN VNet.", "vmbr1", "vmbr0", .rule = &rule_bridge},
+    {"network.vlan", KEY_INTEGER, "The VLAN tag of the nodes' first NIC.", "30", .min = 1, .max = 4094},
+    {"network.mtu", KEY_INTEGER, "The MTU of the nodes' first NIC.", "9000", .min = 1280, .max = 65520},
+    {"network.subnet", KEY_NETWORK, "The subnet that the nodes are in.", "192.0.2.0/24", .required = true},
+    {"network.gateway", KEY_ADDRESS, "The nodes' default gateway.", "192.0.2.1", .required = true},
+    {"network.dns", KEY_LIST, "Name servers. The gateway by default.", .example = "[192.0.2.1]"},
+    {"network.dns.*", .type = KEY_ADDRESS},
+    {"network.ntp", KEY_LIST, "Time servers. The operating system's own by default.", "[ntp.example.com]", .fallback = "[]"},
+    {"network.ntp.*", KEY_TEXT, .rule = &rule_host_name},
+    {"network.vip", KEY_ADDRESS, "The Kubernetes API's address, which moves between control-plane nodes.", .example = "192.0.2.10"},
+    {"network.nodeRange", KEY_RANGE, "Addresses for nodes that pin none.", .example = "192.0.2.11-192.0.2.99"},
+    {"network.loadBalancerRange", KEY_RANGE, "Addresses for Services of type LoadBalancer.", .example = "192.0.2.200-192.0.2.220"},
+    {"network.podSubnet", KEY_NETWORK, "Addresses for pods; each node takes a /24.", "10.32.0.0/16", .fallback = "10.244.0.0/16"},
+    {"network.serviceSubnet", KEY_NETWORK, "Addresses for Services.", "10.33.0.0/16", .fallback = "10.96.0.0/12"},
+    {"network.checkAddresses", KEY_BOOLEAN, "Checks that nothing answers at an address before a node gets it. Turn it off behind a firewall that answers for every address.", "false", .fallback = "true"},
+
+    {"timeouts", KEY_OBJECT, "How long a job waits before it fails.", .fallback = "{}"},
+    {"timeouts.boot", KEY_DURATION, "For a started node to answer.", "20m", "10m", .min = SECOND, .max = DAY},
+    {"timeouts.ready", KEY_DURATION, "For etcd, Kubernetes or an add-on to become healthy.", "30m", "15m", .min = SECOND, .max = DAY},
+    {"timeouts.drain", KEY_DURATION, "For a node's pods and volumes to leave. A drain is never forced.", "6h", "2h", .min = SECOND, .max = 7 * DAY},
+    {"timeouts.shutdown", KEY_DURATION, "For a node to shut down, first through its system and then by ACPI, before it is stopped hard.", "10m", "3m", .min = SECOND, .max = DAY},
+
+    {"machine", .type = KEY_OBJECT},
+    {"machine.cores", KEY_INTEGER, "CPU cores.", "4", "2", .min = 1, .max = 512},
+    {"machine.memory", KEY_SIZE, "Memory.", "8GiB", "4GiB", .min = 128 * MIB, .max = 4096 * GIB},
+    {"machine.disk", KEY_SIZE, "The system disk. It can grow but not shrink.", "40GiB", "20GiB", .min = GIB, .max = 131072 * GIB},
+    {"machine.storage", KEY_TEXT, "The Proxmox storage for the disks.", "ceph", "local-lvm", .rule = &rule_storage},
+    {"machine.cpuType", KEY_TEXT, "The Proxmox CPU type. `host` is fastest, but migrates only between equal CPUs.", "host", "x86-64-v2-AES", .rule = &rule_cpu},
+    {"machine.firmware", KEY_TEXT, "What the VM boots with.", "uefi", "bios", .choices = "bios uefi"},
+    {"machine.description", KEY_TEXT, "The VM's notes in Proxmox. Without it, notes are left alone.", "Runs the build agents", .max = 4096},
+    {"machine.tags", KEY_LIST, "Proxmox tags, besides `slipway` and the cluster's name.", "[gpu]", .fallback = "[]"},
+    {"machine.tags.*", KEY_TEXT, .rule = &rule_tag},
+    {"machine.startOnBoot", KEY_BOOLEAN, "Starts the VM when its host boots.", "false", .fallback = "true"},
+    {"machine.startOrder", KEY_INTEGER, "The VM's place in its host's start order. Needs `Sys.Modify` on `/`.", "10", .max = 99999},
+    {"machine.startDelay", KEY_DURATION, "The host's pause before it starts the next VM. Needs `Sys.Modify` on `/`.", "30s", .max = DAY},
+    {"machine.proxmoxPool", KEY_TEXT, "The Proxmox pool for the VM, made if it is missing.", "kubernetes", .rule = &rule_pool},
+    {"machine.host", KEY_TEXT, "The host to create the VM on. Changing the key migrates the VM; migrating by hand changes nothing.", "pve3", .rule = &rule_host_name},
+    {"machine.hosts", KEY_LIST, "The hosts that placement may choose from. All by default.", "[pve1, pve2]", .fallback = "[]"},
+    {"machine.hosts.*", KEY_TEXT, .rule = &rule_host_name},
+    {"machine.dataDisks", KEY_LIST, "More disks.", "[{size: 100GiB}]", "[]", .max = 20},
+    {"machine.dataDisks.*", .type = KEY_OBJECT},
+    {"machine.dataDisks.*.name", KEY_TEXT, "Identifies the disk; its serial is `sw-NAME`. By default `data1`, `data2` and so on.", "media", .rule = &rule_disk_name},
+    {"machine.dataDisks.*.size", KEY_SIZE, "Its size, in whole GiB.", "100GiB", .required = true, .min = GIB, .max = 131072 * GIB},
+    {"machine.dataDisks.*.storage", KEY_TEXT, "Its storage. The machine's by default.", "ceph", .rule = &rule_storage},
+    {"machine.dataDisks.*.mount", KEY_BOOLEAN, "Formats it and mounts it at `/var/mnt/NAME`. Otherwise it stays raw.", "true", .fallback = "false"},
+    {"machine.extraNics", KEY_LIST, "More network interfaces.", "[{bridge: vmbr1}]", "[]", .max = 15},
+    {"machine.extraNics.*", .type = KEY_OBJECT},
+    {"machine.extraNics.*.bridge", KEY_TEXT, "Its bridge or SDN VNet.", "vmbr1", .required = true, .rule = &rule_bridge},
+    {"machine.extraNics.*.vlan", KEY_INTEGER, "Its VLAN tag.", "40", .min = 1, .max = 4094},
+    {"machine.extraNics.*.mtu", KEY_INTEGER, "Its MTU.", "9000", .min = 576, .max = 65520},
+    {"machine.extraNics.*.address", KEY_INTERFACE_ADDRESS, "Its static address.", .example = "198.51.100.5/24"},
+    {"machine.extraNics.*.dhcp", KEY_BOOLEAN, "Asks DHCP for an address.", "true", .fallback = "false"},
+    {"machine.labels", KEY_MAP, "Kubernetes node labels.", "{example.com/rack: a}", "{}", .rule = &rule_label_key},
+    {"machine.labels.*", KEY_TEXT, .rule = &rule_label_value},
+    {"machine.taints", KEY_LIST, "Kubernetes node taints.", "[\"gpu=true:NoSchedule\"]", .fallback = "[]"},
+    {"machine.taints.*", KEY_TEXT, .rule = &rule_taint},
+    {"machine.enabled", KEY_BOOLEAN, "With `false` the node does not exist, and the others keep their numbers.", "false", .fallback = "true"},
+    {"machine.protect", KEY_BOOLEAN, "Refuses to delete or replace the node. The cluster's `protect` by default.", .example = "true"},
+    {"machine.ignore", KEY_LIST, "Settings that Slipway leaves alone once the node exists, besides the cluster's `ignore`.", "[cores, power]", .fallback = "[]"},
+    {"machine.ignore.*", KEY_TEXT, .choices = ignorable},
+
+    {"defaults", KEY_OBJECT, "Machine keys for every node.", .fallback = "{}"},
+    {"pools", KEY_MAP, "Groups of like nodes, which are named `POOL-1`, `POOL-2` and so on.", .required = true, .rule = &rule_name},
+    {"pools.*", KEY_OBJECT, .summary = "A pool. It also takes any machine key."},
+    {"pools.*.role", KEY_TEXT, "What its nodes do.", "worker", .required = true, .choices = "controlplane worker"},
+    {"pools.*.count", KEY_INTEGER, "How many nodes it has.", "3", "1", .max = 1000},
+    {"nodes", KEY_MAP, "Settings for single nodes.", .fallback = "{}"},
+    {"nodes.*", KEY_OBJECT, .summary = "A node. It also takes any machine key."},
+    {"nodes.*.vmid", KEY_INTEGER, "Pins the VMID.", "412", .min = 100, .max = 999999999},
+    {"nodes.*.address", KEY_ADDRESS, "Pins the address.", .example = "192.0.2.42"},
+    {"nodes.*.mac", KEY_MAC, "Pins the first NIC's MAC.", .example = "BC:24:11:00:00:42"},
+    {"nodes.*.hostname", KEY_TEXT, "The host and Kubernetes node name. `CLUSTER-POOL-N` by default.", "gpu-box", .rule = &rule_node_name},
+    {"nodes.*.vmName", KEY_TEXT, "The VM's name in Proxmox. The host name by default.", "gpu-box", .rule = &rule_host_name},
+
+    {"addons", KEY_OBJECT, "What is installed into the cluster.", .fallback = "{}"},
+    {0},
+};
+/* clang-format on */

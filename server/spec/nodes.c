@@ -1,0 +1,158 @@
+/* Pools become nodes, each with the nearest value of every machine key. */
+#include "internal.h"
+
+enum { MAX_NODES = 1000 };
+
+const char *node_role(bool controlplane)
+{
+    return controlplane ? "controlplane" : "worker";
+}
+
+const NodeSpec *spec_node(const Spec *spec, const char *name)
+{
+    each(node, spec->nodes)
+        if (str_eq(node->name, name))
+            return node;
+    return NULL;
+}
+
+const char *node_key_path(Arena *a, const NodeSpec *node, const char *key)
+{
+    return str_or(jstr(node->origins, key), str_format(a, "pools.%s.%s", node->pool, key));
+}
+
+static void inherit(Arena *a, const Grammar *grammar, NodeSpec *node, json_t *layer, const char *path)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach(layer, key, value) {
+        if (str_starts(path, "pools.") && !key_member(grammar->machine, key))
+            continue;
+        jset(node->json, key, jclone(a, value));
+        jset_str(node->origins, key, path_join(a, path, key));
+    }
+}
+
+static void fill_derived(Arena *a, const Spec *spec, const NodeSpec *node)
+{
+    json_t *json = node->json;
+    if (!jget(json, "protect"))
+        jset(json, "protect", json_boolean(spec->protect));
+    if (!jget(json, "hostname"))
+        jset_str(json, "hostname", str_format(a, "%s-%s", str_or(spec->name, "cluster"), node->name));
+    if (!jget(json, "vmName"))
+        jset(json, "vmName", jget(json, "hostname"));
+    each_json(disk, jget(json, "dataDisks")) {
+        if (!jget(disk, "name"))
+            jset_str(disk, "name", str_format(a, "data%zu", disk_index + 1));
+        if (!jget(disk, "storage"))
+            jset(disk, "storage", jget(json, "storage"));
+    }
+    Strings tags = {0};
+    each_json(tag, jget(json, "tags"))
+        strings_add_once(a, &tags, str_lower(a, json_string_value(tag)));
+    jset(json, "tags", jarray_of(a, tags));
+}
+
+static Nic read_nic(const json_t *json)
+{
+    return (Nic){jstr(json, "bridge"), (int)jint(json, "vlan"), (int)jint(json, "mtu"), jstr(json, "address"),
+                 jbool(json, "dhcp")};
+}
+
+static void read_node(Arena *a, const Spec *spec, NodeSpec *node)
+{
+    const json_t *json = node->json;
+    node->hostname = jstr(json, "hostname");
+    node->vm_name = jstr(json, "vmName");
+    node->cores = (int)jint(json, "cores");
+    size_parse(jstr(json, "memory"), &node->memory);
+    size_parse(jstr(json, "disk"), &node->disk);
+    node->storage = jstr(json, "storage");
+    node->cpu_type = jstr(json, "cpuType");
+    node->description = jstr(json, "description");
+    node->proxmox_pool = jstr(json, "proxmoxPool");
+    node->uefi = str_eq(jstr(json, "firmware"), "uefi");
+    node->start_on_boot = jbool(json, "startOnBoot");
+    node->protect = jbool(json, "protect");
+    node->start_order = jget(json, "startOrder") ? (int)jint(json, "startOrder") : -1;
+    int64_t delay;
+    node->start_delay = duration_parse(jstr(json, "startDelay"), &delay) ? (int)(delay / SECOND) : -1;
+    node->tags = jstrings(a, jget(json, "tags"));
+    node->taints = jstrings(a, jget(json, "taints"));
+    node->labels = jget(json, "labels");
+    node->ignore = jstrings(a, jget(json, "ignore"));
+    each_json(key, jget(spec->json, "ignore"))
+        strings_add_once(a, &node->ignore, json_string_value(key));
+    node->host = jstr(json, "host");
+    node->allowed_hosts = jstrings(a, jget(json, "hosts"));
+    node->vmid = (int)jint(json, "vmid");
+    address_parse(jstr(json, "address"), &node->address);
+    node->mac = jstr(json, "mac");
+
+    each_json(item, jget(json, "dataDisks")) {
+        DataDisk disk = {jstr(item, "name"), jstr(item, "storage"), 0, jbool(item, "mount")};
+        size_parse(jstr(item, "size"), &disk.size);
+        push(a, node->data_disks, disk);
+    }
+    push(a, node->nics, read_nic(jget(spec->json, "network")));
+    each_json(item, jget(json, "extraNics"))
+        push(a, node->nics, read_nic(item));
+}
+
+static void report_strays(Arena *a, const Spec *spec, json_t *expanded, Problems *problems)
+{
+    Strings given = jkeys(a, jget(spec->json, "nodes")), known = jkeys(a, expanded);
+    each(name, given) {
+        if (json_object_get(expanded, *name) || problems_at(problems, "pools"))
+            continue;
+        const char *dash = strrchr(*name, '-'), *nearest = strings_nearest(known, *name);
+        const char *pool = dash ? str_slice(a, *name, (size_t)(dash - *name)) : "",
+                   *path = path_join(a, "nodes", *name);
+        /* Scaling a pool down should be one edit. */
+        if (json_object_get(jget(spec->json, "pools"), pool) && str_matches(dash, "^-[1-9][0-9]*$"))
+            problem_warning(problems, path, "Remove it, or raise the pool's count.",
+                            "%s is beyond the count of the pool %s, so these settings do nothing.", *name, pool);
+        else
+            problem_error(problems, path,
+                          nearest ? str_format(a, "Did you mean %s?", nearest)
+                                  : "Nodes are named POOL-1, POOL-2 and so on.",
+                          "No pool has a node named \"%.80s\".", *name);
+    }
+}
+
+void spec_expand_nodes(Arena *a, const Grammar *grammar, Spec *spec, Problems *problems)
+{
+    json_t *fallbacks = jpack(a, "{}"), *expanded = jpack(a, "{}"), *pool;
+    each(member, grammar->machine->members)
+        jset(fallbacks, (*member)->name, key_fallback(a, *member));
+
+    const char *pool_name;
+    json_object_foreach(jget(spec->json, "pools"), pool_name, pool) {
+        if (json_object_size(expanded) + (size_t)jint(pool, "count") > MAX_NODES) {
+            problem_error(problems, "pools", "Split it into several clusters.", "A cluster has at most %d nodes.",
+                          MAX_NODES);
+            break;
+        }
+        for (int number = 1; number <= jint(pool, "count"); number++) {
+            NodeSpec node = {.name = str_format(a, "%s-%d", pool_name, number),
+                             .pool = pool_name,
+                             .controlplane = str_eq(jstr(pool, "role"), "controlplane"),
+                             .json = jclone(a, fallbacks),
+                             .origins = jpack(a, "{}")};
+            const char *own_path = path_join(a, "nodes", node.name);
+            inherit(a, grammar, &node, jget(spec->json, "defaults"), "defaults");
+            inherit(a, grammar, &node, pool, path_join(a, "pools", pool_name));
+            inherit(a, grammar, &node, jget(spec->json, own_path), own_path);
+            fill_derived(a, spec, &node);
+            json_object_set(expanded, node.name, node.json);
+            if (!jbool(node.json, "enabled"))
+                continue;
+            read_node(a, spec, &node);
+            spec->controlplanes += node.controlplane;
+            push(a, spec->nodes, node);
+        }
+    }
+    report_strays(a, spec, expanded, problems);
+    jset(spec->json, "nodes", expanded);
+}

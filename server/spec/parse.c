@@ -1,0 +1,81 @@
+#include "internal.h"
+
+static const YamlNode *read_document(Arena *a, const char *text, Problems *problems)
+{
+    AUTO_ERROR error = {0};
+    YamlDocuments documents = {0};
+    Position at = {1, 1};
+    if (strlen(text) > MAX_DEFINITION_SIZE)
+        problem_add_at(problems, at, "", "Check that this is the right file.",
+                       str_format(a, "A definition may be at most %s.", size_format(a, MAX_DEFINITION_SIZE)));
+    else if (!yaml_read(a, text, &documents, &at, &error))
+        problem_add_at(problems, at, "",
+                       "Indent with spaces, not tabs; close brackets and quotes; quote values that hold `: ` or ` #`.",
+                       str_format(a, "This is not valid YAML: %s.", error.message));
+    else if (documents.count > 1)
+        problem_add_at(problems, documents.items[1]->at, "", "Keep one cluster per file.",
+                       "A second document starts here.");
+    else if (!documents.count || documents.items[0]->kind != YAML_MAPPING)
+        problem_add_at(problems, (Position){1, 1}, "", "Start with a line such as `name: homelab`.",
+                       documents.count ? "A definition is a mapping of keys to values." : "The definition is empty.");
+    else
+        return documents.items[0];
+    return NULL;
+}
+
+static Range read_network(const json_t *json, const char *path)
+{
+    Address address;
+    Range network = {0};
+    cidr_parse(jstr(json, path), &address, &network);
+    return network;
+}
+
+static void read_cluster(Arena *a, Spec *spec)
+{
+    json_t *json = spec->json;
+    spec->name = jstr(json, "name");
+    spec->site = jstr(json, "site");
+    spec->flavor = jstr(json, "os.flavor");
+    spec->os_version = jstr(json, "os.version");
+    spec->kubernetes_version = jstr(json, "kubernetes.version");
+    spec->endpoint = jstr(json, "kubernetes.endpoint");
+    spec->api_names = jstrings(a, jget(json, "kubernetes.apiNames"));
+    spec->protect = jbool(json, "protect");
+
+    spec->check_addresses = jbool(json, "network.checkAddresses");
+    spec->subnet = read_network(json, "network.subnet");
+    spec->pod_subnet = read_network(json, "network.podSubnet");
+    spec->service_subnet = read_network(json, "network.serviceSubnet");
+    range_parse(jstr(json, "network.nodeRange"), &spec->node_range);
+    range_parse(jstr(json, "network.loadBalancerRange"), &spec->load_balancer_range);
+    address_parse(jstr(json, "network.vip"), &spec->vip);
+    if (address_parse(jstr(json, "network.gateway"), &spec->gateway) && !jcount(json, "network.dns"))
+        jset(json, "network.dns", jpack(a, "[O]", jget(json, "network.gateway")));
+    spec->dns = jstrings(a, jget(json, "network.dns"));
+    spec->ntp = jstrings(a, jget(json, "network.ntp"));
+
+    duration_parse(jstr(json, "timeouts.boot"), &spec->boot_timeout);
+    duration_parse(jstr(json, "timeouts.ready"), &spec->ready_timeout);
+    duration_parse(jstr(json, "timeouts.drain"), &spec->drain_timeout);
+    duration_parse(jstr(json, "timeouts.shutdown"), &spec->shutdown_timeout);
+}
+
+Spec *spec_parse(Arena *a, const Grammar *grammar, const char *text, Problems *problems)
+{
+    *problems = (Problems){.arena = a, .positions = jpack(a, "{}")};
+    const YamlNode *document = read_document(a, text, problems);
+    if (!document)
+        return NULL;
+    Spec *spec = NEW(a, Spec);
+    spec->json = value_read(problems, grammar->root, document, "");
+    read_cluster(a, spec);
+    spec_expand_nodes(a, grammar, spec, problems);
+
+    static const char scheduling[] = "kubernetes.scheduleOnControlPlane";
+    if (jget(spec->json, "kubernetes") && !jget(spec->json, scheduling))
+        jset(spec->json, scheduling, json_boolean(spec->controlplanes == spec->nodes.count));
+    spec->schedule_on_controlplane = jbool(spec->json, scheduling);
+    spec_check(a, spec, problems);
+    return spec;
+}
