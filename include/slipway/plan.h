@@ -1,0 +1,82 @@
+/* A plan: problems, changes for people, and a graph of steps for the engine. No I/O. */
+#pragma once
+
+#include "slipway/spec.h"
+#include "slipway/store.h"
+
+/* Every observed fact is one of these. What cannot be seen is unknown, never absent. */
+typedef enum { FACT_UNKNOWN, FACT_ABSENT, FACT_PRESENT } Presence;
+
+typedef enum { EFFECT_NONE, EFFECT_LIVE, EFFECT_RESTART, EFFECT_REPLACE } Effect;
+
+typedef struct {
+    const char *path;
+    json_t *from, *to;
+    Effect effect;
+    const char *why;
+} Field;
+typedef LIST(Field) Fields;
+
+/* The strongest among them. */
+Effect fields_effect(Fields fields);
+void fields_add_text(Arena *a, Fields *fields, const char *path, const char *from, const char *to, Effect effect,
+                     const char *why);
+
+typedef enum {
+    ACTION_CREATE,
+    ACTION_UPDATE,
+    ACTION_RESTART,
+    ACTION_MOVE,
+    ACTION_UPGRADE,
+    ACTION_REPLACE,
+    ACTION_ADOPT,
+    ACTION_DELETE
+} Action;
+
+typedef struct {
+    Action action;
+    const char *target; /* a node's name, `addons.NAME` or `cluster` */
+    const char *summary;
+    Fields fields;
+    const char *subject; /* the UUID of the VM that is destroyed, so that consent covers that one alone */
+} Change;
+
+/* Steps are numbered from 1, in an order in which each comes after all that it needs. 0 is no step. */
+typedef size_t StepId;
+typedef LIST(StepId) StepIds;
+
+typedef struct {
+    const char *name;
+    int limit;
+    StepId until; /* held until that step ends; 0 for this one */
+} Lane;
+
+typedef struct {
+    const char *kind, *node, *title;
+    json_t *args;
+    int64_t timeout; /* 0 for the kind's own */
+    StepIds after;
+    LIST(Lane) lanes;
+} PlannedStep;
+
+typedef struct {
+    Arena *arena;
+    Problems problems;
+    LIST(Change) changes;
+    LIST(PlannedStep) steps;
+    Ledger *ledger; /* as it is to be once the plan is approved */
+    Claims claims;
+} Plan;
+
+StepId plan_add_step(Plan *plan, PlannedStep step);
+/* The pointer lasts until the next step is added. */
+PlannedStep *plan_step(const Plan *plan, StepId id);
+void plan_order(Plan *plan, StepId earlier, StepId later);
+void plan_hold_lane(Plan *plan, StepId step, Lane lane);
+bool change_is_destructive(const Change *change);
+
+json_t *plan_changes_to_json(Arena *a, const Plan *plan);
+json_t *plan_steps_to_json(Arena *a, const Plan *plan);
+PlannedStep planned_step_from_json(Arena *a, const json_t *json);
+/* "5 to create, 1 to delete" */
+const char *plan_summary(Arena *a, const Plan *plan);

@@ -1,0 +1,193 @@
+#include "engine.h"
+
+#include <inttypes.h>
+
+int64_t engine_now(const Engine *engine)
+{
+    return engine->options.clock(engine->options.owner);
+}
+
+static void wait_on(Engine *engine, pthread_cond_t *condition, int64_t timeout)
+{
+    int64_t end = time_steady() + timeout;
+    struct timespec until = {end / SECOND, end % SECOND * 1000000};
+    pthread_cond_clockwait(condition, &engine->lock, CLOCK_MONOTONIC, &until);
+}
+
+void engine_announce(Engine *engine)
+{
+    pthread_mutex_lock(&engine->lock);
+    engine->events++;
+    pthread_cond_broadcast(&engine->event_stored);
+    pthread_mutex_unlock(&engine->lock);
+}
+
+uint64_t engine_await_events(Engine *engine, uint64_t seen, int64_t timeout)
+{
+    pthread_mutex_lock(&engine->lock);
+    if (engine->events == seen)
+        wait_on(engine, &engine->event_stored, timeout);
+    seen = engine->events;
+    pthread_mutex_unlock(&engine->lock);
+    return seen;
+}
+
+static void run_step(Engine *engine, Job *job, Slot *slot)
+{
+    bool cancelling = job->cancelling, requeued = false;
+    slot->busy = slot->holding = true;
+    pthread_mutex_unlock(&engine->lock);
+    StepState state = step_take_turn(engine, job, slot, cancelling, &requeued);
+    pthread_mutex_lock(&engine->lock);
+    slot->state = state;
+    slot->busy = false;
+    if (job->cancelling && !cancelling)
+        slot->due = 0;
+    if (requeued) {
+        slot->holding = false;
+        each(lane, slot->plan.lanes)
+            json_object_set(engine->narrowed, lane->name, json_true());
+    }
+}
+
+static void close_job(Engine *engine, Job *job)
+{
+    AUTO_ERROR error = {0};
+    bool cancelled = job->cancelling;
+    job->closing = true;
+    pthread_mutex_unlock(&engine->lock);
+    bool closed = job_close(engine, job, cancelled, &error);
+    pthread_mutex_lock(&engine->lock);
+    if (!closed) {
+        log_line("job %" PRId64 " cannot be closed yet: %s", job->id, error.message);
+        job->closing = false;
+        job->due = engine_now(engine) + 5 * SECOND;
+        return;
+    }
+    Job **link = &engine->jobs;
+    while (*link != job)
+        link = &(*link)->next;
+    *link = job->next;
+    arena_free(job->arena);
+    if (!engine->jobs)
+        json_object_clear(engine->narrowed);
+}
+
+/* Entered and left with the lock held. */
+static bool take_turn(Engine *engine, int64_t *wake)
+{
+    Turn turn = schedule_next(engine, wake);
+    if (!turn.job)
+        return false;
+    /* More may be due: hand the search on before this thread gets busy. */
+    pthread_cond_signal(&engine->changed);
+    if (turn.slot)
+        run_step(engine, turn.job, turn.slot);
+    else
+        close_job(engine, turn.job);
+    return true;
+}
+
+bool engine_run_one(Engine *engine)
+{
+    int64_t wake;
+    pthread_mutex_lock(&engine->lock);
+    bool ran = take_turn(engine, &wake);
+    pthread_mutex_unlock(&engine->lock);
+    return ran;
+}
+
+static void *work(void *argument)
+{
+    Engine *engine = argument;
+    pthread_mutex_lock(&engine->lock);
+    while (!engine->stopping) {
+        int64_t wake;
+        if (!take_turn(engine, &wake))
+            wait_on(engine, &engine->changed, wake == INT64_MAX ? HOUR : wake - engine_now(engine));
+    }
+    pthread_mutex_unlock(&engine->lock);
+    return NULL;
+}
+
+void engine_submit(Engine *engine, int64_t id)
+{
+    AUTO_ERROR error = {0};
+    /* The transaction keeps a cancellation from falling between reading the job and listing it. */
+    AUTO_TRANSACTION consistent = transaction_begin(engine->options.store);
+    Job *job = job_load(engine, id, &error);
+    if (!job) {
+        log_line("job %" PRId64 " cannot be loaded: %s", id, error.message);
+        return;
+    }
+    pthread_mutex_lock(&engine->lock);
+    job->next = engine->jobs;
+    engine->jobs = job;
+    pthread_cond_signal(&engine->changed);
+    pthread_mutex_unlock(&engine->lock);
+}
+
+void engine_cancel(Engine *engine, int64_t id)
+{
+    pthread_mutex_lock(&engine->lock);
+    for (Job *job = engine->jobs; job; job = job->next) {
+        if (job->id != id)
+            continue;
+        job->cancelling = true;
+        each(slot, job->slots)
+            if (!slot->busy)
+                slot->due = 0;
+    }
+    pthread_cond_signal(&engine->changed);
+    pthread_mutex_unlock(&engine->lock);
+    engine_announce(engine);
+}
+
+void engine_pause(Engine *engine)
+{
+    pthread_mutex_lock(&engine->lock);
+    engine->stopping = true;
+    pthread_cond_broadcast(&engine->changed);
+    pthread_mutex_unlock(&engine->lock);
+}
+
+static void stop(void *object)
+{
+    Engine *engine = object;
+    engine_pause(engine);
+    each(worker, engine->workers)
+        pthread_join(*worker, NULL);
+    for (Job *job = engine->jobs, *next; job; job = next) {
+        next = job->next;
+        arena_free(job->arena);
+    }
+}
+
+Engine *engine_start(Arena *a, const EngineOptions *options, Error *error)
+{
+    AUTO_ARENA scratch = arena_new();
+    json_t *unfinished = jobs_list(scratch, options->store, (JobFilter){.unfinished = true}, error);
+    if (!unfinished)
+        return NULL;
+    Engine *engine = NEW(a, Engine);
+    *engine = (Engine){.options = *options,
+                       .arena = a,
+                       .lock = PTHREAD_MUTEX_INITIALIZER,
+                       .changed = PTHREAD_COND_INITIALIZER,
+                       .event_stored = PTHREAD_COND_INITIALIZER,
+                       .narrowed = jpack(a, "{}")};
+    arena_defer(a, stop, engine);
+    each_json(job, unfinished) {
+        log_line("resuming job %" PRId64 " of %s", jint(job, "id"), jstr(job, "cluster"));
+        engine_submit(engine, jint(job, "id"));
+    }
+    for (size_t i = 0; i < options->workers; i++) {
+        pthread_t worker;
+        if (pthread_create(&worker, NULL, work, engine) != 0) {
+            error_set(error, ERROR_INTERNAL, "Cannot start a worker thread.");
+            return NULL;
+        }
+        push(a, engine->workers, worker);
+    }
+    return engine;
+}

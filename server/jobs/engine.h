@@ -1,0 +1,74 @@
+#pragma once
+
+#include "slipway/jobs.h"
+
+#include <pthread.h>
+
+typedef enum { PENDING, RUNNING, DONE, FAILED, SKIPPED, CANCELLED } StepState;
+
+/* A step between its calls. While `busy`, one worker owns all but `state` and `holding`, which change under the lock.
+ */
+typedef struct {
+    StepId id;
+    PlannedStep plan;
+    const StepKind *kind;
+    StepState state;
+    bool busy;
+    bool holding; /* it has taken its lanes */
+    int64_t priority;
+    int64_t began, due; /* by the engine's clock; `began` is -1 before the first call */
+    int64_t abandoning; /* when undoing began, or -1 */
+    int faults;         /* transient ones in a row */
+    json_t *progress, *journal;
+} Slot;
+
+typedef struct Job {
+    struct Job *next;
+    Arena *arena;
+    int64_t id;
+    void *context;
+    const char *unusable; /* why there is no context */
+    LIST(Slot) slots;
+    bool cancelling, closing;
+    int64_t due;
+} Job;
+
+struct Engine {
+    EngineOptions options;
+    Arena *arena;
+    pthread_mutex_t lock;
+    pthread_cond_t changed, event_stored;
+    LIST(pthread_t) workers;
+    Job *jobs;
+    json_t *narrowed; /* lanes that are down to one holder */
+    uint64_t events;
+    bool stopping;
+};
+
+struct Step {
+    Arena *arena;
+    Engine *engine;
+    Job *job;
+    Slot *slot;
+    const char *reason, *hint;
+    bool faulted;
+};
+
+typedef struct {
+    Job *job;
+    Slot *slot; /* NULL: the job is to be closed */
+} Turn;
+
+int64_t engine_now(const Engine *engine);
+void engine_announce(Engine *engine);
+
+/* With the lock held. Gives no job when nothing is due; `wake` is then when something will be. */
+Turn schedule_next(Engine *engine, int64_t *wake);
+
+/* Without the lock. Calls the step once, stores what came of it, and returns its new state. */
+StepState step_take_turn(Engine *engine, Job *job, Slot *slot, bool cancelling, bool *requeued);
+
+Job *job_load(Engine *engine, int64_t id, Error *error);
+bool job_close(Engine *engine, Job *job, bool cancelled, Error *error);
+bool record_step(Engine *engine, const Job *job, Slot *slot, StepState state, const char *message, Error *error);
+bool record_log(Engine *engine, const Job *job, const Slot *slot, const char *level, const char *message, Error *error);

@@ -1,0 +1,199 @@
+/* One call of one step, and what the step may ask of the engine meanwhile. */
+#include "engine.h"
+
+#include <inttypes.h>
+
+enum { SHORTEST_PAUSE = 150, LONGEST_PAUSE = 3000, LONGEST_BACKOFF = 15000, ABANDON_TIMEOUT = 60000 };
+
+Arena *step_arena(const Step *step)
+{
+    return step->arena;
+}
+
+void *step_context(const Step *step)
+{
+    return step->job->context;
+}
+
+const json_t *step_args(const Step *step)
+{
+    return step->slot->plan.args;
+}
+
+int64_t step_elapsed(const Step *step)
+{
+    return engine_now(step->engine) - step->slot->began;
+}
+
+json_t *step_recall(const Step *step, const char *key)
+{
+    return jclone(step->arena, jget(step->slot->journal, key));
+}
+
+bool step_remember(Step *step, const char *key, json_t *value, Error *error)
+{
+    json_t *journal = jclone(step->arena, step->slot->journal);
+    jset(journal, key, value);
+    if (!step_put_journal(step->engine->options.store, step->job->id, (int64_t)step->slot->id - 1, journal, error))
+        return false;
+    jset(step->slot->journal, key, jclone(step->arena, value));
+    return true;
+}
+
+#define FORMATTED(step, format, into)                                                    \
+    do {                                                                                 \
+        va_list args;                                                                    \
+        va_start(args, format);                                                          \
+        (into) = str_printable((step)->arena, str_vformat((step)->arena, format, args)); \
+        va_end(args);                                                                    \
+    } while (0)
+
+void step_log(Step *step, const char *format, ...)
+{
+    AUTO_ERROR error = {0};
+    const char *message;
+    FORMATTED(step, format, message);
+    if (!record_log(step->engine, step->job, step->slot, "info", message, &error))
+        log_line("job %" PRId64 ": a log line was lost: %s", step->job->id, error.message);
+}
+
+StepResult step_wait(Step *step, const char *format, ...)
+{
+    FORMATTED(step, format, step->reason);
+    return STEP_AGAIN;
+}
+
+void step_hint(Step *step, const char *format, ...)
+{
+    FORMATTED(step, format, step->hint);
+}
+
+StepResult step_fail(Step *step, const char *format, ...)
+{
+    FORMATTED(step, format, step->reason);
+    return STEP_FAILED;
+}
+
+StepResult step_error(Step *step, const Error *error)
+{
+    if (error->hint)
+        step_hint(step, "%s", error->hint);
+    /* A store that cannot write now may be able to in a moment, and the step loses nothing by waiting. */
+    if (error->kind != ERROR_TRANSIENT && error->kind != ERROR_INTERNAL)
+        return step_fail(step, "%s", error->message);
+    step->faulted = true;
+    return step_wait(step, "another try after: %s", error->message);
+}
+
+StepResult step_requeue(Step *step, const Error *error)
+{
+    step->faulted = true;
+    step_wait(step, "its turn, one at a time, after: %s", error->message);
+    return STEP_REQUEUE;
+}
+
+StepResult step_outcome(Step *step, bool succeeded, const Error *error)
+{
+    return succeeded ? STEP_DONE : step_error(step, error);
+}
+
+/* Polls quickly at first and then at a tenth of the time waited, so that polling adds little to any wait. */
+static int64_t pause_after(const Step *step)
+{
+    Slot *slot = step->slot;
+    slot->faults = step->faulted ? slot->faults + 1 : 0;
+    if (step->faulted)
+        return slot->faults > 6 ? LONGEST_BACKOFF : (int64_t)SHORTEST_PAUSE << slot->faults;
+    int64_t pause = step_elapsed(step) / 10;
+    return pause < SHORTEST_PAUSE ? SHORTEST_PAUSE : pause > LONGEST_PAUSE ? LONGEST_PAUSE : pause;
+}
+
+static StepResult call(Step *step)
+{
+    const Slot *slot = step->slot;
+    if (step->job->unusable)
+        return step_fail(step, "%s", step->job->unusable);
+    if (!slot->kind)
+        return step_fail(step, "This version of Slipway has no step named %s.", slot->plan.kind);
+    StepResult result = slot->kind->run(step);
+    int64_t timeout = slot->plan.timeout ? slot->plan.timeout : slot->kind->timeout;
+    if (result == STEP_DONE || result == STEP_FAILED || step_elapsed(step) < timeout)
+        return result;
+    const char *reason = str_or(step->reason, "it");
+    return step_fail(step, "Gave up after %s of waiting for %s%s", duration_format(step->arena, timeout), reason,
+                     reason[strlen(reason) - 1] == '.' ? "" : ".");
+}
+
+/* True once there is nothing more to undo, or no point in trying. */
+static bool abandon(const Step *step)
+{
+    Slot *slot = step->slot;
+    if (!slot->kind || !slot->kind->abandon || step->job->unusable)
+        return true;
+    if (slot->abandoning < 0)
+        slot->abandoning = engine_now(step->engine);
+    Step undo = {.arena = step->arena, .engine = step->engine, .job = step->job, .slot = slot};
+    StepResult result = slot->kind->abandon(&undo);
+    if (result == STEP_AGAIN && engine_now(step->engine) - slot->abandoning < ABANDON_TIMEOUT)
+        return false;
+    if (result != STEP_DONE)
+        step_log(&undo, "This step could not be undone: %s", str_or(undo.reason, "no reason was given"));
+    return true;
+}
+
+static bool record_wait(Step *step, Error *error)
+{
+    Slot *slot = step->slot;
+    if (!step->reason || str_eq(step->reason, jstr(slot->progress, "waitingFor")))
+        return true;
+    jset_str(slot->progress, "waitingFor", step->reason);
+    jset_str(slot->progress, "waitingSince", time_format(step->arena, time_now()));
+    jset_str(slot->progress, "hint", step->hint);
+    return record_step(step->engine, step->job, slot, RUNNING, str_format(step->arena, "Waiting for %s", step->reason),
+                       error);
+}
+
+static bool record_end(Step *step, StepState state, Error *error)
+{
+    Arena *a = step->arena;
+    Slot *slot = step->slot;
+    const char *hint = state == FAILED ? str_or(step->hint, "Remove the cause, then retry the job.") : NULL;
+    jset(slot->progress, "waitingFor", NULL);
+    jset(slot->progress, "waitingSince", NULL);
+    jset_str(slot->progress, "cause", state == FAILED ? step->reason : NULL);
+    jset_str(slot->progress, "hint", hint);
+    const char *outcome = state == FAILED      ? str_format(a, "failed. %s\n%s", step->reason, hint)
+                          : state == CANCELLED ? "cancelled"
+                                               : str_format(a, "done in %s", duration_format(a, step_elapsed(step)));
+    return record_step(step->engine, step->job, slot, state, str_format(a, "%s: %s", slot->plan.title, outcome), error);
+}
+
+StepState step_take_turn(Engine *engine, Job *job, Slot *slot, bool cancelling, bool *requeued)
+{
+    AUTO_ARENA a = arena_new();
+    AUTO_ERROR error = {0};
+    Step step = {.arena = a, .engine = engine, .job = job, .slot = slot};
+    if (slot->began < 0)
+        slot->began = engine_now(engine);
+
+    StepState state = slot->state;
+    bool recorded = state == RUNNING || record_step(engine, job, slot, RUNNING, slot->plan.title, &error);
+    if (recorded) {
+        StepResult result = cancelling ? STEP_AGAIN : call(&step);
+        state = result == STEP_DONE ? DONE : result == STEP_FAILED ? FAILED : cancelling ? CANCELLED : RUNNING;
+        if (state > DONE && !abandon(&step))
+            state = RUNNING;
+        *requeued = result == STEP_REQUEUE;
+        recorded =
+            state == RUNNING ? result == STEP_FAILED || record_wait(&step, &error) : record_end(&step, state, &error);
+        /* What is not stored has not happened: the step runs again, and finds its work done. */
+        if (!recorded)
+            state = RUNNING;
+    }
+    if (!recorded) {
+        log_line("job %" PRId64 " waits for the store: %s", job->id, error.message);
+        step.faulted = true;
+    }
+    slot->due = engine_now(engine) + pause_after(&step);
+    return state;
+}
