@@ -1,0 +1,113 @@
+/* One client per protocol. They decide nothing. Any thread may use any of them. */
+#pragma once
+
+#include "slipway/store.h"
+
+/* What child programs and clients share for as long as the server runs. */
+typedef struct {
+    Arena *arena;
+    const char *home; /* for caches; nothing secret goes there */
+    atomic_bool stop;
+    _Atomic(const Secret *) trial_secrets; /* made once, to check configurations of clusters that have none yet */
+} Tools;
+
+Command tool_command(Arena *a, const Tools *tools, const char *program, int64_t timeout);
+
+/* ---- Proxmox VE ---- */
+
+typedef struct Proxmox Proxmox;
+
+/* The site must outlive the client. Share one per site: it bounds the requests in flight. */
+Proxmox *proxmox_new(Arena *a, const Site *site, const atomic_bool *stop);
+/* The answer's `data`, which may be JSON null. A lock, a lost connection or a moved VM is ERROR_TRANSIENT. */
+json_t *proxmox_call(Arena *a, Proxmox *proxmox, const char *method, const char *path, json_t *parameters,
+                     Error *error);
+json_t *proxmox_get(Arena *a, Proxmox *proxmox, Error *error, const char *format, ...) PRINTF(4, 5);
+json_t *proxmox_upload_iso(Arena *a, Proxmox *proxmox, const char *host, const char *storage, NamedFile file,
+                           Error *error);
+bool proxmox_vmid_is_free(Proxmox *proxmox, int vmid, bool *is_free, Error *error);
+/* Whether the text of an error tells of something that passes by itself, and whether that is a contended lock. */
+bool proxmox_is_passing(const char *text);
+bool proxmox_is_lock_timeout(const char *text);
+
+typedef struct {
+    bool running, succeeded;
+    const char *status;
+} ProxmoxTask;
+
+bool proxmox_task(Arena *a, Proxmox *proxmox, const char *upid, ProxmoxTask *task, Error *error);
+bool proxmox_task_log(Arena *a, Proxmox *proxmox, const char *upid, int64_t skip, Strings *lines, Error *error);
+/* Sets `upid` to a running task of this token with that type and ID, or to NULL. */
+bool proxmox_own_task(Arena *a, Proxmox *proxmox, const char *host, const char *type, const char *id, const char **upid,
+                      Error *error);
+
+/* `a=1,b=2` as an object. A value without a name is kept under `default_key`. */
+json_t *properties_parse(Arena *a, const char *text, const char *default_key);
+const char *properties_format(Arena *a, json_t *properties, const char *default_key);
+
+/* ---- Talos, through talosctl ---- */
+
+typedef struct {
+    const Tools *tools;
+    const Secret *config; /* a talosconfig */
+    const char *address;
+} TalosNode;
+
+typedef struct {
+    const char *id, *hostname;
+    bool learner;
+} EtcdMember;
+typedef LIST(EtcdMember) EtcdMembers;
+
+enum { TALOS_API_PORT = 50000 };
+
+Command talosctl(Arena *a, const Tools *tools);
+Command talosctl_at(Arena *a, const TalosNode *node);
+/* Its output. An unreachable or not yet ready node is ERROR_TRANSIENT, and AlreadyExists is ERROR_CONFLICT. */
+const Secret *talosctl_run(const Command *command, const char **diagnostics, Error *error);
+/* Service name to {state, health, event}. */
+json_t *talos_services(Arena *a, const TalosNode *node, Error *error);
+/* Succeeds only while that node's own member runs and has a leader. */
+bool talos_etcd_members(Arena *a, const TalosNode *node, EtcdMembers *members, Error *error);
+
+/* ---- Kubernetes ---- */
+
+typedef struct Kube Kube;
+
+/* Tries the servers in turn, and stays with the one that answers. */
+Kube *kube_new(Arena *a, Strings servers, const char *authority, Identity client, const atomic_bool *stop);
+
+typedef struct {
+    const char *method, *path;
+    const json_t *body;
+    const char *content_type; /* JSON by default */
+    bool metadata_only;
+} KubeRequest;
+
+/* 404 is ERROR_NOT_FOUND and 429 ERROR_THROTTLED; an edit conflict or a server's trouble is ERROR_TRANSIENT. */
+json_t *kube_call(Arena *a, Kube *kube, KubeRequest request, Error *error);
+json_t *kube_get(Arena *a, Kube *kube, Error *error, const char *format, ...) PRINTF(4, 5);
+bool kube_merge(Arena *a, Kube *kube, const char *path, const json_t *patch, Error *error);
+/* Server-side apply. A kind that the server does not know is ERROR_NOT_FOUND. */
+bool kube_apply(Arena *a, Kube *kube, const json_t *object, Error *error);
+/* What is gone already counts as deleted. */
+bool kube_delete(Arena *a, Kube *kube, const char *path, Error *error);
+/* For the server that answered last. */
+const Secret *kube_config(Arena *a, const Kube *kube, const char *name);
+bool kube_node_is_ready(const json_t *node);
+/* From `key=value:Effect`. */
+json_t *kube_taint_parse(Arena *a, const char *text);
+
+/* ---- Helm ---- */
+
+typedef struct {
+    const char *name, *namespace, *chart, *version, *repository;
+    json_t *values;
+    const char *digest; /* kept as a label of the release */
+} HelmRelease;
+
+/* The labels of the release's newest revision (status, version, slipway-digest); JSON null when there is none. */
+json_t *helm_release_labels(Arena *a, Kube *kube, const char *namespace, const char *name, Error *error);
+/* Drops that revision's record. A killed helm leaves it pending, which blocks every later run. */
+bool helm_drop_revision(Arena *a, Kube *kube, const char *namespace, const json_t *labels, Error *error);
+bool helm_install(Arena *a, const Tools *tools, Kube *kube, const HelmRelease *release, Error *error);

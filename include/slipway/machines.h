@@ -1,0 +1,183 @@
+/* VMs on Proxmox: observing, placing and comparing them, and the steps that change them. */
+#pragma once
+
+#include "slipway/clients.h"
+#include "slipway/jobs.h"
+
+/* What observing one cluster, or running one of its jobs, works with. Immutable, so threads share it. */
+typedef struct {
+    Store *store;
+    Tools *tools;
+    const Site *site;
+    Proxmox *proxmox;
+    const Spec *spec;
+} Work;
+
+/* ---- A site ---- */
+
+typedef struct {
+    const char *name;
+    Strings content;
+    bool shared, active;
+    int64_t total, available;
+} StorageFacts;
+
+typedef struct {
+    const char *name;
+    const char *trouble; /* why it cannot be seen, or NULL */
+    int cores;
+    int64_t memory, memory_used, memory_assigned;
+    LIST(StorageFacts) storages;
+    json_t *bridges;
+    Strings images; /* volume IDs on the site's file storage */
+} HostFacts;
+
+typedef LIST(int) Vmids;
+
+typedef struct {
+    const char *trouble, *hint; /* why nothing can be seen, or NULL */
+    const char *version;
+    bool quorate;
+    json_t *permissions, *guests;
+    LIST(HostFacts) hosts;
+    Strings pools;
+    Vmids free_vmids; /* each confirmed by Proxmox, in rising order */
+} SiteFacts;
+
+SiteFacts site_observe(Arena *a, Proxmox *proxmox, const Site *site);
+/* Confirms those of `wanted` that are free, and `spare` more that are neither wanted nor claimed. */
+void site_observe_vmids(Arena *a, Proxmox *proxmox, SiteFacts *facts, Vmids wanted, size_t spare, Claims claims);
+bool vmids_have(Vmids vmids, int vmid);
+const HostFacts *site_host(const SiteFacts *facts, const char *name);
+const StorageFacts *host_storage(const HostFacts *host, const char *name);
+bool site_allows(const SiteFacts *facts, const char *path, const char *privilege);
+/* Reports a missing privilege with the command that grants it. */
+bool site_require(Problems *problems, Severity severity, const SiteFacts *facts, const char *key, const char *path,
+                  const char *privilege, const char *purpose);
+/* What every plan needs; with `writes`, also what changing VMs needs. */
+void site_preflight(Problems *problems, const Site *site, const SiteFacts *facts, bool writes);
+/* {ok, version, problems, hosts} */
+json_t *site_report(Arena *a, const Site *site, const SiteFacts *facts);
+/* [{purpose, command}], for a root shell on a Proxmox host. */
+json_t *site_setup_commands(Arena *a);
+
+/* ---- A VM ---- */
+
+typedef struct {
+    Presence presence;
+    const char *reason; /* when unknown */
+    bool creating;      /* our create task still runs, so it has no settings yet */
+    bool vmid_taken;    /* absent, and another guest has its VMID */
+    int vmid;
+    const char *host, *pool;
+    bool running;
+    int64_t uptime;
+    json_t *config;  /* with pending changes */
+    json_t *current; /* without */
+} Vm;
+
+/* Reads the VM that `guest`, an entry of /cluster/resources, stands for. */
+Vm machine_read(Arena *a, Proxmox *proxmox, const json_t *guest);
+const char *machine_uuid(Arena *a, const Vm *vm);
+/* Finds the record's VM by its UUID, wherever it is now. `guests` is a recent listing, or NULL to take one. */
+Vm machine_locate(Arena *a, const Work *work, const NodeRecord *record, const json_t *guests);
+
+typedef struct {
+    const char *slot, *volume, *storage, *serial;
+    int64_t size;
+} VmDisk;
+typedef LIST(VmDisk) VmDisks;
+
+typedef struct {
+    const char *slot, *mac;
+    json_t *properties;
+} VmNic;
+typedef LIST(VmNic) VmNics;
+
+/* Disks of every kind, detached ones too, but no CD-ROMs. */
+VmDisks machine_disks(Arena *a, const json_t *config);
+VmNics machine_nics(Arena *a, const json_t *config);
+Strings machine_tags(Arena *a, const json_t *config);
+const char *machine_cpu_type(Arena *a, const json_t *config);
+int64_t machine_memory(Arena *a, const json_t *config);
+int machine_cores(const json_t *config);
+const char *data_disk_serial(Arena *a, const char *name);
+bool machine_has_seed(const Vm *vm);
+/* Volumes that Slipway did not make: those that Proxmox would delete with the VM, or those that it would not. */
+Strings machine_foreign_volumes(Arena *a, const NodeRecord *record, const Vm *vm, bool doomed);
+
+typedef struct {
+    Field field;
+    enum { ADJUST_NOTHING, ADJUST_SET, ADJUST_DELETE, ADJUST_RESIZE, ADJUST_MOVE_DISK, ADJUST_POOL } kind;
+    json_t *parameters;
+    const char *storage; /* where it takes space, and how much */
+    int64_t space;
+} Adjustment;
+typedef LIST(Adjustment) Adjustments;
+
+/* Pure. How the settings that Slipway manages differ from the node's definition. `problems` may be NULL. */
+Adjustments machine_compare(Arena *a, const Spec *spec, const NodeSpec *node, const NodeRecord *record, const Vm *vm,
+                            Problems *problems);
+/* What NodeRecord.owned holds once the node is as defined. */
+json_t *machine_owned(Arena *a, const NodeSpec *node);
+/* The same for a node that existed before: a data disk stays ours after the definition drops it. */
+json_t *machine_owned_after(Arena *a, const NodeSpec *node, const NodeRecord *record);
+json_t *machine_create_parameters(Arena *a, const Spec *spec, const NodeSpec *node, const NodeRecord *record,
+                                  const char *image, bool with_start_order);
+
+/* ---- Placement. Pure: it spends a copy of the site's room. ---- */
+
+typedef struct Placer Placer;
+
+Placer *placer_new(Arena *a, const Site *site, const SiteFacts *facts, Problems *problems);
+/* Counts a node that stays, so that others of its role go elsewhere. */
+void placer_note(Placer *placer, const char *host, bool controlplane);
+/* Gives back the room of a VM that is deleted before its successor is made. */
+void placer_release(Placer *placer, const NodeRecord *record, const Vm *vm);
+/* The host, or NULL with the reasons reported. */
+const char *placer_place(Placer *placer, const NodeSpec *node);
+/* For a VM that exists: reports what the node's `host`, or the room that it grows by, lacks. */
+void placer_check_move(Placer *placer, const NodeSpec *node, const Vm *vm);
+void placer_check_growth(Placer *placer, const NodeSpec *node, const Vm *vm, Adjustments adjustments);
+
+/* ---- Steps ---- */
+
+/* What a step starts from. With a `uuid` argument it has a record, and `node` while the definition has that node. */
+typedef struct {
+    Step *step;
+    Arena *arena;
+    const json_t *args;
+    const Work *work;
+    Ledger *ledger;
+    NodeRecord *record;
+    const NodeSpec *node;
+    Vm vm;
+    Error error;
+    StepResult result;        /* what to return when opening failed */
+    bool task_succeeded;      /* the step's Proxmox task has just ended well */
+    const char *task_failure; /* or badly, which matters only if the work is still to do */
+} Scope;
+
+typedef enum {
+    NEEDS_LEDGER,
+    NEEDS_RECORD,
+    NEEDS_SIGHT, /* the VM is known to be present or absent */
+    NEEDS_VM,    /* it is present */
+} Needs;
+
+#define AUTO_SCOPE __attribute__((cleanup(scope_close))) Scope
+/* First waits for the Proxmox task that the step started, passing its log on. */
+bool scope_open(Scope *scope, Step *step, Needs needs);
+void scope_close(Scope *scope);
+StepResult scope_error(Scope *scope);
+StepResult scope_outcome(Scope *scope, bool succeeded);
+bool scope_set_record(Scope *scope, const char *key, json_t *value);
+bool scope_set_state(Scope *scope, const char *path, json_t *value);
+
+/* One look or act of a step that gives a stopped VM its seed, or shuts a running one down through ACPI or hard. */
+StepResult machine_attach_seed(Scope *scope, NamedFiles files);
+StepResult machine_power_off(Scope *scope, bool hard);
+/* Whether machine_attach_seed would use its files. */
+bool machine_seed_is_due(const Scope *scope);
+
+extern const StepKind machine_steps[];

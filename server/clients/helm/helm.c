@@ -1,0 +1,43 @@
+#include "slipway/clients.h"
+
+json_t *helm_release_labels(Arena *a, Kube *kube, const char *namespace, const char *name, Error *error)
+{
+    const char *path =
+        str_format(a, "/api/v1/namespaces/%s/secrets?labelSelector=owner%%3Dhelm,name%%3D%s", namespace, name);
+    json_t *revisions = kube_call(a, kube, (KubeRequest){.method = "GET", .path = path, .metadata_only = true}, error);
+    json_t *newest = json_null();
+    each_json(revision, jget(revisions, "items"))
+        if (jint(revision, "metadata.labels.version") > jint(newest, "version"))
+            newest = jget(revision, "metadata.labels");
+    return revisions ? newest : NULL;
+}
+
+bool helm_drop_revision(Arena *a, Kube *kube, const char *namespace, const json_t *labels, Error *error)
+{
+    return kube_delete(a, kube,
+                       str_format(a, "/api/v1/namespaces/%s/secrets/sh.helm.release.v1.%s.v%d", namespace,
+                                  jstr(labels, "name"), (int)jint(labels, "version")),
+                       error);
+}
+
+bool helm_install(Arena *a, const Tools *tools, Kube *kube, const HelmRelease *release, Error *error)
+{
+    Command command = tool_command(a, tools, "helm", 5 * MINUTE);
+    command_add(&command, "upgrade", "--install", release->name, release->chart, "--repo", release->repository,
+                "--version", release->version, "--namespace", release->namespace, "--create-namespace",
+                "--reset-values", "--hide-notes", "--labels", str_format(a, "slipway-digest=%s", release->digest),
+                NULL);
+    command_add(&command, "--kubeconfig", command_file(&command, kube_config(a, kube, "cluster")), NULL);
+    command_add(&command, "--values", command_file(&command, secret_new(a, yaml_dump(a, release->values))), NULL);
+    CommandResult result;
+    if (!command_run(&command, &result, error))
+        return false;
+    if (result.status == 0)
+        return true;
+    bool passing = str_matches(result.diagnostics,
+                               "cluster unreachable|connection (refused|reset)|i/o timeout|: EOF|unexpected EOF|"
+                               "handshake timeout|etcdserver: |another operation|: 50[234] ");
+    error_set(error, passing ? ERROR_TRANSIENT : ERROR_FAILED, "helm: %.1500s", result.diagnostics);
+    return fail_hint(error, "Check that Slipway reaches %s, that it has %s %s, and that the values fit that chart.",
+                     release->repository, release->chart, release->version);
+}

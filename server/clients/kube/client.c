@@ -1,0 +1,132 @@
+#include "slipway/clients.h"
+
+struct Kube {
+    Strings servers;
+    const char *authority;
+    Identity client;
+    HttpPool *pool;
+    atomic_size_t preferred;
+};
+
+Kube *kube_new(Arena *a, Strings servers, const char *authority, Identity client, const atomic_bool *stop)
+{
+    Kube *kube = NEW(a, Kube);
+    *kube = (Kube){servers, authority, client, http_pool_new(a, 4, stop), 0};
+    return kube;
+}
+
+static void explain_refusal(Arena *a, const HttpResponse *response, const json_t *status, Error *error)
+{
+    long code = response->status;
+    Strings causes = {0};
+    each_json(cause, jget(status, "details.causes"))
+        push(a, causes, str_or(jstr(cause, "message"), ""));
+    if (code == 429 && causes.count)
+        error_set(error, ERROR_THROTTLED, "%s", strings_join(a, causes, "; "));
+    else
+        error_set(error,
+                  code == 404                  ? ERROR_NOT_FOUND
+                  : code == 409 || code == 429 ? ERROR_TRANSIENT
+                                               : ERROR_FAILED,
+                  "Kubernetes answered %ld: %.500s", code, str_or(jstr(status, "message"), response->reason));
+}
+
+json_t *kube_call(Arena *a, Kube *kube, KubeRequest request, Error *error)
+{
+    HttpRequest http = {
+        .method = request.method, .authority = kube->authority, .client = kube->client, .timeout = 15 * SECOND};
+    push(a, http.headers,
+         request.metadata_only ? "Accept: application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
+                               : "Accept: application/json");
+    if (request.body) {
+        http.body = bytes_of(jdump(a, request.body));
+        push(a, http.headers, str_format(a, "Content-Type: %s", str_or(request.content_type, "application/json")));
+    }
+    const char *first_failure = NULL;
+    for (size_t tried = 0, first = kube->preferred; tried < kube->servers.count; tried++) {
+        size_t index = (first + tried) % kube->servers.count;
+        http.url = str_format(a, "%s%s", kube->servers.items[index], request.path);
+        AUTO_ERROR failure = {0};
+        HttpResponse response;
+        bool answered = http_send(a, kube->pool, &http, &response, &failure);
+        json_t *body = answered ? jparse(a, response.body.data) : NULL;
+        if (answered && response.status < 500) {
+            kube->preferred = index;
+            if (response.status < 300)
+                return body ? body : json_null();
+            explain_refusal(a, &response, body, error);
+            return NULL;
+        }
+        /* Without curl's timings, so that the same failure reads the same each time. */
+        const char *cause = answered ? str_or(jstr(body, "message"), response.reason)
+                            : str_starts(failure.message, "Failed to connect") ? "no connection"
+                                                                               : failure.message;
+        first_failure = str_or(first_failure, str_format(a, "%s: %.300s", kube->servers.items[index], cause));
+    }
+    error_set(error, ERROR_TRANSIENT, "the Kubernetes API does not answer (%s)",
+              str_or(first_failure, "it has no address"));
+    return NULL;
+}
+
+json_t *kube_get(Arena *a, Kube *kube, Error *error, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    const char *path = str_vformat(a, format, args);
+    va_end(args);
+    return kube_call(a, kube, (KubeRequest){.method = "GET", .path = path}, error);
+}
+
+bool kube_merge(Arena *a, Kube *kube, const char *path, const json_t *patch, Error *error)
+{
+    return kube_call(a, kube, (KubeRequest){"PATCH", path, patch, "application/merge-patch+json", false}, error);
+}
+
+bool kube_delete(Arena *a, Kube *kube, const char *path, Error *error)
+{
+    return kube_call(a, kube, (KubeRequest){.method = "DELETE", .path = path}, error) || error->kind == ERROR_NOT_FOUND;
+}
+
+bool kube_apply(Arena *a, Kube *kube, const json_t *object, Error *error)
+{
+    const char *version = jstr(object, "apiVersion"), *kind = jstr(object, "kind"),
+               *namespace = jstr(object, "metadata.namespace");
+    const char *group = str_format(a, "/%s/%s", str_has(version, "/") ? "apis" : "api", version);
+    json_t *discovery = kube_get(a, kube, error, "%s", group);
+    if (!discovery)
+        return false;
+    each_json(resource, jget(discovery, "resources")) {
+        if (!str_eq(jstr(resource, "kind"), kind) || str_has(jstr(resource, "name"), "/"))
+            continue;
+        const char *path = str_format(a, "%s%s/%s/%s?fieldManager=slipway&force=true", group,
+                                      namespace ? str_format(a, "/namespaces/%s", str_url_encode(a, namespace)) : "",
+                                      jstr(resource, "name"), str_url_encode(a, jstr(object, "metadata.name")));
+        return kube_call(a, kube, (KubeRequest){"PATCH", path, object, "application/apply-patch+yaml", false}, error);
+    }
+    return fail(error, ERROR_NOT_FOUND, "Kubernetes does not know the kind %s in %s.", kind, version);
+}
+
+const Secret *kube_config(Arena *a, const Kube *kube, const char *name)
+{
+    const char *user = str_format(a, "admin@%s", name);
+    json_t *config =
+        jpack(a, "{ss ss s[{ss s{ss ss}}] s[{ss s{ss ss}}] s[{ss s{ss ss}}] ss}", "apiVersion", "v1", "kind", "Config",
+              "clusters", "name", name, "cluster", "server", kube->servers.items[kube->preferred],
+              "certificate-authority-data", base64_encode(a, kube->authority), "users", "name", user, "user",
+              "client-certificate-data", base64_encode(a, kube->client.certificate), "client-key-data",
+              base64_encode(a, secret_reveal(kube->client.key)), "contexts", "name", user, "context", "cluster", name,
+              "user", user, "current-context", user);
+    return secret_new(a, yaml_dump(a, config));
+}
+
+json_t *kube_taint_parse(Arena *a, const char *text)
+{
+    const char *effect = strrchr(text, ':'), *equals = strchr(text, '=');
+    return jpack(a, "{ss ss* ss}", "key", str_slice(a, text, strcspn(text, "=:")), "value",
+                 equals ? str_slice(a, equals + 1, (size_t)(effect - equals - 1)) : NULL, "effect", effect + 1);
+}
+
+bool kube_node_is_ready(const json_t *node)
+{
+    return str_eq(jstr(jfind(jget(node, "status.conditions"), "type", "Ready"), "status"), "True");
+}

@@ -1,0 +1,153 @@
+#include "client.h"
+
+/* Proxmox runs three API workers by default, and gives up on a request to another host after 30 s. */
+enum { REQUESTS_IN_FLIGHT = 4, REQUEST_TIMEOUT = 40000 };
+
+Proxmox *proxmox_new(Arena *a, const Site *site, const atomic_bool *stop)
+{
+    Proxmox *proxmox = NEW(a, Proxmox);
+    proxmox->site = site;
+    proxmox->authorization =
+        secret_new(a, str_format(a, "PVEAPIToken=%s=%s", site->token_id, secret_reveal(site->token_secret)));
+    proxmox->pool = http_pool_new(a, REQUESTS_IN_FLIGHT, stop);
+    return proxmox;
+}
+
+bool proxmox_is_lock_timeout(const char *text)
+{
+    return str_matches(text, "can't lock file.*got timeout|got lock request timeout");
+}
+
+bool proxmox_is_passing(const char *text)
+{
+    return proxmox_is_lock_timeout(text) ||
+           str_matches(text, "is locked \\(|by other user|no quorum|got timeout|Configuration file .* does not exist|"
+                             "VM [0-9]+ already (exists|running)|refusing to override existing file");
+}
+
+static void explain_refusal(Arena *a, const Proxmox *proxmox, const HttpResponse *response, json_t *body, Error *error)
+{
+    long status = response->status;
+    Buffer text = {.arena = a};
+    buffer_printf(&text, "%s", str_trim(a, str_or(jstr(body, "message"), response->reason)));
+    const char *parameter;
+    json_t *complaint;
+    json_object_foreach(jget(body, "errors"), parameter, complaint)
+        buffer_printf(&text, " %s: %s", parameter, str_trim(a, jtext(a, complaint)));
+
+    bool passing = status > 501 || (status == 500 && proxmox_is_passing(text.data));
+    error_set(error,
+              passing         ? ERROR_TRANSIENT
+              : status == 400 ? ERROR_INVALID
+                              : ERROR_FAILED,
+              "Proxmox answered %ld: %s", status, text.data);
+    if (status == 401)
+        error_set_hint(error,
+                       "Proxmox does not accept the token %s. Check that it exists, has not expired, and that the site "
+                       "has its secret.",
+                       proxmox->site->token_id);
+    else if (status == 403)
+        error_set_hint(error, "Grant that privilege to the token %s. The site's check lists the commands.",
+                       proxmox->site->token_id);
+    else if (status >= 595)
+        error_set_hint(error, "That Proxmox host is down, or cut off from the others.");
+    else if (str_has(text.data, "no quorum"))
+        error_set_hint(error, "The Proxmox cluster has lost its quorum. Bring its hosts back.");
+}
+
+static json_t *exchange(Arena *a, Proxmox *proxmox, const char *path, HttpRequest request, Error *error)
+{
+    const Site *site = proxmox->site;
+    Strings failures = {0};
+    bool untrusted = true;
+    request.authorization = proxmox->authorization;
+    request.timeout = REQUEST_TIMEOUT;
+    error_clear(error);
+    for (size_t tried = 0, first = proxmox->preferred; tried < site->endpoints.count; tried++) {
+        size_t index = (first + tried) % site->endpoints.count;
+        const Endpoint *endpoint = &site->endpoints.items[index];
+        request.url = str_format(a, "%s/api2/json%s", endpoint->url, path);
+        request.fingerprint = endpoint->fingerprint;
+        AUTO_ERROR failure = {0};
+        HttpResponse response;
+        if (http_send(a, proxmox->pool, &request, &response, &failure)) {
+            proxmox->preferred = index;
+            json_t *body = jparse(a, response.body.data), *data = json_object_get(body, "data");
+            if (response.status != 200)
+                explain_refusal(a, proxmox, &response, body, error);
+            else if (!data)
+                error_set(error, ERROR_TRANSIENT, "%s answered with something that is not Proxmox's JSON.",
+                          endpoint->url);
+            return response.status == 200 ? data : NULL;
+        }
+        push(a, failures, str_format(a, "%s: %s", endpoint->url, failure.message));
+        untrusted = untrusted && response.untrusted;
+        proxmox->preferred = (index + 1) % site->endpoints.count;
+        /* It may have acted, so the caller must look before the request is made again. */
+        if (response.sent && !str_eq(request.method, "GET"))
+            break;
+    }
+    error_set(error, untrusted ? ERROR_FAILED : ERROR_TRANSIENT, "Proxmox cannot be reached at %s.",
+              strings_join(a, failures, "; nor at "));
+    error_set_hint(error, "%s",
+                   untrusted ? "If the certificate was replaced on purpose, confirm the new fingerprint in the site's "
+                               "settings. The token was not sent."
+                             : "Check that the host is up and that Slipway's network reaches its port.");
+    return NULL;
+}
+
+json_t *proxmox_call(Arena *a, Proxmox *proxmox, const char *method, const char *path, json_t *parameters, Error *error)
+{
+    Strings pairs = {0};
+    const char *name;
+    json_t *value;
+    json_object_foreach(parameters, name, value)
+        push(a, pairs, str_format(a, "%s=%s", name, str_url_encode(a, jtext(a, value))));
+    const char *form = strings_join(a, pairs, "&");
+    HttpRequest request = {.method = method};
+    if (str_eq(method, "POST") || str_eq(method, "PUT"))
+        request.body = bytes_of(form);
+    else if (pairs.count)
+        path = str_format(a, "%s?%s", path, form);
+    return exchange(a, proxmox, path, request, error);
+}
+
+json_t *proxmox_get(Arena *a, Proxmox *proxmox, Error *error, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    const char *path = str_vformat(a, format, args);
+    va_end(args);
+    return proxmox_call(a, proxmox, "GET", path, NULL, error);
+}
+
+json_t *proxmox_upload_iso(Arena *a, Proxmox *proxmox, const char *host, const char *storage, NamedFile file,
+                           Error *error)
+{
+    const char *boundary = random_hex(a, 16);
+    /* Proxmox's parser takes the fields in this order only. */
+    const char *fields[][2] = {{"content", "iso"},
+                               {"checksum-algorithm", "sha256"},
+                               {"checksum", sha256_hex(a, file.content.data, file.content.size)}};
+    Buffer body = {.arena = a};
+    for (size_t i = 0; i < COUNT(fields); i++)
+        buffer_printf(&body, "--%s\r\nContent-Disposition: form-data; name=\"%s\"\r\n\r\n%s\r\n", boundary,
+                      fields[i][0], fields[i][1]);
+    buffer_printf(&body,
+                  "--%s\r\nContent-Disposition: form-data; name=\"filename\"; filename=\"%s\"\r\n"
+                  "Content-Type: application/octet-stream\r\n\r\n",
+                  boundary, file.name);
+    buffer_add(&body, file.content.data, file.content.size);
+    buffer_printf(&body, "\r\n--%s--\r\n", boundary);
+
+    HttpRequest request = {.method = "POST", .body = {body.data, body.size}};
+    push(a, request.headers, str_format(a, "Content-Type: multipart/form-data; boundary=%s", boundary));
+    return exchange(a, proxmox, str_format(a, "/nodes/%s/storage/%s/upload", host, storage), request, error);
+}
+
+bool proxmox_vmid_is_free(Proxmox *proxmox, int vmid, bool *is_free, Error *error)
+{
+    AUTO_ARENA a = arena_new();
+    *is_free = proxmox_get(a, proxmox, error, "/cluster/nextid?vmid=%d", vmid);
+    return *is_free || (error->kind == ERROR_INVALID && str_has(error->message, "already exists"));
+}

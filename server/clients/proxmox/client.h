@@ -1,0 +1,10 @@
+#pragma once
+
+#include "slipway/clients.h"
+
+struct Proxmox {
+    const Site *site;
+    const Secret *authorization;
+    HttpPool *pool;
+    atomic_size_t preferred; /* the endpoint that answered last */
+};

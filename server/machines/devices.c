@@ -1,0 +1,153 @@
+/* Compares disks and NICs. Ours are known by serial and MAC, so that others' can sit in any slot. */
+#include "internal.h"
+
+static const char *free_slot(Comparison *comparison, const char *bus, int first, int last)
+{
+    for (int number = first; number <= last; number++) {
+        const char *slot = str_format(comparison->arena, "%s%d", bus, number);
+        if (!jget(comparison->vm->config, slot) && !jget(comparison->vm->current, slot) &&
+            !strings_have(comparison->taken_slots, slot)) {
+            push(comparison->arena, comparison->taken_slots, slot);
+            return slot;
+        }
+    }
+    problem_error(comparison->problems, str_format(comparison->arena, "nodes.%s", comparison->node->name),
+                  "Detach one first.", "%s has no free %s slot.", comparison->node->name, bus);
+    return NULL;
+}
+
+typedef struct {
+    const char *key, *size_path, *storage_path;
+    int64_t size;
+    const char *storage, *last_storage;
+    bool grows_at_boot;
+} WantedDisk;
+
+static void compare_disk(Comparison *comparison, const VmDisk *disk, WantedDisk wanted)
+{
+    Arena *a = comparison->arena;
+    const NodeSpec *node = comparison->node;
+    /* Storages round a size up to their own block, which is no difference. */
+    if (disk->size >= wanted.size + 64 * MIB)
+        problem_error(comparison->problems, node_key_path(a, node, wanted.key),
+                      str_format(a, "Set it to %s or more, add `ignore: [%s]`, or replace the node.",
+                                 size_format(a, disk->size), wanted.key),
+                      "%s: %s is %s and cannot shrink to %s.", node->name, wanted.size_path, size_format(a, disk->size),
+                      size_format(a, wanted.size));
+    if (disk->size < wanted.size) {
+        Adjustment *change = adjust(comparison, wanted.size_path, size_format(a, disk->size),
+                                    size_format(a, wanted.size), "disk", disk->slot);
+        jset_str(change->parameters, "size", str_format(a, "%lldM", wanted.size / MIB));
+        change->kind = ADJUST_RESIZE;
+        change->storage = disk->storage;
+        change->space = wanted.size - disk->size;
+        if (wanted.grows_at_boot)
+            needs_restart(comparison, change, "The file system grows into the new space when the node starts.");
+    }
+    /* Like a host: a disk that someone moved stays, and only a changed key moves it. */
+    if (!str_eq(wanted.last_storage, wanted.storage) && !str_eq(disk->storage, wanted.storage)) {
+        Adjustment *change = adjust(comparison, wanted.storage_path, disk->storage, wanted.storage, "disk", disk->slot);
+        jmerge(change->parameters, jpack(a, "{ss si}", "storage", wanted.storage, "delete", 1));
+        change->kind = ADJUST_MOVE_DISK;
+        change->storage = wanted.storage;
+        change->space = disk->size;
+        change->field.why = "Proxmox copies the disk while the VM runs.";
+    }
+}
+
+static void compare_data_disk(Comparison *comparison, VmDisks disks, const DataDisk *wanted)
+{
+    Arena *a = comparison->arena;
+    const char *path = str_format(a, "dataDisks.%s", wanted->name), *slot;
+    const VmDisk *disk = find_disk(a, disks, comparison->record, wanted->name);
+    if (disk) {
+        compare_disk(comparison, disk,
+                     (WantedDisk){"dataDisks", str_format(a, "%s.size", path), str_format(a, "%s.storage", path),
+                                  wanted->size, wanted->storage, jstr(comparison->record->owned, path), wanted->mount});
+    } else if ((slot = free_slot(comparison, "scsi", 1, 30))) {
+        Adjustment *change =
+            adjust(comparison, path, NULL, str_format(a, "%s on %s", size_format(a, wanted->size), wanted->storage),
+                   slot, data_disk_setting(a, wanted));
+        change->storage = wanted->storage;
+        change->space = wanted->size;
+        change->field.why = "A new, empty disk is plugged in while the VM runs.";
+    }
+}
+
+static void compare_disks(Comparison *comparison)
+{
+    Arena *a = comparison->arena;
+    const NodeSpec *node = comparison->node;
+    const NodeRecord *record = comparison->record;
+    VmDisks disks = machine_disks(a, comparison->vm->config);
+    const VmDisk *system = find_disk(a, disks, record, NULL);
+    if (!system)
+        problem_error(comparison->problems, str_format(a, "nodes.%s", node->name),
+                      "Attach it again in Proxmox, or replace the node.", "VM %d of %s has lost its system disk.",
+                      comparison->vm->vmid, node->name);
+    else if (!is_ignored(comparison, "disk"))
+        compare_disk(
+            comparison, system,
+            (WantedDisk){"disk", "disk", "storage", node->disk, node->storage, jstr(record->owned, "storage"), true});
+    if (is_ignored(comparison, "dataDisks"))
+        return;
+    each(wanted, node->data_disks)
+        compare_data_disk(comparison, disks, wanted);
+
+    Strings known = jkeys(a, jget(record->owned, "dataDisks"));
+    each(name, known) {
+        const VmDisk *left =
+            jfind(jget(node->json, "dataDisks"), "name", *name) ? NULL : find_disk(a, disks, record, *name);
+        if (left)
+            problem_warning(
+                comparison->problems, node_key_path(a, node, "dataDisks"), "Remove it in Proxmox if its data can go.",
+                "%s keeps the data disk %s (%s), which the definition no longer lists. Slipway will not delete it.",
+                node->name, *name, left->volume);
+    }
+}
+
+static const VmNic *find_nic(VmNics nics, const char *mac)
+{
+    each(nic, nics)
+        if (strcasecmp(nic->mac, mac) == 0)
+            return nic;
+    return NULL;
+}
+
+static const char *describe_nic(Arena *a, const char *bridge, int64_t vlan, int64_t mtu)
+{
+    return str_format(a, "%s%s%s", str_or(bridge, "no bridge"), vlan ? str_format(a, ", VLAN %d", (int)vlan) : "",
+                      mtu ? str_format(a, ", MTU %d", (int)mtu) : "");
+}
+
+static void compare_nic(Comparison *comparison, VmNics nics, size_t index)
+{
+    Arena *a = comparison->arena;
+    const char *mac = comparison->record->macs.items[index],
+               *path = index ? str_format(a, "extraNics[%zu]", index - 1) : "network";
+    const Nic *wanted = index < comparison->node->nics.count ? &comparison->node->nics.items[index] : NULL;
+    const VmNic *nic = find_nic(nics, mac);
+    json_t *kept = nic ? jclone(a, nic->properties) : NULL;
+    bool sets_mtu = (wanted && wanted->mtu) || jint(json_array_get(jget(comparison->record->owned, "mtus"), index), "");
+    const char *from =
+        nic ? describe_nic(a, jstr(kept, "bridge"), jint(kept, "tag"), sets_mtu ? jint(kept, "mtu") : 0) : NULL;
+    const char *to = wanted ? describe_nic(a, wanted->bridge, wanted->vlan, wanted->mtu) : NULL;
+    if (str_eq(from, to) || is_ignored(comparison, index ? "extraNics" : "network"))
+        return;
+    const char *slot = nic ? nic->slot : free_slot(comparison, "net", 0, 31);
+    if (!slot)
+        return;
+    if (sets_mtu)
+        jset(kept, "mtu", NULL);
+    Adjustment *change = adjust(comparison, path, from, to, slot, wanted ? nic_setting(a, wanted, mac, kept) : NULL);
+    if (index == 0 && nic)
+        needs_restart(comparison, change, "The node drops off the network while its first NIC changes.");
+}
+
+void compare_devices(Comparison *comparison)
+{
+    compare_disks(comparison);
+    VmNics nics = machine_nics(comparison->arena, comparison->vm->config);
+    for (size_t index = 0; index < comparison->record->macs.count; index++)
+        compare_nic(comparison, nics, index);
+}

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "slipway/machines.h"
+
+#define SYSTEM_DISK "scsi0"
+#define SEED_DRIVE "ide2"
+#define EMPTY_DRIVE "none,media=cdrom"
+
+typedef struct {
+    const char *method, *path;
+    json_t *parameters;
+    /* The task that it starts. One of ours that runs already is followed instead. */
+    const char *host, *task_type, *task_id;
+    const char *doing; /* completes "waiting for Proxmox to …" */
+} Request;
+
+/* Acts once and waits; the next call of the step looks again. */
+StepResult scope_request(Scope *scope, Request request);
+StepResult scope_vm_request(Scope *scope, const char *method, const char *suffix, json_t *parameters,
+                            const char *task_type, const char *doing);
+/* When the step's last task failed, sets `result` to what that means, and is true. */
+bool scope_task_failed(Scope *scope);
+StepResult scope_follow(Scope *scope, const json_t *answer, const char *doing);
+
+/* `name` is a data disk's, or NULL for the system disk. */
+const VmDisk *find_disk(Arena *a, VmDisks disks, const NodeRecord *record, const char *name);
+const char *data_disk_setting(Arena *a, const DataDisk *disk);
+const char *nic_setting(Arena *a, const Nic *nic, const char *mac, json_t *kept);
+const char *efi_disk_setting(Arena *a, const NodeSpec *node);
+const char *start_order_setting(Arena *a, const NodeSpec *node);
+Strings wanted_tags(Arena *a, const Spec *spec, const NodeSpec *node);
+
+typedef struct {
+    Arena *arena;
+    const Spec *spec;
+    const NodeSpec *node;
+    const NodeRecord *record;
+    const Vm *vm;
+    Problems *problems;
+    Adjustments found;
+    Strings taken_slots;
+} Comparison;
+
+bool is_ignored(const Comparison *comparison, const char *key);
+/* Adds a change of one VM setting. A NULL value deletes it. */
+Adjustment *adjust(Comparison *comparison, const char *path, const char *from, const char *to, const char *key,
+                   const char *value);
+void needs_restart(const Comparison *comparison, Adjustment *adjustment, const char *why);
+void compare_devices(Comparison *comparison);
+
+StepResult fetch_image(Step *step);
+StepResult remove_seed(Step *step);
+StepResult make_pool(Step *step);
+StepResult remove_pool(Step *step);

@@ -1,0 +1,122 @@
+/* Whose VM is it, and where. */
+#include "internal.h"
+
+static Vm unknown(const char *reason)
+{
+    return (Vm){.presence = FACT_UNKNOWN, .reason = reason};
+}
+
+const char *machine_uuid(Arena *a, const Vm *vm)
+{
+    return str_lower(a, jstr(properties_parse(a, jstr(vm->current, "smbios1"), ""), "uuid"));
+}
+
+Vm machine_read(Arena *a, Proxmox *proxmox, const json_t *guest)
+{
+    AUTO_ERROR error = {0};
+    Vm vm = {.presence = FACT_PRESENT,
+             .vmid = (int)jint(guest, "vmid"),
+             .host = str_or(jstr(guest, "node"), "?"),
+             .pool = jstr(guest, "pool"),
+             .config = jpack(a, "{}"),
+             .current = jpack(a, "{}")};
+    const char *path = str_format(a, "/nodes/%s/qemu/%d", vm.host, vm.vmid);
+    json_t *settings = proxmox_get(a, proxmox, &error, "%s/pending", path);
+    json_t *status = settings ? proxmox_get(a, proxmox, &error, "%s/status/current", path) : NULL;
+    if (!status) {
+        Vm unseen = unknown(str_format(a, "VM %d on %s cannot be read (%s)", vm.vmid, vm.host, error.message));
+        unseen.host = vm.host;
+        return unseen;
+    }
+    each_json(setting, settings) {
+        const char *key = str_or(jstr(setting, "key"), "?");
+        const json_t *value = jget(setting, "value"),
+                     *next = jget(setting, "pending") ? jget(setting, "pending") : value;
+        if (value)
+            jset_str(vm.current, key, jtext(a, value));
+        if (next && !jbool(setting, "delete"))
+            jset_str(vm.config, key, jtext(a, next));
+    }
+    vm.running = str_eq(jstr(status, "status"), "running");
+    vm.uptime = jint(status, "uptime") * SECOND;
+    return vm;
+}
+
+/* A VM has no UUID until its create task ends, so the task's owner tells whose it is. */
+static Vm identify_unfinished(Arena *a, const Work *work, Vm vm)
+{
+    AUTO_ERROR error = {0};
+    const char *task;
+    if (!proxmox_own_task(a, work->proxmox, vm.host, "qmcreate", str_format(a, "%d", vm.vmid), &task, &error))
+        return unknown(str_copy(a, error.message));
+    vm.creating = true;
+    return task
+               ? vm
+               : unknown(str_format(a,
+                                    "VM %d on %s is locked for a create or restore that is not Slipway's running task; "
+                                    "if none is running, remove it with `qm unlock %d; qm destroy %d`",
+                                    vm.vmid, vm.host, vm.vmid, vm.vmid));
+}
+
+/* A restore can give the VM another VMID. Its tags say which VMs are worth reading. */
+static Vm search_by_uuid(Arena *a, const Work *work, const NodeRecord *record, const json_t *guests)
+{
+    Vm outcome = {.presence = FACT_ABSENT};
+    each_json(guest, (json_t *)guests) {
+        Strings tags = machine_tags(a, guest);
+        /* Tags come from statistics, which a VM that was just restored has not been through. */
+        bool candidate =
+            !jstr(guest, "name") || (strings_have(tags, "slipway") && strings_have(tags, work->spec->name));
+        if (!candidate || !str_eq(jstr(guest, "type"), "qemu") || jint(guest, "vmid") == record->vmid ||
+            jbool(guest, "template"))
+            continue;
+        Vm vm = machine_read(a, work->proxmox, guest);
+        if (vm.presence == FACT_UNKNOWN)
+            outcome = unknown(str_format(a, "it is not VM %d any more, and may have been restored elsewhere: %s",
+                                         record->vmid, vm.reason));
+        else if (str_eq(machine_uuid(a, &vm), record->uuid))
+            return vm;
+    }
+    return outcome;
+}
+
+static Vm locate_in(Arena *a, const Work *work, const NodeRecord *record, const json_t *guests)
+{
+    AUTO_ERROR error = {0};
+    const json_t *holder = NULL;
+    each_json(guest, (json_t *)guests)
+        if (jint(guest, "vmid") == record->vmid)
+            holder = guest;
+
+    bool is_free = false;
+    if (str_eq(jstr(holder, "type"), "qemu")) {
+        Vm vm = machine_read(a, work->proxmox, holder);
+        const char *uuid = machine_uuid(a, &vm);
+        if (vm.presence == FACT_UNKNOWN || str_eq(uuid, record->uuid))
+            return vm;
+        if (!uuid && str_eq(jstr(vm.current, "lock"), "create"))
+            return identify_unfinished(a, work, vm);
+    } else if (!holder && !proxmox_vmid_is_free(work->proxmox, record->vmid, &is_free, &error)) {
+        return unknown(str_copy(a, error.message));
+    } else if (!holder && !is_free) {
+        return unknown(str_format(a,
+                                  "VMID %d is in use, but the token may not see that VM (it needs VM.Audit on /vms/%d)",
+                                  record->vmid, record->vmid));
+    }
+    Vm vm = record->created ? search_by_uuid(a, work, record, guests) : (Vm){.presence = FACT_ABSENT};
+    vm.vmid_taken = vm.presence == FACT_ABSENT && !is_free;
+    return vm;
+}
+
+Vm machine_locate(Arena *a, const Work *work, const NodeRecord *record, const json_t *guests)
+{
+    AUTO_ERROR error = {0};
+    Vm vm = {0};
+    /* A VM can move, appear or go between the listing and the reading, so look twice before giving up. */
+    for (int look = 0; look < 2 && vm.presence == FACT_UNKNOWN; look++, guests = NULL) {
+        if (!guests && !(guests = proxmox_get(a, work->proxmox, &error, "/cluster/resources?type=vm")))
+            return unknown(str_copy(a, error.message));
+        vm = locate_in(a, work, record, guests);
+    }
+    return vm;
+}

@@ -1,0 +1,156 @@
+/* What every step starts with, and how it starts and follows a Proxmox task. */
+#include "internal.h"
+
+void scope_close(Scope *scope)
+{
+    error_clear(&scope->error);
+}
+
+StepResult scope_error(Scope *scope)
+{
+    return step_error(scope->step, &scope->error);
+}
+
+StepResult scope_outcome(Scope *scope, bool succeeded)
+{
+    return step_outcome(scope->step, succeeded, &scope->error);
+}
+
+bool scope_set_record(Scope *scope, const char *key, json_t *value)
+{
+    return ledger_set_node(scope->work->store, scope->ledger->cluster, scope->record->uuid, key, value, &scope->error);
+}
+
+bool scope_set_state(Scope *scope, const char *path, json_t *value)
+{
+    return ledger_set_state(scope->work->store, scope->ledger->cluster, path, value, &scope->error);
+}
+
+static bool stop_with(Scope *scope, StepResult result)
+{
+    scope->result = result;
+    return false;
+}
+
+static void pass_on_log(Scope *scope, json_t *task)
+{
+    AUTO_ERROR error = {0};
+    Strings lines;
+    if (!proxmox_task_log(scope->arena, scope->work->proxmox, jstr(task, "upid"), jint(task, "lines"), &lines,
+                          &error) ||
+        !lines.count)
+        return;
+    each(line, lines) {
+        bool overtaken = strchr(*line, '%') && line + 1 < lines.items + lines.count && strchr(line[1], '%');
+        if (**line && !overtaken && !str_starts(*line, "TASK "))
+            step_log(scope->step, "Proxmox: %.500s", *line);
+    }
+    jset_int(task, "lines", jint(task, "lines") + (int64_t)lines.count);
+    step_remember(scope->step, "task", task, &error);
+}
+
+static bool await_task(Scope *scope, json_t *task)
+{
+    ProxmoxTask state;
+    if (!proxmox_task(scope->arena, scope->work->proxmox, jstr(task, "upid"), &state, &scope->error))
+        return stop_with(scope, scope_error(scope));
+    if (!state.running || step_elapsed(scope->step) > 2 * SECOND)
+        pass_on_log(scope, task);
+    if (state.running) {
+        step_hint(scope->step, "Look at the task %s in Proxmox's task log.", jstr(task, "upid"));
+        return stop_with(scope, step_wait(scope->step, "Proxmox to %s", jstr(task, "doing")));
+    }
+    scope->task_succeeded = state.succeeded;
+    if (!state.succeeded)
+        scope->task_failure = str_format(scope->arena, "Proxmox failed to %s: %s", jstr(task, "doing"), state.status);
+    return step_remember(scope->step, "task", NULL, &scope->error) || stop_with(scope, scope_error(scope));
+}
+
+bool scope_open(Scope *scope, Step *step, Needs needs)
+{
+    *scope = (Scope){.step = step, .arena = step_arena(step), .args = step_args(step), .work = step_context(step)};
+    const Work *work = scope->work;
+    json_t *task = step_recall(step, "task");
+    if (task && !await_task(scope, task))
+        return false;
+    if (!(scope->ledger = ledger_get(scope->arena, work->store, work->spec->name, &scope->error)))
+        return stop_with(scope, scope_error(scope));
+    scope->record = ledger_find_uuid(scope->ledger, jstr(scope->args, "uuid"));
+    if (needs == NEEDS_LEDGER)
+        return true;
+    if (!scope->record)
+        return stop_with(scope, step_fail(step, "The ledger has no record of this node."));
+    scope->node = spec_node(work->spec, scope->record->name);
+    if (needs == NEEDS_RECORD)
+        return true;
+
+    scope->vm = machine_locate(scope->arena, work, scope->record, NULL);
+    if (scope->vm.presence == FACT_UNKNOWN) {
+        step_hint(step, "Slipway does not act on a VM that it cannot see. Bring the host or the privilege back.");
+        return stop_with(scope, step_wait(step, "sight of the VM: %s", scope->vm.reason));
+    }
+    if (scope->vm.creating)
+        return stop_with(scope, step_wait(step, "Proxmox to finish creating VM %d", scope->vm.vmid));
+    if (scope->vm.presence == FACT_ABSENT && needs == NEEDS_VM) {
+        step_hint(step, "Plan again: the new plan replaces the node.");
+        return stop_with(scope, step_fail(step, "VM %d of %s was deleted while the job ran.", scope->record->vmid,
+                                          scope->record->name));
+    }
+    return true;
+}
+
+static StepResult refused(Scope *scope)
+{
+    return proxmox_is_lock_timeout(scope->error.message) ? step_requeue(scope->step, &scope->error)
+                                                         : scope_error(scope);
+}
+
+bool scope_task_failed(Scope *scope)
+{
+    if (!scope->task_failure)
+        return false;
+    error_set(&scope->error, proxmox_is_passing(scope->task_failure) ? ERROR_TRANSIENT : ERROR_FAILED, "%s",
+              scope->task_failure);
+    error_set_hint(&scope->error, "The lines above are from Proxmox's task log. Remove the cause, then retry the job.");
+    scope->result = refused(scope);
+    return true;
+}
+
+StepResult scope_follow(Scope *scope, const json_t *answer, const char *doing)
+{
+    if (!answer)
+        return refused(scope);
+    const char *upid = json_string_value(answer);
+    if (str_starts(upid, "UPID:") &&
+        !step_remember(scope->step, "task", jpack(scope->arena, "{ss ss}", "upid", upid, "doing", doing),
+                       &scope->error))
+        return scope_error(scope);
+    return step_wait(scope->step, "Proxmox to %s", doing);
+}
+
+/* A reply can be lost after Proxmox accepted the request, so ask what runs before asking again. */
+StepResult scope_request(Scope *scope, Request request)
+{
+    Arena *a = scope->arena;
+    Proxmox *proxmox = scope->work->proxmox;
+    const char *running = NULL;
+    if (scope_task_failed(scope))
+        return scope->result;
+    if (request.task_type &&
+        !proxmox_own_task(a, proxmox, request.host, request.task_type, request.task_id, &running, &scope->error))
+        return scope_error(scope);
+    return scope_follow(scope,
+                        running
+                            ? jpack(a, "s", running)
+                            : proxmox_call(a, proxmox, request.method, request.path, request.parameters, &scope->error),
+                        request.doing);
+}
+
+StepResult scope_vm_request(Scope *scope, const char *method, const char *suffix, json_t *parameters,
+                            const char *task_type, const char *doing)
+{
+    Arena *a = scope->arena;
+    const Vm *vm = &scope->vm;
+    return scope_request(scope, (Request){method, str_format(a, "/nodes/%s/qemu/%d%s", vm->host, vm->vmid, suffix),
+                                          parameters, vm->host, task_type, str_format(a, "%d", vm->vmid), doing});
+}

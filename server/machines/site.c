@@ -1,0 +1,145 @@
+/* Reads what a site offers. */
+#include "internal.h"
+
+bool vmids_have(Vmids vmids, int vmid)
+{
+    each(candidate, vmids)
+        if (*candidate == vmid)
+            return true;
+    return false;
+}
+
+const HostFacts *site_host(const SiteFacts *facts, const char *name)
+{
+    each(host, facts->hosts)
+        if (str_eq(host->name, name))
+            return host;
+    return NULL;
+}
+
+const StorageFacts *host_storage(const HostFacts *host, const char *name)
+{
+    each(storage, host->storages)
+        if (str_eq(storage->name, name))
+            return storage;
+    return NULL;
+}
+
+typedef struct {
+    Arena *arena;
+    Proxmox *proxmox;
+    const Site *site;
+    SiteFacts *facts;
+} Survey;
+
+static bool read_host(const Survey *survey, HostFacts *host, Error *error)
+{
+    Arena *a = survey->arena;
+    json_t *storages = proxmox_get(a, survey->proxmox, error, "/nodes/%s/storage?enabled=1", host->name);
+    if (!storages ||
+        !(host->bridges = proxmox_get(a, survey->proxmox, error, "/nodes/%s/network?type=any_bridge", host->name)))
+        return false;
+    each_json(storage, storages)
+        push(a, host->storages,
+             (StorageFacts){str_or(jstr(storage, "storage"), "?"), str_split(a, jstr(storage, "content"), ","),
+                            jbool(storage, "shared"), jbool(storage, "active"), jint(storage, "total"),
+                            jint(storage, "avail")});
+    const StorageFacts *files = host_storage(host, survey->site->file_storage);
+    if (!files || !files->active || !strings_have(files->content, "import"))
+        return true;
+    json_t *images =
+        proxmox_get(a, survey->proxmox, error, "/nodes/%s/storage/%s/content?content=import", host->name, files->name);
+    each_json(image, images)
+        push(a, host->images, jstr(image, "volid"));
+    return images;
+}
+
+static void observe_host(void *context, size_t index)
+{
+    const Survey *survey = context;
+    HostFacts *host = &survey->facts->hosts.items[index];
+    AUTO_ERROR error = {0};
+    if (!host->trouble && !read_host(survey, host, &error))
+        host->trouble = str_copy(survey->arena, error.message);
+}
+
+static void list_hosts(Arena *a, SiteFacts *facts, json_t *nodes)
+{
+    Strings names = {0};
+    each_json(node, nodes)
+        push(a, names, str_or(jstr(node, "node"), "?"));
+    strings_sort(&names);
+    each(name, names) {
+        const json_t *node = jfind(nodes, "node", *name);
+        HostFacts host = {.name = *name,
+                          .cores = (int)jint(node, "maxcpu"),
+                          .memory = jint(node, "maxmem"),
+                          .memory_used = jint(node, "mem"),
+                          .trouble = str_eq(jstr(node, "status"), "offline") ? "it is offline" : NULL};
+        each_json(guest, facts->guests)
+            if (str_eq(jstr(guest, "node"), *name) && !jbool(guest, "template"))
+                host.memory_assigned += jint(guest, "maxmem");
+        push(a, facts->hosts, host);
+    }
+}
+
+SiteFacts site_observe(Arena *a, Proxmox *proxmox, const Site *site)
+{
+    AUTO_ERROR error = {0};
+    SiteFacts facts = {.quorate = true};
+    json_t *version, *nodes, *pools;
+    if (!(version = proxmox_get(a, proxmox, &error, "/version")) ||
+        !(facts.permissions = proxmox_get(a, proxmox, &error, "/access/permissions")) ||
+        !(facts.guests = proxmox_get(a, proxmox, &error, "/cluster/resources?type=vm")) ||
+        !(nodes = proxmox_get(a, proxmox, &error, "/nodes")) || !(pools = proxmox_get(a, proxmox, &error, "/pools")))
+        return (SiteFacts){.trouble = str_copy(a, error.message), .hint = str_copy(a, error.hint)};
+    facts.version = str_or(jstr(version, "version"), "unknown");
+    each_json(pool, pools)
+        push(a, facts.pools, jstr(pool, "poolid"));
+    if (site_allows(&facts, "/", "Sys.Audit")) {
+        const json_t *cluster = jfind(proxmox_get(a, proxmox, &error, "/cluster/status"), "type", "cluster");
+        facts.quorate = !cluster || jbool(cluster, "quorate");
+    }
+    list_hosts(a, &facts, nodes);
+    parallel_for(facts.hosts.count, 4, observe_host, &(Survey){a, proxmox, site, &facts});
+    return facts;
+}
+
+static bool is_known_taken(const SiteFacts *facts, Claims claims, int vmid)
+{
+    each(claim, claims)
+        if (claim->kind == CLAIM_VMID && claim->range.first == (Address)vmid)
+            return true;
+    each_json(guest, facts->guests)
+        if (jint(guest, "vmid") == vmid)
+            return true;
+    return false;
+}
+
+/* The listing hides guests that the token may not audit, so Proxmox is asked about each number. */
+static bool confirm_free(Arena *a, Proxmox *proxmox, SiteFacts *facts, int vmid, Error *error)
+{
+    bool is_free;
+    if (!proxmox_vmid_is_free(proxmox, vmid, &is_free, error))
+        return false;
+    if (is_free)
+        push(a, facts->free_vmids, vmid);
+    return true;
+}
+
+void site_observe_vmids(Arena *a, Proxmox *proxmox, SiteFacts *facts, Vmids wanted, size_t spare, Claims claims)
+{
+    AUTO_ERROR error = {0};
+    /* Starts where the data centre's own range of next VMIDs does. */
+    const json_t *next = spare ? proxmox_get(a, proxmox, &error, "/cluster/nextid") : json_null();
+    bool answered = next;
+    for (int64_t vmid = jint(next, ""); answered && facts->free_vmids.count < spare && vmid <= 999999999; vmid++)
+        if (!vmids_have(wanted, (int)vmid) && !is_known_taken(facts, claims, (int)vmid))
+            answered = confirm_free(a, proxmox, facts, (int)vmid, &error);
+    each(vmid, wanted)
+        answered = answered && confirm_free(a, proxmox, facts, *vmid, &error);
+    if (!answered) {
+        facts->trouble = str_copy(a, error.message);
+        facts->hint = str_copy(a, error.hint);
+    }
+}

@@ -1,0 +1,138 @@
+/* A VM from creation to deletion. */
+#include "internal.h"
+
+static StepResult create_machine(Step *step)
+{
+    AUTO_SCOPE scope;
+    if (!scope_open(&scope, step, NEEDS_SIGHT))
+        return scope.result;
+    Arena *a = scope.arena;
+    int vmid = scope.record->vmid;
+    if (scope.vm.presence == FACT_PRESENT)
+        return scope_outcome(&scope, scope_set_record(&scope, "created", json_true()));
+    if (scope.vm.vmid_taken) {
+        step_hint(step, "Retry the job. It picks another VMID, unless the definition pins this one.");
+        return step_fail(step, "Another guest has taken VMID %d since the plan was approved.", vmid);
+    }
+    const char *host = jstr(scope.args, "host"), *image = jstr(scope.args, "image");
+    if (!host || !image)
+        return step_fail(step, "The creation of VM %d, which an earlier job began, has failed.", vmid);
+    json_t *parameters = machine_create_parameters(a, scope.work->spec, scope.node, scope.record, image,
+                                                   jbool(scope.args, "startOrder"));
+    return scope_request(&scope, (Request){.method = "POST",
+                                           .path = str_format(a, "/nodes/%s/qemu", host),
+                                           .parameters = parameters,
+                                           .doing = str_format(a, "create VM %d on %s", vmid, host)});
+}
+
+static StepResult make_adjustment(Scope *scope, const Adjustment *adjustment)
+{
+    Arena *a = scope->arena;
+    json_t *parameters = adjustment->parameters;
+    const char *doing = str_format(a, "change %s", adjustment->field.path);
+    if (adjustment->kind == ADJUST_POOL) {
+        jmerge(parameters, jpack(a, "{si si}", "vms", scope->vm.vmid, "allow-move", 1));
+        return scope_request(scope,
+                             (Request){.method = "PUT", .path = "/pools", .parameters = parameters, .doing = doing});
+    }
+    /* Refused if anyone has written since we looked. */
+    jset(parameters, "digest", jget(scope->vm.current, "digest"));
+    if (adjustment->kind == ADJUST_RESIZE)
+        return scope_vm_request(scope, "PUT", "/resize", parameters, "resize", doing);
+    if (adjustment->kind == ADJUST_MOVE_DISK)
+        return scope_vm_request(scope, "POST", "/move_disk", parameters, "qmmove", doing);
+    return scope_vm_request(scope, "POST", "/config", parameters, "qmconfig", doing);
+}
+
+/* Compares afresh, but changes only the fields that the plan named. */
+static StepResult configure_machine(Step *step)
+{
+    AUTO_SCOPE scope;
+    if (!scope_open(&scope, step, NEEDS_VM))
+        return scope.result;
+    Strings approved = jstrings(scope.arena, jget(scope.args, "fields"));
+    Adjustments adjustments = machine_compare(scope.arena, scope.work->spec, scope.node, scope.record, &scope.vm, NULL);
+    each(adjustment, adjustments)
+        if (adjustment->kind != ADJUST_NOTHING && strings_have(approved, adjustment->field.path))
+            return make_adjustment(&scope, adjustment);
+    return STEP_DONE;
+}
+
+static StepResult start_machine(Step *step)
+{
+    AUTO_SCOPE scope;
+    if (!scope_open(&scope, step, NEEDS_VM))
+        return scope.result;
+    return scope.vm.running ? STEP_DONE
+                            : scope_vm_request(&scope, "POST", "/status/start", NULL, "qmstart", "start the VM");
+}
+
+StepResult machine_power_off(Scope *scope, bool hard)
+{
+    if (!scope->vm.running)
+        return STEP_DONE;
+    if (hard)
+        return scope_vm_request(scope, "POST", "/status/stop", NULL, "qmstop", "stop the VM");
+    int seconds = (int)(scope->work->spec->shutdown_timeout / SECOND);
+    return scope_vm_request(scope, "POST", "/status/shutdown", jpack(scope->arena, "{si}", "timeout", seconds),
+                            "qmshutdown", "shut the VM down");
+}
+
+static StepResult stop_machine(Step *step)
+{
+    AUTO_SCOPE scope;
+    return scope_open(&scope, step, NEEDS_SIGHT) ? machine_power_off(&scope, true) : scope.result;
+}
+
+static StepResult migrate_machine(Step *step)
+{
+    AUTO_SCOPE scope;
+    if (!scope_open(&scope, step, NEEDS_VM))
+        return scope.result;
+    const char *target = jstr(scope.args, "host");
+    if (str_eq(scope.vm.host, target))
+        return jget(scope.vm.current, "lock") ? step_wait(step, "Proxmox to finish the migration") : STEP_DONE;
+    json_t *parameters = scope.vm.running
+                             ? jpack(scope.arena, "{ss si si}", "target", target, "online", 1, "with-local-disks", 1)
+                             : jpack(scope.arena, "{ss}", "target", target);
+    return scope_vm_request(&scope, "POST", "/migrate", parameters, "qmigrate",
+                            str_format(scope.arena, "migrate the VM to %s", target));
+}
+
+static StepResult delete_machine(Step *step)
+{
+    AUTO_SCOPE scope;
+    if (!scope_open(&scope, step, NEEDS_SIGHT))
+        return scope.result;
+    Arena *a = scope.arena;
+    if (scope.vm.presence == FACT_ABSENT)
+        return STEP_DONE;
+    if (scope.vm.running)
+        return machine_power_off(&scope, true);
+    Strings doomed = machine_foreign_volumes(a, scope.record, &scope.vm, true),
+            approved = jstrings(a, jget(scope.args, "volumes"));
+    each(volume, doomed) {
+        /* While Proxmox destroys a VM it rewrites its settings, so only an unlocked one is judged. */
+        if (!strings_have(approved, *volume) && !jget(scope.vm.current, "lock")) {
+            step_hint(step, "Move it to another VM in Proxmox, or plan again and agree to its deletion.");
+            return step_fail(step, "VM %d holds %s, which Slipway did not make and the plan did not name.",
+                             scope.vm.vmid, *volume);
+        }
+    }
+    return scope_vm_request(&scope, "DELETE", "", jpack(a, "{si}", "purge", 1), "qmdestroy",
+                            str_format(a, "delete VM %d", scope.vm.vmid));
+}
+
+const StepKind machine_steps[] = {
+    {"image.fetch", fetch_image, HOUR, MINUTE, NULL},
+    {"pool.make", make_pool, 5 * MINUTE, SECOND, NULL},
+    {"pool.remove", remove_pool, 5 * MINUTE, SECOND, NULL},
+    {"machine.create", create_machine, HOUR, 20 * SECOND, NULL},
+    {"machine.configure", configure_machine, 12 * HOUR, 2 * SECOND, NULL},
+    {"machine.start", start_machine, 15 * MINUTE, 3 * SECOND, NULL},
+    {"machine.stop", stop_machine, 15 * MINUTE, 2 * SECOND, NULL},
+    {"machine.migrate", migrate_machine, 12 * HOUR, 2 * MINUTE, NULL},
+    {"machine.delete", delete_machine, HOUR, 5 * SECOND, NULL},
+    {"seed.remove", remove_seed, 15 * MINUTE, 2 * SECOND, NULL},
+    {0},
+};
