@@ -1,0 +1,76 @@
+/* A flavor turns machines into a cluster. Nothing outside flavors/ knows one by name. */
+#pragma once
+
+#include "slipway/machines.h"
+
+typedef struct {
+    const char *file, *url;
+} Image;
+
+/* One node as a flavor addresses it. `node` is NULL for one that the definition no longer has. */
+typedef struct {
+    const Work *work;
+    const Ledger *ledger;
+    const NodeRecord *record;
+    const NodeSpec *node;
+} Guest;
+
+typedef enum { CONFIGURE_DRY_RUN, CONFIGURE_LIVE, CONFIGURE_AT_NEXT_BOOT } ConfigureMode;
+
+/* The key of `settings` whose change needs another disk image. */
+#define SETTING_IMAGE "os.image"
+
+typedef struct {
+    const char *name;
+    const char *client_config_name; /* what users call the credential for the system's own API */
+    const Key *keys;
+    const char *fixed_keys; /* those that a running cluster cannot change, separated by spaces */
+
+    /* ---- Pure ---- */
+    void (*check)(Arena *a, const Spec *spec, Problems *problems);
+    /* All that the node's configuration depends on, by definition path, without secrets. */
+    json_t *(*settings)(Arena *a, const Spec *spec, const Ledger *ledger, const NodeSpec *node);
+    Image (*image)(Arena *a, const Site *site, const Spec *spec, const json_t *state);
+
+    /* ---- Building ---- */
+    /* Finds out what new nodes need, and keeps it in `state`, the ledger's `flavor`. */
+    void (*prepare)(Arena *a, const Work *work, json_t *state, Problems *problems);
+    const Secret *(*make_secrets)(Arena *a, const Tools *tools, Error *error);
+    /* The node's configuration, checked. ERROR_INVALID when the definition is at fault. */
+    const Secret *(*render)(Arena *a, Guest guest, Error *error);
+    NamedFiles (*seed)(Arena *a, Guest guest, const Secret *config);
+
+    /* ---- A running node ---- */
+    /* True once it has stored its configuration. `remarks` then names services that are not well. */
+    bool (*probe)(Arena *a, Guest guest, const char **remarks, Error *error);
+    bool (*configure)(Arena *a, Guest guest, const Secret *config, ConfigureMode mode, bool *needs_restart,
+                      Error *error);
+    bool (*shut_down)(Arena *a, Guest guest, Error *error);
+    /* Founds etcd. Also true when this node has done so before. */
+    bool (*bootstrap)(Arena *a, Guest guest, Error *error);
+    /* Succeeds only while the node's own member is healthy. */
+    bool (*members)(Arena *a, Guest guest, EtcdMembers *members, Error *error);
+    /* Removes the node's own member, or with `member_id` a dead one. */
+    bool (*leave)(Arena *a, Guest guest, const char *member_id, Error *error);
+
+    /* ---- Credentials, minted from the cluster's authorities ---- */
+    bool (*kubernetes_authority)(Arena *a, const Secret *secrets, Identity *authority, Error *error);
+    const Secret *(*client_config)(Arena *a, const Ledger *ledger, int64_t lifetime, Error *error);
+    /* The version in a Kubernetes Node's `osImage`, or NULL. */
+    const char *(*os_version)(Arena *a, const json_t *kube_node);
+
+    /* ---- Adoption ---- */
+    /* From the user's client configuration: a cluster's secrets, and a control-plane node's address. */
+    const Secret *(*recover_secrets)(Arena *a, const Tools *tools, const Secret *client_config, Address *address,
+                                     Error *error);
+    /* Reads the node's configuration into its record's `adopted`, and adds what it says to the definition. */
+    bool (*adopt)(Arena *a, Guest guest, const json_t *kube_node, json_t *definition, Error *error);
+} Flavor;
+
+/* NULL for an unknown name. */
+const Flavor *flavor_find(const char *name);
+const Flavor *flavor_for_client_config(const char *client_config_name);
+/* `os.flavor`, and every flavor's own keys. */
+void flavors_add_keys(Arena *a, Keys *keys);
+/* Where nodes and users reach the Kubernetes API; NULL before its node has an address. */
+const char *kubernetes_endpoint(Arena *a, const Spec *spec, const Ledger *ledger);

@@ -1,0 +1,46 @@
+name: cilium
+summary: Cilium, which is the network and replaces kube-proxy. It is installed while `kubernetes.cni` is `cilium`.
+provides: cni
+repository: https://helm.cilium.io
+chart: cilium
+version: 1.19.6
+kubernetes: {first: 31, last: 35} # minor versions
+namespace: kube-system
+workloads: [daemonsets/cilium, deployments/cilium-operator]
+
+values:
+  ipam: {mode: kubernetes}
+  kubeProxyReplacement: true
+
+# Each applies when its name is the flavor, or a trait of the cluster.
+when:
+  talos:
+    values:
+      # Without kube-proxy the API's Service does not work yet, so Cilium goes through KubePrism.
+      k8sServiceHost: localhost
+      k8sServicePort: 7445
+      cgroup: {autoMount: {enabled: false}, hostRoot: /sys/fs/cgroup}
+      # The chart's lists, less SYS_MODULE, which Talos grants to no container.
+      securityContext:
+        capabilities:
+          ciliumAgent: [CHOWN, DAC_OVERRIDE, FOWNER, IPC_LOCK, KILL, NET_ADMIN, NET_RAW, SETGID, SETUID, SYS_ADMIN, SYS_RESOURCE]
+          cleanCiliumState: [NET_ADMIN, SYS_ADMIN, SYS_RESOURCE]
+  singleNode:
+    values:
+      # Two operators never share a node.
+      operator: {replicas: 1}
+  loadBalancers:
+    values:
+      l2announcements: {enabled: true}
+      # Each announced Service renews a lease every few seconds.
+      k8sClientRateLimit: {qps: 32, burst: 64}
+    manifests:
+      - apiVersion: cilium.io/v2
+        kind: CiliumLoadBalancerIPPool
+        metadata: {name: slipway}
+        spec:
+          blocks: [{start: $loadBalancerFirst, stop: $loadBalancerLast}]
+      - apiVersion: cilium.io/v2alpha1
+        kind: CiliumL2AnnouncementPolicy
+        metadata: {name: slipway}
+        spec: {loadBalancerIPs: true}

@@ -1,0 +1,74 @@
+/* Reaching a cluster's nodes and its API, and handing that access to people. */
+#include "internal.h"
+
+Kube *kube_open(Arena *a, const Work *work, const Ledger *ledger, Strings servers, int64_t lifetime, Error *error)
+{
+    Identity authority, client;
+    if (!flavor_find(work->spec->flavor)->kubernetes_authority(a, ledger->secrets, &authority, error) ||
+        !pki_issue_client(a, authority, "admin", "system:masters", lifetime, &client, error))
+        return NULL;
+    return kube_new(a, servers, authority.certificate, client, &work->tools->stop);
+}
+
+Kube *kube_connect(Arena *a, const Work *work, const Ledger *ledger, Error *error)
+{
+    Strings servers = str_split(a, jstr(ledger->state, "endpoint"), " ");
+    each(record, ledger->nodes)
+        if (record->controlplane && record->created && !record->leaving)
+            strings_add_once(a, &servers, str_format(a, "https://%s:6443", address_format(a, record->address)));
+    return kube_open(a, work, ledger, servers, HOUR, error);
+}
+
+const Secret *cluster_kubeconfig(Arena *a, const Work *work, const Ledger *ledger, int64_t lifetime, Error *error)
+{
+    Kube *kube =
+        kube_open(a, work, ledger, str_split(a, str_or(jstr(ledger->state, "endpoint"), "https://localhost:6443"), " "),
+                  lifetime, error);
+    return kube ? kube_config(a, kube, ledger->cluster) : NULL;
+}
+
+json_t *cluster_export(Arena *a, const Work *work, const Ledger *ledger, Error *error)
+{
+    const Flavor *flavor = flavor_find(work->spec->flavor);
+    const Secret *client = flavor->client_config(a, ledger, 365 * DAY, error);
+    const Secret *kubeconfig = client ? cluster_kubeconfig(a, work, ledger, 365 * DAY, error) : NULL;
+    if (!kubeconfig)
+        return NULL;
+    json_t *files = jpack(a, "{ss ss ss}", "secrets.yaml", secret_reveal(ledger->secrets), flavor->client_config_name,
+                          secret_reveal(client), "kubeconfig", secret_reveal(kubeconfig));
+    each(node, work->spec->nodes) {
+        const NodeRecord *record = ledger_find(ledger, node->name);
+        const Secret *config = record ? flavor->render(a, (Guest){work, ledger, record, node}, error) : NULL;
+        if (record && !config)
+            return NULL;
+        if (config)
+            json_object_set(files, str_format(a, "node-%s.yaml", node->name), jpack(a, "s", secret_reveal(config)));
+    }
+    return files;
+}
+
+Kube *scope_kube(Scope *scope)
+{
+    return kube_connect(scope->arena, scope->work, scope->ledger, &scope->error);
+}
+
+Guest scope_guest(const Scope *scope)
+{
+    return (Guest){scope->work, scope->ledger, scope->record, scope->node};
+}
+
+const Flavor *scope_flavor(const Scope *scope)
+{
+    return flavor_find(scope->work->spec->flavor);
+}
+
+const char *scope_node_path(const Scope *scope)
+{
+    return str_format(scope->arena, "/api/v1/nodes/%s", str_url_encode(scope->arena, scope->record->hostname));
+}
+
+bool cordoned_by_us(const json_t *kube_node)
+{
+    return json_object_get(jget(kube_node, "metadata.annotations"), CORDON_MARK) &&
+           jbool(kube_node, "spec.unschedulable");
+}

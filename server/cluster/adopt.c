@@ -1,0 +1,235 @@
+/* Reads a cluster that Slipway did not build into a definition and a ledger. It changes nothing. */
+#include "internal.h"
+
+typedef struct {
+    Arena *arena;
+    Work work;
+    const Adoption *adoption;
+    SiteFacts site;
+    Ledger *ledger;
+    json_t *definition, *kube_nodes;
+    Strings guessed;
+    Error *error;
+} Survey;
+
+static bool is_chosen(Arena *a, const Adoption *adoption, const json_t *guest)
+{
+    return str_eq(jstr(guest, "type"), "qemu") && !jbool(guest, "template") &&
+           (vmids_have(adoption->vmids, (int)jint(guest, "vmid")) ||
+            (adoption->pool && str_eq(adoption->pool, jstr(guest, "pool"))) ||
+            (adoption->tag && strings_have(machine_tags(a, guest), str_lower(a, adoption->tag))));
+}
+
+/* The first disk in the boot order, or else the first that there is. */
+static const VmDisk *system_disk(Arena *a, const Vm *vm)
+{
+    VmDisks disks = machine_disks(a, vm->current);
+    Strings order = str_split(a, jstr(properties_parse(a, jstr(vm->current, "boot"), "legacy"), "order"), ";");
+    each(slot, order)
+        each(disk, disks)
+            if (str_eq(disk->slot, *slot))
+                return disk;
+    each(disk, disks)
+        if (str_matches(disk->slot, "^(scsi|virtio|sata|ide)"))
+            return disk;
+    return NULL;
+}
+
+/* The first node of a role sets its pool's keys. Later ones get only what differs. */
+static void describe_machine(Survey *survey, const NodeRecord *record, const Vm *vm, const VmDisk *disk)
+{
+    Arena *a = survey->arena;
+    json_t *keys =
+        jpack(a, "{si ss ss ss ss ss sb}", "cores", machine_cores(vm->current), "memory",
+              size_format(a, machine_memory(a, vm->current)), "disk", size_format(a, disk->size / MIB * MIB), "storage",
+              disk->storage, "cpuType", machine_cpu_type(a, vm->current), "firmware",
+              str_eq(jstr(vm->current, "bios"), "ovmf") ? "uefi" : "bios", "startOnBoot", jbool(vm->current, "onboot"));
+    json_t *pool = json_object_get(jget(survey->definition, "pools"), record->pool), *value;
+    json_t *own = jpack(a, "{ss si ss}", "hostname", record->hostname, "vmid", record->vmid, "address",
+                        address_format(a, record->address));
+    if (jstr(vm->current, "name") && !str_eq(jstr(vm->current, "name"), record->hostname))
+        jset(own, "vmName", jget(vm->current, "name"));
+    const char *key;
+    json_object_foreach(keys, key, value)
+        if (!json_equal(jget(pool, key), value))
+            jset(jget(pool, key) ? own : pool, key, value);
+    jset(survey->definition, str_format(a, "nodes.%s", record->name), own);
+}
+
+static const json_t *node_of(Survey *survey, const Vm *vm)
+{
+    each_json(node, survey->kube_nodes)
+        if (machine_uuid(survey->arena, vm) &&
+            str_eq(str_lower(survey->arena, jstr(node, "status.nodeInfo.systemUUID")), machine_uuid(survey->arena, vm)))
+            return node;
+    return NULL;
+}
+
+static bool agree(Survey *survey, const char *path, json_t *value, const char *hostname)
+{
+    const json_t *known = jget(survey->definition, path);
+    if (known && !json_equal(known, value))
+        return fail(survey->error, ERROR_INVALID, "The nodes differ in %s: %s has %s, others have %s.", path, hostname,
+                    jtext(survey->arena, value), jtext(survey->arena, known));
+    jset(survey->definition, path, value);
+    return true;
+}
+
+static bool adopt_machine(Survey *survey, const Vm *vm)
+{
+    Arena *a = survey->arena;
+    const json_t *node = node_of(survey, vm);
+    const VmDisk *disk = system_disk(a, vm);
+    VmNics nics = machine_nics(a, vm->current);
+    NodeRecord record = {.hostname = jstr(node, "metadata.name"),
+                         .uuid = machine_uuid(a, vm),
+                         .vmid = vm->vmid,
+                         .created = true,
+                         .joined = true,
+                         .controlplane =
+                             json_object_get(jget(node, "metadata.labels"), "node-role.kubernetes.io/control-plane")};
+    if (!node || !disk || !nics.count ||
+        !address_parse(jstr(jfind(jget(node, "status.addresses"), "type", "InternalIP"), "address"), &record.address)) {
+        error_set(survey->error, ERROR_INVALID,
+                  "VM %d (%s) is not a node of this cluster: no Node with an IPv4 address has its SMBIOS UUID.",
+                  vm->vmid, str_or(jstr(vm->current, "name"), "unnamed"));
+        return fail_hint(survey->error, "Choose only the cluster's own VMs.");
+    }
+    record.pool = record.controlplane ? "cp" : "work";
+    const char *pool = str_format(a, "pools.%s", record.pool), *count = str_format(a, "%s.count", pool);
+    jset_str(survey->definition, str_format(a, "%s.role", pool), node_role(record.controlplane));
+    jset_int(survey->definition, count, jint(survey->definition, count) + 1);
+    record.name = str_format(a, "%s-%d", record.pool, (int)jint(survey->definition, count));
+    record.adopted = jpack(a, "{ss}", "systemDisk", disk->slot);
+    push(a, record.macs, nics.items[0].mac);
+    push(a, survey->ledger->nodes, record);
+    describe_machine(survey, &record, vm, disk);
+
+    const Flavor *flavor = survey->adoption->flavor;
+    const char *kubelet = str_or(jstr(node, "status.nodeInfo.kubeletVersion"), "v");
+    const json_t *link = nics.items[0].properties;
+    return agree(survey, "os.version", jpack(a, "s?", flavor->os_version(a, node)), record.hostname) &&
+           agree(survey, "kubernetes.version", jpack(a, "s", kubelet + 1), record.hostname) &&
+           agree(survey, "network.bridge", jpack(a, "s?", jstr(link, "bridge")), record.hostname) &&
+           (!jint(link, "tag") ||
+            agree(survey, "network.vlan", jpack(a, "i", (int)jint(link, "tag")), record.hostname)) &&
+           flavor->adopt(a, (Guest){&survey->work, survey->ledger, &record, NULL}, node, survey->definition,
+                         survey->error);
+}
+
+static bool adopt_machines(Survey *survey)
+{
+    Arena *a = survey->arena;
+    Strings vmids = {0};
+    each_json(guest, survey->site.guests)
+        if (is_chosen(a, survey->adoption, guest))
+            push(a, vmids, jtext(a, jget(guest, "vmid")));
+    strings_sort(&vmids);
+    each(vmid, survey->adoption->vmids)
+        if (!strings_have(vmids, str_format(a, "%d", *vmid)))
+            return fail(survey->error, ERROR_INVALID, "The site shows no VM %d.", *vmid);
+    each(vmid, vmids) {
+        each_json(guest, survey->site.guests) {
+            Vm vm = str_eq(jtext(a, jget(guest, "vmid")), *vmid) ? machine_read(a, survey->work.proxmox, guest)
+                                                                 : (Vm){.presence = FACT_ABSENT};
+            if (vm.presence == FACT_UNKNOWN)
+                return fail(survey->error, ERROR_FAILED, "%s.", vm.reason);
+            if (vm.presence == FACT_PRESENT && !adopt_machine(survey, &vm))
+                return false;
+        }
+    }
+    /* A control-plane node that Slipway does not know would look like a dead etcd member for ever. */
+    each_json(node, survey->kube_nodes) {
+        bool chosen = false;
+        each(record, survey->ledger->nodes)
+            chosen = chosen || str_eq(record->hostname, jstr(node, "metadata.name"));
+        if (!chosen && json_object_get(jget(node, "metadata.labels"), "node-role.kubernetes.io/control-plane")) {
+            error_set(survey->error, ERROR_INVALID, "The control-plane node %s is not among the chosen VMs.",
+                      jstr(node, "metadata.name"));
+            return fail_hint(survey->error, "Choose all of the control plane. Workers elsewhere may stay out.");
+        }
+    }
+    return survey->ledger->nodes.count || fail(survey->error, ERROR_INVALID, "No VM matches.");
+}
+
+/* Nodes that use DHCP do not say what their network is. Only new nodes need to know. */
+static void complete_network(Survey *survey)
+{
+    Arena *a = survey->arena;
+    json_t *definition = survey->definition;
+    Address address;
+    Range subnet = {survey->ledger->nodes.items[0].address & ~255U, survey->ledger->nodes.items[0].address | 255U};
+    if (!cidr_parse(jstr(definition, "network.subnet"), &address, &subnet)) {
+        jset_str(definition, "network.subnet", str_format(a, "%s/24", address_format(a, subnet.first)));
+        push(a, survey->guessed, "network.subnet");
+    }
+    if (!jget(definition, "network.gateway")) {
+        jset_str(definition, "network.gateway", address_format(a, subnet.first + 1));
+        push(a, survey->guessed, "network.gateway");
+    }
+    if (str_eq(jstr(definition, "kubernetes.endpoint"),
+               str_format(a, "https://%s:6443", str_or(jstr(definition, "network.vip"), "?"))))
+        jset(definition, "kubernetes.endpoint", NULL);
+}
+
+/* What the nodes have now is the baseline: only later edits of the definition are written to them. */
+static void set_baselines(Survey *survey, const Spec *spec)
+{
+    Arena *a = survey->arena;
+    each(record, survey->ledger->nodes) {
+        const NodeSpec *node = spec_node(spec, record->name);
+        const char *model = str_format(a, "flavor.models.%s", node_role(record->controlplane));
+        record->settings = survey->adoption->flavor->settings(a, spec, survey->ledger, node);
+        record->owned = machine_owned(a, node);
+        jset(record->adopted, "settings", record->settings);
+        if (!jget(survey->ledger->state, model))
+            jset(survey->ledger->state, model, record->adopted);
+    }
+    jset_str(survey->ledger->state, "endpoint", kubernetes_endpoint(a, spec, survey->ledger));
+}
+
+bool cluster_survey(Arena *a, const Work *work, const Grammar *grammar, const Adoption *adoption,
+                    const char **definition, Ledger **ledger, Error *error)
+{
+    Spec provisional = {.name = adoption->name, .flavor = adoption->flavor->name};
+    Survey survey = {.arena = a,
+                     .work = *work,
+                     .adoption = adoption,
+                     .site = site_observe(a, work->proxmox, work->site),
+                     .error = error,
+                     .ledger = ledger_new(a, adoption->name, work->site->name)};
+    survey.work.spec = &provisional;
+    if (survey.site.trouble)
+        return fail(error, ERROR_FAILED, "%s", survey.site.trouble);
+    Address address;
+    if (!(survey.ledger->secrets =
+              adoption->flavor->recover_secrets(a, work->tools, adoption->client_config, &address, error)))
+        return false;
+    Kube *kube =
+        kube_open(a, &survey.work, survey.ledger,
+                  str_split(a, str_format(a, "https://%s:6443", address_format(a, address)), " "), HOUR, error);
+    if (!kube || !(survey.kube_nodes = jget(kube_get(a, kube, error, "/api/v1/nodes"), "items")))
+        return false;
+
+    survey.definition =
+        jpack(a, "{ss ss s{ss} s{ss} s{} s{} s{}}", "name", adoption->name, "site", work->site->name, "os", "flavor",
+              adoption->flavor->name, "kubernetes", "cni", "system", "network", "pools", "nodes");
+    if (!adopt_machines(&survey))
+        return false;
+    complete_network(&survey);
+    *definition = str_format(a, "# Written from the running cluster. To add nodes, set network.nodeRange.\n%s%s",
+                             survey.guessed.count ? str_format(a, "# Guessed, so check before you add nodes: %s.\n",
+                                                               strings_join(a, survey.guessed, ", "))
+                                                  : "",
+                             yaml_dump(a, survey.definition));
+    Problems problems;
+    const Spec *spec = cluster_parse(a, grammar, *definition, &problems);
+    each(problem, problems.list)
+        if (problem->severity == SEVERITY_ERROR)
+            return fail(error, ERROR_INVALID, "This cluster cannot be described: %s: %s", problem->path,
+                        problem->message);
+    jset(survey.ledger->state, "bootstrapped", json_true());
+    set_baselines(&survey, spec);
+    *ledger = survey.ledger;
+    return true;
+}

@@ -1,0 +1,218 @@
+/* Hands out UUIDs, MACs, VMIDs, addresses and hosts. */
+#include "internal.h"
+
+static const char *claimed_by(const Inputs *inputs, unsigned kind, Range range)
+{
+    each(claim, inputs->others)
+        if (claim->kind == kind && ranges_overlap(claim->range, range))
+            return claim->cluster;
+    return NULL;
+}
+
+/* The other node of this cluster that has the address or the VMID. */
+static const NodeRecord *own_holder(const Inputs *inputs, const char *name, Range addresses, int vmid)
+{
+    each(record, inputs->ledger->nodes)
+        if (!str_eq(record->name, name) && ledger_find(inputs->ledger, record->name) == record &&
+            (range_has(addresses, record->address) || record->vmid == vmid))
+            return record;
+    return NULL;
+}
+
+Addresses free_addresses(Arena *a, const Inputs *inputs, Addresses answering, size_t count)
+{
+    const Spec *spec = inputs->spec;
+    Addresses found = {0}, reserved = {0};
+    Address server;
+    each(node, spec->nodes)
+        push(a, reserved, node->address);
+    each(text, spec->dns)
+        if (address_parse(*text, &server))
+            push(a, reserved, server);
+    for (Address address = spec->node_range.first; range_has(spec->node_range, address) && found.count < count;
+         address++) {
+        Range one = {address, address};
+        if (!addresses_have(reserved, address) && !addresses_have(answering, address) &&
+            !own_holder(inputs, NULL, one, 0) && !claimed_by(inputs, CLAIM_ADDRESS, one))
+            push(a, found, address);
+    }
+    return found;
+}
+
+Address settled_address(const Inputs *inputs, const Fate *fate)
+{
+    if (fate->node->address || !fate->record)
+        return fate->node->address;
+    return range_has(inputs->spec->subnet, fate->record->address) ? fate->record->address : 0;
+}
+
+int settled_vmid(const Fate *fate)
+{
+    if (fate->node->vmid || !fate->record)
+        return fate->node->vmid;
+    const Vm *vm = &fate->facts->vm;
+    return vm->presence == FACT_PRESENT ? vm->vmid : vm->vmid_taken ? 0 : fate->record->vmid;
+}
+
+static CryptoKey derive(Arena *a, const Inputs *inputs, const NodeSpec *node, const char *what)
+{
+    return key_derive(&inputs->seed, str_format(a, "%s/%s/%s", inputs->spec->name, node->name, what));
+}
+
+void fill_macs(Arena *a, const Inputs *inputs, const NodeSpec *node, NodeRecord *record)
+{
+    record->macs.capacity = 0;
+    while (record->macs.count < node->nics.count) {
+        CryptoKey random = derive(a, inputs, node, str_format(a, "mac%zu", record->macs.count));
+        const unsigned char *b = random.bytes;
+        /* Locally administered, with 40 random bits, so that it meets none of Proxmox's own. */
+        push(a, record->macs, str_format(a, "02:%02X:%02X:%02X:%02X:%02X", b[0], b[1], b[2], b[3], b[4]));
+    }
+}
+
+NodeRecord new_record(Arena *a, const Inputs *inputs, const Fate *fate)
+{
+    const NodeSpec *node = fate->node;
+    CryptoKey random = derive(a, inputs, node, "uuid");
+    random.bytes[6] = (random.bytes[6] & 0x0F) | 0x40;
+    random.bytes[8] = (random.bytes[8] & 0x3F) | 0x80;
+    const char *hex = hex_encode(a, random.bytes, 16);
+    NodeRecord record = {.name = node->name,
+                         .hostname = node->hostname,
+                         .pool = node->pool,
+                         .controlplane = node->controlplane,
+                         .uuid = str_format(a, "%.8s-%.4s-%.4s-%.4s-%.12s", hex, hex + 8, hex + 12, hex + 16, hex + 20),
+                         .vmid = settled_vmid(fate),
+                         .address = settled_address(inputs, fate),
+                         .host_key = node->host,
+                         .owned = machine_owned(a, node)};
+    /* A successor keeps the MACs, so that DHCP reservations and switch rules still hold. */
+    for (size_t i = 0; fate->record && i < fate->record->macs.count && i < node->nics.count; i++)
+        push(a, record.macs, fate->record->macs.items[i]);
+    fill_macs(a, inputs, node, &record);
+    if (node->mac && record.macs.count)
+        record.macs.items[0] = node->mac;
+    /* No VM ever stood for the old record, or none is left; but its seed, named after its UUID, may. */
+    if (fate->kind == FATE_CREATE && fate->record) {
+        record.uuid = fate->record->uuid;
+        record.seed_host = fate->record->seed_host;
+    }
+    return record;
+}
+
+static void check_addresses(Planner *planner, Range range, const char *path, const char *name)
+{
+    Arena *a = planner->arena;
+    if (!range.last)
+        return;
+    const char *text = range.first == range.last ? address_format(a, range.first) : range_format(a, range);
+    const char *cluster = claimed_by(planner->inputs, CLAIM_ADDRESS, range);
+    const NodeRecord *holder =
+        planner->inputs->operation == OPERATION_RECREATE && name ? NULL : own_holder(planner->inputs, name, range, 0);
+    if (cluster)
+        problem_error(planner->problems, path, "Pick another, or free it there.", "%s is held by the cluster %s.", text,
+                      cluster);
+    else if (holder)
+        problem_error(planner->problems, path, "Pick another, or move that node in an earlier apply.",
+                      "%s is held by the node %s.", text, holder->name);
+    else if (range.first == range.last && addresses_have(planner->world->answering, range.first))
+        problem_error(planner->problems, path, "Pick a free address, or turn off the machine that has it.",
+                      "Something already answers at %s.", text);
+}
+
+static void check_pinned_vmid(Planner *planner, const Fate *fate)
+{
+    Arena *a = planner->arena;
+    int vmid = fate->node->vmid;
+    const char *cluster = claimed_by(planner->inputs, CLAIM_VMID, (Range){(Address)vmid, (Address)vmid}),
+               *holder = NULL;
+    const NodeRecord *record = own_holder(planner->inputs, fate->node->name, (Range){0}, vmid);
+    if (cluster || record)
+        holder = str_format(a, "the %s %s", cluster ? "cluster" : "node", cluster ? cluster : record->name);
+    else if (!vmids_have(planner->world->site.free_vmids, vmid) && fate->facts->vm.vmid != vmid)
+        holder = "another guest";
+    each_json(guest, planner->world->site.guests)
+        if (holder && !cluster && !record && jint(guest, "vmid") == vmid)
+            holder = str_format(a, "%s on %s", str_or(jstr(guest, "name"), "another guest"),
+                                str_or(jstr(guest, "node"), "some host"));
+    if (holder)
+        problem_error(planner->problems, node_key_path(a, fate->node, "vmid"),
+                      "Pick another, or remove the key to get a free one.", "VMID %d is taken by %s.", vmid, holder);
+}
+
+static int take_vmid(const Planner *planner, size_t *used)
+{
+    Vmids confirmed = planner->world->site.free_vmids;
+    while (*used < confirmed.count) {
+        int vmid = confirmed.items[(*used)++];
+        bool pinned = false;
+        each(node, planner->spec->nodes)
+            pinned = pinned || node->vmid == vmid;
+        if (!pinned)
+            return vmid;
+    }
+    return 0;
+}
+
+static void place(Planner *planner)
+{
+    Placer *placer = placer_new(planner->arena, planner->inputs->site, &planner->world->site, planner->problems);
+    each(fate, planner->fates) {
+        const Vm *vm = &fate->facts->vm;
+        if (fate->kind == FATE_REPLACE ||
+            (fate->kind == FATE_REMOVE && planner->inputs->operation == OPERATION_RECREATE))
+            placer_release(placer, fate->record, vm);
+        else if (fate->node && fate->record)
+            placer_note(placer, vm->host, fate->node->controlplane);
+    }
+    /* Pinned nodes first, so that the others spread around them. */
+    for (int pinned = 1; pinned >= 0; pinned--)
+        each(fate, planner->fates)
+            if (needs_new_machine(fate) && (fate->node->host != NULL) == pinned)
+                fate->host = placer_place(placer, fate->node);
+    each(fate, planner->fates) {
+        if (fate->kind != FATE_KEEP && fate->kind != FATE_FINISH)
+            continue;
+        placer_check_growth(placer, fate->node, &fate->facts->vm, fate->adjustments);
+        if (upkeep_of(planner, fate).moves)
+            placer_check_move(placer, fate->node, &fate->facts->vm);
+    }
+}
+
+void allocate(Planner *planner)
+{
+    Arena *a = planner->arena;
+    const Spec *spec = planner->spec;
+    const Inputs *inputs = planner->inputs;
+    bool site_seen = !planner->world->site.trouble;
+    check_addresses(planner, (Range){spec->vip, spec->vip}, "network.vip", NULL);
+    check_addresses(planner, spec->load_balancer_range, "network.loadBalancerRange", NULL);
+
+    Addresses addresses = free_addresses(a, inputs, planner->world->answering, planner->fates.count);
+    size_t addresses_used = 0, vmids_used = 0;
+    each(fate, planner->fates) {
+        if (!needs_new_machine(fate)) {
+            if (inputs->operation == OPERATION_ADOPT)
+                check_addresses(planner, (Range){fate->next.address, fate->next.address}, "nodes", fate->next.name);
+            continue;
+        }
+        NodeRecord *next = &fate->next;
+        *next = new_record(a, inputs, fate);
+        if (next->address)
+            check_addresses(planner, (Range){next->address, next->address}, node_key_path(a, fate->node, "address"),
+                            next->name);
+        else if (addresses_used < addresses.count)
+            next->address = addresses.items[addresses_used++];
+        else if (!problems_at(planner->problems, "network") && !problems_at(planner->problems, "nodes"))
+            problem_error(planner->problems, "network.nodeRange",
+                          "Widen the range. Addresses that answer, or that another cluster holds, are skipped.",
+                          "The range has no free address left for %s.", next->name);
+        if (fate->node->vmid && site_seen)
+            check_pinned_vmid(planner, fate);
+        if (!next->vmid && !(next->vmid = take_vmid(planner, &vmids_used)) && site_seen)
+            problem_error(planner->problems, "site", "Pin one with nodes.NAME.vmid.",
+                          "Proxmox offers no free VMID for %s.", next->name);
+    }
+    if (site_seen)
+        place(planner);
+}

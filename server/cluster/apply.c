@@ -1,0 +1,293 @@
+/* The one plan from what exists to what the definition says. Repairs come first, then additions, then whatever
+   disrupts, one node at a time. */
+#include "internal.h"
+
+typedef struct {
+    Planner *planner;
+    Upkeep *upkeeps; /* by fate */
+    StepIds settled; /* what must be over before the next disruption */
+    StepId tail;     /* the end of the latest one */
+    StepId api, network;
+    Addons addons; /* those that change */
+} Apply;
+
+static const Upkeep *upkeep_for(const Apply *apply, const Fate *fate)
+{
+    return &apply->upkeeps[fate - apply->planner->fates.items];
+}
+
+/* Start order needs a privilege that the site's role leaves out, so without it the key only warns. */
+static void drop_start_order(Planner *planner, Fate *fate)
+{
+    Adjustments kept = {0};
+    bool wanted = needs_new_machine(fate) && (fate->node->start_order >= 0 || fate->node->start_delay >= 0);
+    each(adjustment, fate->adjustments) {
+        if (str_eq(adjustment->field.path, "startOrder"))
+            wanted = true;
+        else
+            push(planner->arena, kept, *adjustment);
+    }
+    if (!wanted || site_allows(&planner->world->site, "/", "Sys.Modify") || planner->world->site.trouble)
+        return;
+    fate->adjustments = kept;
+    problem_warning(
+        planner->problems,
+        node_key_path(planner->arena, fate->node, fate->node->start_order >= 0 ? "startOrder" : "startDelay"),
+        "To allow it, run `pveum role modify Slipway --append 1 --privs Sys.Modify`. That also lets the token change "
+        "hosts' settings.",
+        "The start order is not set: Proxmox asks for Sys.Modify on /, which the token lacks.");
+}
+
+static void describe_upkeep(Planner *planner, const Fate *fate, const Upkeep *upkeep)
+{
+    Change change = {ACTION_UPDATE, fate->node->name,
+                     upkeep->starts ? "Start the VM, which is stopped." : "Change it while it runs.", upkeep->fields,
+                     NULL};
+    if (planner->inputs->operation == OPERATION_ADOPT) {
+        change.action = ACTION_ADOPT;
+        change.summary =
+            str_format(planner->arena, "Take over VM %d (%s) as it runs.", fate->record->vmid, fate->record->hostname);
+    } else if (upkeep->restarts) {
+        change.action = ACTION_RESTART;
+        change.summary = "Drain it, restart it with the changes, and wait until it is healthy.";
+    } else if (upkeep->moves) {
+        change.action = ACTION_MOVE;
+        change.summary = str_format(planner->arena, "Migrate the VM to %s.", fate->node->host);
+    }
+    if (change.fields.count || change.action == ACTION_ADOPT)
+        push(planner->arena, planner->plan->changes, change);
+}
+
+static void describe_nodes(Apply *apply)
+{
+    Planner *planner = apply->planner;
+    each(fate, planner->fates) {
+        if (fate->kind == FATE_KEEP)
+            describe_upkeep(planner, fate, upkeep_for(apply, fate));
+        else if (fate->kind == FATE_REMOVE)
+            describe_removal(planner, fate,
+                             is_member(fate->record, fate->facts) ? "Drain the node, then delete its VM and disks."
+                                                                  : "Delete its VM and disks.");
+        else if (fate->kind != FATE_UNSEEN)
+            describe_creation(planner, fate);
+    }
+}
+
+static void describe_addons(Apply *apply)
+{
+    Planner *planner = apply->planner;
+    Arena *a = planner->arena;
+    Addons addons = addons_wanted(a, planner->inputs->site, planner->spec);
+    each(addon, addons) {
+        const char *name = addon->release.name, *target = str_format(a, "addons.%s", name),
+                   *status = jstr(planner->world->releases, name), *key;
+        const json_t *last = is_bootstrapped(planner->inputs) ? jget(planner->inputs->ledger->state, target) : NULL;
+        json_t *summary = addon_summary(a, addon), *value;
+        Change change = {last ? ACTION_UPDATE : ACTION_CREATE,
+                         target,
+                         str_format(a, "%s %s with helm.", last ? "Update" : "Install", name),
+                         {0},
+                         NULL};
+        json_object_foreach(summary, key, value)
+            if (last ? !json_equal(value, json_object_get(last, key)) : str_eq(key, "version"))
+                push(a, change.fields, (Field){.path = key, .from = jget(last, key), .to = value});
+        if (last && status && !str_eq(status, "deployed"))
+            fields_add_text(a, &change.fields, "release", status, "deployed", EFFECT_NONE, NULL);
+        if (last && !str_eq(jstr(last, "version"), addon->release.version))
+            change.action = ACTION_UPGRADE;
+        if (change.fields.count) {
+            push(a, planner->plan->changes, change);
+            push(a, apply->addons, *addon);
+        }
+    }
+}
+
+/* Joins all that is under way into one step, so that the next has one thing to wait for. */
+static StepId barrier(Apply *apply)
+{
+    if (!apply->settled.count)
+        return apply->tail;
+    Run run = run_for(apply->planner, NULL, apply->tail);
+    run_await_all(&run, apply->settled);
+    apply->settled = (StepIds){0};
+    return apply->tail =
+               run_step(&run, "cluster.api", "Check the Kubernetes API", NULL, apply->planner->spec->ready_timeout);
+}
+
+static bool is_dead(const Fate *fate)
+{
+    return fate->record &&
+           (!is_running(fate->facts) || fate->record->leaving || !is_member(fate->record, fate->facts) ||
+            (fate->record->controlplane ? !fate->facts->etcd_healthy : !fate->facts->answers));
+}
+
+static bool goes(const Fate *fate)
+{
+    return fate->kind == FATE_REMOVE || fate->kind == FATE_REPLACE;
+}
+
+static void remove_node(Apply *apply, const Fate *fate)
+{
+    Run run = run_for(apply->planner, fate->record, barrier(apply));
+    run_leave(&run, fate);
+    apply->tail = run.last;
+}
+
+/* Stopped nodes start together, because etcd may need several of them. Dead ones go before anything joins. */
+static void repair(Apply *apply)
+{
+    Planner *planner = apply->planner;
+    each(fate, planner->fates)
+        if (upkeep_for(apply, fate)->starts)
+            push(planner->arena, apply->settled, upkeep_start(planner, fate));
+    each(fate, planner->fates)
+        if (goes(fate) && is_dead(fate))
+            remove_node(apply, fate);
+}
+
+static void install_addons(Apply *apply)
+{
+    Planner *planner = apply->planner;
+    Run run = run_for(planner, NULL, apply->api);
+    each(addon, apply->addons)
+        apply->network =
+            run_step(&run, "addon.install", str_format(planner->arena, "Install %s", addon->release.name),
+                     jpack(planner->arena, "{ss}", "name", addon->release.name), planner->spec->ready_timeout);
+}
+
+/* Before etcd exists, all machines boot together and one of them founds it. */
+static void found_cluster(Apply *apply, StepId after)
+{
+    Planner *planner = apply->planner;
+    Arena *a = planner->arena;
+    const char *chosen =
+        planner->inputs->operation == OPERATION_RECREATE ? NULL : jstr(planner->inputs->ledger->state, "founder");
+    Run *runs = arena_alloc(a, planner->fates.count * sizeof(Run)), *founder = NULL;
+    each(fate, planner->fates) {
+        Run *run = &runs[fate - planner->fates.items];
+        if (!fate->node || fate->kind == FATE_UNSEEN)
+            continue;
+        *run = build_machine(planner, fate, after, 0);
+        if (fate->node->controlplane && (!founder || str_eq(fate->next.uuid, chosen)))
+            founder = run;
+    }
+    if (!founder)
+        return;
+    Run run = run_for(planner, founder->record, founder->last);
+    /* The first choice may have been told already. Before another is, every candidate must be asked. */
+    for (size_t i = 0; chosen && i < planner->fates.count; i++)
+        if (runs[i].record && runs[i].record->controlplane)
+            run_await(&run, runs[i].last);
+    run = run_for(planner, NULL, run_step(&run, "etcd.bootstrap", "Found etcd", NULL, planner->spec->ready_timeout));
+    apply->api = run_step(&run, "cluster.api", "Wait for the Kubernetes API", NULL, planner->spec->ready_timeout);
+    install_addons(apply);
+    each(fate, planner->fates) {
+        Run *node = &runs[fate - planner->fates.items];
+        if (node->record) {
+            build_node(node, fate, apply->api, apply->network);
+            push(a, apply->settled, node->last);
+        }
+    }
+}
+
+static StepId add_node(Apply *apply, const Fate *fate, StepId after, StepId before_start)
+{
+    Run run = build_machine(apply->planner, fate, after, before_start);
+    build_node(&run, fate, 0, apply->network);
+    return run.last;
+}
+
+/* Workers join together. Control-plane VMs are made together, but join etcd one at a time. */
+static void grow(Apply *apply)
+{
+    Planner *planner = apply->planner;
+    StepId repaired = apply->api = barrier(apply), joined = repaired;
+    install_addons(apply);
+    each(fate, planner->fates) {
+        if (fate->kind != FATE_CREATE && fate->kind != FATE_FINISH && (fate->kind != FATE_REPLACE || !is_dead(fate)))
+            continue;
+        /* One that has been started before may be a member that the others need, so it waits for nothing. */
+        bool in_turn = fate->node->controlplane && (fate->kind != FATE_FINISH || !is_member(fate->record, fate->facts));
+        StepId last = add_node(apply, fate, fate->kind == FATE_REPLACE ? repaired : 0, in_turn ? joined : 0);
+        joined = fate->node->controlplane ? last : joined;
+        push(planner->arena, apply->settled, last);
+    }
+}
+
+static void roll(Apply *apply)
+{
+    Planner *planner = apply->planner;
+    each(fate, planner->fates) {
+        if (fate->kind == FATE_REPLACE && !is_dead(fate)) {
+            remove_node(apply, fate);
+            apply->tail = add_node(apply, fate, apply->tail, 0);
+        }
+    }
+    /* The newest workers first, and the control plane last. */
+    for (int controlplane = 0; controlplane <= 1; controlplane++) {
+        for (size_t i = planner->fates.count; i-- > 0;) {
+            const Fate *fate = &planner->fates.items[i];
+            if (fate->kind == FATE_REMOVE && !is_dead(fate) && fate->record->controlplane == controlplane)
+                remove_node(apply, fate);
+        }
+    }
+
+    each(fate, planner->fates) {
+        const Upkeep *upkeep = upkeep_for(apply, fate);
+        /* A configuration goes to one node at a time as well, so that a bad one stops at the first. */
+        if (upkeep->restarts || upkeep->moves || upkeep->starts || (fate->kind == FATE_KEEP && fate->settings.count))
+            apply->tail = upkeep_change(planner, fate, upkeep, barrier(apply));
+        else if (upkeep->fields.count)
+            upkeep_change(planner, fate, upkeep, 0);
+    }
+}
+
+static void recreate(Apply *apply)
+{
+    Planner *planner = apply->planner;
+    Run run = run_for(planner, NULL, 0);
+    run_await_all(&run, run_dismantle(planner));
+    planner->fresh_start = run_step(&run, "cluster.reset", "Forget the old cluster's keys",
+                                    jpack(planner->arena, "{sO}", "flavor", planner->world->flavor_state), 0);
+    found_cluster(apply, planner->fresh_start);
+}
+
+void plan_apply(Planner *planner)
+{
+    Arena *a = planner->arena;
+    Apply apply = {.planner = planner, .upkeeps = arena_alloc(a, planner->fates.count * sizeof(Upkeep))};
+    planner->image = planner->flavor->image(a, planner->inputs->site, planner->spec, planner->world->flavor_state);
+    each(fate, planner->fates) {
+        drop_start_order(planner, fate);
+        apply.upkeeps[fate - planner->fates.items] = upkeep_of(planner, fate);
+    }
+    check_changes(planner);
+    allocate(planner);
+    write_ledger(planner);
+    describe_nodes(&apply);
+    describe_addons(&apply);
+
+    if (planner->inputs->operation == OPERATION_RECREATE) {
+        recreate(&apply);
+    } else if (!is_bootstrapped(planner->inputs)) {
+        repair(&apply);
+        found_cluster(&apply, apply.tail);
+    } else {
+        repair(&apply);
+        grow(&apply);
+        roll(&apply);
+    }
+    each(addon, apply.addons) {
+        Run run = run_for(planner, NULL, apply.tail);
+        run_await_all(&run, apply.settled);
+        run_await(&run, apply.network);
+        run_step(&run, "addon.await", str_format(a, "Wait for %s", addon->release.name),
+                 jpack(a, "{ss}", "name", addon->release.name), planner->spec->ready_timeout);
+    }
+    if (planner->inputs->operation == OPERATION_APPLY && is_powered_off(planner->inputs, planner->world))
+        problem_add(planner->problems, planner->plan->changes.count ? SEVERITY_ERROR : SEVERITY_WARNING, "name",
+                    "Start it first.", "The cluster is shut down.");
+    else if (is_bootstrapped(planner->inputs) && planner->world->kube_trouble)
+        problem_warning(planner->problems, "kubernetes", "Labels, taints and add-ons were not compared.",
+                        "Kubernetes cannot be seen: %s.", planner->world->kube_trouble);
+}

@@ -1,0 +1,154 @@
+/* The steps that make a node, or finish one that an earlier job began. */
+#include "internal.h"
+
+enum { CREATES_PER_STORAGE = 3 };
+
+static StepId shared_step(const Planner *planner, const char *name)
+{
+    return (StepId)json_integer_value(json_object_get(planner->shared_steps, name));
+}
+
+static StepId add_shared_step(Planner *planner, const char *name, const char *kind, const char *title, json_t *args)
+{
+    Run run = run_for(planner, NULL, str_eq(kind, "cluster.secrets") ? planner->fresh_start : 0);
+    StepId step = run_step(&run, kind, title, args, 0);
+    json_object_set_new(planner->shared_steps, name, json_integer((json_int_t)step));
+    return step;
+}
+
+/* A shared storage is one place, whichever host is asked. */
+static const char *storage_place(const Planner *planner, const char *host, const char *name)
+{
+    const HostFacts *facts = site_host(&planner->world->site, host);
+    const StorageFacts *storage = facts ? host_storage(facts, name) : NULL;
+    return str_format(planner->arena, "%s/%s/%s", planner->spec->site,
+                      storage && storage->shared ? "" : str_or(host, ""), name);
+}
+
+static StepId fetch_image(Planner *planner, const char *host, const char *volume)
+{
+    Arena *a = planner->arena;
+    const SiteFacts *site = &planner->world->site;
+    const HostFacts *facts = site_host(site, host);
+    const char *name = str_format(a, "image/%s/%s", storage_place(planner, host, planner->inputs->site->file_storage),
+                                  planner->image.file);
+    if (!facts || strings_have(facts->images, volume) || shared_step(planner, name))
+        return shared_step(planner, name);
+    if (!site_allows(site, "/", "Sys.Modify"))
+        site_require(planner->problems, SEVERITY_ERROR, site, "site", str_format(a, "/nodes/%s", host),
+                     "Sys.AccessNetwork", "let hosts download images");
+    StepId step =
+        add_shared_step(planner, name, "image.fetch", str_format(a, "Fetch the image on %s", host),
+                        jpack(a, "{ss ss ss}", "host", host, "file", planner->image.file, "url", planner->image.url));
+    plan_hold_lane(planner->plan, step, (Lane){name, 1, 0});
+    return step;
+}
+
+StepId ensure_pool(Planner *planner, const char *pool)
+{
+    Arena *a = planner->arena;
+    const char *name = str_format(a, "pool/%s", str_or(pool, "")), *slash = pool ? strrchr(pool, '/') : NULL;
+    if (!pool || strings_have(planner->world->site.pools, pool) || shared_step(planner, name))
+        return shared_step(planner, name);
+    site_require(planner->problems, SEVERITY_ERROR, &planner->world->site, "site", str_format(a, "/pool/%s", pool),
+                 "Pool.Allocate", "make that pool");
+    StepId parent = slash ? ensure_pool(planner, str_slice(a, pool, (size_t)(slash - pool))) : 0;
+    Strings made = jstrings(a, jget(planner->plan->ledger->state, "proxmoxPools"));
+    strings_add_once(a, &made, pool);
+    jset(planner->plan->ledger->state, "proxmoxPools", jarray_of(a, made));
+    StepId step = add_shared_step(planner, name, "pool.make", str_format(a, "Make the Proxmox pool %s", pool),
+                                  jpack(a, "{ss}", "pool", pool));
+    plan_order(planner->plan, parent, step);
+    return step;
+}
+
+static StepId ensure_secrets(Planner *planner)
+{
+    if (shared_step(planner, "secrets") ||
+        (planner->inputs->ledger->secrets && planner->inputs->operation != OPERATION_RECREATE))
+        return shared_step(planner, "secrets");
+    return add_shared_step(planner, "secrets", "cluster.secrets", "Make the cluster's keys", NULL);
+}
+
+static void create_machine(Run *run, const Fate *fate)
+{
+    Planner *planner = run->planner;
+    Arena *a = planner->arena;
+    const char *volume = str_format(a, "%s:import/%s", planner->inputs->site->file_storage, planner->image.file);
+    run_await(run, fetch_image(planner, fate->host, volume));
+    run_await(run, ensure_pool(planner, fate->node->proxmox_pool));
+    StepId step = run_step(run, "machine.create",
+                           str_format(a, "Create VM %d on %s", fate->next.vmid, str_or(fate->host, "a host")),
+                           jpack(a, "{ss? ss sb}", "host", fate->host, "image", volume, "startOrder",
+                                 site_allows(&planner->world->site, "/", "Sys.Modify")),
+                           0);
+    Strings storages = str_split(a, fate->node->storage, " ");
+    each(disk, fate->node->data_disks)
+        strings_add_once(a, &storages, disk->storage);
+    each(storage, storages)
+        plan_hold_lane(
+            planner->plan, step,
+            (Lane){str_format(a, "create/%s", storage_place(planner, fate->host, *storage)), CREATES_PER_STORAGE, 0});
+}
+
+/* A node that has never answered is started afresh when it cannot come up as it is, or has had its time. */
+static bool is_stuck(const Planner *planner, const Fate *fate)
+{
+    const NodeFacts *facts = fate->facts;
+    bool cold = false;
+    each(adjustment, fate->adjustments)
+        cold = cold || adjustment->field.effect == EFFECT_RESTART;
+    return is_running(facts) && !facts->answers && !is_member(fate->record, facts) &&
+           (cold || !machine_has_seed(&facts->vm) || facts->vm.uptime + 2 * SECOND >= planner->spec->boot_timeout);
+}
+
+Run build_machine(Planner *planner, const Fate *fate, StepId after, StepId before_start)
+{
+    Arena *a = planner->arena;
+    const Vm *vm = &fate->facts->vm;
+    bool is_new = needs_new_machine(fate), stuck = !is_new && is_stuck(planner, fate);
+    bool off = is_new || stuck || !vm->running;
+    StepId secrets = ensure_secrets(planner);
+    Run run = run_for(planner, &fate->next, after);
+    if (stuck)
+        run_step(&run, "machine.stop", "Stop the VM, which never answered", NULL, 0);
+    if (fate->next.seed_host && off)
+        run_step(&run, "seed.remove", "Remove the old seed", NULL, 0);
+    if (is_new)
+        create_machine(&run, fate);
+    else if (vm->creating)
+        run_step(&run, "machine.create", "Wait for the VM to be created", NULL, 0);
+    if (is_new || vm->creating) {
+        run_step(&run, "machine.configure", "Grow the system disk", jpack(a, "{s[s]}", "fields", "disk"), 0);
+    } else {
+        run_await(&run, ensure_pool(planner, fate->node->proxmox_pool));
+        run_configure(&run, fate, off ? EFFECT_RESTART : EFFECT_LIVE);
+    }
+    run_await(&run, secrets);
+    if (off && (is_new || !is_member(fate->record, fate->facts)))
+        run_step(&run, "node.seed", "Attach the seed", NULL, 0);
+    run_await(&run, before_start);
+    run_start(&run, is_new ? fate->host : vm->host);
+    if (!is_new && fate->settings.count)
+        run_step(&run, "node.configure", "Apply the new configuration", NULL, 0);
+    return run;
+}
+
+void build_node(Run *run, const Fate *fate, StepId api, StepId network)
+{
+    Planner *planner = run->planner;
+    int64_t timeout = planner->spec->ready_timeout;
+    Run cleanup = run_for(planner, run->record, run->last);
+    run_step(&cleanup, "seed.remove", "Remove the seed", NULL, 0);
+    run_await(run, api);
+    if (run->record->controlplane)
+        run_step(run, "etcd.await", "Wait for its etcd member", NULL, timeout);
+    run_step(run, "node.label", "Wait for it to register, and label it", NULL, timeout);
+    run_await(run, network);
+    run_step(run, "node.ready", "Wait until it is Ready", NULL, timeout);
+    run_await(run, cleanup.last);
+    /* Last, so that a node whose build failed can still be replaced. */
+    if (fate->node->protect)
+        run_step(run, "machine.configure", "Protect the VM", jpack(planner->arena, "{s[s]}", "fields", "protect"), 0);
+    run_step(run, "node.record", "Record the node", NULL, 0);
+}

@@ -1,0 +1,31 @@
+/* Hands what flavors, add-ons and machines offer as data to the layers that use it. */
+#include "internal.h"
+
+Grammar *cluster_grammar(Arena *a)
+{
+    Keys keys = {0};
+    flavors_add_keys(a, &keys);
+    addons_add_keys(a, &keys);
+    return grammar_new(a, keys);
+}
+
+Spec *cluster_parse(Arena *a, const Grammar *grammar, const char *text, Problems *problems)
+{
+    Spec *spec = spec_parse(a, grammar, text, problems);
+    const Flavor *flavor = spec ? flavor_find(spec->flavor) : NULL;
+    if (flavor)
+        flavor->check(a, spec, problems);
+    if (spec)
+        addons_check(a, spec, problems);
+    return spec;
+}
+
+StepKinds cluster_step_kinds(Arena *a)
+{
+    const StepKind *const tables[] = {machine_steps, node_steps, etcd_steps, drain_steps, whole_cluster_steps};
+    StepKinds kinds = {0};
+    for (size_t i = 0; i < COUNT(tables); i++)
+        for (const StepKind *kind = tables[i]; kind->name; kind++)
+            push(a, kinds, *kind);
+    return kinds;
+}

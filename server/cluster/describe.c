@@ -1,0 +1,79 @@
+/* Nodes that come and go, as changes for people. */
+#include "internal.h"
+
+static void add(Arena *a, Fields *fields, const char *path, json_t *value)
+{
+    if (value && !json_is_null(value) && (!json_is_array(value) || json_array_size(value)) &&
+        (!json_is_object(value) || json_object_size(value)))
+        push(a, *fields, (Field){.path = path, .to = value});
+}
+
+static void add_losses(Planner *planner, const Fate *fate, Fields *fields)
+{
+    Arena *a = planner->arena;
+    const Vm *vm = &fate->facts->vm;
+    Strings doomed = machine_foreign_volumes(a, fate->record, vm, true),
+            kept = machine_foreign_volumes(a, fate->record, vm, false);
+    Strings data = jkeys(a, jget(fate->record->owned, "dataDisks"));
+    if (vm->presence == FACT_PRESENT && data.count)
+        fields_add_text(a, fields, "dataDisks.lost", strings_join(a, data, ", "), NULL, EFFECT_NONE,
+                        "Data disks are deleted with their VM.");
+    each(volume, doomed)
+        fields_add_text(a, fields, "foreignVolume", *volume, NULL, EFFECT_NONE,
+                        "Slipway did not make it, and it is deleted with the VM.");
+    each(volume, kept)
+        fields_add_text(a, fields, "foreignVolume", *volume, *volume, EFFECT_NONE,
+                        "It belongs to someone else, and stays on its storage.");
+}
+
+void describe_creation(Planner *planner, const Fate *fate)
+{
+    Arena *a = planner->arena;
+    const NodeSpec *node = fate->node;
+    const NodeRecord *next = &fate->next;
+    const char *host = fate->kind == FATE_FINISH ? fate->facts->vm.host : fate->host;
+    Change change = {.action = fate->kind == FATE_REPLACE ? ACTION_REPLACE : ACTION_CREATE, .target = node->name};
+    if (fate->kind == FATE_REPLACE) {
+        change.summary = str_format(a, "Delete VM %d and make a new %s node. %s", fate->record->vmid,
+                                    node_role(node->controlplane), fate->why);
+        change.subject = fate->record->uuid;
+        each(field, fate->identity)
+            push(a, change.fields, *field);
+        add_losses(planner, fate, &change.fields);
+    } else {
+        change.summary = str_format(
+            a, fate->kind == FATE_FINISH ? "Finish the %s node %s, whose VM exists." : "Create the %s node %s.",
+            node_role(node->controlplane), node->hostname);
+        add(a, &change.fields, "role", jpack(a, "s", node_role(node->controlplane)));
+    }
+    Fields fields = {0};
+    add(a, &fields, "host", jpack(a, "s?", host));
+    add(a, &fields, "vmid", next->vmid ? jpack(a, "i", next->vmid) : NULL);
+    add(a, &fields, "address", next->address ? jpack(a, "s", address_format(a, next->address)) : NULL);
+    static const char *const keys[] = {"cores",     "memory", "disk",   "storage", "dataDisks",
+                                       "extraNics", "tags",   "labels", "taints",  "proxmoxPool"};
+    for (size_t i = 0; i < COUNT(keys); i++)
+        add(a, &fields, keys[i], jget(node->json, keys[i]));
+    each(field, fields) {
+        bool named = false;
+        each(other, change.fields)
+            named = named || str_eq(other->path, field->path);
+        if (!named)
+            push(a, change.fields, *field);
+    }
+    push(a, planner->plan->changes, change);
+}
+
+void describe_removal(Planner *planner, const Fate *fate, const char *why)
+{
+    Arena *a = planner->arena;
+    const NodeRecord *record = fate->record;
+    Change change = {ACTION_DELETE, record->name, why, {0}, record->uuid};
+    if (fate->facts->vm.presence == FACT_ABSENT)
+        change.summary = "Its VM does not exist; release its address and VMID.";
+    push(a, change.fields,
+         (Field){.path = "vmid", .from = jpack(a, "i", fate->facts->vm.vmid ? fate->facts->vm.vmid : record->vmid)});
+    fields_add_text(a, &change.fields, "address", address_format(a, record->address), NULL, EFFECT_NONE, NULL);
+    add_losses(planner, fate, &change.fields);
+    push(a, planner->plan->changes, change);
+}

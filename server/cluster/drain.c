@@ -1,0 +1,135 @@
+/* The health gate before a disruption, and the drain. */
+#include "internal.h"
+
+static StepResult pass_gate(Step *step)
+{
+    AUTO_SCOPE scope;
+    if (!scope_open(&scope, step, NEEDS_RECORD))
+        return scope.result;
+    Arena *a = scope.arena;
+    const char *hostname = scope.record->hostname;
+    step_hint(step, "Slipway disrupts a node only while the rest is healthy. Repair that first, then retry the job.");
+    EtcdView view = etcd_survey(a, scope.work, scope.ledger, scope.ledger->nodes);
+    const char *objection = etcd_objection(a, view.members, view.healthy, hostname, jbool(scope.args, "leaving"));
+    if (objection)
+        return step_wait(step, "%s", objection);
+    Kube *kube = scope_kube(&scope);
+    json_t *nodes = kube ? kube_get(a, kube, &scope.error, "/api/v1/nodes") : NULL;
+    if (!nodes)
+        return scope_error(&scope);
+    Strings excused = jstrings(a, jget(scope.args, "excused"));
+    each(record, scope.ledger->nodes) {
+        const json_t *node = jfind(jget(nodes, "items"), "metadata.name", record->hostname);
+        if (node && !kube_node_is_ready(node) && !str_eq(record->hostname, hostname) &&
+            !strings_have(excused, record->hostname))
+            return step_wait(step, "%s to be Ready", record->hostname);
+    }
+    return STEP_DONE;
+}
+
+static bool set_cordon(Scope *scope, Kube *kube, bool on)
+{
+    json_t *patch = jpack(scope->arena, "{s{s{ss?}} s{sO}}", "metadata", "annotations", CORDON_MARK, on ? "true" : NULL,
+                          "spec", "unschedulable", on ? json_true() : json_null());
+    return kube_merge(scope->arena, kube, scope_node_path(scope), patch, &scope->error);
+}
+
+/* The Node, or JSON null when Kubernetes has none. */
+static json_t *read_node(Scope *scope, Kube **kube)
+{
+    *kube = scope_kube(scope);
+    json_t *node = *kube ? kube_get(scope->arena, *kube, &scope->error, "%s", scope_node_path(scope)) : NULL;
+    return !node && scope->error.kind == ERROR_NOT_FOUND ? json_null() : node;
+}
+
+static StepResult uncordon_node(Step *step)
+{
+    AUTO_SCOPE scope;
+    if (!scope_open(&scope, step, NEEDS_RECORD))
+        return scope.result;
+    Kube *kube;
+    json_t *node = read_node(&scope, &kube);
+    return scope_outcome(&scope, node && (!cordoned_by_us(node) || set_cordon(&scope, kube, false)));
+}
+
+static bool stays_on_node(const json_t *pod)
+{
+    return jfind(jget(pod, "metadata.ownerReferences"), "kind", "DaemonSet") ||
+           json_object_get(jget(pod, "metadata.annotations"), "kubernetes.io/config.mirror") ||
+           str_matches(jstr(pod, "status.phase"), "^(Succeeded|Failed)$");
+}
+
+/* Through the eviction API alone, so that disruption budgets hold. STEP_DONE when no pod is left. */
+static StepResult evict_pods(Scope *scope, Kube *kube, bool kubelet_alive)
+{
+    Arena *a = scope->arena;
+    json_t *pods =
+        kube_get(a, kube, &scope->error, "/api/v1/pods?fieldSelector=spec.nodeName%%3D%s", scope->record->hostname);
+    if (!pods)
+        return scope_error(scope);
+    const char *blocked = NULL, *leaving = NULL;
+    each_json(pod, jget(pods, "items")) {
+        const char *namespace = jstr(pod, "metadata.namespace"), *name = jstr(pod, "metadata.name");
+        bool ending = jget(pod, "metadata.deletionTimestamp");
+        /* Only a kubelet can finish a pod's deletion. */
+        if (stays_on_node(pod) || (ending && !kubelet_alive))
+            continue;
+        leaving = str_or(leaving, str_format(a, "%s/%s", namespace, name));
+        json_t *eviction = jpack(a, "{ss ss s{ss ss}}", "apiVersion", "policy/v1", "kind", "Eviction", "metadata",
+                                 "namespace", namespace, "name", name);
+        const char *path = str_format(a, "/api/v1/namespaces/%s/pods/%s/eviction", namespace, name);
+        if (ending ||
+            kube_call(a, kube, (KubeRequest){.method = "POST", .path = path, .body = eviction}, &scope->error))
+            continue;
+        if (scope->error.kind == ERROR_THROTTLED)
+            blocked = str_or(blocked, str_format(a, "the pod %s/%s may not be evicted. In the namespace %s: %s",
+                                                 namespace, name, namespace, scope->error.message));
+        else if (scope->error.kind != ERROR_NOT_FOUND)
+            return scope_error(scope);
+    }
+    if (blocked) {
+        step_hint(scope->step, "Give that workload another replica, or change its PodDisruptionBudget. Cancelling the "
+                               "job makes the node schedulable again.");
+        return step_wait(scope->step, "the drain: %s", blocked);
+    }
+    step_hint(scope->step, "Look at the pod's finalizers and its grace period.");
+    return leaving ? step_wait(scope->step, "the drain: the pod %s has yet to end", leaving) : STEP_DONE;
+}
+
+static StepResult await_volumes(Scope *scope, Kube *kube)
+{
+    json_t *attachments = kube_get(scope->arena, kube, &scope->error, "/apis/storage.k8s.io/v1/volumeattachments");
+    const json_t *attachment = jfind(jget(attachments, "items"), "spec.nodeName", scope->record->hostname);
+    if (!attachment)
+        return scope_outcome(scope, attachments);
+    step_hint(scope->step, "Look at the CSI driver's log, and at `kubectl get volumeattachments`.");
+    return step_wait(scope->step, "the volume %s to detach",
+                     str_or(jstr(attachment, "spec.source.persistentVolumeName"), jstr(attachment, "metadata.name")));
+}
+
+static StepResult drain_node(Step *step)
+{
+    AUTO_SCOPE scope;
+    if (!scope_open(&scope, step, NEEDS_RECORD))
+        return scope.result;
+    Kube *kube;
+    json_t *node = read_node(&scope, &kube);
+    if (!node || json_is_null(node))
+        return scope_outcome(&scope, node);
+    if (!jbool(node, "spec.unschedulable") && !set_cordon(&scope, kube, true))
+        return scope_error(&scope);
+    if (scope.ledger->nodes.count == 1) {
+        step_log(step, "This is the only node, so its pods have nowhere to go and stay.");
+        return STEP_DONE;
+    }
+    bool alive = kube_node_is_ready(node);
+    StepResult evicted = evict_pods(&scope, kube, alive);
+    return evicted == STEP_DONE && alive ? await_volumes(&scope, kube) : evicted;
+}
+
+const StepKind drain_steps[] = {
+    {"node.gate", pass_gate, 15 * MINUTE, 2 * SECOND, NULL},
+    {"node.drain", drain_node, 2 * HOUR, MINUTE, uncordon_node},
+    {"node.uncordon", uncordon_node, 15 * MINUTE, SECOND, NULL},
+    {0},
+};

@@ -1,0 +1,135 @@
+/* etcd's membership: reading it, the rule that keeps its quorum, and the steps that change it. */
+#include "internal.h"
+
+const EtcdMember *etcd_member(EtcdMembers members, const char *hostname)
+{
+    each(member, members)
+        if (str_eq(member->hostname, hostname))
+            return member;
+    return NULL;
+}
+
+typedef struct {
+    Arena *arena;
+    const Work *work;
+    const Ledger *ledger;
+    NodeRecords records;
+    EtcdMembers *answers;
+} Poll;
+
+static void ask(void *context, size_t index)
+{
+    const Poll *poll = context;
+    const NodeRecord *record = &poll->records.items[index];
+    AUTO_ERROR error = {0};
+    EtcdMembers members;
+    if (record->controlplane && record->created &&
+        flavor_find(poll->work->spec->flavor)
+            ->members(poll->arena, (Guest){poll->work, poll->ledger, record, NULL}, &members, &error))
+        poll->answers[index] = members;
+}
+
+EtcdView etcd_survey(Arena *a, const Work *work, const Ledger *ledger, NodeRecords records)
+{
+    Poll poll = {a, work, ledger, records, arena_alloc(a, records.count * sizeof(EtcdMembers))};
+    parallel_for(records.count, 5, ask, &poll);
+    EtcdView view = {0};
+    for (size_t i = 0; i < records.count; i++) {
+        const EtcdMember *own = etcd_member(poll.answers[i], records.items[i].hostname);
+        if (own && !own->learner)
+            push(a, view.healthy, own->hostname);
+        /* While members differ, the longest list is the careful one. */
+        if (poll.answers[i].count > view.members.count)
+            view.members = poll.answers[i];
+    }
+    return view;
+}
+
+const char *etcd_objection(Arena *a, EtcdMembers members, Strings healthy, const char *hostname, bool leaving)
+{
+    size_t voters = 0;
+    Strings unwell = {0};
+    each(member, members) {
+        voters += !member->learner;
+        if (!member->learner && !strings_have(healthy, member->hostname))
+            push(a, unwell, member->hostname);
+    }
+    if (voters - unwell.count <= voters / 2)
+        return "etcd to have a quorum";
+    /* Taking away a member that is down already, or no voter, costs nothing. */
+    if (!strings_have(healthy, hostname) || !etcd_member(members, hostname))
+        return NULL;
+    if (unwell.count)
+        return str_format(a, "the etcd member on %s to be healthy", strings_join(a, unwell, " and "));
+    if (leaving && voters == 1)
+        return "another etcd member, since this is the only one";
+    return !leaving && voters == 2 ? "a third etcd member, since two have no quorum while one restarts" : NULL;
+}
+
+static StepResult bootstrap_etcd(Step *step)
+{
+    AUTO_SCOPE scope;
+    if (!scope_open(&scope, step, NEEDS_RECORD))
+        return scope.result;
+    Arena *a = scope.arena;
+    const char *founder = jstr(scope.ledger->state, "founder");
+    bool founded = jbool(scope.ledger->state, "bootstrapped");
+    /* An earlier job chose a node, and may have told it. If that founded etcd, telling a new one would found a second.
+     */
+    if (!founded && founder && !step_recall(step, "chosen"))
+        founded = etcd_survey(a, scope.work, scope.ledger, scope.ledger->nodes).members.count > 0;
+    if (!founded && (!scope_set_state(&scope, "founder", jpack(a, "s", scope.record->uuid)) ||
+                     !step_remember(step, "chosen", json_true(), &scope.error)))
+        return scope_error(&scope);
+    step_hint(step,
+              "The node must have the right time first: check that it reaches a time server (network.ntp) and DNS.");
+    return scope_outcome(&scope, (founded || scope_flavor(&scope)->bootstrap(a, scope_guest(&scope), &scope.error)) &&
+                                     scope_set_state(&scope, "bootstrapped", json_true()));
+}
+
+static StepResult await_member(Step *step)
+{
+    AUTO_SCOPE scope;
+    if (!scope_open(&scope, step, NEEDS_RECORD))
+        return scope.result;
+    if (etcd_survey(scope.arena, scope.work, scope.ledger, (NodeRecords){scope.record, 1, 1}).healthy.count)
+        return STEP_DONE;
+    step_hint(step,
+              "Look at etcd's log on the node. Control-plane nodes must reach each other on ports 2379 and 2380.");
+    return step_wait(step, "%s to be a healthy etcd member", scope.record->hostname);
+}
+
+static StepResult leave_etcd(Step *step)
+{
+    AUTO_SCOPE scope;
+    if (!scope_open(&scope, step, NEEDS_RECORD))
+        return scope.result;
+    Arena *a = scope.arena;
+    const char *hostname = scope.record->hostname;
+    EtcdView view = etcd_survey(a, scope.work, scope.ledger, scope.ledger->nodes);
+    const EtcdMember *member = etcd_member(view.members, hostname);
+    /* The drain may have been long, so the gate's rule is asked again. */
+    const char *objection = etcd_objection(a, view.members, view.healthy, hostname, true);
+    if (objection)
+        return step_wait(step, "%s", objection);
+    if (!scope.record->leaving && !scope_set_record(&scope, "leaving", json_true()))
+        return scope_error(&scope);
+    if (!member)
+        return STEP_DONE;
+
+    Guest guest = scope_guest(&scope);
+    bool alive = strings_have(view.healthy, hostname);
+    each(other, scope.ledger->nodes)
+        if (!alive && other->created && strings_have(view.healthy, other->hostname))
+            guest.record = other;
+    if (!scope_flavor(&scope)->leave(a, guest, alive ? NULL : member->id, &scope.error))
+        return step_wait(step, "another try after: %s", scope.error.message);
+    return step_wait(step, "etcd to confirm that %s has left", hostname);
+}
+
+const StepKind etcd_steps[] = {
+    {"etcd.bootstrap", bootstrap_etcd, 15 * MINUTE, 5 * SECOND, NULL},
+    {"etcd.await", await_member, 15 * MINUTE, 30 * SECOND, NULL},
+    {"etcd.leave", leave_etcd, 15 * MINUTE, 5 * SECOND, NULL},
+    {0},
+};

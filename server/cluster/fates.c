@@ -1,0 +1,140 @@
+#include "internal.h"
+
+const NodeFacts *facts_of(const World *world, const NodeRecord *record)
+{
+    static const NodeFacts nothing = {.vm = {.presence = FACT_ABSENT}};
+    each(facts, world->nodes)
+        if (record && str_eq(facts->uuid, record->uuid))
+            return facts;
+    return &nothing;
+}
+
+bool needs_new_machine(const Fate *fate)
+{
+    return fate->kind == FATE_CREATE || fate->kind == FATE_REPLACE;
+}
+
+bool is_member(const NodeRecord *record, const NodeFacts *facts)
+{
+    return record && (record->joined || facts->kube || facts->in_etcd);
+}
+
+bool is_running(const NodeFacts *facts)
+{
+    return facts->vm.presence == FACT_PRESENT && facts->vm.running;
+}
+
+bool is_bootstrapped(const Inputs *inputs)
+{
+    return jbool(inputs->ledger->state, "bootstrapped") && inputs->operation != OPERATION_RECREATE;
+}
+
+bool is_powered_off(const Inputs *inputs, const World *world)
+{
+    each(facts, world->nodes)
+        if (is_running(facts))
+            return false;
+    return jbool(inputs->ledger->state, "poweredOff");
+}
+
+static void compare_identity(Arena *a, const Spec *spec, Fate *fate)
+{
+    const NodeSpec *node = fate->node;
+    const NodeRecord *record = fate->record;
+    static const char why[] = "It is part of what the node is.";
+    if (node->controlplane != record->controlplane)
+        fields_add_text(a, &fate->identity, "role", node_role(record->controlplane), node_role(node->controlplane),
+                        EFFECT_REPLACE, why);
+    if (!str_eq(node->hostname, record->hostname))
+        fields_add_text(a, &fate->identity, "hostname", record->hostname, node->hostname, EFFECT_REPLACE, why);
+    if (node->address ? node->address != record->address
+                      : spec->subnet.last && !range_has(spec->subnet, record->address))
+        fields_add_text(a, &fate->identity, "address", address_format(a, record->address),
+                        node->address ? address_format(a, node->address) : "a new one", EFFECT_REPLACE, why);
+    if (node->mac && !str_eq(node->mac, record->macs.items[0]))
+        fields_add_text(a, &fate->identity, "mac", record->macs.items[0], node->mac, EFFECT_REPLACE, why);
+    if (node->vmid && node->vmid != record->vmid && node->vmid != fate->facts->vm.vmid)
+        push(a, fate->identity,
+             (Field){"vmid", jpack(a, "i", record->vmid), jpack(a, "i", node->vmid), EFFECT_REPLACE,
+                     "Proxmox cannot renumber a VM."});
+}
+
+static void compare_settings(Arena *a, const Inputs *inputs, Fate *fate)
+{
+    const char *path;
+    json_t *value, *wanted = flavor_find(inputs->spec->flavor)->settings(a, inputs->spec, inputs->ledger, fate->node);
+    bool restart = fate->facts->config_needs_restart;
+    json_object_foreach(wanted, path, value) {
+        json_t *last = json_object_get(fate->record->settings, path);
+        const char *key = str_slice(a, path, strcspn(path, "."));
+        bool ignored = fate->record->joined && !str_eq(key, "network") && strings_have(fate->node->ignore, key);
+        if (!last || json_equal(last, value) || ignored)
+            continue;
+        if (str_eq(path, SETTING_IMAGE))
+            push(a, fate->identity, (Field){path, last, value, EFFECT_REPLACE, "The VM was made from another image."});
+        else
+            push(a, fate->settings,
+                 (Field){path, last, value, restart ? EFFECT_RESTART : EFFECT_LIVE,
+                         restart ? "The node takes this configuration only at a restart."
+                                 : "The node takes the new configuration while it runs."});
+    }
+}
+
+static void decide_existing(Arena *a, const Inputs *inputs, Fate *fate, Problems *problems)
+{
+    const NodeRecord *record = fate->record;
+    const NodeFacts *facts = fate->facts;
+    bool member = is_member(record, facts), present = facts->vm.presence == FACT_PRESENT;
+    compare_identity(a, inputs->spec, fate);
+    compare_settings(a, inputs, fate);
+    fate->why = inputs->operation == OPERATION_RECREATE ? "The whole cluster is made anew."
+                : strings_have(inputs->chosen, record->uuid) && inputs->operation == OPERATION_APPLY
+                    ? "You asked for it."
+                : record->leaving      ? "Its removal had already begun."
+                : !present             ? "Its VM was deleted."
+                : fate->identity.count ? "What changes cannot change on an existing node."
+                : !member && fate->settings.count && !facts->answers
+                    ? "It never came up, and may have kept its earlier configuration."
+                    : NULL;
+    fill_macs(a, inputs, fate->node, &fate->next);
+    if (!fate->why && !facts->vm.creating)
+        fate->adjustments = machine_compare(a, inputs->spec, fate->node, &fate->next, &facts->vm, problems);
+    each(adjustment, fate->adjustments) {
+        if (adjustment->field.effect == EFFECT_REPLACE) {
+            fate->why = adjustment->field.why;
+            push(a, fate->identity, adjustment->field);
+        }
+    }
+    fate->kind = !present && !member ? FATE_CREATE
+                 : fate->why         ? FATE_REPLACE
+                 : record->joined    ? FATE_KEEP
+                                     : FATE_FINISH;
+}
+
+Fates decide_fates(Arena *a, const Inputs *inputs, const World *world, Problems *problems)
+{
+    Fates fates = {0};
+    /* The control plane first, so that it gets the lowest numbers and the first pick of hosts. */
+    for (int controlplane = 1; controlplane >= 0; controlplane--) {
+        each(node, inputs->spec->nodes) {
+            if (node->controlplane != controlplane)
+                continue;
+            const NodeRecord *record = ledger_find(inputs->ledger, node->name);
+            Fate fate = {.kind = record ? FATE_UNSEEN : FATE_CREATE,
+                         .node = node,
+                         .record = record,
+                         .facts = facts_of(world, record)};
+            if (record)
+                fate.next = *record;
+            if (record && fate.facts->vm.presence != FACT_UNKNOWN)
+                decide_existing(a, inputs, &fate, problems);
+            push(a, fates, fate);
+        }
+    }
+    /* A successor that still has its predecessor was never made, and is simply forgotten. */
+    each(record, inputs->ledger->nodes)
+        if (!spec_node(inputs->spec, record->name) && ledger_find(inputs->ledger, record->name) == record)
+            push(a, fates,
+                 (Fate){.kind = FATE_REMOVE, .record = record, .facts = facts_of(world, record), .next = *record});
+    return fates;
+}

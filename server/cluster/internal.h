@@ -1,0 +1,145 @@
+#pragma once
+
+#include "slipway/cluster.h"
+
+/* Marks a cordon as Slipway's, so that it never lifts a person's. */
+#define CORDON_MARK "slipway/cordoned"
+
+/* ---- access.c ---- */
+
+Kube *kube_open(Arena *a, const Work *work, const Ledger *ledger, Strings servers, int64_t lifetime, Error *error);
+/* Through the endpoint, or any control-plane node. */
+Kube *kube_connect(Arena *a, const Work *work, const Ledger *ledger, Error *error);
+Kube *scope_kube(Scope *scope);
+Guest scope_guest(const Scope *scope);
+const Flavor *scope_flavor(const Scope *scope);
+const char *scope_node_path(const Scope *scope);
+bool cordoned_by_us(const json_t *kube_node);
+
+typedef struct {
+    EtcdMembers members;
+    Strings healthy; /* host names */
+} EtcdView;
+
+/* Asks each control-plane node in `records`. */
+EtcdView etcd_survey(Arena *a, const Work *work, const Ledger *ledger, NodeRecords records);
+const EtcdMember *etcd_member(EtcdMembers members, const char *hostname);
+
+/* ---- labels.c: pure ---- */
+
+/* The merge patch that gives the Node its labels and taints, or NULL. Adds what differs to `fields`. */
+json_t *labels_patch(Arena *a, const NodeSpec *node, const NodeRecord *record, const json_t *kube_node, Fields *fields);
+
+/* ---- fates.c: what becomes of each node. Pure. ---- */
+
+typedef struct {
+    enum { FATE_KEEP, FATE_CREATE, FATE_FINISH, FATE_REPLACE, FATE_REMOVE, FATE_UNSEEN } kind;
+    const NodeSpec *node;     /* NULL when the definition no longer has it */
+    const NodeRecord *record; /* NULL when it is new */
+    const NodeFacts *facts;   /* never NULL; all absent for a new node */
+    const char *why;          /* for a replacement */
+    Fields identity;          /* differences that only a new VM can settle */
+    Adjustments adjustments;
+    Fields settings;
+    NodeRecord next;  /* its record once the plan is approved; for a replacement, the successor's */
+    const char *host; /* where a new VM goes */
+} Fate;
+typedef LIST(Fate) Fates;
+
+const NodeFacts *facts_of(const World *world, const NodeRecord *record);
+Fates decide_fates(Arena *a, const Inputs *inputs, const World *world, Problems *problems);
+bool needs_new_machine(const Fate *fate);
+/* Whether Kubernetes or etcd knows it, or once did. */
+bool is_member(const NodeRecord *record, const NodeFacts *facts);
+bool is_running(const NodeFacts *facts);
+bool is_bootstrapped(const Inputs *inputs);
+bool is_powered_off(const Inputs *inputs, const World *world);
+
+/* ---- allocate.c: pure ---- */
+
+/* The first `count` addresses of the node range that nothing is known to hold. */
+Addresses free_addresses(Arena *a, const Inputs *inputs, Addresses answering, size_t count);
+/* What a new machine keeps from its predecessor or has pinned; 0 when it needs a new one. */
+Address settled_address(const Inputs *inputs, const Fate *fate);
+int settled_vmid(const Fate *fate);
+NodeRecord new_record(Arena *a, const Inputs *inputs, const Fate *fate);
+void fill_macs(Arena *a, const Inputs *inputs, const NodeSpec *node, NodeRecord *record);
+
+/* ---- Planning ---- */
+
+typedef struct {
+    Arena *arena;
+    Plan *plan;
+    Problems *problems;
+    const Inputs *inputs;
+    const Spec *spec;
+    const World *world;
+    const Flavor *flavor;
+    Fates fates;
+    Image image;
+    json_t *shared_steps; /* by name: those that several nodes wait for */
+    StepId fresh_start;   /* after which new machines may be made */
+} Planner;
+
+void allocate(Planner *planner);
+void check_changes(Planner *planner);
+void check_removal(Planner *planner, const Fate *fate);
+void write_ledger(Planner *planner);
+void plan_apply(Planner *planner);
+void plan_destroy(Planner *planner);
+void plan_stop(Planner *planner);
+void plan_start(Planner *planner);
+void plan_restart(Planner *planner);
+void plan_verify(Planner *planner);
+void describe_creation(Planner *planner, const Fate *fate);
+void describe_removal(Planner *planner, const Fate *fate, const char *why);
+
+/* ---- runbook.c: the step sequences that planners are made of ---- */
+
+/* Steps in a row, for one node or for the cluster. */
+typedef struct {
+    Planner *planner;
+    const NodeRecord *record;
+    StepIds after; /* what the next step waits for */
+    StepId last;
+} Run;
+
+Run run_for(Planner *planner, const NodeRecord *record, StepId after);
+void run_await(Run *run, StepId step);
+void run_await_all(Run *run, StepIds steps);
+StepId run_step(Run *run, const char *kind, const char *title, json_t *args, int64_t timeout);
+void run_configure(Run *run, const Fate *fate, Effect up_to);
+void run_start(Run *run, const char *host);
+/* From a started VM to a Ready, schedulable node. */
+void run_return(Run *run, const NodeFacts *facts);
+/* Gate and drain. Returns the first step, which holds the cluster's disruption lane until run_end_disruption. */
+StepId run_begin_disruption(Run *run, const Fate *fate, bool leaving);
+void run_end_disruption(Run *run, StepId first);
+void run_shutdown(Run *run);
+void run_delete(Run *run, const Fate *fate);
+void run_leave(Run *run, const Fate *fate);
+/* All machines at once, with no care for the cluster. Returns their last steps. */
+StepIds run_dismantle(Planner *planner);
+
+/* The step that makes the Proxmox pool, or 0 when there is nothing to make. */
+StepId ensure_pool(Planner *planner, const char *pool);
+/* A new or half-made node, in two parts, because etcd is founded and the network installed between them. */
+Run build_machine(Planner *planner, const Fate *fate, StepId after, StepId before_start);
+void build_node(Run *run, const Fate *fate, StepId api, StepId network);
+
+/* ---- upkeep.c: a node that stays ---- */
+
+typedef struct {
+    Fields fields;
+    bool starts, restarts, moves, relabels, uncordons, unseeds;
+} Upkeep;
+
+Upkeep upkeep_of(Planner *planner, const Fate *fate);
+void run_restart(Run *run, const Fate *fate, bool with_changes);
+/* Each returns its last step. */
+StepId upkeep_start(Planner *planner, const Fate *fate);
+StepId upkeep_change(Planner *planner, const Fate *fate, const Upkeep *upkeep, StepId after);
+
+/* ---- Steps ---- */
+
+extern const StepKind node_steps[], etcd_steps[], drain_steps[], whole_cluster_steps[];

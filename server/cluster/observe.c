@@ -1,0 +1,276 @@
+#include "internal.h"
+
+enum { THREADS = 8 };
+
+typedef struct {
+    Arena *arena;
+    const Work *work;
+    const Inputs *inputs;
+    World *world;
+    const Flavor *flavor;
+    json_t *kube_nodes;
+    Fates to_check;
+    Ledger trial; /* the ledger, with all that rendering needs */
+    Text *verdicts;
+} Observer;
+
+static void observe_kubernetes(Observer *observer)
+{
+    Arena *a = observer->arena;
+    const Inputs *inputs = observer->inputs;
+    AUTO_ERROR error = {0};
+    if (!jget(inputs->ledger->state, "founder") && !jbool(inputs->ledger->state, "bootstrapped")) {
+        observer->world->kube_trouble = "the cluster has not been started yet";
+        return;
+    }
+    Kube *kube = kube_connect(a, observer->work, inputs->ledger, &error);
+    if (!kube || !(observer->kube_nodes = jget(kube_get(a, kube, &error, "/api/v1/nodes"), "items"))) {
+        observer->world->kube_trouble = str_copy(a, str_or(error.message, "it lists no nodes"));
+        return;
+    }
+    Addons addons = addons_wanted(a, inputs->site, inputs->spec);
+    each(addon, addons) {
+        const json_t *labels = helm_release_labels(a, kube, addon->release.namespace, addon->release.name, &error);
+        if (labels)
+            jset_str(observer->world->releases, addon->release.name, str_or(jstr(labels, "status"), "missing"));
+    }
+}
+
+static void observe_machine(void *context, size_t index)
+{
+    Observer *observer = context;
+    const SiteFacts *site = &observer->world->site;
+    if (index == 0) {
+        observe_kubernetes(observer);
+        return;
+    }
+    const NodeRecord *record = &observer->inputs->ledger->nodes.items[index - 1];
+    Vm *vm = &observer->world->nodes.items[index - 1].vm;
+    if (site->trouble)
+        *vm = (Vm){.presence = FACT_UNKNOWN, .reason = "the site cannot be seen"};
+    else if (!site_allows(site, "/vms", "VM.Audit"))
+        *vm = (Vm){.presence = FACT_UNKNOWN, .reason = "the token lacks VM.Audit on /vms"};
+    else
+        *vm = machine_locate(observer->arena, observer->work, record, site->guests);
+}
+
+static bool may_be_running(const NodeRecord *record, const NodeFacts *facts)
+{
+    return record->settings && (facts->vm.presence == FACT_UNKNOWN || is_running(facts));
+}
+
+static void observe_guest(void *context, size_t index)
+{
+    Observer *observer = context;
+    const Ledger *ledger = observer->inputs->ledger;
+    const NodeRecord *record = &ledger->nodes.items[index];
+    NodeFacts *facts = &observer->world->nodes.items[index];
+    AUTO_ERROR error = {0};
+    const char *remarks;
+    if (ledger_find(ledger, record->name) == record)
+        facts->kube = jfind(observer->kube_nodes, "metadata.name", record->hostname);
+    facts->answers =
+        may_be_running(record, facts) &&
+        (kube_node_is_ready(facts->kube) ||
+         observer->flavor->probe(observer->arena, (Guest){observer->work, ledger, record, NULL}, &remarks, &error));
+}
+
+static void observe_etcd(Observer *observer)
+{
+    const Ledger *ledger = observer->inputs->ledger;
+    World *world = observer->world;
+    NodeRecords answering = {0};
+    each(record, ledger->nodes)
+        if (facts_of(world, record)->answers &&
+            (jget(ledger->state, "founder") || jbool(ledger->state, "bootstrapped")))
+            push(observer->arena, answering, *record);
+    EtcdView view = etcd_survey(observer->arena, observer->work, ledger, answering);
+    world->etcd = view.members;
+    for (size_t i = 0; i < ledger->nodes.count; i++) {
+        const NodeRecord *record = &ledger->nodes.items[i];
+        bool oldest = ledger_find(ledger, record->name) == record;
+        world->nodes.items[i].in_etcd = oldest && etcd_member(view.members, record->hostname);
+        world->nodes.items[i].etcd_healthy = oldest && strings_have(view.healthy, record->hostname);
+    }
+}
+
+static bool is_own_address(const Observer *observer, Address address)
+{
+    each(record, observer->inputs->ledger->nodes)
+        if (record->address == address && facts_of(observer->world, record)->vm.presence != FACT_ABSENT)
+            return true;
+    return false;
+}
+
+static void observe_addresses(Observer *observer, Fates fates)
+{
+    Arena *a = observer->arena;
+    const Inputs *inputs = observer->inputs;
+    World *world = observer->world;
+    Addresses fixed = {0}, probed = {0};
+    size_t needed = 0;
+    if (!jget(inputs->ledger->state, "founder") && !jbool(inputs->ledger->state, "bootstrapped") &&
+        range_has(inputs->spec->subnet, inputs->spec->vip))
+        push(a, fixed, inputs->spec->vip);
+    each(fate, fates) {
+        Address address = needs_new_machine(fate) ? settled_address(inputs, fate) : 0;
+        needed += needs_new_machine(fate) && !address;
+        if (range_has(inputs->spec->subnet, address) && !is_own_address(observer, address))
+            push(a, fixed, address);
+    }
+    do {
+        Addresses candidates = free_addresses(a, inputs, world->answering, needed), batch = fixed;
+        fixed = (Addresses){0};
+        each(address, candidates)
+            if (!addresses_have(probed, *address) && range_has(inputs->spec->subnet, *address))
+                push(a, batch, *address);
+        if (!batch.count)
+            return;
+        Addresses answering = net_answering(a, batch);
+        each(address, batch)
+            push(a, probed, *address);
+        each(address, answering)
+            push(a, world->answering, *address);
+    } while (probed.count < needed + 256);
+    problem_error(&world->findings, "network.nodeRange",
+                  "If a firewall answers for unused addresses, set network.checkAddresses to false.",
+                  "Something answers at hundreds of the range's addresses.");
+}
+
+static void observe_vmids(Observer *observer, Fates fates)
+{
+    Vmids wanted = {0};
+    size_t spare = 0;
+    Claims claims = {0};
+    each(claim, observer->inputs->others)
+        push(observer->arena, claims, *claim);
+    each(record, observer->inputs->ledger->nodes)
+        if (ledger_find(observer->inputs->ledger, record->name) == record)
+            push(observer->arena, claims,
+                 (Claim){.kind = CLAIM_VMID, .range = {(Address)record->vmid, (Address)record->vmid}});
+    each(fate, fates) {
+        spare += needs_new_machine(fate) && !settled_vmid(fate);
+        if (needs_new_machine(fate) && fate->node->vmid)
+            push(observer->arena, wanted, fate->node->vmid);
+    }
+    site_observe_vmids(observer->arena, observer->work->proxmox, &observer->world->site, wanted, spare, claims);
+}
+
+/* Renders the configuration, and asks a running node what taking it would need. */
+static void check_configuration(void *context, size_t index)
+{
+    Observer *observer = context;
+    Arena *a = observer->arena;
+    const Fate *fate = &observer->to_check.items[index];
+    AUTO_ERROR error = {0};
+    NodeRecord record = needs_new_machine(fate) ? new_record(a, observer->inputs, fate) : fate->next;
+    if (!record.address)
+        record.address = observer->inputs->spec->node_range.first;
+    Guest guest = {observer->work, &observer->trial, &record, fate->node};
+    const Secret *config = observer->flavor->render(a, guest, &error);
+    if (!config) {
+        observer->verdicts[index] = str_copy(a, error.message);
+        return;
+    }
+    each(facts, observer->world->nodes)
+        if (facts == fate->facts && !needs_new_machine(fate) && is_running(facts) && fate->settings.count &&
+            !observer->flavor->configure(a, guest, config, CONFIGURE_DRY_RUN, &facts->config_needs_restart, &error))
+            facts->unchecked = str_copy(a, error.message);
+}
+
+static bool borrow_secrets(Observer *observer, Error *error)
+{
+    Tools *tools = observer->work->tools;
+    if (!observer->trial.secrets && !tools->trial_secrets)
+        tools->trial_secrets =
+            secret_new(tools->arena, secret_reveal(observer->flavor->make_secrets(observer->arena, tools, error)));
+    if (!observer->trial.secrets)
+        observer->trial.secrets = tools->trial_secrets;
+    return observer->trial.secrets;
+}
+
+static void observe_configurations(Observer *observer, Fates fates)
+{
+    Arena *a = observer->arena;
+    const Inputs *inputs = observer->inputs;
+    Problems *findings = &observer->world->findings;
+    AUTO_ERROR error = {0};
+    Strings seen = {0};
+    each(fate, fates) {
+        if (!needs_new_machine(fate) && !fate->settings.count)
+            continue;
+        /* New nodes that differ only in name and address stand or fall together. */
+        const char *likeness =
+            needs_new_machine(fate)
+                ? jdump_canonical(a, observer->flavor->settings(a, inputs->spec, inputs->ledger, fate->node))
+                : fate->node->name;
+        if (!strings_have(seen, likeness)) {
+            push(a, seen, likeness);
+            push(a, observer->to_check, *fate);
+        }
+    }
+    observer->trial = *inputs->ledger;
+    observer->trial.state = jpack(a, "{sO}", "flavor", observer->world->flavor_state);
+    if (observer->to_check.count && !borrow_secrets(observer, &error)) {
+        problem_error(findings, "os.flavor", error.hint, "%s", error.message);
+        return;
+    }
+    observer->verdicts = arena_alloc(a, observer->to_check.count * sizeof(Text));
+    parallel_for(observer->to_check.count, 4, check_configuration, observer);
+    for (size_t i = 0; i < observer->to_check.count; i++) {
+        const NodeSpec *node = observer->to_check.items[i].node;
+        if (observer->verdicts[i])
+            problem_error(findings,
+                          jcount(node->json, "patches")              ? node_key_path(a, node, "patches")
+                          : jcount(inputs->spec->json, "os.patches") ? "os.patches"
+                                                                     : "os",
+                          "Correct the patch or the setting that it names.",
+                          "The configuration of a %s node is not valid: %s", node_role(node->controlplane),
+                          observer->verdicts[i]);
+    }
+}
+
+/* What only a plan that builds or reconfigures needs. */
+static void observe_for_changes(Observer *observer, const Problems *known)
+{
+    Arena *a = observer->arena;
+    const Spec *spec = observer->inputs->spec;
+    World *world = observer->world;
+    Fates fates = decide_fates(a, observer->inputs, world, NULL);
+    bool builds = false;
+    each(fate, fates)
+        builds = builds || needs_new_machine(fate);
+    bool renderable = spec->os_version && spec->kubernetes_version && spec->subnet.last && spec->gateway &&
+                      !problems_at(known, "os.version") && !problems_at(known, "kubernetes.version");
+    if (builds && renderable)
+        observer->flavor->prepare(a, observer->work, world->flavor_state, &world->findings);
+    if (renderable && !problems_at(&world->findings, "os.flavor"))
+        observe_configurations(observer, fates);
+    if (builds && !world->site.trouble)
+        observe_vmids(observer, fates);
+    if (builds && spec->check_addresses)
+        observe_addresses(observer, fates);
+}
+
+World *cluster_observe(Arena *a, const Work *work, const Inputs *inputs, const Problems *known)
+{
+    const Ledger *ledger = inputs->ledger;
+    World *world = NEW(a, World);
+    *world = (World){.site = site_observe(a, work->proxmox, inputs->site),
+                     .releases = jpack(a, "{}"),
+                     .flavor_state = jpack(a, "{}"),
+                     .findings = {.arena = a}};
+    if (inputs->operation != OPERATION_RECREATE)
+        jmerge(world->flavor_state, jget(ledger->state, "flavor"));
+    each(record, ledger->nodes)
+        push(a, world->nodes, (NodeFacts){.uuid = record->uuid});
+
+    Observer observer = {
+        .arena = a, .work = work, .inputs = inputs, .world = world, .flavor = flavor_find(inputs->spec->flavor)};
+    parallel_for(ledger->nodes.count + 1, THREADS, observe_machine, &observer);
+    parallel_for(ledger->nodes.count, THREADS, observe_guest, &observer);
+    observe_etcd(&observer);
+    if (inputs->operation <= OPERATION_RECREATE)
+        observe_for_changes(&observer, known);
+    return world;
+}

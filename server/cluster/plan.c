@@ -1,0 +1,118 @@
+/* Picks the planner, and writes down what the ledger is to hold. */
+#include "internal.h"
+
+static void claim_addresses(Plan *plan, Range range, const char *uuid)
+{
+    if (range.last)
+        push(plan->arena, plan->claims, (Claim){CLAIM_ADDRESS, range, plan->ledger->cluster, uuid});
+}
+
+static void add_record(Plan *plan, const NodeRecord *record)
+{
+    push(plan->arena, plan->ledger->nodes, *record);
+    push(plan->arena, plan->claims,
+         (Claim){CLAIM_VMID, {(Address)record->vmid, (Address)record->vmid}, plan->ledger->cluster, record->uuid});
+    claim_addresses(plan, (Range){record->address, record->address}, record->uuid);
+}
+
+/* Until the job has removed them, what the definition dropped is still ours; what it adds is ours from now. */
+static json_t *widen_owned(Arena *a, const json_t *owned, const NodeSpec *node)
+{
+    json_t *wanted = machine_owned(a, node), *wider = jclone(a, owned), *value;
+    static const char *const lists[] = {"tags", "labels", "taints"}, *const flags[] = {"protect", "startOrder"};
+    for (size_t i = 0; i < COUNT(lists); i++) {
+        Strings items = jstrings(a, jget(owned, lists[i]));
+        each_json(item, jget(wanted, lists[i]))
+            strings_add_once(a, &items, json_string_value(item));
+        jset(wider, lists[i], jarray_of(a, items));
+    }
+    for (size_t i = 0; i < COUNT(flags); i++)
+        jset(wider, flags[i], json_boolean(jbool(owned, flags[i]) || jbool(wanted, flags[i])));
+    const char *disk;
+    json_object_foreach(jget(wanted, "dataDisks"), disk, value)
+        if (!json_object_get(jget(wider, "dataDisks"), disk))
+            json_object_set(jget(wider, "dataDisks"), disk, value);
+    return wider;
+}
+
+static void update_record(Planner *planner, Fate *fate)
+{
+    NodeRecord *next = &fate->next;
+    next->created = next->created || !fate->facts->vm.creating;
+    next->vmid = fate->facts->vm.vmid;
+    if (fate->kind == FATE_KEEP && !upkeep_of(planner, fate).fields.count && !planner->world->kube_trouble) {
+        next->owned = machine_owned_after(planner->arena, fate->node, next);
+        next->host_key = fate->node->host;
+    } else {
+        next->owned = widen_owned(planner->arena, next->owned, fate->node);
+    }
+}
+
+void write_ledger(Planner *planner)
+{
+    Plan *plan = planner->plan;
+    const Inputs *inputs = planner->inputs;
+    bool applies = inputs->operation <= OPERATION_RECREATE;
+    each(fate, planner->fates) {
+        if (applies && (fate->kind == FATE_KEEP || fate->kind == FATE_FINISH))
+            update_record(planner, fate);
+        if (fate->record && (!applies || fate->kind == FATE_REPLACE))
+            add_record(plan, fate->record);
+        if (applies)
+            add_record(plan, &fate->next);
+    }
+    claim_addresses(plan, (Range){planner->spec->vip, planner->spec->vip}, NULL);
+    claim_addresses(plan, planner->spec->load_balancer_range, NULL);
+
+    json_t *state = plan->ledger->state;
+    if (inputs->operation != OPERATION_VERIFY) {
+        jset(state, "dismantling",
+             json_boolean(inputs->operation == OPERATION_DESTROY || inputs->operation == OPERATION_RECREATE));
+        jset(state, "poweredOff",
+             json_boolean(inputs->operation == OPERATION_STOP ||
+                          (inputs->operation == OPERATION_APPLY && is_powered_off(inputs, planner->world))));
+    }
+    if (inputs->operation <= OPERATION_ADOPT) {
+        jset(state, "flavor", planner->world->flavor_state);
+        jset_str(state, "endpoint", kubernetes_endpoint(planner->arena, planner->spec, plan->ledger));
+    }
+}
+
+static bool writes_to_proxmox(const Plan *plan)
+{
+    each(step, plan->steps)
+        if (str_starts(step->kind, "machine."))
+            return true;
+    return false;
+}
+
+void cluster_plan(Plan *plan, const Inputs *inputs, const World *world)
+{
+    static void (*const planners[])(Planner *) = {
+        [OPERATION_APPLY] = plan_apply,     [OPERATION_ADOPT] = plan_apply,   [OPERATION_RECREATE] = plan_apply,
+        [OPERATION_DESTROY] = plan_destroy, [OPERATION_STOP] = plan_stop,     [OPERATION_START] = plan_start,
+        [OPERATION_RESTART] = plan_restart, [OPERATION_VERIFY] = plan_verify,
+    };
+    Arena *a = plan->arena;
+    plan->ledger = ledger_new(a, inputs->ledger->cluster, inputs->ledger->site);
+    plan->ledger->secrets = inputs->ledger->secrets;
+    plan->ledger->state = jclone(a, inputs->ledger->state);
+    each(finding, world->findings.list)
+        problem_add(&plan->problems, finding->severity, finding->path, finding->hint, "%s", finding->message);
+
+    Planner planner = {
+        .arena = a,
+        .plan = plan,
+        .problems = &plan->problems,
+        .inputs = inputs,
+        .spec = inputs->spec,
+        .world = world,
+        .flavor = flavor_find(inputs->spec->flavor),
+        .shared_steps = jpack(a, "{}"),
+        .fates = decide_fates(a, inputs, world, inputs->operation <= OPERATION_ADOPT ? &plan->problems : NULL)};
+    planners[inputs->operation](&planner);
+    if (inputs->operation != OPERATION_VERIFY)
+        site_preflight(&plan->problems, inputs->site, &world->site, writes_to_proxmox(plan));
+    if (problems_block(&plan->problems))
+        plan->steps.count = 0;
+}

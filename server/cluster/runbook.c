@@ -1,0 +1,152 @@
+#include "internal.h"
+
+enum { STARTS_PER_HOST = 4, DELETES_PER_STORAGE = 3 };
+
+Run run_for(Planner *planner, const NodeRecord *record, StepId after)
+{
+    return (Run){planner, record, {0}, after};
+}
+
+void run_await(Run *run, StepId step)
+{
+    push(run->planner->arena, run->after, step);
+}
+
+void run_await_all(Run *run, StepIds steps)
+{
+    each(step, steps)
+        run_await(run, *step);
+}
+
+StepId run_step(Run *run, const char *kind, const char *title, json_t *args, int64_t timeout)
+{
+    Plan *plan = run->planner->plan;
+    args = args ? args : jpack(plan->arena, "{}");
+    if (run->record)
+        jset_str(args, "uuid", run->record->uuid);
+    StepId step = plan_add_step(plan, (PlannedStep){.kind = kind,
+                                                    .node = run->record ? run->record->name : NULL,
+                                                    .title = title,
+                                                    .args = args,
+                                                    .timeout = timeout});
+    plan_order(plan, run->last, step);
+    each(earlier, run->after)
+        plan_order(plan, *earlier, step);
+    run->after = (StepIds){0};
+    return run->last = step;
+}
+
+void run_configure(Run *run, const Fate *fate, Effect up_to)
+{
+    Arena *a = run->planner->arena;
+    Strings fields = {0};
+    each(adjustment, fate->adjustments)
+        if (adjustment->field.effect <= up_to)
+            push(a, fields, adjustment->field.path);
+    if (fields.count)
+        run_step(run, "machine.configure", str_format(a, "Change %s", strings_join(a, fields, ", ")),
+                 jpack(a, "{sO}", "fields", jarray_of(a, fields)), 0);
+}
+
+void run_start(Run *run, const char *host)
+{
+    Planner *planner = run->planner;
+    const char *lane = str_format(planner->arena, "start/%s/%s", planner->spec->site, str_or(host, ""));
+    plan_hold_lane(planner->plan, run_step(run, "machine.start", "Start the VM", NULL, 0),
+                   (Lane){lane, STARTS_PER_HOST, 0});
+    run_step(run, "node.boot", "Wait for the node to answer", NULL, planner->spec->boot_timeout);
+}
+
+void run_return(Run *run, const NodeFacts *facts)
+{
+    Planner *planner = run->planner;
+    if (run->record->controlplane)
+        run_step(run, "etcd.await", "Wait for its etcd member", NULL, planner->spec->ready_timeout);
+    /* Kubernetes calls a node Ready for a while after it stopped, so only a new boot ID proves that it is back. */
+    run_step(run, "node.ready", "Wait until it is Ready",
+             jpack(planner->arena, "{ss?}", "afterBoot", jstr(facts->kube, "status.nodeInfo.bootID")),
+             planner->spec->ready_timeout);
+    run_step(run, "node.uncordon", "Let pods back", NULL, 0);
+}
+
+StepId run_begin_disruption(Run *run, const Fate *fate, bool leaving)
+{
+    Planner *planner = run->planner;
+    Arena *a = planner->arena;
+    /* The gate waits for every other node, but not for those that were already down, or are on their way out. */
+    json_t *excused = jpack(a, "[]");
+    each(other, planner->fates)
+        if (other->record &&
+            (other->kind == FATE_REMOVE || !is_running(other->facts) || !kube_node_is_ready(other->facts->kube)))
+            json_array_append(excused, jpack(a, "s", other->record->hostname));
+    StepId first = run_step(run, "node.gate", "Check that the cluster can spare it",
+                            jpack(a, "{sO sb}", "excused", excused, "leaving", leaving), planner->spec->ready_timeout);
+    if (is_running(fate->facts))
+        run_step(run, "node.drain", "Drain the node", NULL, planner->spec->drain_timeout);
+    return first;
+}
+
+void run_end_disruption(Run *run, StepId first)
+{
+    Planner *planner = run->planner;
+    plan_hold_lane(planner->plan, first,
+                   (Lane){str_format(planner->arena, "disrupt/%s", planner->spec->name), 1, run->last});
+}
+
+void run_shutdown(Run *run)
+{
+    run_step(run, "node.shutdown", "Shut the node down", NULL, 2 * run->planner->spec->shutdown_timeout + 15 * MINUTE);
+}
+
+void run_delete(Run *run, const Fate *fate)
+{
+    Planner *planner = run->planner;
+    Arena *a = planner->arena;
+    Strings volumes = machine_foreign_volumes(a, fate->record, &fate->facts->vm, true);
+    StepId step =
+        run_step(run, "machine.delete", "Delete the VM", jpack(a, "{sO}", "volumes", jarray_of(a, volumes)), 0);
+    const char *lane = str_format(a, "delete/%s/%s/%s", planner->spec->site, str_or(fate->facts->vm.host, ""),
+                                  str_or(jstr(fate->record->owned, "storage"), ""));
+    plan_hold_lane(planner->plan, step, (Lane){lane, DELETES_PER_STORAGE, 0});
+    if (fate->record->seed_host)
+        run_step(run, "seed.remove", "Remove the seed", NULL, 0);
+}
+
+void run_leave(Run *run, const Fate *fate)
+{
+    Planner *planner = run->planner;
+    bool member = is_member(fate->record, fate->facts);
+    /* A control-plane node that runs may join etcd at any moment, whatever it has done so far. */
+    bool careful =
+        member || (is_bootstrapped(planner->inputs) && fate->record->controlplane && is_running(fate->facts));
+    StepId first = careful ? run_begin_disruption(run, fate, true) : 0;
+    if (careful && fate->record->controlplane)
+        plan_hold_lane(planner->plan,
+                       run_step(run, "etcd.leave", "Take it out of etcd", NULL, planner->spec->ready_timeout),
+                       (Lane){str_format(planner->arena, "etcd/%s", planner->spec->name), 1, 0});
+    if (careful) {
+        run_shutdown(run);
+        jset(plan_step(planner->plan, run->last)->args, "forGood", json_true());
+    }
+    run_delete(run, fate);
+    if (careful)
+        run_step(run, "node.unregister", "Delete the Kubernetes Node", NULL, 0);
+    run_step(run, "node.release", "Release its address and VMID", NULL, 0);
+    if (first)
+        run_end_disruption(run, first);
+}
+
+StepIds run_dismantle(Planner *planner)
+{
+    StepIds ends = {0};
+    each(fate, planner->fates) {
+        if (!fate->record || (fate->kind == FATE_CREATE && planner->inputs->operation == OPERATION_RECREATE))
+            continue;
+        Run run = run_for(planner, fate->record, 0);
+        if (is_running(fate->facts))
+            run_step(&run, "machine.stop", "Stop the VM", NULL, 0);
+        run_delete(&run, fate);
+        push(planner->arena, ends, run_step(&run, "node.release", "Release its address and VMID", NULL, 0));
+    }
+    return ends;
+}

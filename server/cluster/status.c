@@ -1,0 +1,77 @@
+/* A cluster's health, from the same World that plans are made from. */
+#include "internal.h"
+
+static const char *node_state(const World *world, const NodeRecord *record, const NodeFacts *facts)
+{
+    if (facts->vm.presence == FACT_UNKNOWN)
+        return "unknown";
+    if (facts->vm.presence == FACT_ABSENT)
+        return record->created ? "missing" : "pending";
+    if (!facts->vm.running)
+        return record->joined ? "stopped" : "pending";
+    if (kube_node_is_ready(facts->kube))
+        return "ready";
+    return !record->joined ? "starting" : world->kube_trouble ? "unknown" : "not-ready";
+}
+
+static json_t *node_status(Arena *a, const Inputs *inputs, const World *world, const NodeRecord *record)
+{
+    const NodeFacts *facts = facts_of(world, record);
+    const char *kubelet = jstr(facts->kube, "status.nodeInfo.kubeletVersion");
+    bool known = facts->vm.presence == FACT_PRESENT && !facts->vm.creating;
+    json_t *status = jpack(a, "{ss ss ss ss si ss? ss ss ss ss? ss? ss sb ss?}", "name", record->name, "hostname",
+                           record->hostname, "pool", record->pool, "role", node_role(record->controlplane), "vmid",
+                           facts->vm.vmid ? facts->vm.vmid : record->vmid, "host", facts->vm.host, "address",
+                           address_format(a, record->address), "mac", record->macs.items[0], "state",
+                           node_state(world, record, facts), "osVersion",
+                           flavor_find(inputs->spec->flavor)->os_version(a, facts->kube), "kubernetesVersion",
+                           kubelet ? kubelet + (*kubelet == 'v') : NULL, "uuid", record->uuid, "cordoned",
+                           jbool(facts->kube, "spec.unschedulable"), "reason", facts->vm.reason);
+    jset(status, "cores", known ? jpack(a, "i", machine_cores(facts->vm.current)) : json_null());
+    jset(status, "memory", known ? jpack(a, "s", size_format(a, machine_memory(a, facts->vm.current))) : json_null());
+    return status;
+}
+
+json_t *cluster_status(Arena *a, const Inputs *inputs, const World *world)
+{
+    const Ledger *ledger = inputs->ledger;
+    json_t *nodes = jpack(a, "[]");
+    Strings unwell = {0};
+    bool complete = jbool(ledger->state, "bootstrapped") && !jbool(ledger->state, "dismantling");
+    each(record, ledger->nodes) {
+        if (ledger_find(ledger, record->name) != record)
+            continue;
+        const NodeFacts *facts = facts_of(world, record);
+        json_t *status = node_status(a, inputs, world, record);
+        json_array_append(nodes, status);
+        complete = complete && record->joined;
+        if (!facts->answers || !kube_node_is_ready(facts->kube))
+            push(a, unwell, str_format(a, "%s is %s", record->name, jstr(status, "state")));
+        else if (record->controlplane && !facts->etcd_healthy)
+            push(a, unwell, str_format(a, "etcd on %s is not healthy", record->name));
+    }
+    const char *health = "healthy", *summary = json_array_size(nodes) == 1
+                                                   ? "Its node is Ready."
+                                                   : str_format(a, "All %zu nodes are Ready.", json_array_size(nodes));
+    if (is_powered_off(inputs, world) && !world->site.trouble) {
+        health = "stopped";
+        summary = "The cluster is shut down.";
+    } else if (!complete) {
+        health = "incomplete";
+        summary = jbool(ledger->state, "dismantling") ? "The cluster is being taken apart."
+                                                      : "Not every node has joined yet.";
+    } else if (world->kube_trouble) {
+        health = world->site.trouble ? "unknown" : "down";
+        summary = str_format(a, "Kubernetes cannot be seen: %s.", world->kube_trouble);
+    } else if (unwell.count) {
+        health = "degraded";
+        summary = str_format(a, "%s.", strings_join(a, unwell, "; "));
+    }
+    json_t *outputs = jpack(a, "{ss? sO* sO*}", "kubernetesApi", jstr(ledger->state, "endpoint"), "vip",
+                            jget(inputs->spec->json, "network.vip"), "loadBalancerRange",
+                            jget(inputs->spec->json, "network.loadBalancerRange"));
+    return jpack(a, "{ss ss ss ss ss ss sO sO}", "health", health, "summary", summary, "flavor", inputs->spec->flavor,
+                 "clientConfig", flavor_find(inputs->spec->flavor)->client_config_name, "osVersion",
+                 inputs->spec->os_version, "kubernetesVersion", inputs->spec->kubernetes_version, "nodes", nodes,
+                 "outputs", outputs);
+}

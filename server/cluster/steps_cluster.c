@@ -1,0 +1,93 @@
+/* Steps that concern the cluster as a whole. */
+#include "internal.h"
+
+static StepResult make_secrets(Step *step)
+{
+    AUTO_SCOPE scope;
+    if (!scope_open(&scope, step, NEEDS_LEDGER))
+        return scope.result;
+    if (scope.ledger->secrets)
+        return STEP_DONE;
+    const Secret *secrets = scope_flavor(&scope)->make_secrets(scope.arena, scope.work->tools, &scope.error);
+    return scope_outcome(
+        &scope, secrets && ledger_set_secrets(scope.work->store, scope.ledger->cluster, secrets, &scope.error));
+}
+
+/* At the endpoint alone: that is what nodes and users depend on. */
+static StepResult await_api(Step *step)
+{
+    AUTO_SCOPE scope;
+    if (!scope_open(&scope, step, NEEDS_LEDGER))
+        return scope.result;
+    const char *endpoint = jstr(scope.ledger->state, "endpoint");
+    Kube *kube =
+        kube_open(scope.arena, scope.work, scope.ledger, str_split(scope.arena, endpoint, " "), HOUR, &scope.error);
+    if (kube && kube_get(scope.arena, kube, &scope.error, "/readyz") &&
+        kube_get(scope.arena, kube, &scope.error, "/api/v1/namespaces/kube-system"))
+        return STEP_DONE;
+    step_hint(step, "The control plane must be able to pull its container images, and the endpoint's address must be "
+                    "free and reachable from Slipway. "
+                    "Look at the console of a control-plane VM.");
+    return step_wait(step, "the API at %s: %s", endpoint, scope.error.message);
+}
+
+static StepResult reset_cluster(Step *step)
+{
+    AUTO_SCOPE scope;
+    if (!scope_open(&scope, step, NEEDS_LEDGER))
+        return scope.result;
+    AUTO_TRANSACTION transaction = transaction_begin(scope.work->store);
+    static const char *const dropped[] = {"founder", "bootstrapped", "dismantling", "addons"};
+    for (size_t i = 0; i < COUNT(dropped); i++)
+        if (!scope_set_state(&scope, dropped[i], NULL))
+            return scope_error(&scope);
+    return scope_outcome(&scope,
+                         scope_set_state(&scope, "flavor", jget(scope.args, "flavor")) &&
+                             scope_set_state(&scope, "endpoint",
+                                             jpack(scope.arena, "s?",
+                                                   kubernetes_endpoint(scope.arena, scope.work->spec, scope.ledger))) &&
+                             ledger_set_secrets(scope.work->store, scope.ledger->cluster, NULL, &scope.error) &&
+                             transaction_commit(&transaction, &scope.error));
+}
+
+static StepResult forget_cluster(Step *step)
+{
+    AUTO_ERROR error = {0};
+    const Work *work = step_context(step);
+    return step_outcome(step, cluster_delete(work->store, work->spec->name, &error), &error);
+}
+
+static StepResult with_addon(Step *step, StepResult (*act)(Scope *, Kube *, const Addon *))
+{
+    AUTO_SCOPE scope;
+    if (!scope_open(&scope, step, NEEDS_LEDGER))
+        return scope.result;
+    Kube *kube = scope_kube(&scope);
+    if (!kube)
+        return scope_error(&scope);
+    Addons addons = addons_wanted(scope.arena, scope.work->site, scope.work->spec);
+    each(addon, addons)
+        if (str_eq(addon->release.name, jstr(scope.args, "name")))
+            return act(&scope, kube, addon);
+    return step_fail(step, "This version of Slipway has no add-on named %s.", jstr(scope.args, "name"));
+}
+
+static StepResult install_addon(Step *step)
+{
+    return with_addon(step, addon_install);
+}
+
+static StepResult await_addon(Step *step)
+{
+    return with_addon(step, addon_await);
+}
+
+const StepKind whole_cluster_steps[] = {
+    {"cluster.secrets", make_secrets, 5 * MINUTE, 2 * SECOND, NULL},
+    {"cluster.api", await_api, 15 * MINUTE, MINUTE, NULL},
+    {"cluster.reset", reset_cluster, 5 * MINUTE, 0, NULL},
+    {"cluster.forget", forget_cluster, 5 * MINUTE, 0, NULL},
+    {"addon.install", install_addon, 15 * MINUTE, 10 * SECOND, NULL},
+    {"addon.await", await_addon, 15 * MINUTE, 30 * SECOND, NULL},
+    {0},
+};

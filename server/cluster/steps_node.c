@@ -1,0 +1,208 @@
+/* Steps that take a node from its seed to Ready, and down again. */
+#include "internal.h"
+
+static json_t *wanted_settings(const Scope *scope)
+{
+    return scope_flavor(scope)->settings(scope->arena, scope->work->spec, scope->ledger, scope->node);
+}
+
+static StepResult seed_node(Step *step)
+{
+    AUTO_SCOPE scope;
+    if (!scope_open(&scope, step, NEEDS_VM))
+        return scope.result;
+    const Flavor *flavor = scope_flavor(&scope);
+    NamedFiles files = {0};
+    if (machine_seed_is_due(&scope)) {
+        const Secret *config = flavor->render(scope.arena, scope_guest(&scope), &scope.error);
+        if (!config || !scope_set_record(&scope, "settings", wanted_settings(&scope)))
+            return scope_error(&scope);
+        files = flavor->seed(scope.arena, scope_guest(&scope), config);
+    }
+    return machine_attach_seed(&scope, files);
+}
+
+static StepResult await_boot(Step *step)
+{
+    AUTO_SCOPE scope;
+    if (!scope_open(&scope, step, NEEDS_RECORD))
+        return scope.result;
+    Arena *a = scope.arena;
+    const char *remarks;
+    if (scope_flavor(&scope)->probe(a, scope_guest(&scope), &remarks, &scope.error))
+        return STEP_DONE;
+    const Nic *nic = scope.node ? &scope.node->nics.items[0] : NULL;
+    step_hint(step,
+              "Open the console of VM %d in Proxmox. If it keeps restarting, check its CPU type. If it shows "
+              "maintenance mode or another "
+              "address, it did not get its seed. If it shows %s, check that %s%s carries the subnet %s, and that "
+              "Slipway's own network reaches it. "
+              "Then retry the job.",
+              scope.record->vmid, address_format(a, scope.record->address), nic ? nic->bridge : "its bridge",
+              nic && nic->vlan ? str_format(a, " with VLAN %d", nic->vlan) : "",
+              jstr(scope.work->spec->json, "network.subnet"));
+    return step_wait(step, "%s to answer (tried %s)", scope.record->hostname, scope.error.message);
+}
+
+static StepResult configure_node(Step *step)
+{
+    AUTO_SCOPE scope;
+    if (!scope_open(&scope, step, NEEDS_RECORD))
+        return scope.result;
+    const Flavor *flavor = scope_flavor(&scope);
+    bool staged = jbool(scope.args, "staged"), needs_restart;
+    const Secret *config = flavor->render(scope.arena, scope_guest(&scope), &scope.error);
+    return scope_outcome(&scope, config &&
+                                     flavor->configure(scope.arena, scope_guest(&scope), config,
+                                                       staged ? CONFIGURE_AT_NEXT_BOOT : CONFIGURE_LIVE, &needs_restart,
+                                                       &scope.error) &&
+                                     (staged || scope_set_record(&scope, "settings", wanted_settings(&scope))));
+}
+
+/* The node's own word on why it is late, asked only once it is. */
+static const char *own_word(Scope *scope)
+{
+    AUTO_ERROR error = {0};
+    const char *remarks = NULL;
+    if (step_elapsed(scope->step) < 5 * SECOND)
+        return "";
+    if (!scope_flavor(scope)->probe(scope->arena, scope_guest(scope), &remarks, &error) && !remarks)
+        remarks = error.message;
+    return remarks ? str_format(scope->arena, " (%s)", remarks) : "";
+}
+
+/* The Kubernetes Node; else NULL, with `result` set. */
+static json_t *await_registration(Scope *scope, Kube **kube)
+{
+    *kube = scope_kube(scope);
+    json_t *node = *kube ? kube_get(scope->arena, *kube, &scope->error, "%s", scope_node_path(scope)) : NULL;
+    step_hint(scope->step,
+              "Look at the kubelet's log on the node. It needs working DNS and time, its container images, and the API "
+              "at %s.",
+              str_or(jstr(scope->ledger->state, "endpoint"), "its endpoint"));
+    if (!node)
+        scope->result =
+            scope->error.kind == ERROR_NOT_FOUND
+                ? step_wait(scope->step, "%s to register with Kubernetes%s", scope->record->hostname, own_word(scope))
+                : scope_error(scope);
+    return node;
+}
+
+static StepResult label_node(Step *step)
+{
+    AUTO_SCOPE scope;
+    Kube *kube;
+    json_t *node = scope_open(&scope, step, NEEDS_RECORD) ? await_registration(&scope, &kube) : NULL;
+    if (!node)
+        return scope.result;
+    Fields fields = {0};
+    json_t *patch = labels_patch(scope.arena, scope.node, scope.record, node, &fields);
+    return scope_outcome(&scope, !patch || kube_merge(scope.arena, kube, scope_node_path(&scope), patch, &scope.error));
+}
+
+static StepResult await_ready(Step *step)
+{
+    AUTO_SCOPE scope;
+    Kube *kube;
+    json_t *node = scope_open(&scope, step, NEEDS_RECORD) ? await_registration(&scope, &kube) : NULL;
+    if (!node)
+        return scope.result;
+    const char *name = scope.record->hostname, *old_boot = jstr(scope.args, "afterBoot");
+    if (old_boot && str_eq(old_boot, jstr(node, "status.nodeInfo.bootID")))
+        return step_wait(step, "the kubelet of %s to report since its start%s", name, own_word(&scope));
+    if (kube_node_is_ready(node))
+        return STEP_DONE;
+    step_hint(step, "Look at `kubectl describe node %s`, and at the pods of kube-system on it.", name);
+    return step_wait(
+        step, "%s to be Ready: %.300s", name,
+        str_or(jstr(jfind(jget(node, "status.conditions"), "type", "Ready"), "message"), "it has not reported"));
+}
+
+static StepResult record_node(Step *step)
+{
+    AUTO_SCOPE scope;
+    if (!scope_open(&scope, step, NEEDS_RECORD))
+        return scope.result;
+    Arena *a = scope.arena;
+    Strings macs = scope.record->macs;
+    if (macs.count > scope.node->nics.count && !strings_have(scope.node->ignore, "extraNics"))
+        macs.count = scope.node->nics.count;
+    AUTO_TRANSACTION transaction = transaction_begin(scope.work->store);
+    return scope_outcome(
+        &scope, scope_set_record(&scope, "joined", json_true()) &&
+                    scope_set_record(&scope, "owned", machine_owned_after(a, scope.node, scope.record)) &&
+                    (!scope.record->joined || scope_set_record(&scope, "hostKey", jpack(a, "s?", scope.node->host))) &&
+                    scope_set_record(&scope, "macs", jarray_of(a, macs)) &&
+                    (!jbool(scope.args, "settings") || scope_set_record(&scope, "settings", wanted_settings(&scope))) &&
+                    transaction_commit(&transaction, &scope.error));
+}
+
+static StepResult escalate(Scope *scope, const char *method, const char *announcement)
+{
+    if (announcement)
+        step_log(scope->step, "%s", announcement);
+    if (!step_remember(scope->step, "method", jpack(scope->arena, "s", method), &scope->error))
+        return scope_error(scope);
+    return step_wait(scope->step, "the node to turn off");
+}
+
+/* Through the system, then by ACPI, then hard. The guest agent is never needed. */
+static StepResult shut_down_node(Step *step)
+{
+    AUTO_SCOPE scope;
+    if (!scope_open(&scope, step, NEEDS_SIGHT))
+        return scope.result;
+    if (jbool(scope.args, "forGood") && !scope.record->leaving && !scope_set_record(&scope, "leaving", json_true()))
+        return scope_error(&scope);
+    if (!scope.vm.running)
+        return STEP_DONE;
+    Arena *a = scope.arena;
+    const char *method = json_string_value(step_recall(step, "method")),
+               *patience = duration_format(a, scope.work->spec->shutdown_timeout);
+    if (!method)
+        return scope_flavor(&scope)->shut_down(a, scope_guest(&scope), &scope.error)
+                   ? escalate(&scope, "system", NULL)
+                   : escalate(&scope, "acpi",
+                              str_format(a, "The node did not take the request (%s). Pressing its power button.",
+                                         scope.error.message));
+    if (str_eq(method, "system"))
+        return step_elapsed(step) < scope.work->spec->shutdown_timeout
+                   ? step_wait(step, "the node to turn off")
+                   : escalate(&scope, "acpi",
+                              str_format(a, "It still runs after %s. Pressing its power button.", patience));
+    if (str_eq(method, "acpi") && scope.task_failure)
+        return escalate(&scope, "hard",
+                        str_format(a, "It ignored the power button for %s. Stopping the VM hard.", patience));
+    return machine_power_off(&scope, str_eq(method, "hard"));
+}
+
+static StepResult unregister_node(Step *step)
+{
+    AUTO_SCOPE scope;
+    if (!scope_open(&scope, step, NEEDS_RECORD))
+        return scope.result;
+    Kube *kube = scope_kube(&scope);
+    return scope_outcome(&scope, kube && kube_delete(scope.arena, kube, scope_node_path(&scope), &scope.error));
+}
+
+static StepResult release_node(Step *step)
+{
+    AUTO_SCOPE scope;
+    if (!scope_open(&scope, step, NEEDS_LEDGER))
+        return scope.result;
+    return scope_outcome(
+        &scope, ledger_release_node(scope.work->store, scope.ledger->cluster, jstr(scope.args, "uuid"), &scope.error));
+}
+
+const StepKind node_steps[] = {
+    {"node.seed", seed_node, 15 * MINUTE, 3 * SECOND, NULL},
+    {"node.boot", await_boot, 10 * MINUTE, 40 * SECOND, NULL},
+    {"node.configure", configure_node, 5 * MINUTE, 2 * SECOND, NULL},
+    {"node.label", label_node, 15 * MINUTE, 20 * SECOND, NULL},
+    {"node.ready", await_ready, 15 * MINUTE, 40 * SECOND, NULL},
+    {"node.record", record_node, 5 * MINUTE, 0, NULL},
+    {"node.shutdown", shut_down_node, 30 * MINUTE, 30 * SECOND, NULL},
+    {"node.unregister", unregister_node, 15 * MINUTE, SECOND, NULL},
+    {"node.release", release_node, 5 * MINUTE, 0, NULL},
+    {0},
+};

@@ -1,0 +1,105 @@
+/* A node that stays: what differs, and the steps that settle it. */
+#include "internal.h"
+
+Upkeep upkeep_of(Planner *planner, const Fate *fate)
+{
+    Arena *a = planner->arena;
+    const NodeSpec *node = fate->node;
+    const NodeFacts *facts = fate->facts;
+    Upkeep upkeep = {0};
+    if (fate->kind != FATE_KEEP)
+        return upkeep;
+    each(adjustment, fate->adjustments)
+        push(a, upkeep.fields, adjustment->field);
+    each(field, fate->settings)
+        push(a, upkeep.fields, *field);
+    upkeep.restarts = fields_effect(upkeep.fields) == EFFECT_RESTART;
+    upkeep.relabels = facts->kube && labels_patch(a, node, fate->record, facts->kube, &upkeep.fields);
+
+    upkeep.starts =
+        !facts->vm.running && !strings_have(node->ignore, "power") && !is_powered_off(planner->inputs, planner->world);
+    if (upkeep.starts)
+        fields_add_text(a, &upkeep.fields, "power", "stopped", "running", EFFECT_LIVE,
+                        "Add `ignore: [power]` to leave it off.");
+    upkeep.moves = node->host && !str_eq(node->host, fate->record->host_key) && !str_eq(node->host, facts->vm.host);
+    if (upkeep.moves)
+        fields_add_text(a, &upkeep.fields, "host", facts->vm.host, node->host, EFFECT_LIVE,
+                        "Proxmox migrates the VM while it runs.");
+    upkeep.uncordons = cordoned_by_us(facts->kube);
+    if (upkeep.uncordons)
+        push(a, upkeep.fields,
+             (Field){"schedulable", json_false(), json_true(), EFFECT_LIVE, "An earlier job left it cordoned."});
+    upkeep.unseeds = fate->record->seed_host || machine_has_seed(&facts->vm);
+    if (upkeep.unseeds)
+        fields_add_text(a, &upkeep.fields, "seed", "stored", NULL, EFFECT_LIVE,
+                        "It holds secrets, and the node no longer needs it.");
+    return upkeep;
+}
+
+static Run begin(Planner *planner, const Fate *fate, StepId after)
+{
+    Run run = run_for(planner, &fate->next, after);
+    each(adjustment, fate->adjustments)
+        if (adjustment->kind == ADJUST_POOL)
+            run_await(&run, ensure_pool(planner, fate->node->proxmox_pool));
+    return run;
+}
+
+StepId upkeep_start(Planner *planner, const Fate *fate)
+{
+    Run run = begin(planner, fate, 0);
+    run_configure(&run, fate, EFFECT_RESTART);
+    run_start(&run, fate->facts->vm.host);
+    run_return(&run, fate->facts);
+    return run.last;
+}
+
+void run_restart(Run *run, const Fate *fate, bool with_changes)
+{
+    Planner *planner = run->planner;
+    Arena *a = planner->arena;
+    const char *path = str_format(a, "nodes.%s", fate->record->name);
+    if (fate->record->controlplane && planner->spec->controlplanes == 2 && fate->facts->etcd_healthy)
+        problem_error(planner->problems, path, "Use three control-plane nodes, or one.",
+                      "Restarting %s would cost a control plane of two its quorum.", fate->record->name);
+    if (fate->record->controlplane && planner->spec->controlplanes == 1)
+        problem_warning(planner->problems, path, "Three control-plane nodes would avoid that.",
+                        "%s is the only control-plane node: %s down while it restarts.", fate->record->name,
+                        planner->spec->nodes.count == 1 ? "the API and all workloads are" : "the Kubernetes API is");
+
+    StepId first = run_begin_disruption(run, fate, false);
+    if (with_changes && fate->settings.count)
+        run_step(run, "node.configure", "Stage the new configuration", jpack(a, "{sb}", "staged", true), 0);
+    run_shutdown(run);
+    if (with_changes)
+        run_configure(run, fate, EFFECT_RESTART);
+    run_start(run, fate->facts->vm.host);
+    run_return(run, fate->facts);
+    run_end_disruption(run, first);
+}
+
+StepId upkeep_change(Planner *planner, const Fate *fate, const Upkeep *upkeep, StepId after)
+{
+    Arena *a = planner->arena;
+    Run run = begin(planner, fate, after);
+    if (upkeep->unseeds)
+        run_step(&run, "seed.remove", "Remove the seed", NULL, 0);
+    if (upkeep->moves)
+        run_step(&run, "machine.migrate", str_format(a, "Migrate the VM to %s", fate->node->host),
+                 jpack(a, "{ss}", "host", fate->node->host), 0);
+    if (upkeep->restarts) {
+        run_restart(&run, fate, true);
+    } else if (!upkeep->starts) {
+        run_configure(&run, fate, EFFECT_LIVE);
+    }
+    if (fate->settings.count && !upkeep->restarts) {
+        run_step(&run, "node.configure", "Apply the new configuration", NULL, 0);
+        run_step(&run, "node.ready", "Check that it is still Ready", NULL, planner->spec->ready_timeout);
+    }
+    if (upkeep->relabels || (upkeep->starts && !fate->facts->kube))
+        run_step(&run, "node.label", "Set its labels and taints", NULL, planner->spec->ready_timeout);
+    if (upkeep->uncordons && !upkeep->restarts && !upkeep->starts)
+        run_step(&run, "node.uncordon", "Let pods back", NULL, 0);
+    return run_step(&run, "node.record", "Record the change", jpack(a, "{sb}", "settings", fate->settings.count > 0),
+                    0);
+}

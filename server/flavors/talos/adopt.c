@@ -1,0 +1,113 @@
+/* Reads a running Talos cluster. Nothing here changes a node. */
+#include "talos.h"
+
+static const Secret *read_config(Arena *a, const TalosNode *node, Error *error)
+{
+    Command command = talosctl_at(a, node);
+    command_add(&command, "get", "machineconfig", "v1alpha1", "--output", "json", NULL);
+    const Secret *output = talosctl_run(&command, NULL, error);
+    const char *config = jstr(jparse(a, secret_reveal(output)), "spec");
+    if (output && !config)
+        error_set(error, ERROR_FAILED, "%s did not return its machine configuration.", node->address);
+    return secret_new(a, config);
+}
+
+const Secret *talos_recover_secrets(Arena *a, const Tools *tools, const Secret *client_config, Address *address,
+                                    Error *error)
+{
+    const json_t *file = yaml_load(a, secret_reveal(client_config), error);
+    const json_t *context = json_object_get(jget(file, "contexts"), str_or(jstr(file, "context"), ""));
+    Strings candidates = jstrings(a, jget(context, "endpoints"));
+    each_json(node, jget(context, "nodes"))
+        strings_add_once(a, &candidates, jtext(a, node));
+    /* Only the certificate is passed on, so the file cannot send talosctl anywhere else. */
+    json_t *own = jpack(a, "{ss s{s{sO? sO? sO?}}}", "context", "adopt", "contexts", "adopt", "ca", jget(context, "ca"),
+                        "crt", jget(context, "crt"), "key", jget(context, "key"));
+    error_set(error, ERROR_INVALID,
+              "The talosconfig's current context names no control-plane node by its IPv4 address.");
+    each(candidate, candidates) {
+        TalosNode node = {tools, secret_new(a, yaml_dump(a, own)), str_slice(a, *candidate, strcspn(*candidate, ":"))};
+        const Secret *config = address_parse(node.address, address) ? read_config(a, &node, error) : NULL;
+        if (!config ||
+            !str_or(jstr(main_document(yaml_load_all(a, secret_reveal(config), error)), "machine.ca.key"), NULL))
+            continue;
+        Command command = talosctl(a, tools);
+        command_add(&command, "gen", "secrets", "--output-file", "-", "--from-controlplane-config",
+                    command_file(&command, config), NULL);
+        return talosctl_run(&command, NULL, error);
+    }
+    error_set_hint(error, "It needs the os:admin role, and an endpoint: `talosctl config endpoint ADDRESS`.");
+    return NULL;
+}
+
+static void offer(json_t *definition, const char *path, json_t *value)
+{
+    bool empty = (json_is_array(value) && !json_array_size(value));
+    if (value && !empty && !jget(definition, path))
+        jset(definition, path, value);
+}
+
+static void offer_address(Arena *a, json_t *definition, const char *text, Address own)
+{
+    Address address;
+    Range network;
+    if (cidr_parse(text, &address, &network) && address == own)
+        offer(definition, "network.subnet",
+              jpack(a, "s", str_format(a, "%s/%d", address_format(a, network.first), range_prefix(network))));
+}
+
+static void offer_link(Arena *a, json_t *definition, const json_t *link, Address own)
+{
+    each_json(address, jget(link, "addresses"))
+        offer_address(a, definition, str_or(jstr(address, "address"), json_string_value(address)), own);
+    each_json(route, jget(link, "routes"))
+        if (str_eq(str_or(jstr(route, "network"), str_or(jstr(route, "destination"), "0.0.0.0/0")), "0.0.0.0/0"))
+            offer(definition, "network.gateway", jget(route, "gateway"));
+    offer(definition, "network.vip", jget(link, "vip.ip"));
+}
+
+static Strings extensions_of(Arena *a, const json_t *kube_node)
+{
+    static const char prefix[] = "extensions.talos.dev/";
+    Strings keys = jkeys(a, jget(kube_node, "metadata.labels")),
+            annotations = jkeys(a, jget(kube_node, "metadata.annotations")), names = {0};
+    each(key, annotations)
+        push(a, keys, *key);
+    each(key, keys)
+        if (str_starts(*key, prefix) && !str_matches(*key, "/(schematic|modules.dep|qemu-guest-agent)$"))
+            strings_add_once(a, &names, str_format(a, "siderolabs/%s", *key + strlen(prefix)));
+    return names;
+}
+
+bool talos_adopt(Arena *a, Guest guest, const json_t *kube_node, json_t *definition, Error *error)
+{
+    TalosNode node;
+    const Secret *config = talos_connect(a, guest, &node, error) ? read_config(a, &node, error) : NULL;
+    json_t *documents = config ? yaml_load_all(a, secret_reveal(config), error) : NULL,
+           *main = main_document(documents);
+    if (!documents)
+        return false;
+    jset(guest.record->adopted, "config", documents);
+
+    each_json(link, jget(main, "machine.network.interfaces"))
+        offer_link(a, definition, link, guest.record->address);
+    each_json(document, documents) {
+        if (str_eq(jstr(document, "kind"), "LinkConfig"))
+            offer_link(a, definition, document, guest.record->address);
+        if (str_eq(jstr(document, "kind"), "Layer2VIPConfig"))
+            offer(definition, "network.vip", jget(document, "name"));
+    }
+    offer(definition, "network.dns", jget(main, "machine.network.nameservers"));
+    offer(definition, "network.ntp", jget(main, "machine.time.servers"));
+    offer(definition, "network.podSubnet", json_array_get(jget(main, "cluster.network.podSubnets"), 0));
+    offer(definition, "network.serviceSubnet", json_array_get(jget(main, "cluster.network.serviceSubnets"), 0));
+    offer(definition, "os.extensions", jarray_of(a, extensions_of(a, kube_node)));
+    if (!guest.record->controlplane)
+        return true;
+    offer(definition, "kubernetes.endpoint", jget(main, "cluster.controlPlane.endpoint"));
+    offer(definition, "kubernetes.apiNames", jget(main, "cluster.apiServer.certSANs"));
+    offer(definition, "kubernetes.scheduleOnControlPlane",
+          json_boolean(jbool(main, "cluster.allowSchedulingOnControlPlanes") ||
+                       jbool(main, "cluster.allowSchedulingOnMasters")));
+    return true;
+}

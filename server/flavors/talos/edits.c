@@ -1,0 +1,156 @@
+/* The definition, written into a machine configuration. */
+#include "talos.h"
+
+typedef struct {
+    Arena *arena;
+    const Spec *spec;
+    const NodeSpec *node;
+    const NodeRecord *record;
+    json_t *documents, *main, *settings;
+    const json_t *baseline;
+} Editor;
+
+static bool changed(const Editor *editor, const char *setting)
+{
+    json_t *value = json_object_get(editor->settings, setting);
+    return value && (!editor->baseline || !json_equal(value, json_object_get(editor->baseline, setting)));
+}
+
+static void set_unless_empty(const Editor *editor, const char *path, json_t *value)
+{
+    jset(editor->main, path, jcount(value, "") ? value : NULL);
+}
+
+static void append(const Editor *editor, const char *path, json_t *item)
+{
+    if (!jget(editor->main, path))
+        jset(editor->main, path, jpack(editor->arena, "[]"));
+    json_array_append(jget(editor->main, path), item);
+}
+
+/* By MAC, because interface names depend on the order of the VM's devices. */
+static json_t *interface_of(const Editor *editor, size_t index, const char *address)
+{
+    Arena *a = editor->arena;
+    const Nic *nic = &editor->node->nics.items[index];
+    json_t *interface = jpack(a, "{s{ss} sb}", "deviceSelector", "hardwareAddr",
+                              str_lower(a, editor->record->macs.items[index]), "dhcp", nic->dhcp);
+    jset(interface, "addresses", address ? jpack(a, "[s]", address) : NULL);
+    jset(interface, "mtu", nic->mtu ? jpack(a, "i", nic->mtu) : NULL);
+    append(editor, "machine.network.interfaces", interface);
+    return interface;
+}
+
+static void edit_identity(const Editor *editor)
+{
+    Arena *a = editor->arena;
+    const Spec *spec = editor->spec;
+    /* From form 1.12 the name has a document of its own, and the older key beside it is an error. */
+    json_t *naming = jfind(editor->documents, "kind", "HostnameConfig");
+    if (naming)
+        jmerge(naming, jpack(a, "{ss ss}", "auto", "off", "hostname", editor->record->hostname));
+    else
+        jset_str(editor->main, "machine.network.hostname", editor->record->hostname);
+
+    json_t *primary = interface_of(
+        editor, 0, str_format(a, "%s/%d", address_format(a, editor->record->address), range_prefix(spec->subnet)));
+    jset(primary, "routes", jpack(a, "[{ss ss}]", "network", "0.0.0.0/0", "gateway", address_format(a, spec->gateway)));
+    /* With more NICs, the kubelet and etcd could otherwise pick another network's address. */
+    json_t *subnets = jpack(a, "[O]", jget(spec->json, "network.subnet"));
+    if (editor->record->controlplane && spec->vip) {
+        jset_str(primary, "vip.ip", address_format(a, spec->vip));
+        json_array_append(subnets, jpack(a, "s", str_format(a, "!%s/32", address_format(a, spec->vip))));
+    }
+    jset(editor->main, "machine.kubelet.nodeIP.validSubnets", subnets);
+    if (editor->record->controlplane)
+        jset(editor->main, "cluster.etcd.advertisedSubnets", jpack(a, "[O]", jget(spec->json, "network.subnet")));
+}
+
+static void edit_devices(const Editor *editor)
+{
+    Arena *a = editor->arena;
+    for (size_t i = 1; i < editor->node->nics.count && i < editor->record->macs.count; i++)
+        interface_of(editor, i, editor->node->nics.items[i].address);
+    each(disk, editor->node->data_disks)
+        if (disk->mount)
+            json_array_append(editor->documents,
+                              jpack(a, "{ss ss ss s{s{ss} ss sb}}", "apiVersion", "v1alpha1", "kind",
+                                    "UserVolumeConfig", "name", disk->name, "provisioning", "diskSelector", "match",
+                                    str_format(a, "disk.serial == '%s'", data_disk_serial(a, disk->name)), "minSize",
+                                    "512MiB", "grow", true));
+}
+
+static void edit_services(const Editor *editor)
+{
+    Arena *a = editor->arena;
+    const json_t *json = editor->spec->json;
+    if (changed(editor, "network.dns")) {
+        drop_documents(editor->documents, "^ResolverConfig$");
+        set_unless_empty(editor, "machine.network.nameservers", jget(json, "network.dns"));
+    }
+    if (changed(editor, "network.ntp")) {
+        drop_documents(editor->documents, "^TimeSyncConfig$");
+        set_unless_empty(editor, "machine.time.servers", jget(json, "network.ntp"));
+    }
+    const char *registry;
+    json_t *endpoints;
+    json_object_foreach(jget(json, "os.registryMirrors"), registry, endpoints)
+        jmerge(editor->main,
+               jpack(a, "{s{s{s{s{sO}}}}}", "machine", "registries", "mirrors", registry, "endpoints", endpoints));
+}
+
+static void edit_kubernetes(const Editor *editor)
+{
+    Arena *a = editor->arena;
+    const json_t *json = editor->spec->json;
+    if (changed(editor, "network.podSubnet"))
+        jset(editor->main, "cluster.network.podSubnets", jpack(a, "[O]", jget(json, "network.podSubnet")));
+    if (changed(editor, "network.serviceSubnet"))
+        jset(editor->main, "cluster.network.serviceSubnets", jpack(a, "[O]", jget(json, "network.serviceSubnet")));
+    if (changed(editor, "kubernetes.apiNames"))
+        set_unless_empty(editor, "cluster.apiServer.certSANs", jget(json, "kubernetes.apiNames"));
+    if (changed(editor, "kubernetes.cni") && !str_eq(jstr(json, "kubernetes.cni"), "system")) {
+        jset_str(editor->main, "cluster.network.cni.name", "none");
+        jset(editor->main, "cluster.proxy.disabled", json_true());
+    }
+    if (changed(editor, "kubernetes.scheduleOnControlPlane")) {
+        jset(editor->main, "cluster.allowSchedulingOnControlPlanes",
+             json_boolean(editor->spec->schedule_on_controlplane));
+        if (editor->spec->schedule_on_controlplane)
+            json_object_del(jget(editor->main, "machine.nodeLabels"),
+                            "node.kubernetes.io/exclude-from-external-load-balancers");
+    }
+    /* A kubelet may taint its node only as it registers, which keeps pods off it from the first moment.
+       Later changes go through the Kubernetes API. */
+    each(taint, editor->node->taints)
+        if (!editor->record->adopted)
+            append(editor, "machine.kubelet.extraConfig.registerWithTaints", kube_taint_parse(a, *taint));
+}
+
+bool talos_edit(Arena *a, Guest guest, json_t *documents, const json_t *baseline, Error *error)
+{
+    const Work *work = guest.work;
+    const Editor editor = {a,
+                           work->spec,
+                           guest.node,
+                           guest.record,
+                           documents,
+                           main_document(documents),
+                           talos_settings(a, work->spec, guest.ledger, guest.node),
+                           baseline};
+    if (!editor.main)
+        return fail(error, ERROR_FAILED, "The machine configuration has no v1alpha1 document.");
+    if (!guest.record->adopted) {
+        edit_identity(&editor);
+        jset_str(editor.main, "machine.install.image",
+                 talos_installer(a, work->site, work->spec, jget(guest.ledger->state, "flavor")));
+    } else if (changed(&editor, "network.gateway") || changed(&editor, "network.mtu")) {
+        return fail(
+            error, ERROR_INVALID,
+            "an adopted node keeps its own interface settings; change its gateway or MTU with a patch, or replace it");
+    }
+    edit_devices(&editor);
+    edit_services(&editor);
+    edit_kubernetes(&editor);
+    return true;
+}

@@ -1,0 +1,112 @@
+/* The Image Factory. */
+#include "talos.h"
+
+static const char *factory_of(const Site *site)
+{
+    return str_or(jstr(site->mirrors, "imageFactory"), "https://factory.talos.dev");
+}
+
+static json_t *ask_factory(Arena *a, const Work *work, const char *path, const char *body, Error *error)
+{
+    HttpRequest request = {.method = body ? "POST" : "GET",
+                           .url = str_format(a, "%s%s", factory_of(work->site), path),
+                           .body = bytes_of(body),
+                           .timeout = 20 * SECOND};
+    push(a, request.headers, "Content-Type: application/yaml");
+    HttpResponse response;
+    if (!http_send(a, http_pool_new(a, 1, &work->tools->stop), &request, &response, error))
+        return NULL;
+    json_t *answer = response.status < 300 ? jparse(a, response.body.data) : NULL;
+    if (!answer)
+        error_set(error, ERROR_FAILED, "%s gave status %ld: %.200s", path, response.status,
+                  str_trim(a, response.body.data));
+    return answer;
+}
+
+static bool check_offer(Arena *a, const Work *work, Strings extensions, Problems *problems, Error *error)
+{
+    const char *version = str_format(a, "v%s", work->spec->os_version);
+    json_t *versions = ask_factory(a, work, "/versions", NULL, error);
+    if (!versions)
+        return false;
+    Strings offered = {0}, names = {0};
+    each_json(item, versions)
+        if (str_matches(json_string_value(item), "^v[0-9.]+$"))
+            push(a, offered, json_string_value(item) + 1);
+    if (!strings_have(offered, version + 1)) {
+        strings_sort(&offered);
+        Strings newest = offered.count > 6 ? (Strings){offered.items + offered.count - 6, 6, 0} : offered;
+        problem_error(problems, "os.version",
+                      str_format(a, "The newest that it has: %s.", strings_join(a, newest, ", ")),
+                      "The Image Factory has no Talos %s.", version + 1);
+        return true;
+    }
+    json_t *official = ask_factory(a, work, str_format(a, "/version/%s/extensions/official", version), NULL, error);
+    each_json(item, official)
+        push(a, names, str_or(jstr(item, "name"), "?"));
+    each(extension, extensions) {
+        const char *nearest = strings_nearest(names, *extension);
+        if (official && !strings_have(names, *extension))
+            problem_error(problems, "os.extensions",
+                          nearest ? str_format(a, "Did you mean %s?", nearest)
+                                  : str_format(a, "%s lists them.", factory_of(work->site)),
+                          "Talos %s has no extension %s.", version + 1, *extension);
+    }
+    return official;
+}
+
+/* The form decides defaults, so it is fixed once: the cluster's Talos version, or talosctl's if that is older. */
+static bool choose_form(Arena *a, const Work *work, json_t *state, Error *error)
+{
+    Command command = talosctl(a, work->tools);
+    command_add(&command, "version", "--client", "--short", NULL);
+    const char *output = secret_reveal(talosctl_run(&command, NULL, error)),
+               *tag = output ? strstr(output, "v1.") : NULL;
+    Version wanted;
+    if (!output || !version_parse(work->spec->os_version, &wanted))
+        return output;
+    int known = tag ? (int)strtol(tag + strlen("v1."), NULL, 10) : wanted.minor;
+    jset_str(state, "form", str_format(a, "v1.%d", known < wanted.minor ? known : wanted.minor));
+    return true;
+}
+
+void talos_prepare(Arena *a, const Work *work, json_t *state, Problems *problems)
+{
+    AUTO_ERROR error = {0};
+    if (!jget(state, "form") && !choose_form(a, work, state, &error)) {
+        problem_error(problems, "os.flavor", error.hint, "%s", error.message);
+        return;
+    }
+    Strings extensions = talos_extensions(a, work->spec);
+    json_t *wanted = jpack(a, "{ss sO}", "version", work->spec->os_version, "extensions", jarray_of(a, extensions));
+    /* Known from an earlier plan, so scaling works while the factory is away. */
+    if (json_equal(wanted, jget(state, "schematicOf")))
+        return;
+    const char *schematic = yaml_dump(a, jpack(a, "{s{s{sO}}}", "customization", "systemExtensions",
+                                               "officialExtensions", jget(wanted, "extensions")));
+    const char *id = check_offer(a, work, extensions, problems, &error)
+                         ? jstr(ask_factory(a, work, "/schematics", schematic, &error), "id")
+                         : NULL;
+    if (!str_matches(id, "^[0-9a-f]{64}$") && !problems_block(problems))
+        problem_error(problems, "os", "Check that Slipway reaches it, or set the site's imageFactory mirror.",
+                      "The Image Factory at %s gave no schematic: %s", factory_of(work->site),
+                      str_or(error.message, "its answer has no ID"));
+    if (!problems_block(problems)) {
+        jset_str(state, "schematic", id);
+        jset(state, "schematicOf", wanted);
+    }
+}
+
+Image talos_image(Arena *a, const Site *site, const Spec *spec, const json_t *state)
+{
+    const char *id = str_or(jstr(state, "schematic"), "unknown"), *version = str_or(spec->os_version, "unknown");
+    return (Image){str_format(a, "talos-%s-%.16s.qcow2", version, id),
+                   str_format(a, "%s/image/%s/v%s/nocloud-amd64.qcow2", factory_of(site), id, version)};
+}
+
+/* Any other installer would drop the extensions at the first upgrade. */
+const char *talos_installer(Arena *a, const Site *site, const Spec *spec, const json_t *state)
+{
+    return str_format(a, "%s/nocloud-installer/%s:v%s", strchr(factory_of(site), ':') + strlen("://"),
+                      str_or(jstr(state, "schematic"), "unknown"), spec->os_version);
+}

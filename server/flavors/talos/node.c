@@ -1,0 +1,121 @@
+/* Operating a running node. */
+#include "talos.h"
+
+bool talos_connect(Arena *a, Guest guest, TalosNode *node, Error *error)
+{
+    *node = (TalosNode){guest.work->tools, NULL, address_format(a, guest.record->address)};
+    /* Far cheaper than starting talosctl to learn that nothing listens. */
+    return net_connect(guest.record->address, TALOS_API_PORT, 2 * SECOND, error) &&
+           (node->config = talos_client_config(a, guest.ledger, HOUR, error));
+}
+
+static bool probe(Arena *a, Guest guest, const char **remarks, Error *error)
+{
+    TalosNode node;
+    json_t *services = talos_connect(a, guest, &node, error) ? talos_services(a, &node, error) : NULL, *service;
+    if (!services && str_matches(error->message, "x509|tls: "))
+        return fail(error, ERROR_TRANSIENT,
+                    "%s:%d answers, but not as a node of this cluster: it is in maintenance mode, "
+                    "or another machine has the address",
+                    node.address, TALOS_API_PORT);
+    if (!services)
+        return false;
+    Strings unwell = {0};
+    const char *name;
+    json_object_foreach(services, name, service)
+        if (!str_matches(jstr(service, "state"), "^(Running|Finished|Skipped)$") ||
+            str_eq(jstr(service, "health"), "Fail"))
+            push(a, unwell, str_format(a, "%s is %s (%s)", name, jstr(service, "state"), jstr(service, "event")));
+    *remarks = str_or(strings_join(a, unwell, "; "), NULL);
+    /* The container runtime starts after the disks are mounted, and so after the configuration is saved. */
+    return str_eq(jstr(services, "cri.state"), "Running") ||
+           fail(error, ERROR_TRANSIENT, "Talos answers but is still starting");
+}
+
+static bool run(Arena *a, Guest guest, const char *words, Error *error)
+{
+    TalosNode node;
+    if (!talos_connect(a, guest, &node, error))
+        return false;
+    Command command = talosctl_at(a, &node);
+    Strings arguments = str_split(a, words, " ");
+    each(argument, arguments)
+        command_add(&command, *argument, NULL);
+    return talosctl_run(&command, NULL, error);
+}
+
+static bool configure(Arena *a, Guest guest, const Secret *config, ConfigureMode mode, bool *needs_restart,
+                      Error *error)
+{
+    static const char *const flags[] = {[CONFIGURE_DRY_RUN] = "--dry-run",
+                                        [CONFIGURE_LIVE] = "--mode=no-reboot",
+                                        [CONFIGURE_AT_NEXT_BOOT] = "--mode=staged"};
+    TalosNode node;
+    if (!talos_connect(a, guest, &node, error))
+        return false;
+    Command command = talosctl_at(a, &node);
+    command_add(&command, "apply-config", flags[mode], "--file", command_file(&command, config), NULL);
+    const char *diagnostics = "", *output = secret_reveal(talosctl_run(&command, &diagnostics, error));
+    /* Talos appends the difference to this refusal, secrets and all. */
+    if (!output && str_has(diagnostics, "can't be applied in immediate mode")) {
+        error_set(error, ERROR_FAILED, "Talos cannot take this configuration without a restart.");
+        return fail_hint(error, "Plan again: the new plan restarts the node.");
+    }
+    *needs_restart =
+        str_has(diagnostics, "configuration with a reboot") || str_has(output, "configuration with a reboot");
+    return output;
+}
+
+static bool shut_down(Arena *a, Guest guest, Error *error)
+{
+    /* --force skips Talos's own drain, which Slipway has done by then, or does not want. */
+    return run(a, guest, "shutdown --force --wait=false", error);
+}
+
+static bool bootstrap(Arena *a, Guest guest, Error *error)
+{
+    return run(a, guest, "bootstrap", error) || error->kind == ERROR_CONFLICT;
+}
+
+static bool members(Arena *a, Guest guest, EtcdMembers *list, Error *error)
+{
+    TalosNode node;
+    return talos_connect(a, guest, &node, error) && talos_etcd_members(a, &node, list, error);
+}
+
+static bool leave(Arena *a, Guest guest, const char *member_id, Error *error)
+{
+    return run(a, guest, member_id ? str_format(a, "etcd remove-member %s", member_id) : "etcd leave", error);
+}
+
+const char *talos_os_version(Arena *a, const json_t *kube_node)
+{
+    const char *image = jstr(kube_node, "status.nodeInfo.osImage"), prefix[] = "Talos (v";
+    return str_starts(image, prefix) ? str_slice(a, image + strlen(prefix), strcspn(image + strlen(prefix), ")"))
+                                     : NULL;
+}
+
+const Flavor talos_flavor = {
+    .name = "talos",
+    .client_config_name = "talosconfig",
+    .keys = talos_keys,
+    .fixed_keys = "os.extensions",
+    .check = talos_check,
+    .settings = talos_settings,
+    .image = talos_image,
+    .prepare = talos_prepare,
+    .make_secrets = talos_make_secrets,
+    .render = talos_render,
+    .seed = talos_seed,
+    .probe = probe,
+    .configure = configure,
+    .shut_down = shut_down,
+    .bootstrap = bootstrap,
+    .members = members,
+    .leave = leave,
+    .kubernetes_authority = talos_kubernetes_authority,
+    .client_config = talos_client_config,
+    .os_version = talos_os_version,
+    .recover_secrets = talos_recover_secrets,
+    .adopt = talos_adopt,
+};
