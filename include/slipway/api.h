@@ -1,0 +1,12 @@
+/* The HTTPS server: the JSON API, its event streams and the dashboard. */
+#pragma once
+
+#include "slipway/app.h"
+
+typedef struct {
+    const char *listen; /* ADDRESS:PORT */
+    Identity identity;
+} ApiOptions;
+
+/* Serves until the arena is freed. Returns the port, or 0. */
+int api_start(Arena *a, App *app, const ApiOptions *options, Error *error);

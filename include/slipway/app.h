@@ -1,0 +1,60 @@
+/* Use cases. Each does its work and writes its audit entry in one transaction. Any thread may call them. */
+#pragma once
+
+#include "slipway/cluster.h"
+
+typedef struct App App;
+
+typedef struct {
+    const char *data_folder, *key_file;
+    int64_t check_interval; /* between looks at each cluster; 0 for never */
+} AppOptions;
+
+/* Closed with the arena. */
+App *app_open(Arena *a, const AppOptions *options, Error *error);
+/* Resumes jobs and begins the scheduled checks. */
+bool app_start(App *app, Error *error);
+/* Cuts short whatever waits on the network or a child, so that closing is prompt. Jobs resume at the next start. */
+void app_interrupt(App *app);
+bool app_is_stopping(const App *app);
+/* The one-time code for making the first admin; NULL once there is one. */
+const Secret *app_setup_code(App *app);
+/* The stored self-signed certificate; a new one when it nears its end or lacks one of `required`. */
+bool app_certificate(Arena *a, App *app, Strings required, Strings optional, Identity *identity, Error *error);
+
+/* One request. Its body has been checked against the route's schema. */
+typedef struct {
+    App *app;
+    Arena *arena;
+    Credential caller; /* ROLE_NONE when nobody is signed in */
+    const Secret *session;
+    const char *peer;
+    const char *action; /* for the audit trail */
+    const char *name, *kind;
+    int64_t id; /* these three come from the path */
+    json_t *query, *body;
+
+    Error error;
+    json_t *error_details; /* more members for the problem document */
+    const char *target;    /* what a refusal is recorded against */
+    bool session_changed;  /* `session` is new, or NULL after signing out */
+} Call;
+
+/* Sets `caller`. */
+bool call_authenticate(Call *call, CredentialKind kind, const Secret *secret);
+const char *call_csrf_token(const Call *call);
+void call_record_refusal(Call *call);
+
+/* Each returns its answer, or NULL with the call's error set. */
+typedef json_t *UseCase(Call *call);
+
+UseCase show_session, create_first_admin, sign_in, sign_out, change_password, list_tokens, create_token, revoke_token;
+UseCase show_site_setup, fetch_certificate, try_site, list_sites, create_site, show_site, update_site, delete_site,
+    check_site;
+UseCase show_schema, validate_definition, create_plan, show_plan, approve_plan;
+UseCase list_clusters, show_cluster, forget_cluster, read_credential, export_cluster, show_inventory, list_revisions,
+    show_revision;
+UseCase list_jobs, show_job, cancel_job, retry_job, list_audit, verify_audit;
+
+/* The job's events after `number`. When there are none, it waits a moment, and sets `ended` if none will come. */
+json_t *await_job_events(Arena *a, Call *call, int64_t number, bool wait, bool *ended);

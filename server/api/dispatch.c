@@ -1,0 +1,203 @@
+/* One API request: its route, its caller, its body, and its answer. */
+#include "internal.h"
+
+#define COOKIE "__Host-slipway"
+
+enum { MAX_BODY = 1024 * 1024, MAX_NESTING = 16 };
+
+static bool match_path(Call *call, const char *pattern, Strings segments)
+{
+    Strings expected = str_split(call->arena, pattern, "/");
+    if (expected.count != segments.count)
+        return false;
+    Call found = {0};
+    for (size_t i = 0; i < segments.count; i++) {
+        const char *part = expected.items[i], *segment = segments.items[i];
+        if (str_eq(part, "{name}"))
+            found.name = segment;
+        else if (str_eq(part, "{kind}"))
+            found.kind = segment;
+        else if (str_eq(part, "{id}") ? !str_to_int(segment, &found.id) || found.id < 0 : !str_eq(part, segment))
+            return false;
+    }
+    call->name = found.name;
+    call->kind = found.kind;
+    call->id = found.id;
+    return true;
+}
+
+static const Route *find_route(Connection *connection, Call *call, const char *path)
+{
+    Strings segments = str_split(call->arena, str_printable(call->arena, path), "/"), allowed = {0};
+    for (const Route *route = routes; route->path; route++) {
+        if (!match_path(call, route->path, segments))
+            continue;
+        if (str_eq(route->method, mg_get_request_info(connection)->request_method))
+            return route;
+        push(call->arena, allowed, route->method);
+    }
+    const char *methods = strings_join(call->arena, allowed, ", ");
+    error_set(&call->error, ERROR_NOT_FOUND, allowed.count ? "This path takes %s." : "There is no such path.%s",
+              methods);
+    error_set_hint(&call->error, "The API is described at " API_PREFIX "/openapi.json.");
+    send_problem(connection, allowed.count ? 405 : 404, &call->error, NULL,
+                 allowed.count ? str_format(call->arena, "Allow: %s\r\n", methods) : NULL);
+    return NULL;
+}
+
+static bool authenticate(Connection *connection, Call *call, const Route *route)
+{
+    Arena *a = call->arena;
+    const char *authorization = mg_get_header(connection, "Authorization"),
+               *cookies = mg_get_header(connection, "Cookie");
+    char *cookie = arena_alloc(a, bytes_of(cookies).size + 1);
+    if (authorization && strncasecmp(authorization, "Bearer ", strlen("Bearer ")) == 0)
+        call_authenticate(call, CREDENTIAL_TOKEN, secret_new(a, str_trim(a, authorization + strlen("Bearer "))));
+    else if (cookies && mg_get_cookie(cookies, COOKIE, cookie, strlen(cookies) + 1) > 0)
+        call_authenticate(call, CREDENTIAL_SESSION, secret_new(a, cookie));
+    else
+        error_set(&call->error, ERROR_UNAUTHENTICATED, "Sign in, or send an API token as `Authorization: Bearer`.");
+    if (!route->role)
+        error_clear(&call->error);
+    if (call->error.kind)
+        return false;
+    return call->caller.role >= route->role ||
+           fail(&call->error, ERROR_FORBIDDEN, "This needs the %s role.", role_name(route->role));
+}
+
+/* The cookie is SameSite=Strict too, but other ports and sibling hosts count as the same site. */
+static bool check_forgery(Connection *connection, Call *call, const Route *route)
+{
+    const char *origin = mg_get_header(connection, "Origin"), *site = mg_get_header(connection, "Sec-Fetch-Site");
+    bool changes = !str_eq(route->method, "GET");
+    if (!changes && !route->action)
+        return true;
+    /* A browser's own verdict comes first, because a reverse proxy may have rewritten Host. */
+    bool foreign = site ? !str_eq(site, "same-origin") && !str_eq(site, "none")
+                        : origin && !str_eq(origin, str_format(call->arena, "https://%s",
+                                                               str_or(mg_get_header(connection, "Host"), "")));
+    if (foreign)
+        return fail(&call->error, ERROR_FORBIDDEN, "Another site's page may not make this request.");
+    if (changes && route->role && call->session &&
+        !secrets_equal(mg_get_header(connection, "X-CSRF-Token"), call_csrf_token(call)))
+        return fail(&call->error, ERROR_FORBIDDEN, "The X-CSRF-Token header is missing or wrong. Reload the page.");
+    return true;
+}
+
+static bool read_query(Connection *connection, Call *call, const Route *route)
+{
+    Arena *a = call->arena;
+    const char *query = str_or(mg_get_request_info(connection)->query_string, "");
+    Strings names = str_split(a, route->query, " ");
+    each(name, names) {
+        char *value = arena_alloc(a, strlen(query) + 1);
+        if (mg_get_var(query, strlen(query), *name, value, strlen(query) + 1) < 0)
+            continue;
+        const char *type = parameter_type(*name);
+        if (!str_matches(value, str_eq(type, "integer")   ? "^[0-9]{1,18}$"
+                                : str_eq(type, "boolean") ? "^(true|false)$"
+                                                          : "^[a-z0-9-]+$"))
+            return fail(&call->error, ERROR_INVALID, "The parameter %s must be %s.", *name,
+                        str_eq(type, "integer")   ? "a whole number"
+                        : str_eq(type, "boolean") ? "true or false"
+                                                  : "a name");
+        jset_str(call->query, *name, value);
+    }
+    return true;
+}
+
+/* The parser recurses once per level. */
+static bool is_shallow(const char *text)
+{
+    int depth = 0;
+    for (bool quoted = false; *text && depth <= MAX_NESTING; text++) {
+        if (quoted && *text == '\\' && text[1])
+            text++;
+        else if (*text == '"')
+            quoted = !quoted;
+        else if (!quoted)
+            depth += (*text == '[' || *text == '{') - (*text == ']' || *text == '}');
+    }
+    return depth <= MAX_NESTING;
+}
+
+/* 0, or the status to refuse with. */
+static int read_body(const Api *api, Connection *connection, Call *call, const Route *route)
+{
+    Arena *a = call->arena;
+    Buffer body = {.arena = a};
+    char *chunk = arena_alloc(a, 16 * KIB);
+    if (str_eq(str_lower(a, mg_get_header(connection, "Expect")), "100-continue"))
+        mg_printf(connection, "HTTP/1.1 100 Continue\r\n\r\n");
+    bool has_body =
+        mg_get_request_info(connection)->content_length > 0 || mg_get_header(connection, "Transfer-Encoding");
+    for (int size; has_body && body.size <= MAX_BODY && (size = mg_read(connection, chunk, 16 * KIB)) > 0;)
+        buffer_add(&body, chunk, (size_t)size);
+    if (body.size > MAX_BODY) {
+        error_set(&call->error, ERROR_INVALID, "A request may be at most %s.", size_format(a, MAX_BODY));
+        return 413;
+    }
+    if (!route->request)
+        return 0;
+    if (body.size && !str_starts(str_lower(a, mg_get_header(connection, "Content-Type")), "application/json")) {
+        error_set(&call->error, ERROR_INVALID, "Send the body as application/json.");
+        return 415;
+    }
+    json_error_t problem = {.line = 1};
+    if (!body.size)
+        call->body = jpack(a, "{}");
+    else if (is_shallow(body.data))
+        call->body = jown(a, json_loadb(body.data, body.size, JSON_REJECT_DUPLICATES, &problem));
+    if (!call->body)
+        error_set(&call->error, ERROR_INVALID,
+                  "The body is not valid JSON, repeats a key or nests too deeply, at line %d, column %d.", problem.line,
+                  problem.column);
+    return call->body && schema_check(a, api->schemas, route->request, call->body, &call->error) ? 0 : 400;
+}
+
+static void answer(Connection *connection, const Call *call, const Route *route, const json_t *result)
+{
+    Arena *a = call->arena;
+    const char *cookie =
+        !call->session_changed
+            ? NULL
+            : str_format(a, "Set-Cookie: " COOKIE "=%s; Path=/; Secure; HttpOnly; SameSite=Strict%s\r\n",
+                         str_or(secret_reveal(call->session), ""), call->session ? "" : "; Max-Age=0");
+    if (route->response)
+        send_body(connection, route_status(route), "application/json", bytes_of(jdump(a, result)), cookie);
+    else
+        send_head(connection, route_status(route), NULL, 0, cookie);
+}
+
+static void handle(Api *api, Connection *connection, Call *call, const Route *route)
+{
+    int status = 0;
+    bool admitted = authenticate(connection, call, route) && check_forgery(connection, call, route) &&
+                    read_query(connection, call, route) && !(status = read_body(api, connection, call, route));
+    if (admitted && !route->handler) {
+        serve_events(api, connection, call);
+        return;
+    }
+    const json_t *result = admitted ? route->handler(call) : NULL;
+    if (result) {
+        answer(connection, call, route, result);
+        return;
+    }
+    /* Strangers can add entries only as fast as the sign-in throttle lets them. */
+    if (route->action && (call->caller.role || (admitted && call->error.kind != ERROR_THROTTLED)))
+        call_record_refusal(call);
+    send_problem(connection, status, &call->error, call->error_details, NULL);
+}
+
+void serve_api(Api *api, Connection *connection, const char *path)
+{
+    AUTO_ARENA a = arena_new();
+    Call call = {
+        .app = api->app, .arena = a, .peer = mg_get_request_info(connection)->remote_addr, .query = jpack(a, "{}")};
+    const Route *route = find_route(connection, &call, path);
+    if (route) {
+        call.action = route->action;
+        handle(api, connection, &call, route);
+    }
+    error_clear(&call.error);
+}

@@ -1,0 +1,45 @@
+/* A job's events as a server-sent stream. Each holds a thread, so their number is capped below the pool's. */
+#include "internal.h"
+
+#include <inttypes.h>
+
+static void stream(Connection *connection, Call *call, int64_t last)
+{
+    bool follow = !str_eq(jstr(call->query, "follow"), "false"), started = false, ended = false;
+    for (int64_t written = 0; !ended && !app_is_stopping(call->app);) {
+        AUTO_ARENA a = arena_new();
+        json_t *events = await_job_events(a, call, last, follow && started, &ended);
+        ended = ended && (started || !follow);
+        if (!events && !started)
+            send_problem(connection, 0, &call->error, NULL, NULL);
+        if (!events)
+            return;
+        if (!started)
+            send_head(connection, 200, "text/event-stream", -1, "X-Accel-Buffering: no\r\n");
+        Buffer text = {.arena = a};
+        buffer_printf(&text, "%s", started ? "" : "retry: 1000\n\n");
+        started = true;
+        each_json(event, events)
+            buffer_printf(&text, "id: %" PRId64 "\nevent: %s\ndata: %s\n\n", last = jint(event, "id"),
+                          jstr(event, "type"), jdump(a, jget(event, "data")));
+        /* A write is the only way to learn that the peer has gone. */
+        if (!text.size && time_steady() - written >= SECOND)
+            buffer_printf(&text, ":\n\n");
+        if (text.size && mg_write(connection, text.data, text.size) != (int)text.size)
+            return;
+        written = text.size ? time_steady() : written;
+    }
+}
+
+void serve_events(Api *api, Connection *connection, Call *call)
+{
+    int64_t last = jint(call->query, "after");
+    str_to_int(mg_get_header(connection, "Last-Event-ID"), &last);
+    if (atomic_fetch_add(&api->streams, 1) < MAX_STREAMS) {
+        stream(connection, call, last);
+    } else {
+        error_set(&call->error, ERROR_TRANSIENT, "%d streams are open, which is the limit.", MAX_STREAMS);
+        send_problem(connection, 0, &call->error, NULL, "Retry-After: 5\r\n");
+    }
+    atomic_fetch_sub(&api->streams, 1);
+}

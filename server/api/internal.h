@@ -1,0 +1,48 @@
+#pragma once
+
+#include "slipway/api.h"
+
+#include <civetweb.h>
+
+#define API_PREFIX "/api/v1"
+
+typedef struct mg_connection Connection;
+
+typedef struct {
+    const char *method, *path;
+    Role role;
+    UseCase *handler; /* NULL for the event stream */
+    const char *id, *summary;
+    const char *action;             /* in the audit trail; such a route's refusals are recorded too */
+    const char *request, *response; /* schema names; a trailing [] means a list */
+    const char *query;              /* parameter names, separated by spaces */
+    int status;                     /* 200 unless set; 204 without a response */
+} Route;
+
+extern const Route routes[];
+
+typedef struct {
+    App *app;
+    json_t *schemas;
+    Identity identity;
+    atomic_int streams;
+} Api;
+
+enum { API_THREADS = 128, MAX_STREAMS = 104 };
+
+json_t *load_schemas(Arena *a);
+json_t *show_openapi(Call *call);
+int route_status(const Route *route);
+/* As JSON Schema names it. */
+const char *parameter_type(const char *name);
+bool schema_check(Arena *a, const json_t *schemas, const char *name, json_t *value, Error *error);
+
+void serve_api(Api *api, Connection *connection, const char *path);
+void serve_dashboard(Connection *connection, const char *path);
+void serve_events(Api *api, Connection *connection, Call *call);
+
+/* `headers` are whole lines. A negative length means a stream that ends with the connection. */
+void send_head(Connection *connection, int status, const char *type, int64_t length, const char *headers);
+void send_body(Connection *connection, int status, const char *type, Bytes body, const char *headers);
+/* Status 0 takes it from the error's kind. */
+void send_problem(Connection *connection, int status, const Error *error, const json_t *details, const char *headers);

@@ -1,0 +1,284 @@
+# The API's bodies. Requests are checked against these; a request's `description` completes "… must be".
+Object: {type: object}
+Name: &name {type: string, pattern: "^[a-z]([a-z0-9-]{0,38}[a-z0-9])?$", description: "up to 40 lower-case letters, digits and hyphens, starting with a letter"}
+Time: &time {type: string, format: date-time}
+OptionalTime: &optionalTime {type: [string, "null"], format: date-time}
+OptionalText: &optionalText {type: [string, "null"]}
+
+ProblemDocument:
+  type: object
+  required: [type, title, status, detail]
+  properties:
+    type: {type: string}
+    title: {type: string}
+    status: {type: integer}
+    detail: {type: string}
+    hint: {type: string}
+    code: {type: string, description: "stale-plan, consent-required or job-running"}
+    plan: {$ref: "#/components/schemas/Plan"}
+
+Session:
+  type: object
+  required: [setupRequired, user, role, csrfToken, version]
+  properties: {setupRequired: {type: boolean}, user: *optionalText, role: *optionalText, csrfToken: *optionalText, version: {type: string}}
+Setup:
+  type: object
+  additionalProperties: false
+  required: [code, username, password]
+  properties:
+    code: {type: string, maxLength: 100}
+    username: {type: string, pattern: "^[a-z0-9][a-z0-9._@-]{0,63}$", description: "up to 64 lower-case letters, digits and . _ @ -"}
+    password: &password {type: string, minLength: 12, maxLength: 1024, description: "12 to 1024 characters long"}
+SignIn:
+  type: object
+  additionalProperties: false
+  required: [username, password]
+  properties: {username: {type: string, maxLength: 100}, password: {type: string, maxLength: 1024}}
+PasswordChange:
+  type: object
+  additionalProperties: false
+  required: [current, password]
+  properties: {current: {type: string, maxLength: 1024}, password: *password}
+TokenRequest:
+  type: object
+  additionalProperties: false
+  required: [name]
+  properties:
+    name: {type: string, minLength: 1, maxLength: 80, description: "1 to 80 characters long"}
+    expiresInDays: {type: integer, minimum: 1, maximum: 3650, description: "from 1 to 3650, or left out for a token that never expires"}
+Token:
+  type: object
+  required: [id, name, created, expires]
+  properties: {id: {type: integer}, name: {type: string}, created: *time, expires: *optionalTime}
+NewToken:
+  type: object
+  required: [id, name, token]
+  properties: {id: {type: integer}, name: {type: string}, token: {type: string}}
+
+SiteSetup:
+  type: object
+  required: [commands, tokenId]
+  properties:
+    tokenId: {type: string}
+    commands: {type: array, items: {type: object, required: [purpose, command], properties: {purpose: {type: string}, command: {type: string}}}}
+CertificateRequest:
+  type: object
+  additionalProperties: false
+  required: [url]
+  properties: {url: {type: string, maxLength: 500}}
+Certificate:
+  type: object
+  required: [url, fingerprint, subject, issuer, expires, trusted]
+  properties: {url: {type: string}, fingerprint: {type: string}, subject: {type: string}, issuer: {type: string}, expires: *time, trusted: {type: boolean}}
+SiteRequest:
+  type: object
+  additionalProperties: false
+  required: [name, endpoints, tokenId]
+  properties:
+    name: *name
+    endpoints: &endpoints
+      type: array
+      minItems: 1
+      maxItems: 32
+      description: a list of 1 to 32 hosts of one Proxmox cluster
+      items:
+        type: object
+        additionalProperties: false
+        required: [url]
+        properties:
+          url: {type: string, maxLength: 500}
+          fingerprint: {type: [string, "null"], pattern: "^[0-9A-Fa-f]{2}(:[0-9A-Fa-f]{2}){31}$", description: "the certificate's SHA-256 fingerprint as Proxmox shows it, or null to rely on the system's authorities"}
+    tokenId: {type: string, maxLength: 200, pattern: "^[A-Za-z0-9._@+-]+@[A-Za-z][A-Za-z0-9._-]+![A-Za-z][A-Za-z0-9._-]+$", description: "of the form user@realm!name"}
+    tokenSecret: {type: string, pattern: "^[A-Za-z0-9-]{8,200}$", description: "the token's secret alone, which looks like a UUID; leave it out to keep the stored one"}
+    fileStorage: {type: string, maxLength: 100, pattern: "^[A-Za-z][A-Za-z0-9._-]*[A-Za-z0-9]$", description: "the ID of the Proxmox storage for seeds and images"}
+    mirrors: &mirrors
+      type: object
+      additionalProperties: false
+      properties:
+        imageFactory: &url {type: string, maxLength: 500, pattern: "^https?://[A-Za-z0-9.-]+(:[0-9]+)?(/[A-Za-z0-9._~%/-]*)?$", description: "an http or https URL without a user name or a query"}
+        charts: *url
+Site:
+  type: object
+  required: [name, endpoints, tokenId, fileStorage, mirrors, clusters]
+  properties: {name: *name, endpoints: *endpoints, tokenId: {type: string}, fileStorage: {type: string}, mirrors: *mirrors, clusters: {type: array, items: *name}}
+SiteCheck:
+  type: object
+  required: [ok, version, problems, hosts]
+  properties:
+    ok: {type: boolean}
+    version: *optionalText
+    problems: &problems {type: array, items: {$ref: "#/components/schemas/Problem"}}
+    hosts:
+      type: array
+      items:
+        type: object
+        required: [name, online, cores, memory, memoryUsed, storages, bridges]
+        properties:
+          name: {type: string}
+          online: {type: boolean}
+          cores: {type: integer}
+          memory: {type: integer}
+          memoryUsed: {type: integer}
+          storages: {type: array, items: {type: object, required: [name, content, shared, total, available]}}
+          bridges: {type: array, items: {type: object, required: [name, address, gateway]}}
+
+Problem:
+  type: object
+  required: [severity, path, line, column, message, hint]
+  properties: {severity: {enum: [error, warning]}, path: {type: string}, line: {type: integer}, column: {type: integer}, message: {type: string}, hint: {type: string}}
+ValidationRequest:
+  type: object
+  additionalProperties: false
+  required: [definition]
+  properties: {definition: {type: string}}
+Validation:
+  type: object
+  required: [problems, spec]
+  properties: {problems: *problems, spec: {type: [object, "null"]}}
+PlanRequest:
+  type: object
+  additionalProperties: false
+  properties:
+    operation: {type: string, enum: [apply, adopt, recreate, destroy, stop, start, restart, verify], description: "apply (the default), adopt, recreate, destroy, stop, start, restart or verify"}
+    definition: {type: string, description: "YAML or JSON as text; without it the cluster's stored one is used"}
+    cluster: *name
+    revision: {type: integer, minimum: 1, description: "the number of a stored revision to plan instead of the newest"}
+    baseRevision: {type: integer, minimum: 0, description: "the revision that was edited, or 0 for a new cluster; any other newest one is a conflict"}
+    nodes: {type: array, maxItems: 1000, items: {type: string, maxLength: 100}, description: "the names of nodes to replace (apply) or restart (restart)"}
+    deleteForeignVolumes: {type: boolean, description: "true to let volumes that Slipway did not make go with a deleted VM"}
+    adopt:
+      type: object
+      additionalProperties: false
+      required: [site, flavor, clientConfig]
+      properties:
+        site: *name
+        flavor: {type: string}
+        clientConfig: {type: string, maxLength: 262144, description: "the text of a talosconfig with the os:admin role"}
+        vmids: {type: array, maxItems: 1000, items: {type: integer, minimum: 100, maximum: 999999999, description: "a VMID"}}
+        tag: {type: string, maxLength: 200}
+        pool: {type: string, maxLength: 200}
+Change:
+  type: object
+  required: [action, target, destructive, summary, fields]
+  properties:
+    action: {enum: [create, update, restart, move, upgrade, replace, adopt, delete]}
+    target: {type: string}
+    destructive: {type: boolean}
+    summary: {type: string}
+    uuid: {type: string}
+    fields:
+      type: array
+      items: {type: object, required: [path, from, to], properties: {path: {type: string}, effect: {enum: [live, restart, replace]}, why: {type: string}}}
+Plan:
+  type: object
+  required: [id, cluster, operation, baseRevision, definition, definitionChanged, summary, destructive, changes, problems]
+  properties:
+    id: {type: [integer, "null"], description: null when an error keeps it from being approved}
+    cluster: *optionalText
+    operation: {type: string}
+    baseRevision: {type: integer}
+    definition: {type: string}
+    definitionChanged: {type: boolean}
+    summary: {type: string}
+    destructive: {type: boolean}
+    changes: &changes {type: array, items: {$ref: "#/components/schemas/Change"}}
+    problems: *problems
+Approval:
+  type: object
+  additionalProperties: false
+  properties:
+    allowDestroy: {type: boolean, description: "true for a plan that deletes or replaces nodes"}
+    confirm: {type: string, description: "the cluster's name, to destroy or recreate it"}
+StartedJob: {type: object, required: [job], properties: {job: {type: integer}}}
+
+Cluster:
+  type: object
+  required: [name, site, created, revision, health, summary, checked, nodes, outputs, drift, problems, job]
+  properties:
+    name: *name
+    site: *name
+    created: *time
+    revision: {type: integer}
+    health: {enum: [healthy, degraded, down, stopped, incomplete, unknown]}
+    summary: {type: string}
+    checked: *optionalTime
+    flavor: {type: string}
+    clientConfig: {type: string}
+    osVersion: {type: string}
+    kubernetesVersion: {type: string}
+    outputs: {type: object}
+    drift: *changes
+    problems: *problems
+    job: {anyOf: [{$ref: "#/components/schemas/Job"}, {type: "null"}]}
+    nodes:
+      type: array
+      items:
+        type: object
+        required: [name, hostname, pool, role, vmid, uuid, host, address, mac, state, osVersion, kubernetesVersion]
+        properties:
+          role: {enum: [controlplane, worker]}
+          vmid: {type: integer}
+          host: *optionalText
+          state: {enum: [ready, not-ready, starting, pending, stopped, missing, unknown]}
+          osVersion: *optionalText
+          kubernetesVersion: *optionalText
+Confirmation:
+  type: object
+  additionalProperties: false
+  properties: {confirm: {type: string, description: "the cluster's name"}}
+Forgotten:
+  type: object
+  required: [vmids, nodesWithSeeds]
+  properties: {vmids: {type: array, items: {type: integer}}, nodesWithSeeds: {type: array, items: {type: string}}}
+Credential:
+  type: object
+  required: [kind, expires, content]
+  properties: {kind: {type: string}, expires: *time, content: {type: string}}
+Export:
+  type: object
+  required: [files]
+  properties: {files: {type: object, additionalProperties: {type: string}}}
+Revision:
+  type: object
+  required: [number, author, created]
+  properties: {number: {type: integer}, author: {type: string}, created: *time, definition: {type: string}, diff: {type: array, items: {type: string}}}
+
+Step:
+  type: object
+  required: [id, kind, node, title, state]
+  properties:
+    id: {type: integer}
+    kind: {type: string}
+    node: *optionalText
+    title: {type: string}
+    state: {enum: [pending, running, done, failed, skipped, cancelled]}
+    started: *time
+    finished: *time
+    waitingFor: {type: string}
+    waitingSince: *time
+    cause: {type: string}
+    hint: {type: string}
+Job:
+  type: object
+  required: [id, cluster, kind, state, actor, revision, created, finished, summary]
+  properties:
+    id: {type: integer}
+    cluster: *name
+    kind: {type: string}
+    state: {enum: [running, cancelling, succeeded, failed, cancelled]}
+    actor: {type: string}
+    revision: {type: integer}
+    created: *time
+    finished: *optionalTime
+    summary: {type: string}
+    changes: *changes
+    steps: {type: array, items: {$ref: "#/components/schemas/Step"}}
+
+AuditEntry:
+  type: object
+  required: [id, at, actor, action, target, outcome, details]
+  properties: {id: {type: integer}, at: *time, actor: {type: string}, action: {type: string}, target: {type: string}, outcome: {enum: [ok, refused]}, details: {type: object}}
+AuditVerification:
+  type: object
+  required: [intact, entries, problem]
+  properties: {intact: {type: boolean}, entries: {type: integer}, problem: *optionalText}

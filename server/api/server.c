@@ -1,0 +1,123 @@
+#include "internal.h"
+#include "tls/shim.h"
+
+#include <openssl/pem.h>
+#include <openssl/ssl.h>
+#include <pthread.h>
+
+static void *serve_api_request(void *connection)
+{
+    const struct mg_request_info *request = mg_get_request_info(connection);
+    serve_api(request->user_data, connection,
+              str_starts(request->local_uri, API_PREFIX "/") ? request->local_uri + strlen(API_PREFIX) : "/");
+    return NULL;
+}
+
+/* CivetWeb's threads have stacks of 100 KiB, too little for parsing what users and servers send. */
+static void serve_on_full_stack(Connection *connection)
+{
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, serve_api_request, connection) == 0)
+        pthread_join(thread, NULL);
+    else
+        send_head(connection, 503, NULL, 0, NULL);
+}
+
+static int on_request(Connection *connection)
+{
+    const char *path = str_or(mg_get_request_info(connection)->local_uri, "/");
+    if (str_eq(path, "/healthz"))
+        send_body(connection, 200, "application/json", bytes_of("{\"status\":\"ok\"}"), NULL);
+    else if (str_starts(path, "/api/"))
+        serve_on_full_stack(connection);
+    else
+        serve_dashboard(connection, path);
+    return 1;
+}
+
+/* From memory, so that the key of the self-signed certificate never lies in a file. */
+static int on_tls_context(void *context, void *user_data)
+{
+    const Api *api = user_data;
+    BIO *chain = BIO_new_mem_buf(api->identity.certificate, -1),
+        *key_text = BIO_new_mem_buf(secret_reveal(api->identity.key), -1);
+    X509 *leaf = PEM_read_bio_X509(chain, NULL, NULL, NULL);
+    EVP_PKEY *key = PEM_read_bio_PrivateKey(key_text, NULL, NULL, "");
+    bool ready = leaf && key && SSL_CTX_use_certificate(context, leaf) == 1 &&
+                 SSL_CTX_use_PrivateKey(context, key) == 1 && SSL_CTX_check_private_key(context) == 1 &&
+                 SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION) &&
+                 SSL_CTX_set_cipher_list(context, "ECDHE+AESGCM:ECDHE+CHACHA20");
+    for (X509 *issuer; ready && (issuer = PEM_read_bio_X509(chain, NULL, NULL, NULL));)
+        ready = SSL_CTX_add0_chain_cert(context, issuer);
+    X509_free(leaf);
+    EVP_PKEY_free(key);
+    BIO_free(chain);
+    BIO_free(key_text);
+    return ready ? 1 : -1;
+}
+
+/* Failed handshakes are routine with a self-signed certificate; only trouble at the start is worth a line. */
+static int on_message(const Connection *connection, const char *message)
+{
+    (void)connection;
+    if (str_has(message, "cannot bind") || str_has(message, "annot create"))
+        log_line("%s", message);
+    return 1;
+}
+
+static void stop(void *context)
+{
+    mg_stop(context);
+    mg_exit_library();
+}
+
+int api_start(Arena *a, App *app, const ApiOptions *options, Error *error)
+{
+    Api *api = NEW(a, Api);
+    *api = (Api){.app = app, .schemas = load_schemas(a), .identity = options->identity};
+    SSL_CTX *trial = SSL_CTX_new(TLS_server_method());
+    bool usable = trial && on_tls_context(trial, api) == 1;
+    SSL_CTX_free(trial);
+    if (!usable)
+        return fail(error, ERROR_INVALID,
+                    "The TLS certificate and key must be PEM, belong together, and the key must have no passphrase.");
+    /* CivetWeb starts even when it could not load OpenSSL, and then crashes on the first connection. */
+    if (!ssl_shim_is_loaded() || !crypto_shim_is_loaded() || !(mg_init_library(MG_FEATURES_TLS) & MG_FEATURES_TLS))
+        return fail(error, ERROR_INTERNAL, "CivetWeb could not load OpenSSL.");
+
+    const char *settings[] = {"listening_ports",
+                              str_format(a, "%ss", options->listen),
+                              "num_threads",
+                              str_format(a, "%d", API_THREADS),
+                              "tcp_nodelay",
+                              "1",
+                              "enable_keep_alive",
+                              "yes",
+                              "keep_alive_timeout_ms",
+                              "2000",
+                              "request_timeout_ms",
+                              "15000",
+                              "enable_directory_listing",
+                              "no",
+                              "access_control_allow_origin",
+                              "",
+                              "access_control_allow_methods",
+                              "",
+                              "access_control_allow_headers",
+                              "",
+                              "ssl_protocol_version",
+                              "4",
+                              NULL};
+    struct mg_callbacks callbacks = {
+        .begin_request = on_request, .init_ssl = on_tls_context, .log_message = on_message};
+    struct mg_context *context = mg_start(&callbacks, api, settings);
+    struct mg_server_port port = {0};
+    if (!context) {
+        mg_exit_library();
+        error_set(error, ERROR_FAILED, "Cannot listen on %s.", options->listen);
+        return fail_hint(error, "Choose another address or port with --listen.");
+    }
+    arena_defer(a, stop, context);
+    mg_get_server_ports(context, 1, &port);
+    return port.port;
+}

@@ -1,0 +1,6 @@
+# See shim.h.
+tls_shims = []
+foreach name : ['ssl', 'crypto']
+  tls_shims += shared_library(name, name + '.c', dependencies: openssl, install: true,
+    install_dir: get_option('libdir') / 'slipway')
+endforeach

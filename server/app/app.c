@@ -1,0 +1,153 @@
+#include "internal.h"
+
+enum { WORKERS = 8 };
+
+static void free_arena(void *arena)
+{
+    arena_free(arena);
+}
+
+App *app_open(Arena *a, const AppOptions *options, Error *error)
+{
+    App *app = NEW(a, App);
+    *app = (App){.arena = a,
+                 .options = *options,
+                 .tools = {.home = str_format(a, "%s/cache", options->data_folder)},
+                 .grammar = cluster_grammar(a),
+                 .lock = PTHREAD_MUTEX_INITIALIZER,
+                 .interrupted = PTHREAD_COND_INITIALIZER,
+                 .hashing = PTHREAD_MUTEX_INITIALIZER,
+                 .failed_sign_ins = jpack(a, "{}")};
+    /* What jobs use lives in an arena of its own, made first, so that it is freed after the engine has stopped. */
+    app->tools.arena = arena_new();
+    arena_defer(a, free_arena, app->tools.arena);
+    bool has_users;
+    if (!(app->store = store_open(a, options->data_folder, options->key_file, error)) ||
+        !directory_make(app->tools.home, error) || !users_exist(app->store, &has_users, error))
+        return NULL;
+    if (!has_users)
+        app->setup_code = secret_new(
+            a, str_format(a, "%s-%s-%s-%s", random_hex(a, 2), random_hex(a, 2), random_hex(a, 2), random_hex(a, 2)));
+    return app;
+}
+
+const Secret *app_setup_code(App *app)
+{
+    return app->setup_code;
+}
+
+bool work_open(App *app, const char *site_name, Work *work, Error *error)
+{
+    AUTO_ARENA scratch = arena_new();
+    Site *site = site_get(scratch, app->store, site_name, error);
+    if (!site)
+        return false;
+    json_t *settings = site_to_json(scratch, site);
+    const char *digest =
+        text_digest(scratch, str_format(scratch, "%s %s", jdump(scratch, settings), secret_reveal(site->token_secret)));
+
+    /* One client per site, so that its limit on requests holds across jobs. An edit gets a new one, and with it new
+     * connections. */
+    pthread_mutex_lock(&app->lock);
+    Connection found = {0};
+    each(connection, app->connections)
+        if (str_eq(connection->digest, digest))
+            found = *connection;
+    if (!found.digest) {
+        Arena *a = app->tools.arena;
+        Site *kept = site_from_json(a, jclone(a, settings));
+        kept->token_secret = secret_new(a, secret_reveal(site->token_secret));
+        found = (Connection){str_copy(a, digest), kept, proxmox_new(a, kept, &app->tools.stop)};
+        push(a, app->connections, found);
+    }
+    pthread_mutex_unlock(&app->lock);
+    *work = (Work){app->store, &app->tools, found.site, found.proxmox, NULL};
+    return true;
+}
+
+bool work_open_definition(App *app, Arena *a, const char *definition, Work *work, Error *error)
+{
+    Problems problems;
+    const Spec *spec = cluster_parse(a, app->grammar, definition, &problems);
+    if (!spec || !spec->name || !flavor_find(spec->flavor))
+        return fail(error, ERROR_FAILED, "The stored definition cannot be read by this version of Slipway.");
+    if (!work_open(app, spec->site, work, error))
+        return false;
+    work->spec = spec;
+    return true;
+}
+
+static int64_t read_clock(void *app)
+{
+    (void)app;
+    return time_steady();
+}
+
+static void *open_job(void *owner, Arena *a, int64_t job, Error *error)
+{
+    App *app = owner;
+    Work *work = NEW(a, Work);
+    const char *definition = jstr(job_content(a, app->store, job, error), "definition");
+    return definition && work_open_definition(app, a, definition, work, error) ? work : NULL;
+}
+
+/* So that whoever sees the job end also sees the health that it led to. */
+static void close_job(void *app, void *work)
+{
+    AUTO_ERROR error = {0};
+    check_cluster(app, ((const Work *)work)->spec->name, &error);
+}
+
+static void join_monitor(void *object)
+{
+    App *app = object;
+    app_interrupt(app);
+    pthread_join(app->monitor, NULL);
+}
+
+bool app_start(App *app, Error *error)
+{
+    EngineOptions options = {app->store, cluster_step_kinds(app->arena), WORKERS, app, read_clock, open_job, close_job};
+    if (!(app->engine = engine_start(app->arena, &options, error)))
+        return false;
+    if (pthread_create(&app->monitor, NULL, monitor_clusters, app) != 0)
+        return fail(error, ERROR_INTERNAL, "Cannot start a thread.");
+    arena_defer(app->arena, join_monitor, app);
+    return true;
+}
+
+void app_interrupt(App *app)
+{
+    if (app->engine)
+        engine_pause(app->engine);
+    pthread_mutex_lock(&app->lock);
+    app->tools.stop = true;
+    pthread_cond_broadcast(&app->interrupted);
+    pthread_mutex_unlock(&app->lock);
+}
+
+bool app_is_stopping(const App *app)
+{
+    return app->tools.stop;
+}
+
+bool app_certificate(Arena *a, App *app, Strings required, Strings optional, Identity *identity, Error *error)
+{
+    const json_t *stored = setting_get(a, app->store, "tls", error);
+    if (!stored && error->kind != ERROR_NOT_FOUND)
+        return false;
+    *identity = (Identity){jstr(stored, "certificate"), secret_new(a, jstr(stored, "key"))};
+    CertificateInfo info;
+    bool usable = pki_inspect(a, identity->certificate, &info) && info.expires > time_now() + 30 * DAY;
+    each(name, required) {
+        usable = usable && pki_covers(identity->certificate, *name);
+        strings_add_once(a, &optional, *name);
+    }
+    if (usable)
+        return true;
+    /* Apple's systems refuse a server certificate that lasts longer. */
+    *identity = pki_self_signed(a, optional, 824 * DAY);
+    return setting_put(app->store, "tls",
+                       jpack(a, "{ss ss}", "certificate", identity->certificate, "key", secret_reveal(identity->key)),
+                       error);
+}

@@ -1,0 +1,148 @@
+#include "internal.h"
+
+#include <inttypes.h>
+
+static const int64_t credential_lifetime = 365 * DAY;
+
+static json_t *present(Call *call, const char *name)
+{
+    Arena *a = call->arena;
+    json_t *clusters = clusters_list(a, call->app->store, name, &call->error);
+    each_json(cluster, clusters) {
+        json_t *job = latest_job(a, call->app->store, jstr(cluster, "name"), &call->error);
+        if (!job)
+            return NULL;
+        jmerge(cluster, jpack(a, "{ss ss sn s[] s{} s[] s[]}", "health", "incomplete", "summary",
+                              "Not every node has joined yet.", "checked", "nodes", "outputs", "drift", "problems"));
+        jmerge(cluster, jget(cluster, "status"));
+        json_object_del(cluster, "status");
+        jset(cluster, "job", job);
+        /* What a job has yet to do is not drift. */
+        if (job_is_unfinished(job))
+            jmerge(cluster, jpack(a, "{s[] s[]}", "drift", "problems"));
+    }
+    return clusters;
+}
+
+json_t *list_clusters(Call *call)
+{
+    return present(call, NULL);
+}
+
+json_t *show_cluster(Call *call)
+{
+    if (!revision_get(call->arena, call->app->store, call->name, 0, &call->error) ||
+        (!str_eq(jstr(call->query, "cached"), "true") && !check_cluster(call->app, call->name, &call->error)))
+        return NULL;
+    json_t *clusters = present(call, call->name);
+    if (clusters && !json_array_size(clusters))
+        error_set(&call->error, ERROR_NOT_FOUND, "There is no cluster named %s.", call->name);
+    return json_array_get(clusters, 0);
+}
+
+json_t *forget_cluster(Call *call)
+{
+    Store *store = call->app->store;
+    AUTO_TRANSACTION transaction = transaction_begin(store);
+    const Ledger *ledger = ledger_get(call->arena, store, call->name, &call->error);
+    const json_t *job = ledger ? latest_job(call->arena, store, call->name, &call->error) : NULL;
+    if (!job)
+        return NULL;
+    if (job_is_unfinished(job)) {
+        error_set(&call->error, ERROR_CONFLICT, "Job %" PRId64 " is at work on %s. Wait for it to end, or cancel it.",
+                  jint(job, "id"), call->name);
+        return NULL;
+    }
+    if (!str_eq(jstr(call->body, "confirm"), call->name)) {
+        error_set(&call->error, ERROR_CONFLICT, "Forgetting %s deletes Slipway's copy of its keys. Its VMs stay.",
+                  call->name);
+        error_set_hint(&call->error, "Export it first, then confirm with its name (--confirm NAME).");
+        return NULL;
+    }
+    json_t *vmids = jpack(call->arena, "[]"), *seeds = jpack(call->arena, "[]");
+    each(record, ledger->nodes) {
+        json_array_append_new(vmids, json_integer(record->vmid));
+        if (record->seed_host)
+            json_array_append(seeds, jpack(call->arena, "s", record->name));
+    }
+    json_t *left = jpack(call->arena, "{sO sO}", "vmids", vmids, "nodesWithSeeds", seeds);
+    return cluster_delete(store, call->name, &call->error) ? call_commit(call, &transaction, call->name, left, left)
+                                                           : NULL;
+}
+
+static const Ledger *open_cluster(Call *call, Work *work, const char **definition)
+{
+    *definition = jstr(revision_get(call->arena, call->app->store, call->name, 0, &call->error), "definition");
+    if (!*definition || !work_open_definition(call->app, call->arena, *definition, work, &call->error))
+        return NULL;
+    return ledger_get(call->arena, call->app->store, call->name, &call->error);
+}
+
+json_t *read_credential(Call *call)
+{
+    Arena *a = call->arena;
+    Work work;
+    const char *definition;
+    const Ledger *ledger = open_cluster(call, &work, &definition);
+    if (!ledger)
+        return NULL;
+    const Flavor *flavor = flavor_find(work.spec->flavor);
+    const Secret *content = NULL;
+    if (str_eq(call->kind, "kubeconfig"))
+        content = cluster_kubeconfig(a, &work, ledger, credential_lifetime, &call->error);
+    else if (str_eq(call->kind, flavor->client_config_name))
+        content = flavor->client_config(a, ledger, credential_lifetime, &call->error);
+    else
+        error_set(&call->error, ERROR_NOT_FOUND, "This cluster has a kubeconfig and a %s.", flavor->client_config_name);
+    const char *expires = time_format(a, time_now() + credential_lifetime);
+    if (!content || !call_audit(call, call->name, jpack(a, "{ss ss}", "kind", call->kind, "expires", expires)))
+        return NULL;
+    return jpack(a, "{ss ss ss}", "kind", call->kind, "expires", expires, "content", secret_reveal(content));
+}
+
+json_t *export_cluster(Call *call)
+{
+    Work work;
+    const char *definition;
+    const Ledger *ledger = open_cluster(call, &work, &definition);
+    json_t *files = ledger ? cluster_export(call->arena, &work, ledger, &call->error) : NULL;
+    if (!files || !call_audit(call, call->name, NULL))
+        return NULL;
+    json_object_set(files, "definition.yaml", jpack(call->arena, "s", definition));
+    return jpack(call->arena, "{sO}", "files", files);
+}
+
+json_t *show_inventory(Call *call)
+{
+    Arena *a = call->arena;
+    const Ledger *ledger = ledger_get(a, call->app->store, call->name, &call->error);
+    if (!ledger)
+        return NULL;
+    json_t *inventory = jpack(a, "{s{s{}}}", "all", "children");
+    each(record, ledger->nodes) {
+        /* Ansible allows no hyphen in a group's name. */
+        const char *group = strings_join(a, str_split(a, record->pool, "-"), "_");
+        jmerge(jget(inventory, "all.children"), jpack(a, "{s{s{s{ss}}}}", group, "hosts", record->hostname,
+                                                      "ansible_host", address_format(a, record->address)));
+    }
+    return inventory;
+}
+
+json_t *list_revisions(Call *call)
+{
+    return revisions_list(call->arena, call->app->store, call->name, &call->error);
+}
+
+json_t *show_revision(Call *call)
+{
+    Arena *a = call->arena;
+    json_t *revision = revision_get(a, call->app->store, call->name, call->id, &call->error);
+    int64_t against = jget(call->query, "against") ? jint(call->query, "against") : jint(revision, "number") - 1;
+    const json_t *other =
+        revision && against ? revision_get(a, call->app->store, call->name, against, &call->error) : json_null();
+    if (!revision || !other)
+        return NULL;
+    jset(revision, "diff",
+         jarray_of(a, text_diff(a, str_or(jstr(other, "definition"), ""), jstr(revision, "definition"))));
+    return revision;
+}

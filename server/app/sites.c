@@ -1,0 +1,140 @@
+#include "internal.h"
+
+json_t *show_site_setup(Call *call)
+{
+    return jpack(call->arena, "{sO ss}", "commands", site_setup_commands(call->arena), "tokenId",
+                 "slipway@pve!slipway");
+}
+
+/* Takes `pve1`, `pve1:8006`, or whatever the browser's address bar holds. */
+static const char *normalize_endpoint(Call *call, const char *text)
+{
+    Arena *a = call->arena;
+    const char *rest = str_trim(a, text);
+    bool has_scheme = str_starts(str_lower(a, rest), "https://");
+    rest += has_scheme ? strlen("https://") : 0;
+    const char *authority = str_lower(a, str_slice(a, rest, strcspn(rest, "/#?")));
+    if (!str_matches(authority, "^([a-z0-9]([a-z0-9.-]*[a-z0-9])?|\\[[0-9a-f:]+\\])(:[0-9]{1,5})?$")) {
+        error_set(&call->error, ERROR_INVALID, "That is not the HTTPS address of a Proxmox host.");
+        error_set_hint(&call->error, "Write it like https://pve1.example.com:8006, without a user name.");
+        return NULL;
+    }
+    return str_format(a, "https://%s%s", authority, has_scheme || str_matches(authority, ":[0-9]+$") ? "" : ":8006");
+}
+
+json_t *fetch_certificate(Call *call)
+{
+    Arena *a = call->arena;
+    const char *url = normalize_endpoint(call, jstr(call->body, "url"));
+    if (!url)
+        return NULL;
+    HttpPool *pool = http_pool_new(a, 1, &call->app->tools.stop);
+    HttpResponse response;
+    CertificateInfo info;
+    if (!http_send(a, pool, &(HttpRequest){.url = url, .handshake_only = true, .timeout = 10 * SECOND}, &response,
+                   &call->error) ||
+        !pki_inspect(a, response.certificate, &info)) {
+        error_set(&call->error, ERROR_FAILED, "%s cannot be reached: %s.", url,
+                  str_or(call->error.message, "it showed no certificate"));
+        error_set_hint(&call->error, "Check the address and the port, which is 8006 unless a proxy is in front.");
+        return NULL;
+    }
+    AUTO_ERROR untrusted = {0};
+    bool trusted = http_send(a, http_pool_new(a, 1, &call->app->tools.stop),
+                             &(HttpRequest){.url = url, .timeout = 10 * SECOND}, &response, &untrusted);
+    return jpack(a, "{ss ss ss ss ss sb}", "url", url, "fingerprint", info.fingerprint, "subject", info.subject,
+                 "issuer", info.issuer, "expires", time_format(a, info.expires), "trusted", trusted);
+}
+
+/* Without a secret in the request, the stored one is kept. */
+static Site *read_site(Call *call, const char *name)
+{
+    Arena *a = call->arena;
+    Site *site = site_from_json(a, call->body);
+    call->target = site->name = name;
+    each(endpoint, site->endpoints)
+        if (!(endpoint->url = normalize_endpoint(call, endpoint->url)))
+            return NULL;
+    Strings mirrors = jkeys(a, site->mirrors);
+    each(key, mirrors) {
+        char *url = str_copy(a, jstr(site->mirrors, *key));
+        for (size_t size = strlen(url); size && url[size - 1] == '/'; size--)
+            url[size - 1] = 0;
+        jset_str(site->mirrors, *key, url);
+    }
+    const Site *stored = jget(call->body, "tokenSecret") ? NULL : site_get(a, call->app->store, name, &call->error);
+    site->token_secret = stored ? stored->token_secret : secret_new(a, jstr(call->body, "tokenSecret"));
+    if (!site->token_secret)
+        error_set(&call->error, ERROR_INVALID, "tokenSecret is missing.");
+    return site->token_secret ? site : NULL;
+}
+
+static json_t *report_on(Call *call, const Site *site, Proxmox *proxmox)
+{
+    SiteFacts facts = site_observe(call->arena, proxmox, site);
+    return site_report(call->arena, site, &facts);
+}
+
+json_t *try_site(Call *call)
+{
+    const Site *site = read_site(call, jstr(call->body, "name"));
+    json_t *report = site ? report_on(call, site, proxmox_new(call->arena, site, &call->app->tools.stop)) : NULL;
+    /* It can send the stored token to a new address, so it is on record. */
+    return report && call_audit(call, site->name, site_to_json(call->arena, site)) ? report : NULL;
+}
+
+json_t *check_site(Call *call)
+{
+    Work work;
+    return work_open(call->app, call->name, &work, &call->error) ? report_on(call, work.site, work.proxmox) : NULL;
+}
+
+json_t *list_sites(Call *call)
+{
+    return sites_list(call->arena, call->app->store, &call->error);
+}
+
+json_t *show_site(Call *call)
+{
+    return site_get(call->arena, call->app->store, call->name, &call->error)
+               ? jfind(list_sites(call), "name", call->name)
+               : NULL;
+}
+
+static json_t *save_site(Call *call, bool is_new)
+{
+    AUTO_TRANSACTION transaction = transaction_begin(call->app->store);
+    const Site *stored = site_get(call->arena, call->app->store, call->name, &call->error);
+    if (stored && is_new)
+        error_set(&call->error, ERROR_CONFLICT, "There is already a site named %s.", call->name);
+    if (is_new ? stored || call->error.kind != ERROR_NOT_FOUND : !stored)
+        return NULL;
+    const Site *site = read_site(call, call->name);
+    if (!site || !site_put(call->app->store, site, &call->error))
+        return NULL;
+    json_t *details = site_to_json(call->arena, site);
+    jset(details, "newSecret", json_boolean(jget(call->body, "tokenSecret")));
+    return call_commit(call, &transaction, site->name, details, show_site(call));
+}
+
+json_t *create_site(Call *call)
+{
+    call->name = jstr(call->body, "name");
+    return save_site(call, true);
+}
+
+json_t *update_site(Call *call)
+{
+    if (str_eq(call->name, jstr(call->body, "name")))
+        return save_site(call, false);
+    error_set(&call->error, ERROR_INVALID, "A site cannot be renamed, because definitions refer to it.");
+    return NULL;
+}
+
+json_t *delete_site(Call *call)
+{
+    AUTO_TRANSACTION transaction = transaction_begin(call->app->store);
+    return site_delete(call->app->store, call->name, &call->error)
+               ? call_commit(call, &transaction, call->name, NULL, json_null())
+               : NULL;
+}

@@ -1,0 +1,94 @@
+/* The HTTP API, from the outside. */
+#include "internal.h"
+
+const char *path_argument(const Cli *cli, size_t index)
+{
+    return str_url_encode(cli->arena, str_or(argument(cli, index), "0"));
+}
+
+const char *query_of(const Cli *cli, const char *names)
+{
+    Buffer query = {.arena = cli->arena};
+    Strings list = str_split(cli->arena, names, " ");
+    each(name, list)
+        if (option(cli, *name))
+            buffer_printf(&query, "%s%s=%s", query.size ? "&" : "?", *name,
+                          str_url_encode(cli->arena, option(cli, *name)));
+    return buffer_text(&query);
+}
+
+bool api_request(Cli *cli, const char *method, const char *path, HttpRequest *request)
+{
+    Arena *a = cli->arena;
+    const char *url = getenv("SLIPWAY_URL"), *token = getenv("SLIPWAY_TOKEN"),
+               *authority = str_or(getenv("SLIPWAY_CACERT"), NULL);
+    if (!str_starts(url, "https://") || !str_matches(token, "^[[:space:]]*[[:graph:]]+[[:space:]]*$")) {
+        error_set(&cli->error, ERROR_INVALID, "%s",
+                  str_starts(url, "https://") ? "SLIPWAY_TOKEN is not set to an API token."
+                                              : "SLIPWAY_URL is not set to the server's https:// address.");
+        return fail_hint(&cli->error, "Make a token under Settings in the dashboard, which shows the lines to export.");
+    }
+    Bytes certificate = {0};
+    if (authority && !file_read(a, authority, MIB, &certificate, &cli->error))
+        return fail_hint(&cli->error, "SLIPWAY_CACERT names the file with the server's certificate.");
+    int size = (int)strlen(url) - (url[strlen(url) - 1] == '/');
+    *request = (HttpRequest){.method = method,
+                             .url = str_format(a, "%.*s/api/v1%s", size, url, path),
+                             .authority = certificate.data,
+                             .authorization = secret_new(a, str_format(a, "Bearer %s", str_trim(a, token))),
+                             .timeout = 5 * MINUTE};
+    return true;
+}
+
+bool api_refused(Cli *cli, const HttpResponse *response)
+{
+    if (response->status < 300)
+        return false;
+    json_t *problem = jparse(cli->arena, response->body.data);
+    cli->problem = jstr(problem, "detail") ? problem : NULL;
+    /* 502 to 504 without a problem document come from a proxy whose server is away. */
+    cli->unreachable = response->status == 503 || (!cli->problem && response->status > 501);
+    error_set(&cli->error, ERROR_FAILED, "%s",
+              str_or(jstr(problem, "detail"),
+                     str_format(cli->arena, "The server answered %ld %s.", response->status, response->reason)));
+    if (jstr(problem, "hint"))
+        error_set_hint(&cli->error, "%s", jstr(problem, "hint"));
+    return true;
+}
+
+json_t *api_call(Cli *cli, const char *method, const json_t *body, const char *format, ...)
+{
+    Arena *a = cli->arena;
+    va_list args;
+    va_start(args, format);
+    const char *path = str_vformat(a, format, args);
+    va_end(args);
+    error_clear(&cli->error);
+    cli->problem = NULL;
+    cli->unreachable = false;
+
+    HttpRequest request;
+    HttpResponse response;
+    if (!api_request(cli, method, path, &request))
+        return NULL;
+    if (body) {
+        request.body = bytes_of(jdump(a, body));
+        push(a, request.headers, "Content-Type: application/json");
+    }
+    if (!http_send(a, cli->pool, &request, &response, &cli->error)) {
+        cli->unreachable = cli->error.kind == ERROR_TRANSIENT;
+        error_set(&cli->error, ERROR_FAILED, "The server at %s cannot be reached: %s.", getenv("SLIPWAY_URL"),
+                  cli->error.message);
+        error_set_hint(&cli->error, "%s",
+                       response.untrusted ? "Set SLIPWAY_CACERT to a copy of tls.crt from the server's data folder, "
+                                            "and use a name that the certificate has."
+                                          : "Check that it runs, and that SLIPWAY_URL is right.");
+        return NULL;
+    }
+    if (api_refused(cli, &response))
+        return NULL;
+    json_t *answer = response.body.size ? jparse(a, response.body.data) : json_null();
+    if (!answer)
+        error_set(&cli->error, ERROR_FAILED, "%s did not answer as Slipway does.", getenv("SLIPWAY_URL"));
+    return answer;
+}

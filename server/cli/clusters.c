@@ -1,0 +1,135 @@
+#include "internal.h"
+
+#include <unistd.h>
+
+int run_cluster_list(Cli *cli)
+{
+    json_t *clusters = api_call(cli, "GET", NULL, "/clusters");
+    each_json(cluster, cli->json ? NULL : clusters) {
+        jset_int(cluster, "nodes", (int64_t)jcount(cluster, "nodes"));
+        jset_int(cluster, "drift", (int64_t)jcount(cluster, "drift"));
+    }
+    return print_list(cli, clusters,
+                      "NAME=name SITE=site HEALTH=health NODES=nodes KUBERNETES=kubernetesVersion DRIFT=drift "
+                      "JOB=job.id STATE=job.state",
+                      "No clusters yet. `slipway apply -f FILE` makes one.");
+}
+
+int run_cluster_show(Cli *cli)
+{
+    Arena *a = cli->arena;
+    json_t *cluster = api_call(cli, "GET", NULL, "/clusters/%s", path_argument(cli, 0));
+    if (!cluster || cli->json)
+        return print_json(cluster);
+    say("%s is %s. %s\nSite %s, revision %d, API at %s\n", jstr(cluster, "name"), jstr(cluster, "health"),
+        jstr(cluster, "summary"), jstr(cluster, "site"), (int)jint(cluster, "revision"),
+        str_or(jstr(cluster, "outputs.kubernetesApi"), "no address yet"));
+    print_table(a, jget(cluster, "nodes"),
+                "NODE=name ROLE=role STATE=state HOST=host VMID=vmid ADDRESS=address MAC=mac OS=osVersion "
+                "KUBERNETES=kubernetesVersion",
+                "No nodes.");
+    if (jcount(cluster, "drift")) {
+        say("\nIt differs from its definition. `slipway apply %s` would:", jstr(cluster, "name"));
+        print_changes(a, jget(cluster, "drift"));
+    }
+    print_problems(a, stdout, NULL, jget(cluster, "problems"));
+    return EXIT_SUCCESS;
+}
+
+/* The text as it is, for a file; or with --json the whole answer. */
+static int print_document(const Cli *cli, const json_t *answer, const char *key)
+{
+    if (!answer || cli->json)
+        return print_json(answer);
+    fputs(is_terminal(stdout) ? str_printable(cli->arena, jstr(answer, key)) : jstr(answer, key), stdout);
+    return EXIT_SUCCESS;
+}
+
+int run_kubeconfig(Cli *cli)
+{
+    return print_document(cli, api_call(cli, "GET", NULL, "/clusters/%s/credentials/kubeconfig", path_argument(cli, 0)),
+                          "content");
+}
+
+int run_talosconfig(Cli *cli)
+{
+    return print_document(
+        cli, api_call(cli, "GET", NULL, "/clusters/%s/credentials/talosconfig", path_argument(cli, 0)), "content");
+}
+
+int run_inventory(Cli *cli)
+{
+    json_t *inventory = api_call(cli, "GET", NULL, "/clusters/%s/inventory", path_argument(cli, 0));
+    if (!inventory || cli->json)
+        return print_json(inventory);
+    fputs(yaml_dump(cli->arena, inventory), stdout);
+    return EXIT_SUCCESS;
+}
+
+int run_export(Cli *cli)
+{
+    Arena *a = cli->arena;
+    json_t *answer = api_call(cli, "GET", NULL, "/clusters/%s/export", path_argument(cli, 0));
+    if (!answer || (cli->json && !option(cli, "output")))
+        return print_json(answer);
+    const char *folder = str_or(option(cli, "output"), str_format(a, "%s-export", argument(cli, 0)));
+    Strings names = jkeys(a, jget(answer, "files"));
+    each(name, names) {
+        if (!str_matches(*name, "^[a-z0-9][a-z0-9.-]*$") || access(str_format(a, "%s/%s", folder, *name), F_OK) == 0) {
+            error_set(&cli->error, ERROR_CONFLICT, "%s/%s would be overwritten. Choose an empty folder with --output.",
+                      folder, *name);
+            return EXIT_FAILURE;
+        }
+    }
+    if (!directory_make(folder, &cli->error))
+        return EXIT_FAILURE;
+    each(name, names)
+        if (!file_write(str_format(a, "%s/%s", folder, *name),
+                        bytes_of(json_string_value(json_object_get(jget(answer, "files"), *name))), 0600, &cli->error))
+            return EXIT_FAILURE;
+    if (cli->json)
+        return print_json(jpack(a, "{ss sO}", "folder", folder, "files", jarray_of(a, names)));
+    say("Wrote %zu files to %s. They hold the cluster's keys.", names.count, folder);
+    return EXIT_SUCCESS;
+}
+
+int run_forget(Cli *cli)
+{
+    Arena *a = cli->arena;
+    json_t *left = api_call(cli, "POST", jpack(a, "{ss*}", "confirm", option(cli, "confirm")), "/clusters/%s/forget",
+                            path_argument(cli, 0));
+    if (!left || cli->json)
+        return print_json(left);
+    say("Forgot %s. Its VMs are as they were: %s.", argument(cli, 0), jdump(a, jget(left, "vmids")));
+    if (jcount(left, "nodesWithSeeds"))
+        say("The seeds of %s are still on Proxmox, and hold secrets. Delete them there.",
+            strings_join(a, jstrings(a, jget(left, "nodesWithSeeds")), ", "));
+    return EXIT_SUCCESS;
+}
+
+int run_revision_list(Cli *cli)
+{
+    return print_list(cli, api_call(cli, "GET", NULL, "/clusters/%s/revisions", path_argument(cli, 0)),
+                      "REVISION=number AUTHOR=author SAVED=created", "None.");
+}
+
+int run_revision_show(Cli *cli)
+{
+    return print_document(
+        cli, api_call(cli, "GET", NULL, "/clusters/%s/revisions/%s", path_argument(cli, 0), path_argument(cli, 1)),
+        "definition");
+}
+
+int run_revision_diff(Cli *cli)
+{
+    Arena *a = cli->arena;
+    json_t *revision = api_call(cli, "GET", NULL, "/clusters/%s/revisions/%s%s", path_argument(cli, 0),
+                                path_argument(cli, 1), query_of(cli, "against"));
+    if (!revision || cli->json)
+        return print_json(revision);
+    say("Revision %d by %s, %s", (int)jint(revision, "number"), jstr(revision, "author"), jstr(revision, "created"));
+    Strings lines = jstrings(a, jget(revision, "diff"));
+    each(line, lines)
+        puts(styled(a, **line == '+' ? "32" : **line == '-' ? "31" : "2", *line));
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,87 @@
+#pragma once
+
+#include "slipway/api.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum { EXIT_CHANGES = 2 };
+
+typedef struct {
+    Arena *arena;
+    Strings arguments;
+    json_t *options; /* name to the list of its values; a switch has "" */
+    bool json;
+    HttpPool *pool;
+    Error error;
+    json_t *problem; /* the server's problem document, after a refusal */
+    bool unreachable;
+} Cli;
+
+/* Returns the exit status. With `error` set, that is printed. */
+typedef int Handler(Cli *cli);
+
+typedef struct {
+    const char *name;
+    const char *arguments; /* `[NAME]` is optional, `NAME...` repeats */
+    const char *options;   /* names from the table of options */
+    Handler *run;
+    const char *summary, *example;
+} Subcommand;
+
+typedef struct {
+    const char *name, *value, *summary;
+} Option;
+
+extern const Subcommand subcommands[];
+extern const Option options[];
+
+const char *argument(const Cli *cli, size_t index);
+const char *option(const Cli *cli, const char *name);
+Strings option_values(const Cli *cli, const char *name);
+bool option_number(Cli *cli, const char *name, json_t *into, const char *key);
+
+/* client.c */
+bool api_request(Cli *cli, const char *method, const char *path, HttpRequest *request);
+bool api_refused(Cli *cli, const HttpResponse *response);
+/* JSON null for an answer without a body. */
+json_t *api_call(Cli *cli, const char *method, const json_t *body, const char *format, ...) PRINTF(4, 5);
+/* An argument, made safe for a path. */
+const char *path_argument(const Cli *cli, size_t index);
+/* Those of the named options that were given, as a query string. */
+const char *query_of(const Cli *cli, const char *names);
+
+/* terminal.c */
+bool is_terminal(FILE *stream);
+/* `text` in an ANSI style, when stdout shows styles. */
+const char *styled(Arena *a, const char *style, const char *text);
+void say(const char *format, ...) PRINTF(1, 2);
+int print_json(const json_t *value);
+/* `columns` is "HEADING=path HEADING=path". */
+void print_table(Arena *a, json_t *rows, const char *columns, const char *when_empty);
+int print_list(Cli *cli, json_t *rows, const char *columns, const char *when_empty);
+void print_problems(Arena *a, FILE *stream, const char *file, json_t *problems);
+void print_changes(Arena *a, json_t *changes);
+/* One line from the terminal or a pipe. */
+const char *ask(Arena *a, const char *prompt, bool hidden);
+/* UTF-8, whichever Unicode form the file is in. */
+const char *read_text_file(Cli *cli, const char *path);
+
+/* follow.c: shows a job until it ends, riding out restarts of the server, and returns the exit status. */
+typedef enum { SHOW_NOTHING, SHOW_PROGRESS, SHOW_LOG, SHOW_LOG_SO_FAR } Show;
+int follow_job(Cli *cli, int64_t job, Show show);
+int report_started(Cli *cli, const json_t *started);
+void print_failures(Arena *a, const json_t *job);
+
+/* plans.c */
+void print_plan(Cli *cli, const json_t *plan);
+
+Handler run_serve, run_validate, run_schema, run_version;
+Handler run_plan, run_apply, run_destroy, run_recreate, run_adopt, run_verify, run_cluster_stop, run_cluster_start,
+    run_node_restart;
+Handler run_cluster_list, run_cluster_show, run_kubeconfig, run_talosconfig, run_inventory, run_export, run_forget,
+    run_revision_list, run_revision_show, run_revision_diff;
+Handler run_job_list, run_job_show, run_job_logs, run_job_wait, run_job_cancel, run_job_retry, run_audit_list,
+    run_audit_verify;
+Handler run_site_setup, run_site_add, run_site_list, run_site_check, run_site_remove, run_token_create, run_token_list,
+    run_token_revoke;

@@ -1,0 +1,179 @@
+/* Commands that make a plan and, with consent, approve it. */
+#include "internal.h"
+
+#include <unistd.h>
+
+enum { MAX_REPLANS = 8 };
+
+void print_plan(Cli *cli, const json_t *plan)
+{
+    Arena *a = cli->arena;
+    const char *file = option(cli, "file");
+    if (jget(plan, "id") && !str_eq(jstr(plan, "operation"), "verify")) {
+        print_changes(a, jget(plan, "changes"));
+        if (jcount(plan, "changes"))
+            say("\nPlan for %s: %s.", jstr(plan, "cluster"), jstr(plan, "summary"));
+        else
+            say("No changes for %s.", jstr(plan, "cluster"));
+    }
+    print_problems(a, stderr, str_eq(file, "-") ? "stdin" : file, jget(plan, "problems"));
+}
+
+static json_t *build_request(Cli *cli, const char *operation)
+{
+    Arena *a = cli->arena;
+    const char *file = option(cli, "file"), *definition = file ? read_text_file(cli, file) : NULL;
+    if (!file && !argument(cli, 0))
+        error_set(&cli->error, ERROR_INVALID, "Name a definition with -f FILE, or a cluster to use its stored one.");
+    else if (str_matches(argument(cli, 0), "\\.(ya?ml|json)$"))
+        error_set(&cli->error, ERROR_INVALID, "%s looks like a file. Write -f %s.", argument(cli, 0), argument(cli, 0));
+    else if (file && option(cli, "revision"))
+        error_set(&cli->error, ERROR_INVALID, "Give a file or a revision, not both.");
+    json_t *request = jpack(a, "{ss ss* ss* sb}", "operation", operation, "definition", definition, "cluster",
+                            argument(cli, 0), "deleteForeignVolumes", option(cli, "delete-foreign-volumes") != NULL);
+    if (cli->arguments.count > 1)
+        jset(request, "nodes", jarray_of(a, (Strings){cli->arguments.items + 1, cli->arguments.count - 1, 0}));
+    return !cli->error.kind && option_number(cli, "revision", request, "revision") &&
+                   option_number(cli, "base-revision", request, "baseRevision")
+               ? request
+               : NULL;
+}
+
+/* The text may hold secrets, and the user has it already. */
+static int print_plan_json(json_t *plan)
+{
+    if (!str_eq(jstr(plan, "operation"), "adopt"))
+        jset(plan, "definition", NULL);
+    return print_json(plan);
+}
+
+static int show_only(Cli *cli, json_t *plan)
+{
+    if (!plan)
+        return EXIT_FAILURE;
+    if (cli->json)
+        print_plan_json(plan);
+    else
+        print_plan(cli, plan);
+    return !jget(plan, "id")                                             ? EXIT_FAILURE
+           : option(cli, "detailed-exitcode") && jcount(plan, "changes") ? EXIT_CHANGES
+                                                                         : EXIT_SUCCESS;
+}
+
+int run_plan(Cli *cli)
+{
+    json_t *request = build_request(cli, "apply");
+    return show_only(cli, request ? api_call(cli, "POST", request, "/plans") : NULL);
+}
+
+static bool is_unattended(const Cli *cli)
+{
+    return option(cli, "yes") || option(cli, "confirm");
+}
+
+/* The approval to send, or NULL. Whether it is enough for a destructive plan is the server's to say. */
+static json_t *gather_consent(Cli *cli, const json_t *plan)
+{
+    Arena *a = cli->arena;
+    const char *name = jstr(plan, "cluster");
+    json_t *approval =
+        jpack(a, "{sb ss*}", "allowDestroy", option(cli, "allow-destroy") != NULL, "confirm", option(cli, "confirm"));
+    if (is_unattended(cli) || !jcount(plan, "changes"))
+        return approval;
+    if (!isatty(STDIN_FILENO) || cli->json) {
+        error_set(&cli->error, ERROR_INVALID, "Nothing was changed, because there is no terminal to ask on.");
+        error_set_hint(&cli->error, "Add %s to go ahead.",
+                       str_matches(jstr(plan, "operation"), "^(destroy|recreate)$")
+                           ? str_format(a, "--confirm %s", name)
+                           : "--yes");
+        return NULL;
+    }
+    bool destructive = jbool(plan, "destructive");
+    const char *answer = ask(
+        a, destructive ? str_format(a, "This destroys data. Type %s to go ahead: ", name) : "Apply this plan? [y/N] ",
+        false);
+    if (destructive ? str_eq(answer, name) : str_matches(answer, "^([yY]|[yY]es)$"))
+        return destructive ? jpack(a, "{sb ss}", "allowDestroy", true, "confirm", name) : approval;
+    error_set(&cli->error, ERROR_INVALID, "Nothing was changed.");
+    return NULL;
+}
+
+static int carry_out(Cli *cli, const json_t *request)
+{
+    for (int attempt = 0; request; attempt++) {
+        json_t *plan = api_call(cli, "POST", request, "/plans");
+        if (str_eq(jstr(plan, "operation"), "adopt") && !cli->json)
+            say("%s", jstr(plan, "definition"));
+        if (!jget(plan, "id") || option(cli, "dry-run"))
+            return show_only(cli, plan);
+        if (!cli->json)
+            print_plan(cli, plan);
+        json_t *approval = gather_consent(cli, plan);
+        json_t *started =
+            approval ? api_call(cli, "POST", approval, "/plans/%" PRId64 "/approval", jint(plan, "id")) : NULL;
+        /* Another cluster may have taken a VMID this instant. The new plan is shown, and needs the same consent. */
+        if (started || !str_eq(jstr(cli->problem, "code"), "stale-plan") || attempt == MAX_REPLANS)
+            return report_started(cli, started);
+        fprintf(stderr, "%s Planning again.\n", cli->error.message);
+    }
+    return EXIT_FAILURE;
+}
+
+int run_apply(Cli *cli)
+{
+    return carry_out(cli, build_request(cli, "apply"));
+}
+
+int run_destroy(Cli *cli)
+{
+    return carry_out(cli, build_request(cli, "destroy"));
+}
+
+int run_recreate(Cli *cli)
+{
+    return carry_out(cli, build_request(cli, "recreate"));
+}
+
+int run_verify(Cli *cli)
+{
+    return carry_out(cli, build_request(cli, "verify"));
+}
+
+int run_cluster_stop(Cli *cli)
+{
+    return carry_out(cli, build_request(cli, "stop"));
+}
+
+int run_cluster_start(Cli *cli)
+{
+    return carry_out(cli, build_request(cli, "start"));
+}
+
+int run_node_restart(Cli *cli)
+{
+    return carry_out(cli, build_request(cli, "restart"));
+}
+
+int run_adopt(Cli *cli)
+{
+    Arena *a = cli->arena;
+    if (!option(cli, "site") || !option(cli, "talosconfig")) {
+        error_set(&cli->error, ERROR_INVALID,
+                  "adopt needs --site, --talosconfig, and one of --vmid, --tag and --pool.");
+        return EXIT_FAILURE;
+    }
+    json_t *vmids = jpack(a, "[]");
+    Strings given = str_split(a, strings_join(a, option_values(cli, "vmid"), ","), ", ");
+    each(text, given) {
+        int64_t vmid;
+        json_array_append(vmids, str_to_int(*text, &vmid) ? jown(a, json_integer(vmid)) : jpack(a, "s", *text));
+    }
+    const char *config = read_text_file(cli, option(cli, "talosconfig"));
+    json_t *request = config ? build_request(cli, "adopt") : NULL;
+    if (request)
+        jset(request, "adopt",
+             jpack(a, "{ss ss ss sO ss* ss*}", "site", option(cli, "site"), "flavor",
+                   flavor_for_client_config("talosconfig")->name, "clientConfig", config, "vmids", vmids, "tag",
+                   option(cli, "tag"), "pool", option(cli, "pool")));
+    return carry_out(cli, request);
+}

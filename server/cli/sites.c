@@ -1,0 +1,137 @@
+/* Sites and API tokens. */
+#include "internal.h"
+
+#include <unistd.h>
+
+int run_site_setup(Cli *cli)
+{
+    json_t *setup = api_call(cli, "GET", NULL, "/site-setup");
+    if (!setup || cli->json)
+        return print_json(setup);
+    say("# Run these as root on one host of the Proxmox cluster. They are the same on Proxmox VE 8 and 9.");
+    each_json(step, jget(setup, "commands"))
+        say("\n# %s\n%s", jstr(step, "purpose"), jstr(step, "command"));
+    return EXIT_SUCCESS;
+}
+
+static json_t *confirm_endpoint(Cli *cli, const char *url, const char *fingerprint)
+{
+    Arena *a = cli->arena;
+    if (fingerprint)
+        return jpack(a, "{ss ss}", "url", url, "fingerprint", fingerprint);
+    const json_t *certificate = api_call(cli, "POST", jpack(a, "{ss}", "url", url), "/site-certificates");
+    if (!certificate || jbool(certificate, "trusted"))
+        return certificate ? jpack(a, "{ss}", "url", url) : NULL;
+    fingerprint = jstr(certificate, "fingerprint");
+    const char *shown = str_format(a, "%s has the fingerprint %s.", jstr(certificate, "url"), fingerprint);
+    static const char where[] = "Proxmox shows it under the host's System > Certificates";
+    if (isatty(STDIN_FILENO) &&
+        str_matches(ask(a, str_format(a, "%s\n%s. Is it the same? [y/N] ", shown, where), false), "^([yY]|[yY]es)$"))
+        return jpack(a, "{ss ss}", "url", url, "fingerprint", fingerprint);
+    error_set(&cli->error, ERROR_INVALID, "%s", shown);
+    error_set_hint(&cli->error, "%s. If it is the same, pass it with --fingerprint.", where);
+    return NULL;
+}
+
+static int report_check(Cli *cli, const json_t *check)
+{
+    Arena *a = cli->arena;
+    if (!check || cli->json) {
+        print_json(check);
+        return jbool(check, "ok") ? EXIT_SUCCESS : EXIT_FAILURE;
+    }
+    each_json(host, jget(check, "hosts")) {
+        jset_str(host, "free", size_approximate(a, jint(host, "memory") - jint(host, "memoryUsed")));
+        static const char *const lists[] = {"storages", "bridges"};
+        for (size_t i = 0; i < COUNT(lists); i++)
+            each_json(item, jget(host, lists[i]))
+                json_array_set(item_all, item_index, jget(item, "name"));
+    }
+    if (jstr(check, "version")) {
+        say("Proxmox VE %s", jstr(check, "version"));
+        print_table(a, jget(check, "hosts"),
+                    "HOST=name ONLINE=online CORES=cores FREE-MEMORY=free STORAGES=storages BRIDGES=bridges",
+                    "No hosts.");
+    }
+    print_problems(a, stdout, NULL, jget(check, "problems"));
+    say("%s", jbool(check, "ok") ? "The site is ready." : "The site is not ready.");
+    return jbool(check, "ok") ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+int run_site_add(Cli *cli)
+{
+    Arena *a = cli->arena;
+    Strings urls = option_values(cli, "url"), fingerprints = option_values(cli, "fingerprint");
+    if (!urls.count) {
+        error_set(&cli->error, ERROR_INVALID, "site add needs --url, the address of a Proxmox host.");
+        return EXIT_FAILURE;
+    }
+    json_t *endpoints = jpack(a, "[]");
+    for (size_t i = 0; i < urls.count; i++)
+        if (json_array_append(endpoints, confirm_endpoint(cli, urls.items[i],
+                                                          i < fingerprints.count ? fingerprints.items[i] : NULL)) != 0)
+            return EXIT_FAILURE;
+    json_t *site = jpack(a, "{ss sO ss ss* ss* s{ss* ss*}}", "name", argument(cli, 0), "endpoints", endpoints,
+                         "tokenId", str_or(option(cli, "token-id"), "slipway@pve!slipway"), "tokenSecret",
+                         str_or(ask(a, "The token's secret: ", true), NULL), "fileStorage", option(cli, "file-storage"),
+                         "mirrors", "imageFactory", option(cli, "image-factory"), "charts", option(cli, "charts"));
+    const json_t *check = api_call(cli, "POST", site, "/site-checks");
+    /* Once Proxmox accepts the token, the site is worth keeping: what it lacks can be added there afterwards. */
+    if (jstr(check, "version") &&
+        !(option(cli, "replace") ? api_call(cli, "PUT", site, "/sites/%s", path_argument(cli, 0))
+                                 : api_call(cli, "POST", site, "/sites")))
+        return EXIT_FAILURE;
+    if (check && !cli->json)
+        say(jstr(check, "version") ? "Saved the site %s." : "The site %s was not saved.", argument(cli, 0));
+    return report_check(cli, check);
+}
+
+int run_site_list(Cli *cli)
+{
+    json_t *sites = api_call(cli, "GET", NULL, "/sites");
+    each_json(site, cli->json ? NULL : sites)
+        each_json(endpoint, jget(site, "endpoints"))
+            json_array_set(endpoint_all, endpoint_index, jget(endpoint, "url"));
+    return print_list(cli, sites, "NAME=name TOKEN=tokenId CLUSTERS=clusters ENDPOINTS=endpoints",
+                      "No sites yet. Start with `slipway site setup`.");
+}
+
+int run_site_check(Cli *cli)
+{
+    return report_check(cli, api_call(cli, "GET", NULL, "/sites/%s/check", path_argument(cli, 0)));
+}
+
+static int report_removed(const Cli *cli, const json_t *answer, const char *what)
+{
+    if (!answer || cli->json)
+        return print_json(answer ? jpack(cli->arena, "{}") : NULL);
+    say("%s %s.", what, argument(cli, 0));
+    return EXIT_SUCCESS;
+}
+
+int run_site_remove(Cli *cli)
+{
+    return report_removed(cli, api_call(cli, "DELETE", NULL, "/sites/%s", path_argument(cli, 0)), "Removed the site");
+}
+
+int run_token_create(Cli *cli)
+{
+    json_t *request = jpack(cli->arena, "{ss}", "name", argument(cli, 0));
+    const json_t *token =
+        option_number(cli, "days", request, "expiresInDays") ? api_call(cli, "POST", request, "/tokens") : NULL;
+    if (!token || cli->json)
+        return print_json(token);
+    say("%s", jstr(token, "token"));
+    return EXIT_SUCCESS;
+}
+
+int run_token_list(Cli *cli)
+{
+    return print_list(cli, api_call(cli, "GET", NULL, "/tokens"), "ID=id NAME=name CREATED=created EXPIRES=expires",
+                      "No tokens.");
+}
+
+int run_token_revoke(Cli *cli)
+{
+    return report_removed(cli, api_call(cli, "DELETE", NULL, "/tokens/%s", path_argument(cli, 0)), "Revoked the token");
+}

@@ -1,0 +1,78 @@
+migrations = custom_target(output: 'store_migrations.c', input: ['../db/001-initial.sql'],
+  command: [embed, 'store_migrations', meson.project_source_root() / 'db', '@INPUT@'])
+catalog = custom_target(output: 'addon_catalog.c', input: ['addons/catalog/cilium.yaml'],
+  command: [embed, 'addon_catalog', meson.current_source_dir() / 'addons/catalog', '@INPUT@'])
+schemas = custom_target(output: 'api_schemas.c', input: ['api/schemas.yaml'],
+  command: [embed, 'api_schemas', meson.current_source_dir() / 'api', '@INPUT@'])
+
+subdir('api/tls')
+
+# A layer may use only those above it.
+layers = {
+  'base': [
+    'base/address.c', 'base/archive.c', 'base/arena.c', 'base/command.c', 'base/crypto.c', 'base/diff.c',
+    'base/error.c', 'base/file.c', 'base/http.c', 'base/json.c', 'base/parallel.c', 'base/pki.c', 'base/probe.c',
+    'base/quantity.c', 'base/text.c', 'base/yaml_read.c', 'base/yaml_write.c',
+  ],
+  'store': [
+    'store/audit.c', 'store/clusters.c', 'store/credentials.c', 'store/events.c', 'store/jobs.c', 'store/ledger.c',
+    'store/open.c', 'store/plans.c', 'store/revisions.c', 'store/settings.c', 'store/sites.c', 'store/sql.c',
+    'store/users.c', migrations,
+  ],
+  'spec': [
+    'spec/check.c', 'spec/describe.c', 'spec/grammar.c', 'spec/keys.c', 'spec/nodes.c', 'spec/parse.c',
+    'spec/problems.c', 'spec/scalars.c', 'spec/values.c',
+  ],
+  'plan': [
+    'plan/changes.c', 'plan/graph.c',
+  ],
+  'jobs': [
+    'jobs/engine.c', 'jobs/record.c', 'jobs/schedule.c', 'jobs/step.c',
+  ],
+  'clients': [
+    'clients/helm/helm.c', 'clients/kube/client.c', 'clients/proxmox/client.c', 'clients/proxmox/properties.c',
+    'clients/proxmox/tasks.c', 'clients/talos/talosctl.c', 'clients/tools.c',
+  ],
+  'machines': [
+    'machines/compare.c', 'machines/devices.c', 'machines/files.c', 'machines/locate.c', 'machines/place.c',
+    'machines/pools.c', 'machines/privileges.c', 'machines/scope.c', 'machines/settings.c', 'machines/site.c',
+    'machines/steps.c',
+  ],
+  'flavors': [
+    'flavors/flavors.c', 'flavors/talos/adopt.c', 'flavors/talos/config.c', 'flavors/talos/edits.c',
+    'flavors/talos/image.c', 'flavors/talos/node.c', 'flavors/talos/secrets.c', 'flavors/talos/spec.c',
+  ],
+  'addons': [
+    'addons/catalog.c', 'addons/steps.c', catalog,
+  ],
+  'cluster': [
+    'cluster/access.c', 'cluster/adopt.c', 'cluster/allocate.c', 'cluster/apply.c', 'cluster/build.c',
+    'cluster/catalog.c', 'cluster/checks.c', 'cluster/describe.c', 'cluster/drain.c', 'cluster/etcd.c',
+    'cluster/fates.c', 'cluster/labels.c', 'cluster/observe.c', 'cluster/operations.c', 'cluster/plan.c',
+    'cluster/runbook.c', 'cluster/status.c', 'cluster/steps_cluster.c', 'cluster/steps_node.c', 'cluster/upkeep.c',
+  ],
+  'app': [
+    'app/app.c', 'app/audit.c', 'app/clusters.c', 'app/draft.c', 'app/jobs.c', 'app/monitor.c', 'app/people.c',
+    'app/plans.c', 'app/sites.c',
+  ],
+  'api': [
+    'api/dashboard.c', 'api/dispatch.c', 'api/events.c', 'api/openapi.c', 'api/respond.c', 'api/routes.c',
+    'api/schema.c', 'api/server.c', schemas, dashboard,
+  ],
+  'cli': [
+    'cli/cli.c', 'cli/client.c', 'cli/clusters.c', 'cli/commands.c', 'cli/follow.c', 'cli/jobs.c', 'cli/offline.c',
+    'cli/plans.c', 'cli/serve.c', 'cli/sites.c', 'cli/terminal.c',
+  ],
+}
+
+above = []
+foreach name, sources : layers
+  layer = static_library(name, sources, include_directories: headers, dependencies: libraries)
+  if get_option('tests')
+    # Linked whole with only the layers above, so a call downwards is an undefined symbol.
+    shared_library(name + '-alone', link_whole: layer, link_with: above + tls_shims, dependencies: libraries)
+  endif
+  above = [layer] + above
+endforeach
+
+slipway = declare_dependency(link_with: above + tls_shims, include_directories: headers, dependencies: libraries)
