@@ -1,0 +1,46 @@
+{{- if not (has (toString .Values.kubeProxyReplacement) (list "true" "false")) }}
+{{- fail "kubeProxyReplacement must be true or false" }}
+{{- end }}
+apiVersion: apps/v1
+kind: DaemonSet
+metadata: {name: cilium}
+spec:
+  selector: {matchLabels: {k8s-app: cilium}}
+  template:
+    metadata: {labels: {k8s-app: cilium}}
+    spec:
+      hostNetwork: true
+      tolerations: [{operator: Exists}]
+      initContainers:
+        - name: clean-cilium-state
+          image: cilium
+          securityContext: {capabilities: {add: {{ toJson .Values.securityContext.capabilities.cleanCiliumState }}}}
+      containers:
+        - name: cilium-agent
+          image: cilium
+          securityContext: {capabilities: {add: {{ toJson .Values.securityContext.capabilities.ciliumAgent }}}}
+          env:
+            - {name: KUBERNETES_SERVICE_HOST, value: {{ quote .Values.k8sServiceHost }}}
+            - {name: KUBERNETES_SERVICE_PORT, value: {{ quote .Values.k8sServicePort }}}
+            - {name: KUBE_PROXY_REPLACEMENT, value: {{ quote .Values.kubeProxyReplacement }}}
+            - {name: L2_ANNOUNCEMENTS, value: {{ quote .Values.l2announcements.enabled }}}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: cilium-operator}
+spec:
+  replicas: {{ .Values.operator.replicas }}
+  strategy: {rollingUpdate: {maxUnavailable: 1}}
+  selector: {matchLabels: {name: cilium-operator}}
+  template:
+    metadata: {labels: {name: cilium-operator}}
+    spec:
+      hostNetwork: true
+      tolerations:
+        - {key: node-role.kubernetes.io/control-plane, operator: Exists}
+        - {key: node.kubernetes.io/not-ready, operator: Exists}
+      affinity:
+        podAntiAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            - {topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {name: cilium-operator}}}
+      containers: [{name: cilium-operator, image: cilium-operator}]

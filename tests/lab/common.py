@@ -1,0 +1,94 @@
+"""What every part of the lab shares: its delays, its referee, and its programs."""
+
+import asyncio
+import os
+import socket
+from collections.abc import Coroutine
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+Json = dict[str, Any]
+MIB = 1 << 20
+GIB = 1 << 30
+
+TALOS_VERSIONS = ("1.11.1", "1.12.6")
+
+
+@dataclass
+class Delays:
+    """Seconds. A model, scaled so that a cluster takes about a minute; not measurements."""
+
+    download: float = 6
+    allocate: float = 0.6
+    lock_timeout: float = 10
+    import_disk: float = 4
+    small_task: float = 0.4
+    start: float = 1.5
+    boot: float = 9
+    time_sync: float = 2
+    etcd_join: float = 3
+    control_plane: float = 4
+    pod_start: float = 6
+    shutdown: float = 3
+    migrate: float = 6
+    node_grace: float = 10
+    statistics: float = 10
+    bad_token: float = 3
+
+    @classmethod
+    def fast(cls) -> "Delays":
+        return cls(**{item.name: item.default / 100 for item in fields(cls) if isinstance(item.default, int | float)})
+
+
+@dataclass
+class Referee:
+    """Counts what Slipway's tokens ask of Proxmox, and records each rule that is broken."""
+
+    requests: int = 0
+    writes: int = 0
+    violations: list[str] = field(default_factory=list)
+
+    def record(self, violation: str) -> None:
+        if violation not in self.violations:
+            self.violations.append(violation)
+
+
+class Background:
+    """Tasks that nobody awaits. A crash in one is a fault of the lab, which the referee reports."""
+
+    def __init__(self, referee: Referee) -> None:
+        self.referee = referee
+        self.tasks: set[asyncio.Task[None]] = set()
+
+    def start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        task = asyncio.create_task(work)
+        self.tasks.add(task)
+        task.add_done_callback(self._finished)
+        return task
+
+    def _finished(self, task: asyncio.Task[None]) -> None:
+        self.tasks.discard(task)
+        if not task.cancelled() and task.exception():
+            task.print_stack()
+            self.referee.record(f"the lab itself failed: {task.exception()!r}")
+
+
+def dying_with_parent(*argv: str | Path) -> list[str]:
+    return ["setpriv", "--pdeathsig", "KILL", *map(str, argv)]
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+def kubernetes_program(name: str, version: str) -> Path:
+    return Path(os.environ["LAB_TOOLS"]) / f"kubernetes-{version}" / name
+
+
+def dig(value: Any, path: str, default: Any = None) -> Any:
+    for key in path.split("."):
+        value = value.get(key) if isinstance(value, dict) else None
+    return default if value is None else value

@@ -1,0 +1,171 @@
+"""Runs the lab and a Slipway server that is connected to it: python3 -m lab.demo --help."""
+
+import argparse
+import asyncio
+import json
+import os
+import secrets
+import shlex
+import shutil
+import signal
+import ssl
+import sys
+from pathlib import Path
+from typing import Any
+
+import aiohttp
+
+from .common import Delays, Json, dying_with_parent, free_port
+from .lab import Lab
+
+MARKER = ".slipway-demo"
+
+
+class Demo:
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.options = options
+        self.folder: Path = options.dir.resolve()
+        self.binary: Path = options.binary.resolve()
+        self.url = f"https://127.0.0.1:{options.port or free_port()}"
+        self.data = self.folder / "data"
+        self.server: asyncio.subprocess.Process | None = None
+        # Written to lab.json, for tests.
+        self.details: Json = {}
+        self.announced: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
+
+    def clear_folder(self) -> None:
+        """The lab keeps no state, so an earlier demo's clusters would be ghosts."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        if self.data.exists() and not (self.folder / MARKER).exists():
+            sys.exit(f"{self.data} was not made by the demo. Choose another --dir.")
+        for name in ("data", "lab"):
+            shutil.rmtree(self.folder / name, ignore_errors=True)
+        for name in ("data.key", "env", "server.log", "lab.json"):
+            (self.folder / name).unlink(missing_ok=True)
+        (self.folder / MARKER).touch()
+
+    async def keep_server_running(self) -> None:
+        argv = dying_with_parent(
+            self.binary,
+            "serve",
+            "--json",
+            "--data",
+            self.data,
+            "--listen",
+            self.url.removeprefix("https://"),
+            "--check-interval",
+            self.options.check_interval,
+        )
+        while True:
+            with (self.folder / "server.log").open("ab") as log:
+                server = self.server = await asyncio.create_subprocess_exec(
+                    *argv, stdout=asyncio.subprocess.PIPE, stderr=log, start_new_session=True
+                )
+            (self.folder / "server.pid.new").write_text(f"{server.pid}\n")
+            (self.folder / "server.pid.new").replace(self.folder / "server.pid")
+            line = await server.stdout.readline() if server.stdout else b""
+            if not self.announced.done():
+                self.announced.set_result(json.loads(line or "{}"))
+            await server.wait()
+            await asyncio.sleep(0.1)
+
+    async def connect(self, lab: Lab, code: str, password: str) -> str:
+        """Does what a user does on the first run, and returns an API token."""
+        context = ssl.create_default_context(cafile=self.data / "tls.crt")
+        async with aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(ssl=context),
+            cookie_jar=aiohttp.CookieJar(unsafe=True),
+            raise_for_status=True,
+        ) as session:
+
+            async def call(method: str, path: str, body: Json | None = None) -> Any:
+                async with session.request(method, f"{self.url}/api/v1{path}", json=body) as response:
+                    return await response.json()
+
+            opened = await call("POST", "/setup", {"code": code, "username": "admin", "password": password})
+            session.headers["X-CSRF-Token"] = opened["csrfToken"]
+            token = [await lab.run_command(step["command"]) for step in (await call("GET", "/site-setup"))["commands"]][
+                -1
+            ]
+            site = {key: lab.describe()[key] for key in ("endpoints", "mirrors")}
+            await call(
+                "POST",
+                "/sites",
+                {"name": "lab", "tokenId": token["full-tokenid"], "tokenSecret": token["value"], **site},
+            )
+            self.details["siteSecret"] = token["value"]
+            return str((await call("POST", "/tokens", {"name": "demo"}))["token"])
+
+    def write_env(self, lab: Lab, token: str) -> None:
+        values = {
+            "SLIPWAY_URL": self.url,
+            "SLIPWAY_TOKEN": token,
+            "SLIPWAY_CACERT": str(self.data / "tls.crt"),
+            "SLIPWAY_DATA": str(self.data),
+            "LAB_PVE_URL": f"{lab.describe()['endpoints'][0]['url']}/api2/json",
+            "LAB_PVE_TOKEN": lab.describe()["token"],
+            "LAB_URL": lab.url,
+            "PATH": f"{self.binary.parent}:{os.environ['PATH']}",
+        }
+        (self.folder / "lab.json").write_text(json.dumps({**lab.describe(), **self.details, "env": values}))
+        (self.folder / "env.new").write_text(
+            "".join(f"export {name}={shlex.quote(value)}\n" for name, value in values.items())
+        )
+        (self.folder / "env.new").replace(self.folder / "env")
+
+    async def prepare(self, lab: Lab) -> None:
+        code, password = (await self.announced).get("setupCode"), secrets.token_hex(8)
+        if not code:
+            sys.exit(f"The server did not start:\n{(self.folder / 'server.log').read_text()}")
+        self.details |= {"setupCode": code, "password": password}
+        self.write_env(lab, "" if self.options.first_run else await self.connect(lab, code, password))
+        sign_in = f"Set-up code: {code}" if self.options.first_run else f"Sign in as admin with the password {password}"
+        print(
+            f"Slipway is at {self.url} (its certificate is self-signed)\n{sign_in}\nFor the command line: . {self.folder / 'env'}\nCtrl-C ends the demo.",
+            flush=True,
+        )
+
+    async def run(self) -> None:
+        stopping = asyncio.Event()
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+        self.clear_folder()
+        lab = Lab(self.folder / "lab", self.options.pve, Delays.fast() if self.options.fast else Delays())
+        await lab.start()
+        keeper = asyncio.create_task(self.keep_server_running())
+        try:
+            await self.prepare(lab)
+            await stopping.wait()
+        finally:
+            keeper.cancel()
+            if self.server and self.server.returncode is None:
+                self.server.terminate()
+                await self.server.wait()
+            await lab.stop()
+            shutil.rmtree(self.folder / "lab", ignore_errors=True)
+
+
+async def main() -> None:
+    root = Path(__file__).parents[2]
+    parser = argparse.ArgumentParser(
+        prog="./dev demo", description="Starts the lab, and a Slipway server that is connected to it."
+    )
+    parser.add_argument("--dir", type=Path, default=root / ".dev/demo", help="for the server's data and the env file")
+    parser.add_argument("--port", type=int, default=8443, help="the server's port; 0 for any free one")
+    parser.add_argument("--fast", action="store_true", help="make the lab's delays near zero")
+    parser.add_argument(
+        "--pve",
+        type=int,
+        choices=(8, 9),
+        default=8 if "pve-8" in os.environ.get("LAB_PVE_SCHEMA", "") else 9,
+        help="the Proxmox version to play",
+    )
+    parser.add_argument("--first-run", action="store_true", help="leave making the admin and the site to you")
+    parser.add_argument("--check-interval", default="1m", help="how often the server checks each cluster")
+    parser.add_argument("--binary", type=Path, default=root / "build/slipway", help=argparse.SUPPRESS)
+    os.umask(0o077)
+    await Demo(parser.parse_args()).run()
+
+
+if __name__ == "__main__":
+    asyncio.run(main())

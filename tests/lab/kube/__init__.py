@@ -1,0 +1,1 @@
+"""Kubernetes: the real control-plane programs, with modelled etcd membership and kubelets."""

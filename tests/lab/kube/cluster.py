@@ -1,0 +1,150 @@
+"""One cluster: its running guests, the addresses at which its API answers, and the rules for stopping a node."""
+
+import asyncio
+import contextlib
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from .. import pki
+from ..pve.model import Datacenter
+from .control_plane import ApiError, ControlPlane
+from .kubelets import Kubelets, is_evictable
+from .membership import Membership
+
+if TYPE_CHECKING:
+    from ..talos.guest import Guest
+
+
+class Door:
+    """Port 6443 of one address, passed through to the real API server."""
+
+    def __init__(self, port: int) -> None:
+        self.port = port
+        self.writers: set[asyncio.StreamWriter] = set()
+        self.server: asyncio.Server | None = None
+
+    async def open(self, address: str) -> None:
+        self.server = await asyncio.start_server(self._serve, address, 6443)
+
+    def close(self) -> None:
+        if self.server:
+            self.server.close()
+        for writer in self.writers:
+            writer.transport.abort()
+
+    async def _pass(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self.writers.add(writer)
+        with contextlib.suppress(OSError):
+            while data := await reader.read(65536):
+                writer.write(data)
+                await writer.drain()
+        self.writers.discard(writer)
+        writer.close()
+
+    async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        with contextlib.suppress(OSError, asyncio.CancelledError):
+            far_reader, far_writer = await asyncio.open_connection("127.0.0.1", self.port)
+            await asyncio.gather(self._pass(reader, far_writer), self._pass(far_reader, writer))
+        writer.close()
+
+
+class Cluster:
+    def __init__(self, dc: Datacenter, folder: Path) -> None:
+        self.dc, self.folder = dc, folder
+        self.authority: pki.Pair | None = None
+        self.guests: list[Guest] = []
+        self.etcd = Membership(self)
+        self.api: ControlPlane | None = None
+        self.doors: dict[str, Door] = {}
+        # Broken rules that stand unless the whole cluster goes down, as it does when it is shut down or destroyed.
+        self.suspicions: list[str] = []
+        self._life: asyncio.Task[None] | None = None
+
+    def signs_for(self, guest: "Guest") -> bool:
+        if guest.config.controlplane:
+            self.authority = pki.Pair.from_config(guest.config.get("machine.ca"))
+        return guest.config.controlplane or any(other.config.controlplane for other in self.guests)
+
+    def reaches_api(self, guest: "Guest") -> bool:
+        return self.etcd.quorate and urlsplit(guest.config.get("cluster.controlPlane.endpoint")).hostname in self.doors
+
+    def arrive(self, guest: "Guest") -> None:
+        self.guests.append(guest)
+        for suspicion in self.suspicions:
+            self.dc.referee.record(suspicion)
+        self._life = self._life or self.dc.background.start(self._live())
+
+    async def _is_undrained(self, guest: "Guest") -> bool:
+        if not self.api or not self.api.ready:
+            return False
+        nodes = {node["metadata"]["name"]: node for node in (await self.api.request("GET", "/api/v1/nodes"))["items"]}
+        pods = (await self.api.request("GET", f"/api/v1/pods?fieldSelector=spec.nodeName={guest.hostname}"))["items"]
+        return guest.hostname in nodes and (
+            not nodes[guest.hostname]["spec"].get("unschedulable") or any(map(is_evictable, pods))
+        )
+
+    async def depart(self, guest: "Guest", *, by_slipway: bool) -> None:
+        with contextlib.suppress(ApiError):
+            if by_slipway and await self._is_undrained(guest):
+                self.suspicions.append(f"{guest.hostname} was stopped undrained")
+        was_quorate = self.etcd.quorate
+        self.guests.remove(guest)
+        if by_slipway and was_quorate and not self.etcd.quorate and len(self.etcd.members) > 1:
+            self.suspicions.append(f"etcd lost its quorum when {guest.hostname} was stopped")
+        self._close_doors(self._wanted_doors())
+        if not self.guests:
+            self.suspicions.clear()
+            await self.stop()
+
+    async def stop(self) -> None:
+        life, api = self._life, self.api
+        self._life = self.api = None
+        self._close_doors(set())
+        if life:
+            life.cancel()
+        if api:
+            await api.stop()
+
+    def _wanted_doors(self) -> set[str]:
+        serving = [guest for guest in self.guests if self.etcd.serves(guest)] if self.api and self.api.ready else []
+        return {address for guest in serving for address in (guest.address, guest.vip) if address}
+
+    def _close_doors(self, kept: set[str]) -> None:
+        for address in self.doors.keys() - kept:
+            self.doors.pop(address).close()
+
+    def _certified_names(self) -> set[str]:
+        controlplanes = [guest for guest in self.guests if guest.config.controlplane]
+        return {
+            name
+            for guest in controlplanes
+            for name in (guest.address, *guest.config.get("cluster.apiServer.certSANs", []))
+        }
+
+    async def _live(self) -> None:
+        while not self.etcd.quorate:
+            await asyncio.sleep(0.05)
+        await asyncio.sleep(self.dc.delays.control_plane)
+        api = self.api = ControlPlane(
+            self.folder, next(guest for guest in self.guests if guest.config.controlplane).config
+        )
+        api.certify(self._certified_names())
+        starting = self.dc.background.start(api.start())
+        kubelets = Kubelets(self, api)
+        try:
+            while True:
+                began = time.monotonic()
+                self.etcd.advance()
+                api.certify(self._certified_names())
+                self._close_doors(self._wanted_doors())
+                for address in self._wanted_doors() - self.doors.keys():
+                    door = self.doors[address] = Door(api.port)
+                    await door.open(address)
+                with contextlib.suppress(ApiError):
+                    if self.doors:
+                        await kubelets.advance()
+                await asyncio.sleep(max(0.2, 2 * (time.monotonic() - began)))
+        finally:
+            starting.cancel()

@@ -1,0 +1,192 @@
+"""Puts the lab together, and serves its control API."""
+
+import os
+import re
+from pathlib import Path
+
+from aiohttp import web
+
+from .common import Background, Delays, Json, Referee, free_port
+from .mirrors import Mirrors
+from .pve.access import ADMINISTRATOR
+from .pve.errors import PveError
+from .pve.model import Datacenter
+from .pve.routing import Call
+from .pve.schema import Schema
+from .pve.server import Fault, Proxy
+from .pve.shell import translate
+from .talos.guests import Guests
+
+
+class Lab:
+    def __init__(self, folder: Path, major: int, delays: Delays) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self.referee = Referee()
+        self.dc = Datacenter(major, delays, self.referee, Background(self.referee))
+        self.guests = self.dc.machines = Guests(self.dc, folder)
+        schema = os.environ.get("LAB_PVE_SCHEMA")
+        self.proxy = Proxy(self.dc, folder, Schema(schema) if schema else None)
+        self.url = f"http://127.0.0.1:{free_port()}"
+
+    async def start(self) -> None:
+        for host in self.dc.online:
+            await self.proxy.set_online(host, online=True)
+        app = web.Application()
+        app.add_routes(Mirrors().routes())
+        app.add_routes(
+            [
+                web.get("/report", self.report),
+                web.get("/state", self.state),
+                web.post("/hosts/{name}", self.change_host),
+                web.post("/guests/{name}", self.change_guest),
+                web.post("/vms/{vmid}", self.change_vm),
+                web.post("/delays", self.change_delays),
+                web.post("/faults", self.set_faults),
+                web.post("/shell", self.shell),
+            ]
+        )
+        runner = web.AppRunner(app, access_log=None)
+        await runner.setup()
+        await web.TCPSite(runner, "127.0.0.1", int(self.url.rpartition(":")[2])).start()
+
+    async def stop(self) -> None:
+        for vm in list(self.dc.vms.values()):
+            await self.guests.power_off(vm, by_slipway=False)
+
+    def describe(self) -> Json:
+        endpoints = [
+            {"url": f"https://127.0.0.1:{port}", "fingerprint": self.proxy.identities[host].fingerprint}
+            for host, port in self.proxy.ports.items()
+        ]
+        return {
+            "url": self.url,
+            "endpoints": endpoints,
+            "token": f"{ADMINISTRATOR}={self.dc.access.tokens[ADMINISTRATOR].secret}",
+            "mirrors": {"imageFactory": f"{self.url}/factory", "charts": f"{self.url}/charts"},
+        }
+
+    async def run_command(self, line: str) -> Json:
+        method, path, parameters = translate(line)
+        return await self.proxy.dispatch(Call(self.dc, ADMINISTRATOR, "pve1", {}, parameters), method, path) or {}
+
+    def _secrets_left(self) -> list[str]:
+        """A seed may stay for as long as its VM has yet to come up on it."""
+        starting = {
+            vm.config.get("smbios1", "")
+            for vm in self.dc.vms.values()
+            if not getattr(self.guests.running.get(vm.vmid), "disk", {}).get("config")
+        }
+        return [
+            f"a secret is left on a storage: {storage.name}:{name}"
+            for storage in self.dc.storages.values()
+            for (_, name), volume in storage.volumes.items()
+            if volume.maker != ADMINISTRATOR and re.search(rb"\n\s+(key|token|secret): \S", volume.data)
+            if not any(uuid and uuid.removeprefix("uuid=").encode() in volume.data for uuid in starting)
+        ]
+
+    async def report(self, _: web.Request) -> web.Response:
+        suspicions = [suspicion for cluster in self.guests.clusters.values() for suspicion in cluster.suspicions]
+        violations = list(dict.fromkeys(self.referee.violations + suspicions + self._secrets_left()))
+        return web.json_response(
+            {"requests": self.referee.requests, "writes": self.referee.writes, "violations": violations}
+        )
+
+    async def state(self, _: web.Request) -> web.Response:
+        vms = []
+        for vm in self.dc.vms.values():
+            guest = self.guests.running.get(vm.vmid)
+            seen = (
+                {"console": guest.console, "machineConfig": guest.disk.get("config"), "image": guest.image}
+                if guest
+                else {}
+            )
+            vms.append(
+                {
+                    "vmid": vm.vmid,
+                    "host": vm.host,
+                    "pool": vm.pool,
+                    "running": bool(vm.started),
+                    "boots": self.guests.boots.get(vm.vmid, 0),
+                    "config": vm.config,
+                    "pending": vm.pending,
+                    **seen,
+                }
+            )
+        volumes = [
+            {
+                "volid": f"{storage.name}:{name}",
+                "host": place,
+                "content": volume.content,
+                "data": volume.data.decode("latin-1"),
+            }
+            for storage in self.dc.storages.values()
+            for (place, name), volume in storage.volumes.items()
+        ]
+        etcd = sorted(
+            member.hostname
+            for cluster in self.guests.clusters.values()
+            if cluster.guests
+            for member in cluster.etcd.members.values()
+        )
+        tasks = [
+            {"type": task.kind, "id": task.subject, "host": task.host, "status": task.status}
+            for task in self.dc.tasks.values()
+        ]
+        faults = sum(fault.times for fault in self.proxy.faults)
+        return web.json_response(
+            {
+                "vms": vms,
+                "volumes": volumes,
+                "etcd": etcd,
+                "tasks": tasks,
+                "pools": list(self.dc.pools),
+                "faultsLeft": faults,
+            }
+        )
+
+    async def change_host(self, request: web.Request) -> web.Response:
+        host, change = request.match_info["name"], await request.json()
+        if host not in self.dc.online:
+            raise web.HTTPNotFound
+        self.dc.bridges[host] = set(change.get("bridges", self.dc.bridges[host]))
+        if change.get("online", self.dc.online[host]) != self.dc.online[host] or change.get("newCertificate"):
+            await self.proxy.set_online(
+                host, online=change.get("online", True), new_certificate=bool(change.get("newCertificate"))
+            )
+        return web.json_response(self.describe())
+
+    async def change_guest(self, request: web.Request) -> web.Response:
+        change = await request.json()
+        for key, names in (("unplugged", self.guests.unplugged), ("hung", self.guests.hung)):
+            if key in change:
+                (names.add if change[key] else names.discard)(request.match_info["name"])
+        return web.json_response({})
+
+    async def change_vm(self, request: web.Request) -> web.Response:
+        """`handOver` tells the referee that the VM and its disks are Slipway's now; `restoreAs` renumbers a stopped VM."""
+        vm, change = self.dc.vms[int(request.match_info["vmid"])], await request.json()
+        volumes = list(filter(None, (self.dc.volume(vm.host, volid) for volid in vm.disks().values())))
+        if change.get("handOver"):
+            vm.maker = "adopted"
+            for volume in volumes:
+                volume.maker = "adopted"
+        if vmid := change.get("restoreAs"):
+            self.dc.vms[vmid] = self.dc.vms.pop(vm.vmid)
+            vm.vmid = vmid
+            for volume in volumes:
+                volume.owner = vmid
+        return web.json_response({})
+
+    async def change_delays(self, request: web.Request) -> web.Response:
+        vars(self.dc.delays).update(await request.json())
+        return web.json_response(vars(self.dc.delays))
+
+    async def set_faults(self, request: web.Request) -> web.Response:
+        self.proxy.faults = [Fault(**fault) for fault in await request.json()]
+        return web.json_response({})
+
+    async def shell(self, request: web.Request) -> web.Response:
+        try:
+            return web.json_response(await self.run_command((await request.json())["command"]))
+        except PveError as error:
+            raise web.HTTPBadRequest(text=f"{error} {error.errors or ''}") from None

@@ -1,0 +1,1 @@
+"""Proxmox VE's API, written from its source and its published schema."""

@@ -1,0 +1,113 @@
+"""Roles, users, tokens and ACLs."""
+
+from ..common import Json
+from .errors import PveError, bad_parameter
+from .routing import Call, route
+
+
+@route("GET", "/access/permissions", "path")
+async def permissions(call: Call) -> Json:
+    access = call.dc.access
+    paths = {
+        "/",
+        "/access",
+        "/access/groups",
+        "/nodes",
+        "/pool",
+        "/sdn",
+        "/storage",
+        "/vms",
+        *(path for path, _, _ in access.acl),
+    }
+    granted = {path: access.permissions(call.user, path) for path in call.items("path") or paths}
+    return {
+        path: {name: int(propagates) for name, propagates in names.items()} for path, names in granted.items() if names
+    }
+
+
+def _privileges(call: Call) -> set[str]:
+    call.require("/access", "Sys.Modify")
+    for unknown in set(call.items("privs")) - call.dc.access.privileges:
+        raise bad_parameter("privs", f"invalid format - invalid privilege '{unknown}'")
+    return set(call.items("privs"))
+
+
+@route("GET", "/access/roles")
+async def roles(call: Call) -> list[Json]:
+    return [
+        {"roleid": name, "privs": ",".join(sorted(privileges))} for name, privileges in call.dc.access.roles.items()
+    ]
+
+
+@route("GET", "/access/roles/{roleid}")
+async def role(call: Call) -> Json:
+    return dict.fromkeys(call.dc.access.roles.get(call.path["roleid"], ()), 1)
+
+
+@route("POST", "/access/roles", "roleid! privs")
+async def add_role(call: Call) -> None:
+    name, privileges = call.parameters["roleid"], _privileges(call)
+    if name in call.dc.access.roles or name.upper().startswith("PVE"):
+        raise PveError(f"create role failed: role '{name}' already exists or is reserved")
+    call.dc.access.roles[name] = privileges
+
+
+@route("PUT", "/access/roles/{roleid}", "privs append")
+async def modify_role(call: Call) -> None:
+    name, privileges, known = call.path["roleid"], _privileges(call), call.dc.access.roles
+    if name not in known:
+        raise PveError(f"update role failed: role '{name}' does not exist")
+    known[name] = privileges | (known[name] if call.flag("append") else set())
+
+
+@route("POST", "/access/users", "userid! comment")
+async def add_user(call: Call) -> None:
+    call.require("/access/groups", "User.Modify")
+    if call.parameters["userid"] in call.dc.access.users:
+        raise PveError(f"create user failed: user '{call.parameters['userid']}' already exists")
+    call.dc.access.users.add(call.parameters["userid"])
+
+
+@route("POST", "/access/users/{userid}/token/{tokenid}", "privsep comment")
+async def add_token(call: Call) -> Json:
+    call.require("/access/groups", "User.Modify")
+    user, name, separated = call.path["userid"], call.path["tokenid"], call.flag("privsep", default=True)
+    return {
+        "value": call.dc.access.add_token(user, name, separated=separated),
+        "full-tokenid": f"{user}!{name}",
+        "info": {"privsep": int(separated)},
+    }
+
+
+@route("DELETE", "/access/users/{userid}/token/{tokenid}")
+async def remove_token(call: Call) -> None:
+    call.require("/access/groups", "User.Modify")
+    call.dc.access.tokens.pop(f"{call.path['userid']}!{call.path['tokenid']}", None)
+
+
+@route("GET", "/access/acl")
+async def acl(call: Call) -> list[Json]:
+    call.require("/access", "Sys.Audit")
+    return [
+        {
+            "path": path,
+            "ugid": who,
+            "roleid": name,
+            "type": "token" if "!" in who else "user",
+            "propagate": int(propagates),
+        }
+        for (path, who, name), propagates in call.dc.access.acl.items()
+    ]
+
+
+@route("PUT", "/access/acl", "path! roles! users tokens propagate delete")
+async def modify_acl(call: Call) -> None:
+    access, path = call.dc.access, call.parameters["path"]
+    call.require(path, "Permissions.Modify")
+    for who in call.items("users") + call.items("tokens"):
+        for name in call.items("roles"):
+            if name not in access.roles or who not in {*access.users, *access.tokens}:
+                raise PveError(f"ACL update failed: role '{name}' or user '{who}' does not exist")
+            access.acl[path, who, name] = call.flag("propagate", default=True)
+            if call.flag("delete"):
+                del access.acl[path, who, name]

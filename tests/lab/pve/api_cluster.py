@@ -1,0 +1,175 @@
+"""Hosts, resources, tasks and pools."""
+
+import itertools
+import time
+
+from ..common import GIB, Json
+from .errors import PveError, bad_parameter
+from .model import HOST_CORES, HOST_MEMORY, Task
+from .routing import Call, route
+
+
+@route("GET", "/version")
+async def version(call: Call) -> Json:
+    release = {8: "8.4", 9: "9.2"}[call.dc.major]
+    return {"version": f"{release}.1", "release": release, "repoid": "0123456789abcdef"}
+
+
+@route("GET", "/nodes")
+async def hosts(call: Call) -> list[Json]:
+    listing = []
+    for host, online in reversed(call.dc.online.items()):
+        entry: Json = {"node": host, "status": "online" if online else "offline"}
+        if online and call.allows(f"/nodes/{host}", "Sys.Audit"):
+            used = sum(vm.memory for vm in call.dc.vms.values() if vm.host == host and vm.started)
+            entry |= {"maxcpu": HOST_CORES, "maxmem": HOST_MEMORY, "mem": used + 2 * GIB, "cpu": 0.02}
+        listing.append(entry)
+    return listing
+
+
+@route("GET", "/cluster/status")
+async def cluster_status(call: Call) -> list[Json]:
+    call.require("/", "Sys.Audit")
+    nodes = [
+        {"type": "node", "id": f"node/{host}", "name": host, "online": int(online)}
+        for host, online in call.dc.online.items()
+    ]
+    return [
+        {"type": "cluster", "id": "cluster", "name": "lab", "nodes": len(nodes), "quorate": int(call.dc.quorate)},
+        *nodes,
+    ]
+
+
+@route("GET", "/cluster/resources", "type")
+async def resources(call: Call) -> list[Json]:
+    listing = []
+    for vm in call.dc.vms.values() if call.parameters.get("type", "vm") == "vm" else ():
+        entry: Json = {"id": f"qemu/{vm.vmid}", "type": "qemu", "vmid": vm.vmid, "node": vm.host, "status": "unknown"}
+        entry |= {key: vm.config[key] for key in ("tags", "lock") if key in vm.config}
+        if vm.pool and call.allows(f"/pool/{vm.pool}", "Pool.Audit"):
+            entry["pool"] = vm.pool
+        if call.dc.online[vm.host] and time.monotonic() - vm.born > call.dc.delays.statistics:
+            status = "running" if vm.started else "stopped"
+            entry |= {
+                "status": status,
+                "name": vm.config.get("name", f"VM {vm.vmid}"),
+                "maxmem": vm.memory,
+                "maxcpu": vm.cores,
+                "template": 0,
+            }
+        if call.allows(f"/vms/{vm.vmid}", "VM.Audit"):
+            listing.append(entry)
+    return listing
+
+
+@route("GET", "/cluster/nextid", "vmid")
+async def next_id(call: Call) -> str:
+    wanted = call.parameters.get("vmid")
+    if wanted and int(wanted) in call.dc.vms:
+        raise bad_parameter("vmid", f"VM {wanted} already exists")
+    return wanted or str(next(vmid for vmid in itertools.count(100) if vmid not in call.dc.vms))
+
+
+@route("GET", "/nodes/{node}/network", "type")
+async def network(call: Call) -> list[Json]:
+    address = {"cidr": f"127.10.0.{int(call.host[-1]) + 1}/16", "gateway": "127.10.0.1"}
+    return [
+        {"iface": name, "type": "bridge", "active": 1} | (address if name == "vmbr0" else {})
+        for name in sorted(call.dc.bridges[call.host])
+        if call.allows(f"/sdn/zones/localnetwork/{name}", "SDN.Audit", "SDN.Use")
+    ]
+
+
+def _describe(task: Task) -> Json:
+    user, _, token = task.user.partition("!")
+    return {
+        "upid": task.upid,
+        "node": task.host,
+        "type": task.kind,
+        "id": task.subject,
+        "user": user,
+        "tokenid": token,
+        "pid": task.pid,
+        "pstart": task.pid * 7,
+        "starttime": task.start,
+    }
+
+
+def _task(call: Call) -> Task:
+    task = call.dc.tasks.get(call.path["upid"])
+    if not task or task.host != call.host:
+        raise bad_parameter("upid", "no such task")
+    if task.user != call.user:
+        call.require(f"/nodes/{call.host}", "Sys.Audit")
+    return task
+
+
+@route("GET", "/nodes/{node}/tasks", "source vmid typefilter limit")
+async def tasks(call: Call) -> list[Json]:
+    wanted = call.parameters
+    return [
+        _describe(task) | ({"status": task.status} if task.status else {})
+        for task in reversed(call.dc.tasks.values())
+        if task.host == call.host
+        and wanted.get("source", "archive") in ("all", "archive" if task.status else "active")
+        and wanted.get("typefilter", task.kind) == task.kind
+        and wanted.get("vmid", task.subject) == task.subject
+        and (task.user == call.user or call.allows(f"/nodes/{call.host}", "Sys.Audit"))
+    ][: int(wanted.get("limit", 50))]
+
+
+@route("GET", "/nodes/{node}/tasks/{upid}/status")
+async def task_status(call: Call) -> Json:
+    task = _task(call)
+    return _describe(task) | (
+        {"status": "stopped", "exitstatus": task.status} if task.status else {"status": "running"}
+    )
+
+
+@route("GET", "/nodes/{node}/tasks/{upid}/log", "start limit")
+async def task_log(call: Call) -> list[Json]:
+    lines = [{"n": number, "t": text} for number, text in enumerate(_task(call).log or ["no content"], 1)]
+    return lines[int(call.parameters.get("start", 0)) :][: int(call.parameters.get("limit", 50))]
+
+
+@route("GET", "/pools")
+async def pools(call: Call) -> list[Json]:
+    return [
+        {"poolid": name, "comment": comment}
+        for name, comment in call.dc.pools.items()
+        if call.allows(f"/pool/{name}", "Pool.Audit")
+    ]
+
+
+def _pool(call: Call, *, exists: bool) -> str:
+    name = call.parameters["poolid"]
+    call.require(f"/pool/{name}", "Pool.Allocate")
+    if (name in call.dc.pools) != exists:
+        raise PveError(f"pool '{name}' {'does not exist' if exists else 'already exists'}")
+    return name
+
+
+@route("POST", "/pools", "poolid! comment")
+async def create_pool(call: Call) -> None:
+    call.dc.pools[_pool(call, exists=False)] = call.parameters.get("comment", "")
+
+
+@route("PUT", "/pools", "poolid! vms allow-move delete")
+async def update_pool(call: Call) -> None:
+    name = _pool(call, exists=True)
+    for vmid in call.items("vms"):
+        call.require(f"/vms/{vmid}", "Permissions.Modify", "VM.Allocate")
+        vm = call.dc.vms[int(vmid)]
+        call.dc.note_write(vm, call.user)
+        if vm.pool and not call.flag("allow-move") and not call.flag("delete"):
+            raise PveError(f"VM {vmid} belongs already to pool '{vm.pool}' and 'allow-move' is not set")
+        vm.pool = None if call.flag("delete") else name
+
+
+@route("DELETE", "/pools", "poolid!")
+async def delete_pool(call: Call) -> None:
+    name = _pool(call, exists=True)
+    for vm in call.dc.vms.values():
+        if vm.pool == name:
+            raise PveError(f"delete pool failed: pool '{name}' is not empty (contains VM {vm.vmid})")
+    del call.dc.pools[name]

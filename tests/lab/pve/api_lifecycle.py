@@ -1,0 +1,144 @@
+"""Starting, stopping, migrating, cloning and deleting VMs."""
+
+import asyncio
+import copy
+import time
+import uuid
+
+from .access import ADMINISTRATOR
+from .api_config import reserve
+from .errors import PveError, bad_parameter
+from .model import HOST_CORES, Task
+from .routing import Call, route
+from .settings import is_nic, nic_mac, parse_properties, print_drive, random_mac
+
+
+@route("POST", "/nodes/{node}/qemu/{vmid}/status/start", "timeout")
+async def start(call: Call) -> str:
+    dc, vm = call.dc, call.vm("VM.PowerMgmt")
+
+    async def work(task: Task) -> None:
+        await asyncio.sleep(dc.delays.start)
+        vm.require_unlocked()
+        if vm.started:
+            raise PveError(f"VM {vm.vmid} already running")
+        vm.config = {key: value for key, value in {**vm.config, **vm.pending}.items() if value is not None}
+        vm.pending = {}
+        if vm.cores > HOST_CORES:
+            raise PveError(f"MAX {HOST_CORES} vcpus allowed per VM on this node")
+        for drive in vm.drives().values():
+            if drive["file"] != "none" and not dc.volume(vm.host, drive["file"]):
+                raise PveError(f"volume '{drive['file']}' does not exist")
+        for key in filter(is_nic, vm.config):
+            if (bridge := parse_properties(vm.config[key], "model").get("bridge")) not in dc.bridges[vm.host]:
+                raise PveError(f"bridge '{bridge}' does not exist")
+        if vm.config.get("bios") == "ovmf" and "efidisk0" not in vm.config:
+            task.log.append("WARN: no efidisk configured! Using temporary efivars disk.")
+        vm.started = time.monotonic()
+        await dc.machines.power_on(vm)
+
+    return call.fork("qmstart", vm.vmid, work)
+
+
+@route("POST", "/nodes/{node}/qemu/{vmid}/status/stop", "timeout")
+async def stop(call: Call) -> str:
+    vm = call.vm("VM.PowerMgmt")
+
+    async def work(_: Task) -> None:
+        await asyncio.sleep(call.dc.delays.small_task)
+        vm.require_unlocked()
+        await call.dc.machines.power_off(vm, by_slipway=call.user != ADMINISTRATOR)
+
+    return call.fork("qmstop", vm.vmid, work)
+
+
+@route("POST", "/nodes/{node}/qemu/{vmid}/status/shutdown", "timeout forceStop")
+async def shutdown(call: Call) -> str:
+    vm = call.vm("VM.PowerMgmt")
+
+    async def work(_: Task) -> None:
+        vm.require_unlocked()
+        obeys = not vm.started or call.dc.machines.obeys_power_button(vm)
+        await asyncio.sleep(call.dc.delays.shutdown if obeys else int(call.parameters.get("timeout", 60)))
+        if not obeys and not call.flag("forceStop"):
+            raise PveError("VM quit/powerdown failed - got timeout")
+        await call.dc.machines.power_off(vm, by_slipway=call.user != ADMINISTRATOR)
+
+    return call.fork("qmshutdown", vm.vmid, work)
+
+
+@route("POST", "/nodes/{node}/qemu/{vmid}/migrate", "target! online with-local-disks")
+async def migrate(call: Call) -> str:
+    dc, vm, target = call.dc, call.vm("VM.Migrate"), call.parameters["target"]
+    if target == vm.host or not dc.online.get(target):
+        raise bad_parameter("target", "target is the local node, unknown, or offline")
+    vm.require_unlocked()
+    if vm.started and not call.flag("online"):
+        raise PveError("can't migrate running VM without --online")
+
+    async def work(task: Task) -> None:
+        local = []
+        for drive in vm.drives().values():
+            storage_name, _, name = drive["file"].partition(":")
+            if drive["file"] == "none" or dc.storage(target, storage_name).shared:
+                continue
+            volume = dc.storages[storage_name].on(vm.host)[name]
+            if (
+                drive.get("media") == "cdrom"
+                or volume.owner != vm.vmid
+                or (vm.started and not call.flag("with-local-disks"))
+            ):
+                task.log.append(f"can't migrate local disk '{drive['file']}'")
+                raise PveError("migration aborted")
+            local.append((dc.storages[storage_name], name))
+        vm.config["lock"] = "migrate"
+        await asyncio.sleep(dc.delays.migrate)
+        for storage, name in local:
+            storage.volumes[target, name] = storage.volumes.pop((vm.host, name))
+        vm.host = target
+        del vm.config["lock"]
+        task.log.append("migration finished successfully")
+
+    return call.fork("qmigrate", vm.vmid, work)
+
+
+@route("POST", "/nodes/{node}/qemu/{vmid}/clone", "newid! name full storage")
+async def clone(call: Call) -> str:
+    dc, source = call.dc, call.vm("VM.Clone")
+    vm = reserve(call, int(call.parameters["newid"]), source.host, "clone")
+
+    async def work(_: Task) -> None:
+        config = source.config | {
+            "smbios1": f"uuid={uuid.uuid4()}",
+            "name": call.parameters.get("name", f"Copy-of-VM-{source.config.get('name')}"),
+        }
+        for key in filter(is_nic, source.config):
+            config[key] = config[key].replace(nic_mac(parse_properties(config[key], "model")), random_mac())
+        for key, volid in source.disks().items():
+            if volume := copy.deepcopy(dc.volume(source.host, volid)):
+                volume.owner, volume.maker = vm.vmid, call.user
+                made = await dc.allocate(vm.host, call.parameters.get("storage", volid.partition(":")[0]), volume)
+                config[key] = print_drive(source.drives()[key] | {"file": made})
+        vm.config = config
+
+    return call.fork("qmclone", source.vmid, work)
+
+
+@route("DELETE", "/nodes/{node}/qemu/{vmid}", "purge destroy-unreferenced-disks")
+async def destroy(call: Call) -> str:
+    dc, vm = call.dc, call.vm("VM.Allocate")
+    if vm.config.get("protection") == "1":
+        raise PveError(f"can't remove VM {vm.vmid} - protection mode enabled")
+    if vm.started:
+        raise PveError(f"VM {vm.vmid} is running - destroy failed")
+    vm.require_unlocked()
+
+    async def work(_: Task) -> None:
+        vm.config["lock"] = "destroyed"
+        await asyncio.sleep(dc.delays.small_task)
+        for volid in vm.disks().values():
+            if (volume := dc.volume(vm.host, volid)) and volume.owner == vm.vmid:
+                dc.free_volume(vm.host, volid, call.user)
+        dc.vms.pop(vm.vmid, None)
+
+    return call.fork("qmdestroy", vm.vmid, work)

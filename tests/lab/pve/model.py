@@ -1,0 +1,201 @@
+"""The data centre's state: hosts, storages, VMs and tasks."""
+
+import asyncio
+import hashlib
+import itertools
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from ..common import GIB, Background, Delays, Json, Referee
+from .access import ADMINISTRATOR, Access
+from .errors import PveError
+from .settings import is_drive, parse_properties
+
+HOST_MEMORY = 512 * GIB
+HOST_CORES = 64
+
+
+@dataclass
+class Volume:
+    content: str
+    size: int
+    maker: str
+    owner: int | None = None
+    data: bytes = b""
+    # What a guest has written to it.
+    state: Json = field(default_factory=dict)
+
+
+@dataclass
+class Storage:
+    name: str
+    kind: str
+    content: set[str]
+    shared: bool = False
+    total: int = 10 * 1024 * GIB
+    hosts: set[str] | None = None
+    volumes: dict[tuple[str, str], Volume] = field(default_factory=dict)
+
+    def place(self, host: str) -> str:
+        return "" if self.shared else host
+
+    def on(self, host: str) -> dict[str, Volume]:
+        return {name: volume for (place, name), volume in self.volumes.items() if place == self.place(host)}
+
+    def used(self, host: str) -> int:
+        return sum(volume.size for volume in self.on(host).values())
+
+
+@dataclass
+class Vm:
+    vmid: int
+    host: str
+    maker: str
+    config: dict[str, str]
+    # None marks a pending deletion.
+    pending: dict[str, str | None] = field(default_factory=dict)
+    pool: str | None = None
+    started: float | None = None
+    born: float = field(default_factory=time.monotonic)
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha1(repr((sorted(self.config.items()), sorted(self.pending.items()))).encode()).hexdigest()
+
+    @property
+    def memory(self) -> int:
+        return int(parse_properties(self.config.get("memory", "512"), "current")["current"]) << 20
+
+    @property
+    def cores(self) -> int:
+        return int(self.config.get("cores", 1)) * int(self.config.get("sockets", 1))
+
+    def drives(self) -> dict[str, dict[str, str]]:
+        return {key: parse_properties(value, "file") for key, value in self.config.items() if is_drive(key)}
+
+    def disks(self) -> dict[str, str]:
+        return {key: drive["file"] for key, drive in self.drives().items() if drive.get("media") != "cdrom"}
+
+    def require_unlocked(self) -> None:
+        if "lock" in self.config:
+            raise PveError(f"VM is locked ({self.config['lock']})")
+
+
+@dataclass
+class Task:
+    upid: str
+    host: str
+    kind: str
+    subject: str
+    user: str
+    pid: int
+    start: int
+    log: list[str] = field(default_factory=list)
+    status: str | None = None
+
+
+class Machines(Protocol):
+    """What runs inside the VMs."""
+
+    async def power_on(self, vm: Vm) -> None: ...
+    async def power_off(self, vm: Vm, *, by_slipway: bool) -> None: ...
+    def obeys_power_button(self, vm: Vm) -> bool: ...
+
+
+class Datacenter:
+    machines: Machines
+
+    def __init__(self, major: int, delays: Delays, referee: Referee, background: Background) -> None:
+        self.major, self.delays, self.referee, self.background = major, delays, referee, background
+        self.access = Access(major)
+        self.online = dict.fromkeys(("pve1", "pve2", "pve3"), True)
+        self.bridges = {host: {"vmbr0"} for host in self.online}
+        self.storages = {
+            "local": Storage("local", "dir", {"iso", "vztmpl", "backup"}),
+            "local-lvm": Storage("local-lvm", "lvmthin", {"images", "rootdir"}),
+            "ceph": Storage("ceph", "rbd", {"images"}, shared=True),
+        }
+        self.vms: dict[int, Vm] = {}
+        self.pools: dict[str, str] = {}
+        self.tasks: dict[str, Task] = {}
+        self._locks: dict[str, asyncio.Lock] = {}
+        self._pids = itertools.count(0x1000)
+
+    @property
+    def quorate(self) -> bool:
+        return sum(self.online.values()) * 2 > len(self.online)
+
+    def vm(self, host: str, vmid: int) -> Vm:
+        if vmid not in self.vms or self.vms[vmid].host != host:
+            raise PveError(f"Configuration file 'nodes/{host}/qemu-server/{vmid}.conf' does not exist")
+        return self.vms[vmid]
+
+    def storage(self, host: str, name: str) -> Storage:
+        if name not in self.storages:
+            raise PveError(f"storage '{name}' does not exist")
+        if host not in (self.storages[name].hosts or self.online):
+            raise PveError(f"storage '{name}' is not available on node '{host}'")
+        return self.storages[name]
+
+    def volume(self, host: str, volid: str) -> Volume | None:
+        storage, _, name = volid.partition(":")
+        return self.storages[storage].on(host).get(name) if storage in self.storages else None
+
+    def free_volume(self, host: str, volid: str, user: str) -> None:
+        storage_name, _, name = volid.partition(":")
+        storage = self.storages[storage_name]
+        volume = storage.volumes.pop((storage.place(host), name))
+        if user != ADMINISTRATOR and volume.maker == ADMINISTRATOR:
+            self.referee.record(f"a foreign volume was deleted: {volid}")
+
+    def note_write(self, vm: Vm, user: str) -> None:
+        if user != ADMINISTRATOR and vm.maker == ADMINISTRATOR:
+            self.referee.record(f"a foreign VM was touched: {vm.vmid}")
+
+    @asynccontextmanager
+    async def locked(self, name: str, complaint: str) -> AsyncIterator[None]:
+        lock = self._locks.setdefault(name, asyncio.Lock())
+        try:
+            await asyncio.wait_for(lock.acquire(), self.delays.lock_timeout)
+        except TimeoutError:
+            raise PveError(complaint) from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    async def allocate(self, host: str, storage_name: str, volume: Volume, name: str | None = None) -> str:
+        storage = self.storage(host, storage_name)
+        complaint = f"can't lock file '/var/lock/pve-manager/pve-storage-{storage_name}' - got timeout"
+        if storage.shared:
+            complaint = f"cfs-lock 'storage-{storage_name}' error: got lock request timeout"
+        async with self.locked(f"{storage.place(host)}/{storage_name}", complaint):
+            await asyncio.sleep(self.delays.allocate)
+            if storage.used(host) + volume.size > storage.total:
+                raise PveError(f"not enough space on storage '{storage_name}'")
+            names = (f"vm-{volume.owner}-disk-{number}" for number in itertools.count())
+            name = name or next(name for name in names if name not in storage.on(host))
+            storage.volumes[storage.place(host), name] = volume
+        return f"{storage_name}:{name}"
+
+    def fork(self, host: str, kind: str, subject: object, user: str, work: Callable[[Task], Awaitable[None]]) -> str:
+        pid, start = next(self._pids), int(time.time())
+        upid = f"UPID:{host}:{pid:08X}:{pid * 7:08X}:{start:08X}:{kind}:{subject}:{user}:"
+        task = self.tasks[upid] = Task(upid, host, kind, str(subject), user, pid, start)
+
+        async def run() -> None:
+            try:
+                await work(task)
+            except PveError as error:
+                task.status = str(error)
+                task.log.append(f"TASK ERROR: {error}")
+            else:
+                warnings = sum(line.startswith("WARN") for line in task.log)
+                task.status = f"WARNINGS: {warnings}" if warnings else "OK"
+                task.log.append(f"TASK {task.status}")
+
+        self.background.start(run())
+        return upid

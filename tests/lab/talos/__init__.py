@@ -1,0 +1,1 @@
+"""Talos guests, which boot from what their VM really has and serve the real talosctl."""

@@ -1,0 +1,84 @@
+"""Machine configurations, as a node reads them."""
+
+import asyncio
+import copy
+import ipaddress
+import subprocess
+from asyncio.subprocess import PIPE
+from typing import Any
+
+import yaml
+
+from ..common import Json, dig
+
+GUEST_NETWORK = ipaddress.ip_network("127.10.0.0/16")
+
+# What Talos 1.12 changes without a reboot, besides all of `cluster` and every other document.
+LIVE_MACHINE_KEYS = """ca acceptedCAs time certSANs install network sysfs sysctls logging controlPlane kubelet kernel registries pods
+seccompProfiles nodeAnnotations nodeLabels nodeTaints"""
+LIVE_FEATURES = ("kubernetesTalosAPIAccess", "kubePrism", "hostDNS", "imageCache", "nodeAddressSortAlgorithm")
+
+
+async def validate(text: str) -> str | None:
+    """The real talosctl's complaint, if it has one."""
+    process = await asyncio.create_subprocess_exec(
+        "talosctl", "validate", "--mode", "cloud", "--config", "/dev/stdin", stdin=PIPE, stdout=PIPE, stderr=PIPE
+    )
+    _, complaint = await process.communicate(text.encode())
+    return complaint.decode().strip() if process.returncode else None
+
+
+def read_seed(iso: bytes) -> dict[str, str]:
+    """The NoCloud files, if the volume is labelled cidata."""
+    label = iso[16 * 2048 + 40 :][:32].strip()
+    files = {}
+    for name in ("user-data", "meta-data", "network-config") if label in (b"cidata", b"CIDATA") else ():
+        result = subprocess.run(["bsdtar", "-xOf", "-", name], input=iso, capture_output=True, check=False)
+        if result.returncode == 0:
+            files[name] = result.stdout.decode()
+    return files
+
+
+class MachineConfig:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.documents: list[Json] = [document for document in yaml.load_all(text, yaml.CSafeLoader) if document]
+        self.main = next(document for document in self.documents if "kind" not in document)
+
+    def get(self, path: str, default: Any = None) -> Any:
+        return dig(self.main, path, default)
+
+    @property
+    def controlplane(self) -> bool:
+        return self.get("machine.type") in ("controlplane", "init")
+
+    @property
+    def hostname(self) -> str | None:
+        names = [document.get("hostname") for document in self.documents if document.get("kind") == "HostnameConfig"]
+        return next(filter(None, [self.get("machine.network.hostname"), *names]), None)
+
+    def interface(self, mac: str) -> Json:
+        """Talos compares the selector with the MAC in lower case."""
+        links = self.get("machine.network.interfaces", [])
+        return next(
+            (
+                link
+                for link in links
+                if dig(link, "deviceSelector.hardwareAddr") == mac.lower() or link.get("interface") == "eth0"
+            ),
+            {},
+        )
+
+    def address(self, mac: str) -> str | None:
+        """The lab has no DHCP server, and carries one network."""
+        addresses = (ipaddress.ip_interface(text).ip for text in self.interface(mac).get("addresses", []))
+        return next((str(address) for address in addresses if address in GUEST_NETWORK), None)
+
+    def needs_reboot_for(self, other: "MachineConfig") -> bool:
+        def cold(config: MachineConfig) -> Json:
+            machine: Json = copy.deepcopy(config.main["machine"])
+            for key in LIVE_FEATURES:
+                machine.get("features", {}).pop(key, None)
+            return {key: value for key, value in machine.items() if key not in LIVE_MACHINE_KEYS.split() and value}
+
+        return cold(self) != cold(other)

@@ -1,0 +1,43 @@
+"""All guests, and the clusters that their configurations make them members of."""
+
+from pathlib import Path
+
+from ..kube.cluster import Cluster
+from ..pve.model import Datacenter, Vm
+from .config import MachineConfig
+from .guest import Guest
+
+
+class Guests:
+    def __init__(self, dc: Datacenter, folder: Path) -> None:
+        self.dc, self.folder = dc, folder
+        self.running: dict[int, Guest] = {}
+        self.clusters: dict[str, Cluster] = {}
+        self.boots: dict[int, int] = {}
+        # Names of VMs whose cable is out as they boot, and of those that ignore every request to shut down.
+        self.unplugged: set[str] = set()
+        self.hung: set[str] = set()
+
+    def cluster_of(self, config: MachineConfig) -> Cluster:
+        key = config.get("machine.ca.crt") + config.get("cluster.token", "")
+        if key not in self.clusters:
+            self.clusters[key] = Cluster(self.dc, self.folder / f"cluster-{len(self.clusters) + 1}")
+        return self.clusters[key]
+
+    async def power_on(self, vm: Vm) -> None:
+        self.boots[vm.vmid] = self.boots.get(vm.vmid, 0) + 1
+        self.running[vm.vmid] = Guest(self, vm)
+
+    async def power_off(self, vm: Vm, *, by_slipway: bool) -> None:
+        if guest := self.running.pop(vm.vmid, None):
+            if guest.up_since:
+                await guest.cluster.depart(guest, by_slipway=by_slipway)
+            await guest.halt()
+        vm.started = None
+
+    def obeys_power_button(self, vm: Vm) -> bool:
+        return (
+            vm.vmid in self.running
+            and hasattr(self.running[vm.vmid], "config")
+            and vm.config.get("name") not in self.hung
+        )
