@@ -5,7 +5,9 @@ cc = meson.get_compiler('c')
 add_project_arguments('-D_GNU_SOURCE', '-DSLIPWAY_VERSION="@0@"'.format(meson.project_version()),
   '-Wshadow', '-Wvla', '-Wmissing-prototypes', '-Wformat-security', '-fstack-protector-strong', language: 'c')
 add_project_link_arguments('-Wl,-z,relro,-z,now', language: 'c')
-if get_option('b_sanitize') == 'none' and get_option('optimization') != '0'
+if get_option('b_sanitize') != 'none'
+  add_project_arguments('-fno-sanitize-recover=all', language: 'c')
+elif get_option('optimization') != '0'
   add_project_arguments('-D_FORTIFY_SOURCE=2', language: 'c')
 endif
 

@@ -1,0 +1,117 @@
+"""Runs the linters and the tests, and counts them: check.py [lint|unit|e2e [PYTEST ARGS] | format]."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from xml.etree import ElementTree
+
+ROOT = Path(__file__).resolve().parents[1]
+BUILD = ROOT / ".dev/sanitized"
+CORES = os.cpu_count() or 2
+BIOME = "web/node_modules/.bin/biome"
+GENERATED_PAGES = {"docs/keys.md": ["schema", "--markdown"], "docs/cli.md": ["help", "--markdown"]}
+
+
+def sources(*endings: str) -> list[str]:
+    folders = (ROOT / name for name in ("include", "server", "tests", "tools"))
+    return sorted(
+        str(path.relative_to(ROOT)) for folder in folders for path in folder.rglob("*") if path.suffix in endings
+    )
+
+
+def run(argv: list[str], env: dict[str, str] | None = None) -> bool:
+    """Prints the program's output only when it fails."""
+    result = subprocess.run(argv, cwd=ROOT, env=os.environ | (env or {}), capture_output=True, text=True, check=False)
+    if result.returncode:
+        print(f"FAILED: {' '.join(argv)[:200]}\n{result.stdout}{result.stderr}", flush=True)
+    return result.returncode == 0
+
+
+def lint() -> list[bool]:
+    checks = [
+        ["clang-format", "--dry-run", "--Werror", *sources(".c", ".h")],
+        ["ruff", "check", "--no-cache", "tests", "tools"],
+        ["ruff", "format", "--no-cache", "--check", "tests", "tools"],
+        ["/usr/bin/python3", "-m", "mypy", "tests/lab", "tools"],
+        ["shellcheck", "--external-sources", "dev", ".ci/run", *sources(".sh")],
+        [BIOME, "ci", "--error-on-warnings"],
+        ["web/node_modules/.bin/tsc", "--project", "web"],
+    ]
+    with ThreadPoolExecutor(CORES) as pool:
+        tidy = list(pool.map(run, (["clang-tidy", "--quiet", "-p", str(BUILD), file] for file in sources(".c"))))
+        return [all(tidy), *pool.map(run, checks)]
+
+
+def outcomes(report: Path, *, succeeded: bool) -> list[bool]:
+    """One per test. A skipped test has not passed, and a run that broke counts against us."""
+    cases = ElementTree.parse(report).iter("testcase") if report.exists() else iter(())
+    passed = [not any(child.tag in ("failure", "error", "skipped") for child in case) for case in cases]
+    return passed if passed and (succeeded or not all(passed)) else [*passed, False]
+
+
+def unit(reports: Path) -> list[bool]:
+    passed = []
+    for source in sorted((ROOT / "tests/unit").glob("test_*.c")):
+        report = reports / f"{source.stem}.xml"
+        env = {"CMOCKA_MESSAGE_OUTPUT": "xml", "CMOCKA_XML_FILE": str(report), "UBSAN_OPTIONS": "halt_on_error=1"}
+        succeeded = run([str(BUILD / "tests/unit" / source.stem)], env)
+        if not succeeded and report.exists():
+            print(report.read_text())
+        passed += outcomes(report, succeeded=succeeded)
+    return passed
+
+
+def end_to_end(reports: Path, arguments: list[str]) -> list[bool]:
+    report = reports / "e2e.xml"
+    argv = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "--tb=short",
+        f"-n{min(CORES + 1, 8)}",
+        f"--junitxml={report}",
+        *arguments,
+    ]
+    status = subprocess.run(
+        argv, cwd=ROOT, env=os.environ | {"SLIPWAY_BINARY": str(BUILD / "slipway")}, check=False
+    ).returncode
+    return outcomes(report, succeeded=status == 0)
+
+
+def reformat() -> list[bool]:
+    for page, arguments in GENERATED_PAGES.items():
+        (ROOT / page).write_bytes(subprocess.check_output([str(ROOT / "build/slipway"), *arguments]))
+    formatters = [
+        ["clang-format", "-i", *sources(".c", ".h")],
+        ["ruff", "check", "--no-cache", "--fix-only", "tests", "tools"],
+        ["ruff", "format", "--no-cache", "tests", "tools"],
+        [BIOME, "check", "--write"],
+    ]
+    return [run(formatter) for formatter in formatters]
+
+
+def main() -> int:
+    chosen, *arguments = sys.argv[1:] or ["all"]
+    if chosen == "format":
+        return 0 if all(reformat()) else 1
+    passed: list[bool] = []
+    with tempfile.TemporaryDirectory() as reports:
+        parts = {"lint": lint, "unit": lambda: unit(Path(reports)), "e2e": lambda: end_to_end(Path(reports), arguments)}
+        if chosen not in (*parts, "all"):
+            sys.exit(f"./dev test takes one of: {', '.join(parts)}")
+        for name, part in parts.items():
+            if chosen in (name, "all"):
+                began, results = time.monotonic(), part()
+                print(f"{name}: {sum(results)} of {len(results)} in {time.monotonic() - began:.0f} s", flush=True)
+                passed += results
+    print(f"{sum(passed)} passed, {len(passed) - sum(passed)} failed")
+    return 0 if all(passed) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,179 @@
+export interface Session {
+  setupRequired: boolean;
+  user: string | null;
+  csrfToken: string | null;
+  version: string;
+}
+
+export interface Problem {
+  severity: "error" | "warning";
+  path: string;
+  line: number;
+  column: number;
+  message: string;
+  hint: string;
+}
+
+export interface Field {
+  path: string;
+  from: unknown;
+  to: unknown;
+  effect?: "live" | "restart" | "replace";
+  why?: string;
+}
+
+export interface Change {
+  action: string;
+  target: string;
+  destructive: boolean;
+  summary: string;
+  fields: Field[];
+}
+
+export interface Plan {
+  id: number | null;
+  cluster: string | null;
+  operation: string;
+  baseRevision: number;
+  definition: string;
+  definitionChanged: boolean;
+  summary: string;
+  destructive: boolean;
+  changes: Change[];
+  problems: Problem[];
+}
+
+export interface Step {
+  id: number;
+  node: string | null;
+  title: string;
+  state: "pending" | "running" | "done" | "failed" | "skipped" | "cancelled";
+  waitingFor?: string;
+  waitingSince?: string;
+  cause?: string;
+  hint?: string;
+}
+
+export interface Job {
+  id: number;
+  cluster: string;
+  kind: string;
+  state: string;
+  actor: string;
+  revision: number;
+  created: string;
+  finished: string | null;
+  summary: string;
+  steps?: Step[];
+}
+
+export interface LogLine {
+  id: number;
+  at: string;
+  level: string;
+  step: number | null;
+  node: string | null;
+  message: string;
+}
+
+export interface ClusterNode {
+  name: string;
+  role: string;
+  state: string;
+  host: string | null;
+  vmid: number;
+  address: string;
+  mac: string;
+  cores: number | null;
+  memory: string | null;
+  reason: string | null;
+}
+
+export interface Cluster {
+  name: string;
+  site: string;
+  revision: number;
+  health: string;
+  summary: string;
+  checked: string | null;
+  flavor?: string;
+  clientConfig?: string;
+  osVersion?: string;
+  kubernetesVersion?: string;
+  nodes: ClusterNode[];
+  outputs: { kubernetesApi?: string | null; loadBalancerRange?: string };
+  drift: Change[];
+  problems: Problem[];
+  job: Job | null;
+}
+
+export interface Revision {
+  number: number;
+  author: string;
+  created: string;
+  definition?: string;
+  diff?: string[];
+}
+
+export interface Endpoint {
+  url: string;
+  fingerprint: string | null;
+}
+
+export interface Site {
+  name: string;
+  endpoints: Endpoint[];
+  tokenId: string;
+  fileStorage: string;
+  mirrors: { imageFactory?: string; charts?: string };
+  clusters: string[];
+}
+
+export interface Certificate {
+  url: string;
+  fingerprint: string;
+  issuer: string;
+  expires: string;
+  trusted: boolean;
+}
+
+export interface SiteCheck {
+  ok: boolean;
+  version: string | null;
+  problems: Problem[];
+  hosts: {
+    name: string;
+    online: boolean;
+    cores: number;
+    memory: number;
+    memoryUsed: number;
+    storages: { name: string; content: string[]; available: number }[];
+    bridges: { name: string; address: string | null; gateway: string | null }[];
+  }[];
+}
+
+export interface Token {
+  id: number;
+  name: string;
+  created: string;
+  expires: string | null;
+}
+
+export interface AuditEntry {
+  id: number;
+  at: string;
+  actor: string;
+  action: string;
+  target: string;
+  outcome: string;
+  details: Record<string, unknown>;
+}
+
+export interface Schema {
+  type?: string;
+  description?: string;
+  enum?: string[];
+  properties?: Record<string, Schema>;
+  additionalProperties?: Schema | false;
+  items?: Schema;
+}

@@ -1,0 +1,173 @@
+import type { ComponentChildren, JSX, VNode } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import type { ApiError } from "./api";
+import type { Resource } from "./hooks";
+import type { Problem } from "./types";
+
+const TONES: Record<string, string> = {
+  good: "healthy ready succeeded done ok online",
+  busy: "running cancelling starting working",
+  warn: "degraded incomplete not-ready unknown warning",
+  bad: "down failed missing refused offline error",
+};
+const SHAPES: Record<string, string> = { good: "✓", busy: "", warn: "!", bad: "✕", idle: "–" };
+
+/** A state by shape and word as well as colour. */
+export function State({ is }: { is: string }): VNode {
+  const tone = Object.keys(TONES).find((name) => TONES[name]?.split(" ").includes(is)) ?? "idle";
+  return (
+    <span class={`state ${tone}`}>
+      <i aria-hidden="true">{SHAPES[tone]}</i>
+      {is}
+    </span>
+  );
+}
+
+export function CopyButton({ text, label = "Copy" }: { text: string; label?: string }): VNode {
+  const [copied, setCopied] = useState(false);
+  const copy = async (): Promise<void> => {
+    await navigator.clipboard.writeText(text);
+    setCopied(true);
+    setTimeout(() => setCopied(false), 1200);
+  };
+  return (
+    <button type="button" class="copy" onClick={copy} aria-label={label}>
+      {copied ? "Copied" : "Copy"}
+    </button>
+  );
+}
+
+export function Id({ children }: { children: string | number }): VNode {
+  return (
+    <span class="id">
+      <code>{children}</code>
+      <CopyButton text={String(children)} label={`Copy ${children}`} />
+    </span>
+  );
+}
+
+export function Shell({ text }: { text: string }): VNode {
+  return (
+    <div class="shell">
+      <pre>{text}</pre>
+      <CopyButton text={text} label="Copy the commands" />
+    </div>
+  );
+}
+
+/** Shows `code` between backticks as code, and everything as text. */
+export function Prose({ children }: { children: string }): VNode {
+  return <>{children.split("`").map((part, index) => (index % 2 ? <code key={part}>{part}</code> : part))}</>;
+}
+
+export function Failure({ error }: { error?: ApiError }): VNode | null {
+  if (!error) return null;
+  return (
+    <div class="notice bad" role="alert">
+      <strong>{error.message}</strong>
+      {error.hint && (
+        <p>
+          <Prose>{error.hint}</Prose>
+        </p>
+      )}
+    </div>
+  );
+}
+
+export function Loaded<T>({ of, children }: { of: Resource<T>; children: (data: T) => ComponentChildren }): VNode {
+  return (
+    <>
+      <Failure error={of.error} />
+      {of.data !== undefined ? children(of.data) : !of.error && <p class="loading">Loading…</p>}
+    </>
+  );
+}
+
+export function Page(props: {
+  title: string;
+  above?: [string, string];
+  actions?: ComponentChildren;
+  children: ComponentChildren;
+}): VNode {
+  useEffect(() => {
+    document.title = `${props.title} · Slipway`;
+  }, [props.title]);
+  return (
+    <>
+      <header class="page">
+        <div>
+          {props.above && <a href={props.above[1]}>{props.above[0]}</a>}
+          <h1>{props.title}</h1>
+        </div>
+        <div class="actions">{props.actions}</div>
+      </header>
+      {props.children}
+    </>
+  );
+}
+
+export function Empty({ title, children }: { title: string; children: ComponentChildren }): VNode {
+  return (
+    <div class="card empty">
+      <h2>{title}</h2>
+      {children}
+    </div>
+  );
+}
+
+export function Table({ head, children }: { head: string[]; children: ComponentChildren }): VNode {
+  return (
+    <div class="card scroll">
+      <table>
+        <thead>
+          <tr>
+            {head.map((name) => (
+              <th key={name}>{name}</th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>{children}</tbody>
+      </table>
+    </div>
+  );
+}
+
+export function Input({
+  label,
+  help,
+  ...input
+}: { label: string; help?: string } & JSX.IntrinsicElements["input"]): VNode {
+  return (
+    <label class="field">
+      <span>{label}</span>
+      <input spellcheck={false} {...input} />
+      {help && <small>{help}</small>}
+    </label>
+  );
+}
+
+export function Problems({ list, onPick }: { list: Problem[]; onPick?: (problem: Problem) => void }): VNode {
+  return (
+    <>
+      {list.map((problem) => (
+        <div key={problem.path + problem.message} class={`notice ${problem.severity === "error" ? "bad" : "warn"}`}>
+          <div class="row">
+            <State is={problem.severity} />
+            {onPick && (
+              <button type="button" class="link" onClick={() => onPick(problem)}>
+                Line {problem.line}
+                {problem.path && `: ${problem.path}`}
+              </button>
+            )}
+          </div>
+          <strong>
+            <Prose>{problem.message}</Prose>
+          </strong>
+          <p>
+            <Prose>{problem.hint}</Prose>
+          </p>
+        </div>
+      ))}
+    </>
+  );
+}
