@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from xml.etree import ElementTree
@@ -101,7 +102,11 @@ def main() -> int:
         return 0 if all(reformat()) else 1
     passed: list[bool] = []
     with tempfile.TemporaryDirectory() as reports:
-        parts = {"lint": lint, "unit": lambda: unit(Path(reports)), "e2e": lambda: end_to_end(Path(reports), arguments)}
+        parts: dict[str, Callable[[], list[bool]]] = {
+            "lint": lint,
+            "unit": lambda: unit(Path(reports)),
+            "e2e": lambda: end_to_end(Path(reports), arguments),
+        }
         if chosen not in (*parts, "all"):
             sys.exit(f"./dev test takes one of: {', '.join(parts)}")
         for name, part in parts.items():

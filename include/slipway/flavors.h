@@ -24,7 +24,6 @@ typedef struct {
     const char *name;
     const char *client_config_name; /* what users call the credential for the system's own API */
     const Key *keys;
-    const char *fixed_keys; /* those that a running cluster cannot change, separated by spaces */
 
     /* ---- Pure ---- */
     void (*check)(Arena *a, const Spec *spec, Problems *problems);
@@ -46,6 +45,10 @@ typedef struct {
     bool (*configure)(Arena *a, Guest guest, const Secret *config, ConfigureMode mode, bool *needs_restart,
                       Error *error);
     bool (*shut_down)(Arena *a, Guest guest, Error *error);
+    /* Begins to install the definition's image over the running system, which then restarts by itself. */
+    bool (*upgrade)(Arena *a, Guest guest, Error *error);
+    /* Whether its Kubernetes Node shows that it runs the definition's image. */
+    bool (*runs_image)(Arena *a, Guest guest, const json_t *kube_node);
     /* Founds etcd. Also true when this node has done so before. */
     bool (*bootstrap)(Arena *a, Guest guest, Error *error);
     /* Succeeds only while the node's own member is healthy. */

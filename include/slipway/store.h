@@ -15,7 +15,7 @@ typedef struct {
     bool open;
 } Transaction;
 
-#define AUTO_TRANSACTION __attribute__((cleanup(transaction_end))) Transaction
+#define AUTO_TRANSACTION __attribute__((cleanup(transaction_end), unused)) Transaction
 Transaction transaction_begin(Store *store);
 bool transaction_commit(Transaction *transaction, Error *error);
 void transaction_end(Transaction *transaction);
@@ -102,7 +102,7 @@ typedef LIST(NodeRecord) NodeRecords;
 
 typedef struct {
     const char *cluster, *site;
-    /* founder, bootstrapped, poweredOff, dismantling, proxmoxPools, addons, flavor, endpoint */
+    /* founder, bootstrapped, poweredOff, dismantling, proxmoxPools, addons, flavor, endpoint, issued */
     json_t *state;
     const Secret *secrets;
     /* While a node is being replaced, its old record comes before its new one. */

@@ -32,7 +32,7 @@ const Route routes[] = {
     {"GET",    "/clusters",          ROLE_VIEWER,   list_clusters,       "listClusters",     "List clusters as last checked", .response = "Cluster[]"},
     {"GET",    "/clusters/{name}",   ROLE_VIEWER,   show_cluster,        "getCluster",       "Check a cluster now: health, nodes and drift", .response = "Cluster", .query = "cached"},
     {"POST",   "/clusters/{name}/forget", ROLE_ADMIN, forget_cluster,    "forgetCluster",    "Drop a cluster and leave its VMs", "cluster.forget", "Confirmation", .response = "Forgotten"},
-    {"GET",    "/clusters/{name}/credentials/{kind}", ROLE_ADMIN, read_credential, "getCredential", "Mint an admin kubeconfig or talosconfig", "credential.read", .response = "Credential"},
+    {"GET",    "/clusters/{name}/credentials/{kind}", ROLE_ADMIN, read_credential, "getCredential", "Mint an admin kubeconfig or talosconfig", "credential.read", .response = "Credential", .query = "days"},
     {"GET",    "/clusters/{name}/export", ROLE_ADMIN, export_cluster,    "exportCluster",    "The definition, secrets and machine configurations", "cluster.export", .response = "Export"},
     {"GET",    "/clusters/{name}/inventory", ROLE_VIEWER, show_inventory, "getInventory",    "An Ansible inventory with a group per pool", .response = "Object"},
     {"GET",    "/clusters/{name}/revisions", ROLE_VIEWER, list_revisions, "listRevisions",   "List the definition's revisions, newest first", .response = "Revision[]"},

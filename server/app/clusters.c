@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-static const int64_t credential_lifetime = 365 * DAY;
+enum { LONGEST_CREDENTIAL_DAYS = 365 };
 
 static json_t *present(Call *call, const char *name)
 {
@@ -88,16 +88,27 @@ json_t *read_credential(Call *call)
         return NULL;
     const Flavor *flavor = flavor_find(work.spec->flavor);
     const Secret *content = NULL;
+    int64_t days = jget(call->query, "days") ? jint(call->query, "days") : LONGEST_CREDENTIAL_DAYS;
+    if (days < 1 || days > LONGEST_CREDENTIAL_DAYS) {
+        error_set(&call->error, ERROR_INVALID, "A credential lasts from 1 to %d days.", LONGEST_CREDENTIAL_DAYS);
+        return NULL;
+    }
+    int64_t credential_lifetime = days * DAY;
     if (str_eq(call->kind, "kubeconfig"))
         content = cluster_kubeconfig(a, &work, ledger, credential_lifetime, &call->error);
     else if (str_eq(call->kind, flavor->client_config_name))
         content = flavor->client_config(a, ledger, credential_lifetime, &call->error);
     else
         error_set(&call->error, ERROR_NOT_FOUND, "This cluster has a kubeconfig and a %s.", flavor->client_config_name);
-    const char *expires = time_format(a, time_now() + credential_lifetime);
-    if (!content || !call_audit(call, call->name, jpack(a, "{ss ss}", "kind", call->kind, "expires", expires)))
+    int64_t expires = time_now() + credential_lifetime;
+    AUTO_TRANSACTION transaction = transaction_begin(call->app->store);
+    if (!content || !ledger_set_state(call->app->store, call->name, str_format(a, "issued.%s", call->kind),
+                                      jown(a, json_integer(expires)), &call->error))
         return NULL;
-    return jpack(a, "{ss ss ss}", "kind", call->kind, "expires", expires, "content", secret_reveal(content));
+    json_t *details = jpack(a, "{ss ss}", "kind", call->kind, "expires", time_format(a, expires)),
+           *answer = jclone(a, details);
+    jset_str(answer, "content", secret_reveal(content));
+    return call_commit(call, &transaction, call->name, details, answer);
 }
 
 json_t *export_cluster(Call *call)

@@ -70,7 +70,8 @@ static bool is_within(json_t *changes, const json_t *approved)
         if (!before ||
             (jbool(change, "destructive") &&
              (!jbool(before, "destructive") || !str_eq(jstr(before, "uuid"), jstr(change, "uuid")))) ||
-            (str_eq(jstr(change, "action"), "restart") && !str_eq(jstr(before, "action"), "restart")))
+            (str_matches(jstr(change, "action"), "^(restart|upgrade)$") &&
+             !str_eq(jstr(before, "action"), jstr(change, "action"))))
             return false;
     }
     return true;

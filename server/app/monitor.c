@@ -1,6 +1,17 @@
 /* Looks at clusters, on request and on a schedule. It changes nothing but their stored status. */
 #include "internal.h"
 
+/* Slipway mints its own credentials as it needs them. Those that people downloaded do run out. */
+static void warn_of_expiry(Arena *a, const Ledger *ledger, Problems *problems)
+{
+    const char *kind;
+    json_t *expires;
+    json_object_foreach(jget(ledger->state, "issued"), kind, expires)
+        if (llabs(jint(expires, "") - time_now()) < 30 * DAY)
+            problem_warning(problems, "", "Download a new one.", "The %s that was last downloaded is valid until %s.",
+                            kind, time_format(a, jint(expires, "")));
+}
+
 bool check_cluster(App *app, const char *name, Error *error)
 {
     AUTO_ARENA a = arena_new();
@@ -10,6 +21,7 @@ bool check_cluster(App *app, const char *name, Error *error)
     if (!draft.world || app_is_stopping(app))
         return fail(error, ERROR_TRANSIENT, "The cluster %s cannot be checked now.", name);
     json_t *status = cluster_status(a, &draft.inputs, draft.world);
+    warn_of_expiry(a, draft.inputs.ledger, &draft.plan.problems);
     jset_str(status, "checked", time_format(a, time_now()));
     jset(status, "drift", plan_changes_to_json(a, &draft.plan));
     jset(status, "problems", problems_to_json(a, &draft.plan.problems));

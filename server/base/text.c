@@ -266,7 +266,7 @@ const char *strings_nearest(Strings candidates, const char *text)
         }
     }
     each(candidate, candidates)
-        if (!nearest && strlen(text) >= 3 && strcasestr(*candidate, text))
+        if (!nearest && *candidate && strlen(text) >= 3 && strcasestr(*candidate, text))
             nearest = *candidate;
     return nearest;
 }

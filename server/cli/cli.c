@@ -4,7 +4,7 @@
 
 const char *argument(const Cli *cli, size_t index)
 {
-    return index < cli->arguments.count ? cli->arguments.items[index] : NULL;
+    return cli->arguments.items && index < cli->arguments.count ? cli->arguments.items[index] : NULL;
 }
 
 Strings option_values(const Cli *cli, const char *name)

@@ -22,7 +22,7 @@ bool api_request(Cli *cli, const char *method, const char *path, HttpRequest *re
     Arena *a = cli->arena;
     const char *url = getenv("SLIPWAY_URL"), *token = getenv("SLIPWAY_TOKEN"),
                *authority = str_or(getenv("SLIPWAY_CACERT"), NULL);
-    if (!str_starts(url, "https://") || !str_matches(token, "^[[:space:]]*[[:graph:]]+[[:space:]]*$")) {
+    if (!url || !str_starts(url, "https://") || !str_matches(token, "^[[:space:]]*[[:graph:]]+[[:space:]]*$")) {
         error_set(&cli->error, ERROR_INVALID, "%s",
                   str_starts(url, "https://") ? "SLIPWAY_TOKEN is not set to an API token."
                                               : "SLIPWAY_URL is not set to the server's https:// address.");

@@ -47,14 +47,18 @@ static int print_document(const Cli *cli, const json_t *answer, const char *key)
 
 int run_kubeconfig(Cli *cli)
 {
-    return print_document(cli, api_call(cli, "GET", NULL, "/clusters/%s/credentials/kubeconfig", path_argument(cli, 0)),
+    return print_document(cli,
+                          api_call(cli, "GET", NULL, "/clusters/%s/credentials/kubeconfig%s", path_argument(cli, 0),
+                                   query_of(cli, "days")),
                           "content");
 }
 
 int run_talosconfig(Cli *cli)
 {
-    return print_document(
-        cli, api_call(cli, "GET", NULL, "/clusters/%s/credentials/talosconfig", path_argument(cli, 0)), "content");
+    return print_document(cli,
+                          api_call(cli, "GET", NULL, "/clusters/%s/credentials/talosconfig%s", path_argument(cli, 0),
+                                   query_of(cli, "days")),
+                          "content");
 }
 
 int run_inventory(Cli *cli)

@@ -168,7 +168,7 @@ static void place(Planner *planner)
     /* Pinned nodes first, so that the others spread around them. */
     for (int pinned = 1; pinned >= 0; pinned--)
         each(fate, planner->fates)
-            if (needs_new_machine(fate) && (fate->node->host != NULL) == pinned)
+            if (fate->node && needs_new_machine(fate) && (fate->node->host != NULL) == pinned)
                 fate->host = placer_place(placer, fate->node);
     each(fate, planner->fates) {
         if (fate->kind != FATE_KEEP && fate->kind != FATE_FINISH)

@@ -47,6 +47,9 @@ static void describe_upkeep(Planner *planner, const Fate *fate, const Upkeep *up
         change.action = ACTION_ADOPT;
         change.summary =
             str_format(planner->arena, "Take over VM %d (%s) as it runs.", fate->record->vmid, fate->record->hostname);
+    } else if (fate->upgrades) {
+        change.action = ACTION_UPGRADE;
+        change.summary = "Drain it, upgrade its system, and wait until it is healthy.";
     } else if (upkeep->restarts) {
         change.action = ACTION_RESTART;
         change.summary = "Drain it, restart it with the changes, and wait until it is healthy.";

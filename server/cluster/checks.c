@@ -5,13 +5,10 @@ static void check_fixed_keys(Planner *planner)
 {
     Arena *a = planner->arena;
     const Spec *previous = planner->inputs->previous;
-    Strings keys = str_split(
-        a,
-        str_format(a,
-                   "os.flavor os.version kubernetes.version kubernetes.cni network.subnet network.vlan network.vip "
-                   "network.podSubnet network.serviceSubnet %s",
-                   planner->flavor->fixed_keys),
-        " ");
+    Strings keys = str_split(a,
+                             "os.flavor kubernetes.version kubernetes.cni network.subnet network.vlan network.vip "
+                             "network.podSubnet network.serviceSubnet",
+                             " ");
     each(key, keys) {
         const json_t *from = jget(previous->json, *key), *to = jget(planner->spec->json, *key);
         if (from != to && !json_equal(from, to) && !problems_at(planner->problems, *key))
@@ -69,6 +66,28 @@ static void check_unseen(Planner *planner, const Fate *fate)
                     "%s cannot be seen: %s.", fate->node->name, fate->facts->vm.reason);
 }
 
+static void check_upgrade(Planner *planner, const Fate *fate)
+{
+    Arena *a = planner->arena;
+    const char *running = planner->flavor->os_version(a, fate->facts->kube);
+    Version from, to;
+    if (!version_parse(planner->spec->os_version, &to))
+        return;
+    if (!version_parse(running, &from))
+        problem_error(planner->problems, "os", "Bring the cluster back to health first.",
+                      "%s cannot be upgraded while Kubernetes does not show its version.", fate->record->name);
+    else if (to.major != from.major || to.minor < from.minor || (to.minor == from.minor && to.patch < from.patch))
+        problem_error(planner->problems, "os.version", str_format(a, "Use %s or later.", running),
+                      "Nodes run %s, and Slipway does not downgrade.", running);
+    else if (to.minor > from.minor + 1)
+        problem_error(planner->problems, "os.version",
+                      str_format(a, "Apply a %d.%d release first.", from.major, from.minor + 1),
+                      "Nodes run %s, and go up one minor version at a time.", running);
+    else
+        problem_warning(planner->problems, "os", "Save one yourself first.",
+                        "Slipway takes no etcd snapshot before an upgrade.");
+}
+
 static void check_quorum(Planner *planner)
 {
     size_t members = 0, lost = 0, staying = 0;
@@ -109,6 +128,13 @@ void check_changes(Planner *planner)
             check_removal(planner, fate);
         if (fate->kind == FATE_UNSEEN)
             check_unseen(planner, fate);
+        if (fate->kind == FATE_KEEP && fate->upgrades)
+            check_upgrade(planner, fate);
+        if (fate->kind == FATE_KEEP && fate->settings.count && !is_running(fate->facts) &&
+            strings_have(fate->node->ignore, "power"))
+            problem_error(planner->problems, node_key_path(planner->arena, fate->node, "ignore"),
+                          "Start it, or stop ignoring its power.",
+                          "%s cannot take its new configuration while it is off.", fate->record->name);
         if (fate->facts->unchecked && !needs_new_machine(fate))
             problem_error(planner->problems, str_format(planner->arena, "nodes.%s", fate->record->name),
                           "Bring the node back, or replace it.", "%s cannot take its new configuration: %s",

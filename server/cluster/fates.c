@@ -70,7 +70,13 @@ static void compare_settings(Arena *a, const Inputs *inputs, Fate *fate)
         bool ignored = fate->record->joined && !str_eq(key, "network") && strings_have(fate->node->ignore, key);
         if (!last || json_equal(last, value) || ignored)
             continue;
-        if (str_eq(path, SETTING_IMAGE))
+        bool image = str_eq(path, SETTING_IMAGE);
+        fate->upgrades = fate->upgrades || (image && fate->record->joined);
+        if (image && fate->record->joined)
+            push(a, fate->settings,
+                 (Field){path, last, value, EFFECT_RESTART,
+                         "The node installs it beside the running system, and restarts into it."});
+        else if (image)
             push(a, fate->identity, (Field){path, last, value, EFFECT_REPLACE, "The VM was made from another image."});
         else
             push(a, fate->settings,

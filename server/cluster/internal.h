@@ -41,6 +41,7 @@ typedef struct {
     Fields identity;          /* differences that only a new VM can settle */
     Adjustments adjustments;
     Fields settings;
+    bool upgrades;    /* the image is among those settings */
     NodeRecord next;  /* its record once the plan is approved; for a replacement, the successor's */
     const char *host; /* where a new VM goes */
 } Fate;
@@ -110,8 +111,10 @@ void run_await_all(Run *run, StepIds steps);
 StepId run_step(Run *run, const char *kind, const char *title, json_t *args, int64_t timeout);
 void run_configure(Run *run, const Fate *fate, Effect up_to);
 void run_start(Run *run, const char *host);
-/* From a started VM to a Ready, schedulable node. */
-void run_return(Run *run, const NodeFacts *facts);
+/* From a started VM to a Ready node. With `node_before`, it must have booted since that was read. */
+void run_rejoin(Run *run, const json_t *node_before);
+/* The same, and then schedulable. */
+void run_return(Run *run, const json_t *node_before);
 /* Gate and drain. Returns the first step, which holds the cluster's disruption lane until run_end_disruption. */
 StepId run_begin_disruption(Run *run, const Fate *fate, bool leaving);
 void run_end_disruption(Run *run, StepId first);

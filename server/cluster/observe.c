@@ -237,12 +237,14 @@ static void observe_for_changes(Observer *observer, const Problems *known)
     const Spec *spec = observer->inputs->spec;
     World *world = observer->world;
     Fates fates = decide_fates(a, observer->inputs, world, NULL);
-    bool builds = false;
-    each(fate, fates)
+    bool builds = false, upgrades = false;
+    each(fate, fates) {
         builds = builds || needs_new_machine(fate);
+        upgrades = upgrades || fate->upgrades;
+    }
     bool renderable = spec->os_version && spec->kubernetes_version && spec->subnet.last && spec->gateway &&
                       !problems_at(known, "os.version") && !problems_at(known, "kubernetes.version");
-    if (builds && renderable)
+    if ((builds || upgrades) && renderable)
         observer->flavor->prepare(a, observer->work, world->flavor_state, &world->findings);
     if (renderable && !problems_at(&world->findings, "os.flavor"))
         observe_configurations(observer, fates);

@@ -86,7 +86,7 @@ void plan_start(Planner *planner)
         Run run = run_for(planner, fate->record, 0);
         run_start(&run, fate->facts->vm.host);
         run_await(&api, run.last);
-        run_return(&run, fate->facts);
+        run_return(&run, fate->facts->kube);
     }
     if (api.after.count)
         run_step(&api, "cluster.api", "Wait for the Kubernetes API", NULL, planner->spec->ready_timeout);
@@ -96,7 +96,7 @@ void plan_start(Planner *planner)
         describe_power(planner, fate, true);
         Run run = run_for(planner, fate->record, api.last);
         run_start(&run, fate->facts->vm.host);
-        run_return(&run, fate->facts);
+        run_return(&run, fate->facts->kube);
     }
 }
 

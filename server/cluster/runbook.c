@@ -57,15 +57,20 @@ void run_start(Run *run, const char *host)
     run_step(run, "node.boot", "Wait for the node to answer", NULL, planner->spec->boot_timeout);
 }
 
-void run_return(Run *run, const NodeFacts *facts)
+void run_rejoin(Run *run, const json_t *node_before)
 {
     Planner *planner = run->planner;
     if (run->record->controlplane)
         run_step(run, "etcd.await", "Wait for its etcd member", NULL, planner->spec->ready_timeout);
     /* Kubernetes calls a node Ready for a while after it stopped, so only a new boot ID proves that it is back. */
     run_step(run, "node.ready", "Wait until it is Ready",
-             jpack(planner->arena, "{ss?}", "afterBoot", jstr(facts->kube, "status.nodeInfo.bootID")),
+             jpack(planner->arena, "{ss?}", "afterBoot", jstr(node_before, "status.nodeInfo.bootID")),
              planner->spec->ready_timeout);
+}
+
+void run_return(Run *run, const json_t *node_before)
+{
+    run_rejoin(run, node_before);
     run_step(run, "node.uncordon", "Let pods back", NULL, 0);
 }
 
@@ -81,7 +86,7 @@ StepId run_begin_disruption(Run *run, const Fate *fate, bool leaving)
             json_array_append(excused, jpack(a, "s", other->record->hostname));
     StepId first = run_step(run, "node.gate", "Check that the cluster can spare it",
                             jpack(a, "{sO sb}", "excused", excused, "leaving", leaving), planner->spec->ready_timeout);
-    if (is_running(fate->facts))
+    if (is_running(fate->facts) || !leaving)
         run_step(run, "node.drain", "Drain the node", NULL, planner->spec->drain_timeout);
     return first;
 }

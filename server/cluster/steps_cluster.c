@@ -37,7 +37,7 @@ static StepResult reset_cluster(Step *step)
     if (!scope_open(&scope, step, NEEDS_LEDGER))
         return scope.result;
     AUTO_TRANSACTION transaction = transaction_begin(scope.work->store);
-    static const char *const dropped[] = {"founder", "bootstrapped", "dismantling", "addons"};
+    static const char *const dropped[] = {"founder", "bootstrapped", "dismantling", "addons", "issued"};
     for (size_t i = 0; i < COUNT(dropped); i++)
         if (!scope_set_state(&scope, dropped[i], NULL))
             return scope_error(&scope);

@@ -118,6 +118,36 @@ static StepResult await_ready(Step *step)
         str_or(jstr(jfind(jget(node, "status.conditions"), "type", "Ready"), "message"), "it has not reported"));
 }
 
+/* A failed boot falls back to the old system, so coming back proves nothing: the node must be seen to run the image. */
+static StepResult upgrade_node(Step *step)
+{
+    AUTO_SCOPE scope;
+    Kube *kube;
+    json_t *node = scope_open(&scope, step, NEEDS_RECORD) ? await_registration(&scope, &kube) : NULL;
+    if (!node)
+        return scope.result;
+    const Flavor *flavor = scope_flavor(&scope);
+    const char *name = scope.record->hostname, *version = flavor->os_version(scope.arena, node);
+    json_t *boot = jget(node, "status.nodeInfo.bootID");
+    if (flavor->runs_image(scope.arena, scope_guest(&scope), node))
+        return STEP_DONE;
+    step_hint(step,
+              "Look at the console of VM %d. The node must be able to pull the installer. It stays cordoned until a "
+              "later job ends well.",
+              scope.record->vmid);
+    if (!step_recall(step, "boot") && !step_remember(step, "boot", boot, &scope.error))
+        return scope_error(&scope);
+    bool restarted = !json_equal(step_recall(step, "boot"), boot);
+    if (restarted && !str_eq(version, scope.work->spec->os_version))
+        return step_fail(step, "%s came back with %s: the new system did not boot.", name,
+                         str_or(version, "another system"));
+    if (!restarted && !step_recall(step, "asked") &&
+        (!flavor->upgrade(scope.arena, scope_guest(&scope), &scope.error) ||
+         !step_remember(step, "asked", json_true(), &scope.error)))
+        return scope_error(&scope);
+    return step_wait(step, "%s to report the new image", name);
+}
+
 static StepResult record_node(Step *step)
 {
     AUTO_SCOPE scope;
@@ -200,6 +230,7 @@ const StepKind node_steps[] = {
     {"node.configure", configure_node, 5 * MINUTE, 2 * SECOND, NULL},
     {"node.label", label_node, 15 * MINUTE, 20 * SECOND, NULL},
     {"node.ready", await_ready, 15 * MINUTE, 40 * SECOND, NULL},
+    {"node.upgrade", upgrade_node, 30 * MINUTE, 3 * MINUTE, NULL},
     {"node.record", record_node, 5 * MINUTE, 0, NULL},
     {"node.shutdown", shut_down_node, 30 * MINUTE, 30 * SECOND, NULL},
     {"node.unregister", unregister_node, 15 * MINUTE, SECOND, NULL},

@@ -50,7 +50,7 @@ StepId upkeep_start(Planner *planner, const Fate *fate)
     Run run = begin(planner, fate, 0);
     run_configure(&run, fate, EFFECT_RESTART);
     run_start(&run, fate->facts->vm.host);
-    run_return(&run, fate->facts);
+    run_return(&run, fate->facts->kube);
     return run.last;
 }
 
@@ -70,11 +70,20 @@ void run_restart(Run *run, const Fate *fate, bool with_changes)
     StepId first = run_begin_disruption(run, fate, false);
     if (with_changes && fate->settings.count)
         run_step(run, "node.configure", "Stage the new configuration", jpack(a, "{sb}", "staged", true), 0);
-    run_shutdown(run);
-    if (with_changes)
-        run_configure(run, fate, EFFECT_RESTART);
-    run_start(run, fate->facts->vm.host);
-    run_return(run, fate->facts);
+    bool upgrades = with_changes && fate->upgrades;
+    /* An upgrade restarts the system but not the VM, so it takes up none of Proxmox's changes. */
+    if (!upgrades || fate->adjustments.count || fate->facts->config_needs_restart) {
+        run_shutdown(run);
+        if (with_changes)
+            run_configure(run, fate, EFFECT_RESTART);
+        run_start(run, fate->facts->vm.host);
+        if (upgrades)
+            run_rejoin(run, fate->facts->kube);
+    }
+    if (upgrades)
+        run_step(run, "node.upgrade", str_format(a, "Upgrade it to %s", planner->spec->os_version), NULL,
+                 planner->spec->ready_timeout + 10 * MINUTE);
+    run_return(run, upgrades ? NULL : fate->facts->kube);
     run_end_disruption(run, first);
 }
 

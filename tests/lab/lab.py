@@ -23,7 +23,8 @@ class Lab:
         folder.mkdir(parents=True, exist_ok=True)
         self.referee = Referee()
         self.dc = Datacenter(major, delays, self.referee, Background(self.referee))
-        self.guests = self.dc.machines = Guests(self.dc, folder)
+        self.mirrors = Mirrors()
+        self.guests = self.dc.machines = Guests(self.dc, folder, self.mirrors.schematics)
         schema = os.environ.get("LAB_PVE_SCHEMA")
         self.proxy = Proxy(self.dc, folder, Schema(schema) if schema else None)
         self.url = f"http://127.0.0.1:{free_port()}"
@@ -32,7 +33,7 @@ class Lab:
         for host in self.dc.online:
             await self.proxy.set_online(host, online=True)
         app = web.Application()
-        app.add_routes(Mirrors().routes())
+        app.add_routes(self.mirrors.routes())
         app.add_routes(
             [
                 web.get("/report", self.report),
@@ -157,7 +158,11 @@ class Lab:
 
     async def change_guest(self, request: web.Request) -> web.Response:
         change = await request.json()
-        for key, names in (("unplugged", self.guests.unplugged), ("hung", self.guests.hung)):
+        for key, names in (
+            ("unplugged", self.guests.unplugged),
+            ("hung", self.guests.hung),
+            ("fallsBack", self.guests.falling_back),
+        ):
             if key in change:
                 (names.add if change[key] else names.discard)(request.match_info["name"])
         return web.json_response({})

@@ -9,7 +9,7 @@ from pathlib import Path
 import yaml
 from aiohttp import web
 
-from .common import TALOS_VERSIONS, dig
+from .common import TALOS_VERSIONS, Json, dig
 
 QCOW2_MAGIC = b"QFI\xfb"
 EXTENSIONS = [
@@ -62,11 +62,11 @@ class Mirrors:
         return web.Response(body=QCOW2_MAGIC + json.dumps(image).encode())
 
     @staticmethod
-    def _describe(chart: Path) -> dict[str, str]:
+    def _describe(chart: Path) -> Json:
         return dict(yaml.safe_load((chart / "Chart.yaml").read_text()))
 
     async def index(self, _: web.Request) -> web.Response:
-        entries = {chart.name: [{**self._describe(chart), "urls": [file]}] for file, chart in self.charts.items()}
+        entries = {chart.name: [self._describe(chart) | {"urls": [file]}] for file, chart in self.charts.items()}
         return web.json_response({"apiVersion": "v1", "entries": entries})
 
     async def chart(self, request: web.Request) -> web.Response:

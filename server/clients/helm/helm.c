@@ -29,6 +29,8 @@ bool helm_install(Arena *a, const Tools *tools, Kube *kube, const HelmRelease *r
                 NULL);
     command_add(&command, "--kubeconfig", command_file(&command, kube_config(a, kube, "cluster")), NULL);
     command_add(&command, "--values", command_file(&command, secret_new(a, yaml_dump(a, release->values))), NULL);
+    /* Nothing that a cluster says is cached on the disk. */
+    push(a, command.environment, "KUBECACHEDIR=/dev/null");
     CommandResult result;
     if (!command_run(&command, &result, error))
         return false;

@@ -40,7 +40,7 @@ const Secret *talosctl_run(const Command *command, const char **diagnostics, Err
         return result.output;
     const char *text = condense(command->arena, result.diagnostics);
     bool passing = str_matches(text, "code = (Unavailable|DeadlineExceeded|Canceled)|not available yet|not in sync yet|"
-                                     "context deadline exceeded|etcdserver: |already in progress");
+                                     "context deadline exceeded|etcdserver: |already in progress|: locked");
     error_set(error,
               str_has(text, "AlreadyExists") ? ERROR_CONFLICT
               : passing                      ? ERROR_TRANSIENT

@@ -140,10 +140,11 @@ bool talos_edit(Arena *a, Guest guest, json_t *documents, const json_t *baseline
                            baseline};
     if (!editor.main)
         return fail(error, ERROR_FAILED, "The machine configuration has no v1alpha1 document.");
-    if (!guest.record->adopted) {
-        edit_identity(&editor);
+    if (!guest.record->adopted || changed(&editor, SETTING_IMAGE))
         jset_str(editor.main, "machine.install.image",
                  talos_installer(a, work->site, work->spec, jget(guest.ledger->state, "flavor")));
+    if (!guest.record->adopted) {
+        edit_identity(&editor);
     } else if (changed(&editor, "network.gateway") || changed(&editor, "network.mtu")) {
         return fail(
             error, ERROR_INVALID,

@@ -72,6 +72,27 @@ static bool shut_down(Arena *a, Guest guest, Error *error)
     return run(a, guest, "shutdown --force --wait=false", error);
 }
 
+static bool upgrade(Arena *a, Guest guest, Error *error)
+{
+    TalosNode node;
+    if (!talos_connect(a, guest, &node, error))
+        return false;
+    Command command = talosctl_at(a, &node);
+    /* The node pulls the installer before it answers. */
+    command.timeout = 10 * MINUTE;
+    command_add(&command, "upgrade", "--wait=false", "--image",
+                talos_installer(a, guest.work->site, guest.work->spec, jget(guest.ledger->state, "flavor")), NULL);
+    return talosctl_run(&command, NULL, error);
+}
+
+static bool runs_image(Arena *a, Guest guest, const json_t *kube_node)
+{
+    const json_t *schematic =
+        json_object_get(jget(kube_node, "metadata.annotations"), "extensions.talos.dev/schematic");
+    return str_eq(talos_os_version(a, kube_node), guest.work->spec->os_version) &&
+           json_equal(schematic, jget(guest.ledger->state, "flavor.schematic"));
+}
+
 static bool bootstrap(Arena *a, Guest guest, Error *error)
 {
     return run(a, guest, "bootstrap", error) || error->kind == ERROR_CONFLICT;
@@ -99,7 +120,6 @@ const Flavor talos_flavor = {
     .name = "talos",
     .client_config_name = "talosconfig",
     .keys = talos_keys,
-    .fixed_keys = "os.extensions",
     .check = talos_check,
     .settings = talos_settings,
     .image = talos_image,
@@ -110,6 +130,8 @@ const Flavor talos_flavor = {
     .probe = probe,
     .configure = configure,
     .shut_down = shut_down,
+    .upgrade = upgrade,
+    .runs_image = runs_image,
     .bootstrap = bootstrap,
     .members = members,
     .leave = leave,

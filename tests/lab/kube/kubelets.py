@@ -75,7 +75,7 @@ class Kubelets:
         )
         wanted = _condition("False", refusal) if refusal else _condition("True")
         if (_ready(pod).get("status"), _ready(pod).get("message", "")) != (wanted["status"], wanted["message"]):
-            status = {"conditions": [wanted], **({} if refusal else {"phase": "Running"})}
+            status: Json = {"conditions": [wanted], **({} if refusal else {"phase": "Running"})}
             await self.api.request("PATCH", f"{_pod_path(pod)}/status", {"status": status}, node=guest.hostname)
         if not refusal and dig(pod, "metadata.labels.name") == "cilium-operator" and not self.defined_kinds:
             await self._define_cilium_kinds()
@@ -125,6 +125,7 @@ class Kubelets:
             "osImage": f"Talos (v{guest.image['version']})",
             "kubeletVersion": guest.config.get("machine.kubelet.image").rpartition(":")[2],
         }
+        metadata = {"annotations": {"extensions.talos.dev/schematic": guest.image["schematic"] or None}}
         addresses = [{"type": "InternalIP", "address": guest.address}, {"type": "Hostname", "address": guest.hostname}]
         status = {
             "conditions": [wanted],
@@ -134,7 +135,10 @@ class Kubelets:
             "addresses": addresses,
         }
         await self.api.request(
-            "PATCH", f"/api/v1/nodes/{guest.hostname}/status", {"status": status}, node=guest.hostname
+            "PATCH",
+            f"/api/v1/nodes/{guest.hostname}/status",
+            {"metadata": metadata, "status": status},
+            node=guest.hostname,
         )
 
     async def _tend(self, guest: "Guest", node: Json | None, pods: list[Json]) -> None:

@@ -26,8 +26,11 @@ class Membership:
     def _voters(self) -> set[int]:
         return {member_id for member_id, member in self.members.items() if not member.learner}
 
+    def is_running(self, member_id: int) -> bool:
+        return any(guest.disk.get("etcd") == member_id for guest in self.cluster.guests)
+
     def _has_quorum(self, voters: set[int]) -> bool:
-        return len(voters & {guest.disk.get("etcd") for guest in self.cluster.guests}) * 2 > len(voters)
+        return sum(map(self.is_running, voters)) * 2 > len(voters)
 
     @property
     def quorate(self) -> bool:

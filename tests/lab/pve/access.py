@@ -24,7 +24,7 @@ class Token:
 class Access:
     def __init__(self, major: int) -> None:
         self.privileges = set(f"{COMMON_PRIVILEGES} {OWN_PRIVILEGES[major]}".split())
-        self.roles = {
+        self.roles: dict[str, set[str]] = {
             "Administrator": self.privileges,
             "NoAccess": set(),
             "PVEAuditor": {p for p in self.privileges if p.endswith(".Audit")},

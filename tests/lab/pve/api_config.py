@@ -129,8 +129,8 @@ def _typed(key: str, value: str) -> int | str:
 @route("GET", "/nodes/{node}/qemu/{vmid}/config", "current")
 async def config(call: Call) -> Json:
     vm = call.vm("VM.Audit")
-    settings = {**vm.config, **({} if call.flag("current") else vm.pending)}
-    return {key: _typed(key, value) for key, value in settings.items() if value is not None} | {"digest": vm.digest}
+    settings = vm.config if call.flag("current") else vm.with_pending()
+    return {key: _typed(key, value) for key, value in settings.items()} | {"digest": vm.digest}
 
 
 @route("GET", "/nodes/{node}/qemu/{vmid}/pending")
@@ -140,9 +140,8 @@ async def pending(call: Call) -> list[Json]:
         key: {"key": key, "value": _typed(key, value)} for key, value in (vm.config | {"digest": vm.digest}).items()
     }
     for key, value in vm.pending.items():
-        entries.setdefault(key, {"key": key}).update(
-            {"delete": 1} if value is None else {"pending": _typed(key, value)}
-        )
+        change: Json = {"delete": 1} if value is None else {"pending": _typed(key, value)}
+        entries.setdefault(key, {"key": key}).update(change)
     return list(entries.values())
 
 
@@ -230,12 +229,13 @@ async def resize(call: Call) -> str:
     vm = call.vm("VM.Config.Disk")
     if not (size := re.fullmatch(r"(\+?)(\d+(?:\.\d+)?)([KMGT]?)", call.parameters["size"])):
         raise bad_parameter("size", "value does not match the regex pattern")
+    relative, number, unit = size.groups()
 
     async def work(_: Task) -> None:
         await asyncio.sleep(call.dc.delays.small_task)
         drive, volume = _disk(call, vm)
         call.require(f"/storage/{drive['file'].partition(':')[0]}", "Datastore.AllocateSpace")
-        wanted = int(float(size[2]) * 1024 ** " KMGT".index(size[3] or " ")) + (volume.size if size[1] else 0)
+        wanted = int(float(number) * 1024 ** " KMGT".index(unit or " ")) + (volume.size if relative else 0)
         if wanted < volume.size:
             raise PveError("shrinking disks is not supported")
         volume.size = wanted

@@ -22,7 +22,7 @@ async def start(call: Call) -> str:
         vm.require_unlocked()
         if vm.started:
             raise PveError(f"VM {vm.vmid} already running")
-        vm.config = {key: value for key, value in {**vm.config, **vm.pending}.items() if value is not None}
+        vm.config = vm.with_pending()
         vm.pending = {}
         if vm.cores > HOST_CORES:
             raise PveError(f"MAX {HOST_CORES} vcpus allowed per VM on this node")

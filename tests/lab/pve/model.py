@@ -73,6 +73,9 @@ class Vm:
     def cores(self) -> int:
         return int(self.config.get("cores", 1)) * int(self.config.get("sockets", 1))
 
+    def with_pending(self) -> dict[str, str]:
+        return {key: value for key, value in (self.config | self.pending).items() if value is not None}
+
     def drives(self) -> dict[str, dict[str, str]]:
         return {key: parse_properties(value, "file") for key, value in self.config.items() if is_drive(key)}
 

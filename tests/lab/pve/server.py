@@ -88,12 +88,11 @@ class Proxy:
         await web.TCPSite(runner, "127.0.0.1", self.ports[host], ssl_context=context, shutdown_timeout=0.1).start()
 
     async def dispatch(self, call: Call, method: str, path: str) -> Any:
-        route, variables = next(
-            ((route, found) for route in ROUTES if (found := route.match(method, path)) is not None), (None, {})
-        )
+        route = next((route for route in ROUTES if route.match(method, path) is not None), None)
         if not route:
             raise PveError(f"Method '{method} {path}' not implemented", 501)
-        call.path, name = variables, f"{method} {route.template}"
+        variables = call.path = route.match(method, path) or {}
+        name = f"{method} {route.template}"
         route.check(call.parameters)
         if self.schema and (found := self.schema.check_request(name, call.parameters | variables)):
             raise PveError(
@@ -153,7 +152,7 @@ class Proxy:
         try:
             response = await self._answer(host, request)
         except PveError as error:
-            body = {
+            body: dict[str, object] = {
                 "data": None,
                 **({"errors": error.errors} if error.errors else {}),
                 **({"message": f"{error}\n"} if self.dc.major >= 9 else {}),

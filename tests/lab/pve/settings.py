@@ -115,7 +115,7 @@ def _check_keys(key: str, properties: dict[str, str], allowed: set[str]) -> None
 def _normalise_nic(key: str, value: str) -> str:
     nic = parse_properties(value, "model")
     _check_keys(key, nic, NIC_KEYS)
-    model = nic.pop("model", None) or next((model for model in NIC_MODELS if model in nic), "")
+    model = nic.pop("model", "") or next((model for model in NIC_MODELS if model in nic), "")
     # Without its MAC, a NIC gets a new one.
     mac = nic.pop(model, None) or nic.pop("macaddr", None) or random_mac()
     if (

@@ -10,6 +10,7 @@ import grpc
 import yaml
 
 from .. import pki
+from ..common import TALOS_VERSIONS
 from .config import MachineConfig, validate
 from .wire import Fields, Message, encode
 
@@ -29,7 +30,8 @@ class RpcError(Exception):
 
 def _resource(namespace: str, kind: str, name: str, spec: Message) -> Message:
     now = {1: int(time.time())}
-    return {1: {1: namespace, 2: kind, 3: name, 4: "1", 6: "running", 7: now, 8: now}, 2: spec}
+    annotations: list[Message] = [{1: "talos.dev/yaml-spec", 2: "1"}] if kind == CONFIG_TYPE else []
+    return {1: {1: namespace, 2: kind, 3: name, 4: "1", 6: "running", 7: now, 8: now, 11: annotations}, 2: spec}
 
 
 class TalosApi:
@@ -47,6 +49,7 @@ class TalosApi:
             "Bootstrap": self.bootstrap,
             "ApplyConfiguration": self.apply,
             "Shutdown": self.shutdown,
+            "Upgrade": self.upgrade,
             "EtcdMemberList": self.members,
             "EtcdLeaveCluster": self.leave,
             "EtcdRemoveMemberByID": self.remove_member,
@@ -180,6 +183,20 @@ class TalosApi:
     async def shutdown(self, guest: "Guest", _: Fields) -> Message:
         guest.guests.dc.background.start(self._power_off(guest, again=False))
         return {2: guest.boot_id}
+
+    async def upgrade(self, guest: "Guest", request: Fields) -> Message:
+        repository, _, version = request.text(1).rpartition(":v")
+        if version not in TALOS_VERSIONS:
+            raise RpcError(Code.UNKNOWN, f"error validating installer image {request.text(1)}: not found")
+        if guest.config.controlplane and not all(map(guest.cluster.etcd.is_running, guest.cluster.etcd.members)):
+            raise RpcError(Code.UNKNOWN, "error validating etcd for upgrade: a member is not healthy")
+        # Any installer but a schematic's silently drops the extensions.
+        schematic = repository.partition("/nocloud-installer/")[2]
+        if guest.vm.config.get("name") not in guest.guests.falling_back:
+            extensions = guest.guests.schematics.get(schematic, [])
+            guest.disk["image"] = {"version": version, "schematic": schematic, "extensions": extensions}
+        guest.guests.dc.background.start(self._power_off(guest, again=True))
+        return {2: "Upgrade request received", 3: guest.boot_id}
 
     async def members(self, guest: "Guest", _: Fields) -> Message:
         self._require_controlplane(guest, "member list")

@@ -6,7 +6,7 @@ import time
 import uuid
 from typing import TYPE_CHECKING
 
-from ..common import Json
+from ..common import Delays, Json
 from ..mirrors import QCOW2_MAGIC
 from ..pve.model import Vm
 from ..pve.settings import OLD_CPUS, is_nic, nic_mac, parse_properties
@@ -21,6 +21,14 @@ if TYPE_CHECKING:
 class Guest:
     config: MachineConfig
     cluster: "Cluster"
+    guests: "Guests"
+    vm: Vm
+    delays: Delays
+    boot_id: str
+    address: str = ""
+    hostname: str = ""
+    mac: str = ""
+    left_etcd: bool = False
 
     def __init__(self, guests: "Guests", vm: Vm) -> None:
         self.guests, self.vm, self.delays = guests, vm, guests.dc.delays
@@ -28,10 +36,8 @@ class Guest:
         self.console: list[str] = []
         self.image: Json = {}
         self.disk: Json = {}
-        self.address = self.hostname = self.mac = ""
         self.up_since: float | None = None
         self.api: TalosApi | None = None
-        self.left_etcd = False
         self.life = guests.dc.background.start(self._live())
 
     @property
@@ -58,7 +64,8 @@ class Guest:
             return "Access Denied: the image is not signed for Secure Boot."
         if system.size < 6 << 30 or vm.memory < 1 << 30:
             return "There is not enough disk space or memory for EPHEMERAL."
-        self.image, self.disk = json.loads(system.data.removeprefix(QCOW2_MAGIC)), system.state
+        self.disk = system.state
+        self.image = self.disk.get("image") or json.loads(system.data.removeprefix(QCOW2_MAGIC))
         return None
 
     async def _load_config(self) -> str | None:

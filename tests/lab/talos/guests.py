@@ -9,14 +9,16 @@ from .guest import Guest
 
 
 class Guests:
-    def __init__(self, dc: Datacenter, folder: Path) -> None:
-        self.dc, self.folder = dc, folder
+    def __init__(self, dc: Datacenter, folder: Path, schematics: dict[str, list[str]]) -> None:
+        self.dc, self.folder, self.schematics = dc, folder, schematics
         self.running: dict[int, Guest] = {}
         self.clusters: dict[str, Cluster] = {}
         self.boots: dict[int, int] = {}
         # Names of VMs whose cable is out as they boot, and of those that ignore every request to shut down.
         self.unplugged: set[str] = set()
         self.hung: set[str] = set()
+        # And of those that cannot boot an upgrade, and so come back with the old system.
+        self.falling_back: set[str] = set()
 
     def cluster_of(self, config: MachineConfig) -> Cluster:
         key = config.get("machine.ca.crt") + config.get("cluster.token", "")
