@@ -1,0 +1,88 @@
+"""Builds Talos VMs in the lab the way a person does without Slipway."""
+
+import json
+import urllib.request
+
+import yaml
+from harness import address
+
+
+class Builder:
+    def __init__(self, demo):
+        self.demo = demo
+        factory = demo.details["mirrors"]["imageFactory"]
+        schematic = {"customization": {"systemExtensions": {"officialExtensions": ["siderolabs/iscsi-tools"]}}}
+        with urllib.request.urlopen(f"{factory}/schematics", json.dumps(schematic).encode()) as response:
+            url = f"{factory}/image/{json.load(response)['id']}/v1.12.6/nocloud-amd64.qcow2"
+        demo.admin("POST", "/nodes/pve1/storage/slipway/download-url", content="import", filename="own.qcow2", url=url)
+        demo.run("talosctl", "gen", "secrets")
+        self.talosconfig = demo.folder / "own.talosconfig"
+        self.talosconfig.write_text(self.generate("talosconfig"))
+        demo.run("talosctl", "--talosconfig", self.talosconfig, "config", "endpoint", address(51))
+
+    def generate(self, kind, *options):
+        argv = [
+            "gen",
+            "config",
+            "legacy",
+            f"https://{address(50)}:6443",
+            "--with-secrets=secrets.yaml",
+            "--talos-version=v1.11",
+            "--kubernetes-version=1.34.3",
+        ]
+        return self.demo.run("talosctl", *argv, "-t", kind, "-o", "-", *options).stdout
+
+    def config(self, role, hostname, last):
+        link = {
+            "interface": "eth0",
+            "addresses": [f"{address(last)}/24"],
+            "routes": [{"network": "0.0.0.0/0", "gateway": address(1)}],
+        }
+        link |= {"vip": {"ip": address(50)}} if role == "controlplane" else {}
+        patch = {
+            "machine": {"network": {"hostname": hostname, "interfaces": [link]}, "sysctls": {"vm.swappiness": "7"}}
+        }
+        return self.generate(role, "--config-patch", yaml.safe_dump(patch))
+
+    def boot(self, vmid, name, user_data, label="cidata", **settings):
+        demo = self.demo
+        (demo.folder / "user-data").write_text(user_data)
+        demo.run("bsdtar", "-cf", "seed.iso", "--format=iso9660", f"--options=volume-id={label},!pad", "user-data")
+        head = f'--b\r\nContent-Disposition: form-data; name="content"\r\n\r\niso\r\n--b\r\nContent-Disposition: form-data; name="filename"; filename="{name}.iso"\r\n\r\n'
+        body = head.encode() + (demo.folder / "seed.iso").read_bytes() + b"\r\n--b--\r\n"
+        demo.admin(
+            "POST", "/nodes/pve1/storage/local/upload", body=body, content_type="multipart/form-data; boundary=b"
+        )
+        hardware = {
+            "cpu": "host",
+            "cores": 4,
+            "memory": 6144,
+            "net0": "virtio,bridge=vmbr0",
+            "tags": "legacy",
+            "ide2": f"local:iso/{name}.iso,media=cdrom",
+        }
+        hardware = {key: value for key, value in (hardware | settings).items() if value}
+        demo.admin(
+            "POST",
+            "/nodes/pve1/qemu",
+            vmid=vmid,
+            name=name,
+            virtio0="local-lvm:0,import-from=slipway:import/own.qcow2",
+            boot="order=virtio0",
+            **hardware,
+        )
+        demo.by_hand(name, "PUT", "/resize", disk="virtio0", size="16G")
+        demo.by_hand(name, "POST", "/status/start")
+
+    def talosctl(self, last, *argv, status=0):
+        return self.demo.run(
+            "talosctl",
+            "--talosconfig",
+            self.talosconfig,
+            "-e",
+            address(last),
+            "-n",
+            address(last),
+            *argv,
+            status=status,
+        )

@@ -1,0 +1,40 @@
+"""Gives each test its own lab and server. It fails the test on any referee entry or sanitizer report."""
+
+import os
+import shutil
+
+import pytest
+from harness import Demo
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--everything", action="store_true", help="every test on both Proxmox versions, and every kill point"
+    )
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "both_versions: always runs as Proxmox 8 and as 9")
+    config.addinivalue_line("markers", "demo(*options): more options for the demo")
+
+
+def pytest_generate_tests(metafunc):
+    if "pve" in metafunc.fixturenames:
+        both = metafunc.config.getoption("everything") or metafunc.definition.get_closest_marker("both_versions")
+        metafunc.parametrize(
+            "pve", [8, 9] if both else [int(os.environ.get("LAB_PVE_VERSION", "9"))], ids=lambda major: f"pve{major}"
+        )
+
+
+@pytest.fixture
+def demo(request, tmp_path, pve):
+    marker = request.node.get_closest_marker("demo")
+    running = Demo(tmp_path, pve, marker.args if marker else ())
+    try:
+        yield running
+        violations = running.lab("/report")["violations"]
+    finally:
+        log = running.stop()
+    assert violations == running.expected_violations
+    assert not any(sign in log for sign in ("Sanitizer", "runtime error", "Traceback", "cannot build JSON")), log
+    shutil.rmtree(tmp_path)

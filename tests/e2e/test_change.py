@@ -1,0 +1,333 @@
+"""Changing a cluster that runs. Building one is slow, so each test tells a longer story."""
+
+import json
+import re
+import subprocess
+
+import pytest
+from by_hand import Builder
+from harness import BINARY, actions, address, definition, messages, until
+
+
+def effects(plan, target):
+    return {
+        field["path"]: field.get("effect")
+        for change in plan["changes"]
+        if change["target"] == target
+        for field in change["fields"]
+    }
+
+
+def test_the_control_plane_grows_shrinks_and_survives_a_dead_node(demo):
+    for count in (1, 3, 5, 3):
+        spec = definition(controlplanes=count)
+        if len(demo.vms()) > count:
+            assert "--allow-destroy" in demo.apply(spec, status=1).stderr
+        demo.apply(spec, "--allow-destroy")
+        names = [f"homelab-cp-{number}" for number in range(1, count + 1)]
+        assert demo.lab("/state")["etcd"] == sorted(demo.vms()) == sorted(demo.kube_nodes()) == names
+
+    demo.delete_by_hand("homelab-cp-1")
+    assert (
+        actions(demo.plan(spec)) == {"cp-1": "replace"}
+        and demo.json("cluster", "show", "homelab")["health"] == "degraded"
+    )
+    demo.apply(spec, "--allow-destroy")
+    demo.cli("node", "replace", "homelab", "cp-2", "--yes", "--allow-destroy")
+    assert demo.lab("/state")["etcd"] == demo.ready_nodes() == names
+
+    spec["defaults"]["memory"] = "5GiB"
+    assert actions(demo.plan(spec)) == dict.fromkeys(["cp-1", "cp-2", "cp-3"], "restart")
+    demo.apply(spec)
+    assert [(vm["config"]["memory"], vm["pending"]) for vm in demo.vms().values()] == [("5120", {})] * 3
+    demo.assert_settled(spec)
+
+    demo.cli("cluster", "stop", "homelab", "--yes")
+    assert (
+        not any(vm["running"] for vm in demo.vms().values())
+        and demo.json("cluster", "show", "homelab")["health"] == "stopped"
+    )
+    demo.assert_settled(spec)
+    demo.cli("cluster", "start", "homelab", "--yes")
+    assert demo.ready_nodes() == names
+
+
+def test_nodes_change_in_place(demo):
+    spec = definition(workers=2)
+    demo.apply(spec)
+    demo.kubectl("create", "deployment", "web", "--image=web", "--replicas=4")
+    before = demo.vms()
+    live = {
+        "tags": ["Blue"],
+        "labels": {"rack": "a"},
+        "taints": ["x=y:PreferNoSchedule"],
+        "dataDisks": [{"size": "5GiB"}],
+        "extraNics": [{"bridge": "vmbr0"}],
+        "proxmoxPool": "k8s",
+    }
+    cold = {"cores": 4, "cpuType": "host", "disk": "30GiB", "patches": [{"machine": {"env": {"A": "b"}}}]}
+    spec["nodes"] = {
+        "work-1": live | {"patches": [{"machine": {"sysctls": {"vm.swappiness": "5"}}}]},
+        "work-2": cold,
+        "cp-1": {"host": "pve3", "storage": "ceph"},
+    }
+    demo.admin("POST", "/nodes/pve2/storage/local-lvm/content", vmid=9999, filename="vm-9999-pvc-1", size="1G")
+    demo.by_hand("homelab-work-1", "PUT", "/config", scsi1="local-lvm:vm-9999-pvc-1")
+    plan = demo.plan(spec)
+    assert actions(plan) == {"cp-1": "move", "work-1": "update", "work-2": "restart"}
+    assert set(effects(plan, "work-1").values()) == {"live"} and set(effects(plan, "work-2").values()) == {"restart"}
+    demo.apply(spec)
+    vms, nodes = demo.vms(), demo.kube_nodes()
+    one, two = vms["homelab-work-1"], vms["homelab-work-2"]
+    assert [vms[name]["boots"] for name in sorted(vms)] == [1, 1, 2] and vms["homelab-cp-1"]["host"] == "pve3"
+    assert vms["homelab-cp-1"]["config"]["scsi0"].startswith("ceph:")
+    assert (
+        "pvc-1" in one["config"]["scsi1"]
+        and "sw-data1" in one["config"]["scsi2"]
+        and "net1" in one["config"]
+        and one["pool"] == "k8s"
+    )
+    assert (
+        one["config"]["net0"] == before["homelab-work-1"]["config"]["net0"] and "vm.swappiness" in one["machineConfig"]
+    )
+    assert (
+        (two["config"]["cores"], two["config"]["cpu"]) == ("4", "host")
+        and "size=30G" in two["config"]["scsi0"]
+        and "A: b" in two["machineConfig"]
+    )
+    assert nodes["homelab-work-1"]["metadata"]["labels"]["rack"] == "a" and not nodes["homelab-work-2"]["spec"].get(
+        "unschedulable"
+    )
+    demo.assert_settled(spec)
+
+    spec["nodes"] = {"cp-1": spec["nodes"]["cp-1"]}
+    assert "disk is 30GiB and cannot shrink to 20GiB" in messages(demo.plan(spec, status=1))
+    spec["nodes"]["work-2"] = cold
+    assert "keeps the data disk data1" in demo.apply(spec).stderr
+    one, node = demo.vms()["homelab-work-1"], demo.kube_nodes()["homelab-work-1"]
+    assert one["config"]["tags"] == "homelab;slipway" and "net1" not in one["config"] and "scsi2" in one["config"]
+    assert "rack" not in node["metadata"]["labels"] and not node["spec"].get("taints")
+    assert "cannot change network.podSubnet" in messages(
+        demo.plan(spec | {"network": spec["network"] | {"podSubnet": "10.9.0.0/16"}}, status=1)
+    )
+
+    assert "-     proxmoxPool: k8s" in demo.json("revision", "diff", "homelab")["diff"]
+    assert actions(demo.json("plan", "homelab", "--revision", 2)) == {"work-1": "update"}
+    assert "admin saved revision 3" in demo.apply(spec, "--base-revision", 2, status=1).stderr
+
+    demo.lab("/guests/homelab-work-1", {"hung": True})
+    spec["timeouts"]["shutdown"] = "1s"
+    spec["nodes"]["work-1"] = {"enabled": False}
+    log = demo.apply(spec, "--allow-destroy").stdout
+    assert "local-lvm:vm-9999-pvc-1" in log and log.index("Pressing its power button") < log.index(
+        "Stopping the VM hard"
+    )
+    assert demo.ready_nodes() == ["homelab-cp-1", "homelab-work-2"] and "local-lvm:vm-9999-pvc-1" in demo.volumes(
+        "images"
+    )
+
+
+@pytest.mark.demo("--check-interval=2s")
+def test_what_people_do_in_proxmox_is_no_damage(demo):
+    spec = definition(workers=2)
+    demo.apply(spec)
+    demo.by_hand("homelab-cp-1", "POST", "/migrate", target="pve2", online=1, with_local_disks=1)
+    demo.by_hand("homelab-work-1", "POST", "/clone", newid=700, name="copy", full=1)
+    demo.by_hand(
+        "homelab-work-1",
+        "PUT",
+        "/config",
+        scsi5="local-lvm:3",
+        net3="virtio,bridge=vmbr0",
+        tags="slipway;homelab;Mine",
+        description="notes",
+    )
+    demo.assert_settled(spec)
+    assert demo.nodes()["cp-1"]["host"] == "pve2"
+
+    demo.by_hand("homelab-work-2", "POST", "/status/stop")
+    demo.lab(f"/vms/{demo.vms()['homelab-work-2']['vmid']}", {"restoreAs": 800})
+    writes = demo.lab("/report")["writes"]
+    until(
+        lambda: actions({"changes": demo.json("cluster", "list")[0]["drift"]}) == {"work-2": "update"},
+        "the scheduled check",
+    )
+    assert demo.lab("/report")["writes"] == writes and demo.plan(spec | {"ignore": ["power"]})["changes"] == []
+    stale = demo.api("POST", "/plans", {"cluster": "homelab"})
+    demo.by_hand("homelab-work-2", "PUT", "/config", memory=1024)
+    assert effects(demo.api("POST", f"/plans/{stale['id']}/approval", {}, 409)["plan"], "work-2") == {
+        "memory": "live",
+        "power": "live",
+    }
+    demo.apply(spec)
+    assert demo.nodes()["work-2"]["vmid"] == 800 and len(demo.ready_nodes()) == 3
+
+    host = demo.vms()["homelab-work-2"]["host"]
+    for offline in {"pve1", host}:
+        demo.lab(f"/hosts/{offline}", {"online": False})
+        plan = demo.plan(spec)
+        assert plan["changes"] == [] and f"The host {offline} cannot be seen" in messages(plan, "warning")
+        if offline == host:
+            assert "work-2 cannot be removed" in messages(demo.plan(definition(workers=1), status=1))
+            demo.cli("destroy", "homelab", "--confirm", "homelab", "--delete-foreign-volumes", status=1)
+        demo.lab(f"/hosts/{offline}", {"online": True})
+    demo.set_privilege("Slipway", "VM.Audit", granted=False)
+    plan = demo.plan(spec, status=1)
+    assert plan["changes"] == [] and "lacks VM.Audit" in messages(plan)
+    demo.set_privilege("Slipway", "VM.Audit", granted=True)
+
+    demo.apply(spec | {"protect": True})
+    assert demo.vms()["homelab-cp-1"]["config"]["protection"] == "1"
+    assert "The cluster is protected" in demo.cli("destroy", "homelab", "--confirm", "homelab", status=1).stderr
+    assert "work-2 is protected" in messages(demo.plan(definition(workers=1), status=1))
+    demo.apply(spec)
+    assert "which Slipway did not make" in demo.cli("destroy", "homelab", "--confirm", "homelab", status=1).stderr
+    demo.by_hand("homelab-work-1", "PUT", "/config", delete="scsi5")
+    demo.by_hand("homelab-work-1", "PUT", "/config", delete="unused0")
+    demo.cli("destroy", "homelab", "--confirm", "homelabb", status=1)
+    demo.cli("destroy", "homelab", "--confirm", "homelab")
+    assert (
+        list(demo.vms()) == ["copy"]
+        and demo.volumes("images", "iso") == ["local-lvm:vm-700-disk-0"]
+        and demo.json("cluster", "list") == []
+    )
+
+
+def test_a_blocked_drain_names_the_budget_and_cancelling_uncordons(demo):
+    demo.apply(definition(workers=1))
+    demo.kubectl("create", "deployment", "postgres", "--image=postgres")
+    demo.kubectl("rollout", "status", "deployment/postgres", "--timeout=90s")
+    demo.kubectl("create", "poddisruptionbudget", "keep-postgres", "--selector=app=postgres", "--min-available=1")
+    job = demo.start(definition(), "--allow-destroy")
+    until(lambda: "disruption budget keep-postgres" in demo.cli("job", "show", job).stdout, "the budget to be named")
+    demo.signal_server()
+    assert demo.kube_nodes()["homelab-work-1"]["spec"]["unschedulable"]
+    demo.cli("job", "cancel", job)
+    demo.cli("job", "wait", job, status=1)
+    assert demo.ready_nodes() == ["homelab-cp-1", "homelab-work-1"] and "Running" in demo.kubectl("get", "pods")
+
+    demo.kubectl("delete", "poddisruptionbudget", "keep-postgres")
+    attachment = {"apiVersion": "storage.k8s.io/v1", "kind": "VolumeAttachment", "metadata": {"name": "data"}}
+    demo.kubectl(
+        "create",
+        "-f",
+        "-",
+        stdin=json.dumps(
+            attachment
+            | {"spec": {"attacher": "csi", "nodeName": "homelab-work-1", "source": {"persistentVolumeName": "pv-1"}}}
+        ),
+    )
+    job = demo.json("job", "retry", job, "--detach")["job"]
+    until(lambda: "the volume pv-1 to detach" in demo.cli("job", "show", job).stdout, "the volume to be named")
+    demo.kubectl("delete", "volumeattachment", "data")
+    demo.cli("job", "wait", job)
+    assert list(demo.vms()) == demo.ready_nodes() == ["homelab-cp-1"]
+
+    old_key = (demo.folder / "homelab.kubeconfig").rename(demo.folder / "old")
+    demo.cli("recreate", "homelab", "--confirm", "homelab")
+    assert "postgres" not in demo.kubectl("get", "deployments") and demo.ready_nodes() == ["homelab-cp-1"]
+    demo.run("kubectl", "--kubeconfig", old_key, "get", "nodes", status=1)
+    demo.cli("forget", "homelab", "--confirm", "homelab")
+    assert demo.json("cluster", "list") == [] and demo.vms()["homelab-cp-1"]["running"]
+
+
+def test_one_node_is_upgraded_with_its_own_schematic_and_seen_to_run_it(demo):
+    spec = definition(os={"flavor": "talos", "version": "1.11.1", "extensions": ["siderolabs/iscsi-tools"]})
+    demo.apply(spec)
+    spec["os"]["version"] = "1.12.6"
+    plan = demo.plan(spec)
+    assert actions(plan) == {"cp-1": "upgrade"} and "the API and all workloads are down" in messages(plan, "warning")
+    demo.lab("/guests/homelab-cp-1", {"fallsBack": True})
+    assert "came back with 1.11.1" in demo.apply(spec, status=1).stderr
+    demo.lab("/guests/homelab-cp-1", {"fallsBack": False})
+    demo.cli("job", "retry", 2)
+    image = demo.vms()["homelab-cp-1"]["image"]
+    assert (image["version"], image["extensions"]) == (
+        "1.12.6",
+        ["siderolabs/iscsi-tools", "siderolabs/qemu-guest-agent"],
+    )
+    assert demo.ready_nodes() == ["homelab-cp-1"]
+    demo.assert_settled(spec)
+    assert "does not downgrade" in messages(
+        demo.plan(spec | {"os": {"flavor": "talos", "version": "1.11.1"}}, status=1)
+    )
+
+    spec["os"]["extensions"], spec["defaults"]["cores"] = ["siderolabs/drbd"], 3
+    demo.apply(spec)
+    vm = demo.vms()["homelab-cp-1"]
+    assert vm["image"]["extensions"][0] == "siderolabs/drbd" and (vm["config"]["cores"], vm["pending"]) == ("3", {})
+
+    # No client certificate is stored that could run out: each is minted, and people are told before theirs does.
+    assert demo.cli("talosconfig", "homelab").stdout != demo.cli("talosconfig", "homelab").stdout
+    assert demo.json("cluster", "show", "homelab")["problems"] == []
+    expires = demo.json("kubeconfig", "homelab", "--days", 10)["expires"]
+    assert (
+        f"kubeconfig that was last downloaded is valid until {expires}" in demo.cli("cluster", "show", "homelab").stdout
+    )
+
+
+def test_clusters_applied_at_once_share_nothing_and_queue_on_a_slow_storage(demo):
+    demo.lab("/delays", {"allocate": 0.5, "lock_timeout": 0.3})
+    applies = []
+    for name, vip in (("left", 8), ("right", 9)):
+        spec = definition(workers=2, name=name, defaults={"storage": "ceph"})
+        spec["network"]["vip"] = address(vip)
+        (demo.folder / f"{name}.yaml").write_text(demo.text_of(spec))
+        applies.append(
+            subprocess.Popen(
+                [BINARY, "apply", "-f", f"{name}.yaml", "--yes"],
+                env=demo.env,
+                cwd=demo.folder,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                text=True,
+            )
+        )
+    logs = [process.communicate()[0] for process in applies]
+    assert [process.returncode for process in applies] == [0, 0], logs
+    nodes = [*demo.nodes("left").values(), *demo.nodes("right").values()]
+    assert (
+        len({node["vmid"] for node in nodes})
+        == len({node["address"] for node in nodes})
+        == len(demo.volumes("images"))
+        == 6
+    )
+    assert "got lock request timeout" in "".join(logs)
+    assert "is held by the cluster right" in messages(demo.plan(spec | {"name": "third"}, status=1))
+
+
+def test_a_cluster_built_by_hand_is_adopted_without_a_restart_and_then_scaled(demo):
+    builder = Builder(demo)
+    builder.boot(900, "master-vm", builder.config("controlplane", "alpha", 51))
+    builder.boot(901, "beta", builder.config("worker", "beta", 52), memory=3072)
+    until(lambda: builder.talosctl(51, "bootstrap", status=None).returncode == 0, "the bootstrap")
+    adopting = ["adopt", "legacy", "--site", "lab", "--tag", "legacy", "--talosconfig", builder.talosconfig]
+    until(
+        lambda: (
+            not re.search(
+                "does not answer|is not a node|Unavailable", demo.cli(*adopting, "--dry-run", status=None).stderr
+            )
+        ),
+        "the nodes",
+    )
+    assert demo.lab("/report")["writes"] == 0
+    before = demo.vms()
+    for vmid in (900, 901):
+        demo.lab(f"/vms/{vmid}", {"handOver": True})
+    demo.cli(*adopting, "--yes")
+    for name, vm in demo.vms().items():
+        assert (vm["boots"], vm["machineConfig"]) == (1, before[name]["machineConfig"])
+        assert vm["config"] == before[name]["config"] | {"tags": "legacy;slipway"}
+    text = demo.cli("revision", "show", "legacy").stdout
+    demo.assert_settled(text)
+
+    text = text.replace("network:\n", f"network:\n  nodeRange: {address(60)}-{address(70)}\n  ntp: [ntp.example.com]\n")
+    demo.apply(
+        text.replace("role: worker\n    count: 1", "role: worker\n    count: 2").replace(
+            "role: controlplane\n    count: 1", "role: controlplane\n    count: 3"
+        )
+    )
+    assert demo.ready_nodes("legacy") == ["alpha", "beta", "legacy-cp-2", "legacy-cp-3", "legacy-work-2"]
+    for vm in demo.vms().values():
+        assert vm["boots"] == 1 and "vm.swappiness" in vm["machineConfig"] and "ntp.example.com" in vm["machineConfig"]
+        assert "siderolabs/iscsi-tools" in vm["image"]["extensions"]

@@ -1,0 +1,239 @@
+"""Drives a demo as a user would: through the CLI, kubectl, talosctl, the HTTP API and Proxmox's own API."""
+
+import contextlib
+import http.client
+import json
+import os
+import signal
+import ssl
+import subprocess
+import sys
+import time
+import urllib.request
+from pathlib import Path
+from urllib.parse import quote, urlencode, urlsplit
+
+import yaml
+
+ROOT = Path(__file__).parents[1]
+BINARY = Path(os.environ.get("SLIPWAY_BINARY", ROOT / "build/slipway"))
+# Guests listen on fixed ports, so each parallel worker has subnets of its own.
+FIRST_SUBNET = 100 + 4 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw30")[2:])
+
+
+def until(condition, what, timeout=120):
+    end = time.monotonic() + timeout
+    while not (result := condition()):
+        assert time.monotonic() < end, f"gave up waiting for {what}"
+        time.sleep(0.1)
+    return result
+
+
+def address(last, subnet=0):
+    return f"127.10.{FIRST_SUBNET + subnet}.{last}"
+
+
+def example(subnet=0):
+    return (ROOT / "examples/homelab.yaml").read_text().replace("127.10.1.", address("", subnet))
+
+
+def definition(controlplanes=1, workers=0, subnet=0, **more):
+    spec = yaml.safe_load(example(subnet))
+    spec["pools"] = {
+        "cp": {"role": "controlplane", "count": controlplanes},
+        "work": {"role": "worker", "count": workers},
+    }
+    del spec["network"]["loadBalancerRange"]
+    return spec | {"nodes": {}, "timeouts": {"boot": "90s", "ready": "150s", "drain": "90s"}} | more
+
+
+def actions(plan):
+    return {change["target"]: change["action"] for change in plan["changes"]}
+
+
+def messages(plan, severity="error"):
+    return "\n".join(f"{p['path']}: {p['message']} {p['hint']}" for p in plan["problems"] if p["severity"] == severity)
+
+
+class Demo:
+    def __init__(self, folder, pve, options):
+        self.folder = folder
+        self.expected_violations = []
+        env = os.environ | {"PYTHONPATH": str(ROOT / "tests"), "UBSAN_OPTIONS": "print_stacktrace=1:halt_on_error=1"}
+        if schemas := os.environ.get("LAB_PVE_SCHEMAS"):
+            env["LAB_PVE_SCHEMA"] = f"{schemas}/pve-{pve}-api-schema.json"
+        argv = [
+            sys.executable,
+            "-m",
+            "lab.demo",
+            "--fast",
+            "--port=0",
+            f"--dir={folder}",
+            f"--pve={pve}",
+            f"--binary={BINARY}",
+            "--check-interval=0s",
+        ]
+        with (folder / "demo.log").open("w") as log:
+            self.process = subprocess.Popen([*argv, *options], env=env, stdout=log, stderr=log)
+        until(lambda: (folder / "env").exists() or self.process.poll() is not None, "the demo")
+        assert self.process.poll() is None, (folder / "demo.log").read_text()
+        self.details = json.loads((folder / "lab.json").read_text())
+        self.env = env | self.details["env"] | {"HOME": str(folder)}
+        self.trust = ssl.create_default_context(cafile=self.env["SLIPWAY_CACERT"])
+
+    def stop(self):
+        self.process.terminate()
+        self.process.wait(60)
+        return (self.folder / "server.log").read_text() + (self.folder / "demo.log").read_text()
+
+    def run(self, *argv, status=0, stdin=""):
+        result = subprocess.run(
+            list(map(str, argv)),
+            env=self.env,
+            cwd=self.folder,
+            input=stdin,
+            capture_output=True,
+            text=True,
+            timeout=400,
+            check=False,
+        )
+        assert "Sanitizer" not in result.stderr and "runtime error" not in result.stderr, result.stderr
+        assert status is None or result.returncode == status, (
+            f"{argv}\n{result.stdout[-3000:]}\n{result.stderr[-5000:]}"
+        )
+        return result
+
+    def cli(self, *argv, **options):
+        return self.run(BINARY, *argv, **options)
+
+    def json(self, *argv, **options):
+        return json.loads(self.cli(*argv, "--json", **options).stdout)
+
+    @staticmethod
+    def text_of(spec):
+        return spec if isinstance(spec, str) else yaml.safe_dump(spec, sort_keys=False)
+
+    def plan(self, spec, *argv, status=0):
+        return self.json("plan", "-f", "-", *argv, stdin=self.text_of(spec), status=status)
+
+    def apply(self, spec, *argv, status=0):
+        return self.cli("apply", "-f", "-", "--yes", *argv, stdin=self.text_of(spec), status=status)
+
+    def start(self, spec, *argv):
+        return self.json("apply", "-f", "-", "--yes", "--detach", *argv, stdin=self.text_of(spec))["job"]
+
+    def assert_settled(self, spec):
+        writes = self.lab("/report")["writes"]
+        assert self.plan(spec, "--detailed-exitcode")["changes"] == []
+        assert self.lab("/report")["writes"] == writes
+
+    def nodes(self, name="homelab"):
+        return {node["name"]: node for node in self.json("cluster", "show", name)["nodes"]}
+
+    def kubectl(self, *argv, name="homelab", **options):
+        config = self.folder / f"{name}.kubeconfig"
+        if not config.exists():
+            config.write_text(self.cli("kubeconfig", name).stdout)
+        return self.run("kubectl", "--kubeconfig", config, *argv, **options).stdout
+
+    def kube_nodes(self, name="homelab"):
+        return {
+            node["metadata"]["name"]: node
+            for node in json.loads(self.kubectl("get", "nodes", "-o", "json", name=name))["items"]
+        }
+
+    def ready_nodes(self, name="homelab"):
+        lines = [line.split() for line in self.kubectl("get", "nodes", "--no-headers", name=name).splitlines()]
+        return sorted(words[0] for words in lines if words[1] == "Ready")
+
+    def http(self, method, path, body=None, headers=None, token=True):
+        connection = http.client.HTTPSConnection(
+            urlsplit(self.env["SLIPWAY_URL"]).netloc, context=self.trust, timeout=120
+        )
+        own = {"Content-Type": "application/json"} | (
+            {"Authorization": f"Bearer {self.env['SLIPWAY_TOKEN']}"} if token else {}
+        )
+        with contextlib.closing(connection):
+            connection.request(
+                method,
+                path,
+                body if body is None or isinstance(body, bytes) else json.dumps(body),
+                own | (headers or {}),
+            )
+            response = connection.getresponse()
+            response.text = response.read().decode()
+        response.json = json.loads(response.text) if "json" in response.getheader("Content-Type", "") else None
+        return response
+
+    def api(self, method, path, body=None, status=200):
+        response = self.http(method, f"/api/v1{path}", body)
+        assert response.status == status, response.text
+        return response.json
+
+    def signal_server(self, number=signal.SIGKILL):
+        pid = (self.folder / "server.pid").read_text()
+        os.kill(int(pid), number)
+        until(
+            lambda: (
+                (self.folder / "server.pid").read_text() != pid and self.cli("job", "list", status=None).returncode == 0
+            ),
+            "a new server",
+        )
+
+    def lab(self, path, body=None):
+        with urllib.request.urlopen(
+            self.env["LAB_URL"] + path, None if body is None else json.dumps(body).encode()
+        ) as response:
+            return json.load(response)
+
+    def vms(self):
+        return {vm["config"].get("name"): vm for vm in self.lab("/state")["vms"]}
+
+    def volumes(self, *contents):
+        return sorted(volume["volid"] for volume in self.lab("/state")["volumes"] if volume["content"] in contents)
+
+    def pve(
+        self, method, path, /, token=None, body=None, content_type="application/x-www-form-urlencoded", **parameters
+    ):
+        """As Proxmox's administrator. Waits for the task, and returns (status, data or message)."""
+        connection = http.client.HTTPSConnection(
+            urlsplit(self.env["LAB_PVE_URL"]).netloc, context=ssl._create_unverified_context()
+        )
+        form, in_body = (
+            urlencode({key.replace("_", "-"): value for key, value in parameters.items()}),
+            method in ("POST", "PUT"),
+        )
+        headers = {"Authorization": f"PVEAPIToken={token or self.env['LAB_PVE_TOKEN']}", "Content-Type": content_type}
+        with contextlib.closing(connection):
+            connection.request(
+                method, f"/api2/json{path}{'' if in_body else '?' + form}", (body or form) if in_body else None, headers
+            )
+            response = connection.getresponse()
+            answer = json.load(response)
+        if response.status != 200:
+            return response.status, f"{response.reason} {answer.get('errors', '')}"
+        if not str(answer["data"]).startswith("UPID:"):
+            return 200, answer["data"]
+        path = f"/nodes/{answer['data'].split(':')[1]}/tasks/{quote(answer['data'])}/status"
+        return 200, until(lambda: self.pve("GET", path)[1].get("exitstatus"), "a Proxmox task")
+
+    def admin(self, method, path, /, **parameters):
+        status, data = self.pve(method, path, **parameters)
+        assert status == 200 and (method == "GET" or data in ("OK", None) or ":" in str(data).split()[0]), data
+        return data
+
+    def by_hand(self, name, method, suffix, /, **parameters):
+        vm = self.vms()[name]
+        return self.admin(method, f"/nodes/{vm['host']}/qemu/{vm['vmid']}{suffix}", **parameters)
+
+    def delete_by_hand(self, name):
+        self.by_hand(name, "POST", "/status/stop")
+        self.by_hand(name, "DELETE", "")
+
+    def set_privilege(self, role, privilege, granted):
+        privileges = set(self.admin("GET", f"/access/roles/{role}"))
+        self.admin(
+            "PUT",
+            f"/access/roles/{role}",
+            privs=",".join(privileges | {privilege} if granted else privileges - {privilege}),
+        )

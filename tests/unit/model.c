@@ -1,0 +1,234 @@
+#include "model.h"
+
+Model model_new(Arena *a, const Grammar *grammar, uint64_t seed)
+{
+    return (Model){.arena = a, .grammar = grammar, .ledger = ledger_new(a, "home", "lab"), .seed = seed};
+}
+
+static Machine *machine_of(const Model *model, const char *uuid)
+{
+    each(machine, model->machines)
+        if (str_eq(machine->uuid, uuid))
+            return machine;
+    return NULL;
+}
+
+size_t model_count(const Model *model, bool etcd_only, bool running_only)
+{
+    size_t count = 0;
+    each(machine, model->machines)
+        count += (etcd_only ? machine->in_etcd : machine->vm.presence == FACT_PRESENT) &&
+                 (!running_only || machine->vm.running);
+    return count;
+}
+
+static SiteFacts site_of(const Model *model)
+{
+    Arena *a = model->arena;
+    json_t *granted = jpack(a, "{}");
+    each_json(step, site_setup_commands(a)) {
+        Strings words = str_split(a, jstr(step, "command"), " ,");
+        each(word, words)
+            json_object_set(granted, *word, json_true());
+    }
+    SiteFacts site = {.version = "9.2.1", .quorate = true, .permissions = jpack(a, "{sO}", "/", granted)};
+    for (int number = 1; number <= 3; number++) {
+        HostFacts host = {.name = str_format(a, "pve%d", number),
+                          .cores = 64,
+                          .memory = 512 * GIB,
+                          .bridges = jpack(a, "[{ss}]", "iface", "vmbr0")};
+        push(a, host.storages,
+             (StorageFacts){"local-lvm", str_split(a, "images", " "), false, true, 9999 * GIB, 9999 * GIB});
+        push(a, host.storages, (StorageFacts){"slipway", str_split(a, "iso import", " "), false, true, GIB, GIB});
+        push(a, site.hosts, host);
+    }
+    for (int vmid = 100; vmid < 160; vmid++) {
+        bool taken = false;
+        each(record, model->ledger->nodes)
+            taken = taken || record->vmid == vmid;
+        if (!taken)
+            push(a, site.free_vmids, vmid);
+    }
+    return site;
+}
+
+Plan model_plan(Model *model, const char *definition, const Spec **spec)
+{
+    Arena *a = model->arena;
+    Plan plan = {.arena = a};
+    *spec = cluster_parse(a, model->grammar, definition, &plan.problems);
+    World world = {.site = site_of(model), .releases = jpack(a, "{}"), .flavor_state = jpack(a, "{}")};
+    each(record, model->ledger->nodes) {
+        const Machine *machine = machine_of(model, record->uuid);
+        if (!machine)
+            continue;
+        bool running = machine->vm.running;
+        jset_str(machine->kube, "status.nodeInfo.osImage", "Talos (v1.12.6)");
+        jset(machine->kube, "status.conditions",
+             jpack(a, "[{ss ss}]", "type", "Ready", "status", running ? "True" : "Unknown"));
+        push(a, world.nodes,
+             (NodeFacts){.uuid = record->uuid,
+                         .vm = machine->vm,
+                         .kube = machine->kube,
+                         .answers = running,
+                         .in_etcd = machine->in_etcd,
+                         .etcd_healthy = machine->in_etcd && running});
+        if (machine->in_etcd)
+            push(a, world.etcd, (EtcdMember){"id", machine->hostname, false});
+    }
+    Inputs inputs = {.site = site_from_json(a, jpack(a, "{ss}", "name", "lab")),
+                     .spec = *spec,
+                     .previous = model->spec,
+                     .ledger = model->ledger};
+    inputs.seed = key_derive(&inputs.seed, str_format(a, "%u", draw(&model->seed, UINT32_MAX)));
+    cluster_plan(&plan, &inputs, &world);
+    return plan;
+}
+
+/* As Proxmox stores it: a new disk gets a volume and a size. */
+static void write_settings(Arena *a, Vm *vm, json_t *parameters)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach(parameters, key, value) {
+        const char *text = jtext(a, value);
+        if (str_starts(text, "local-lvm:")) {
+            long size = strtol(text + strlen("local-lvm:"), NULL, 10);
+            text = str_format(a, "local-lvm:vm-%d-%s%s,size=%ldG", vm->vmid, key, strchr(text, ','), size ? size : 4);
+        }
+        jset_str(vm->config, str_eq(key, "delete") ? text : key, str_eq(key, "delete") ? NULL : text);
+    }
+}
+
+static void configure(Model *model, Machine *machine, const NodeRecord *record, const json_t *fields)
+{
+    Arena *a = model->arena;
+    Adjustments adjustments =
+        machine_compare(a, model->spec, spec_node(model->spec, record->name), record, &machine->vm, NULL);
+    each(adjustment, adjustments) {
+        if (!strings_have(jstrings(a, fields), adjustment->field.path))
+            continue;
+        assert_int_equal(adjustment->field.effect, EFFECT_LIVE);
+        if (adjustment->kind != ADJUST_RESIZE) {
+            write_settings(a, &machine->vm, adjustment->parameters);
+            continue;
+        }
+        const char *slot = jstr(adjustment->parameters, "disk");
+        json_t *drive = properties_parse(a, jstr(machine->vm.config, slot), "file");
+        jset(drive, "size", jget(adjustment->parameters, "size"));
+        jset_str(machine->vm.config, slot, properties_format(a, drive, "file"));
+    }
+}
+
+static void run_machine_step(Model *model, const PlannedStep *step, NodeRecord *record, Machine *machine)
+{
+    Arena *a = model->arena;
+    const char *kind = step->kind;
+    if (str_eq(kind, "machine.configure")) {
+        configure(model, machine, record, jget(step->args, "fields"));
+    } else if (str_eq(kind, "machine.start")) {
+        assert_non_null(record->settings);
+        machine->vm.running = true;
+    } else if (str_eq(kind, "node.upgrade")) {
+        assert_true(machine->vm.running && machine->drained);
+    } else if (str_eq(kind, "machine.migrate")) {
+        machine->vm.host = jstr(step->args, "host");
+    } else if (str_eq(kind, "node.shutdown") || str_eq(kind, "machine.stop") || str_eq(kind, "machine.delete")) {
+        assert_true(!machine->vm.running || !machine->kube || machine->drained);
+        record->leaving = record->leaving || jbool(step->args, "forGood");
+        machine->vm.running = false;
+        if (str_eq(kind, "machine.delete")) {
+            assert_false(machine->in_etcd);
+            machine->vm = (Vm){.presence = FACT_ABSENT};
+        }
+    } else if (str_eq(kind, "node.drain") || str_eq(kind, "node.uncordon")) {
+        machine->drained = str_eq(kind, "node.drain");
+        jmerge(machine->kube, jpack(a, "{s{s{ss}} s{sb}}", "metadata", "annotations", "slipway/cordoned", "true",
+                                    "spec", "unschedulable", machine->drained));
+    } else if (str_eq(kind, "etcd.leave")) {
+        machine->in_etcd = false;
+        record->leaving = machine->left_etcd = true;
+    } else if (str_eq(kind, "node.label") || str_eq(kind, "node.unregister")) {
+        machine->kube = str_eq(kind, "node.unregister") ? NULL : machine->kube ? machine->kube : jpack(a, "{}");
+        if (machine->kube)
+            jset(machine->kube, "metadata.labels", spec_node(model->spec, record->name)->labels);
+    }
+}
+
+static void run_step(Model *model, const PlannedStep *step)
+{
+    Arena *a = model->arena;
+    Ledger *ledger = model->ledger;
+    const char *kind = step->kind;
+    NodeRecord *record = ledger_find_uuid(ledger, jstr(step->args, "uuid"));
+    if (str_eq(kind, "addon.await"))
+        jset(ledger->state, "addons.cilium", addon_summary(a, addons_wanted(a, &(Site){0}, model->spec).items));
+    if (!record)
+        return;
+    const NodeSpec *node = spec_node(model->spec, record->name);
+    Machine *machine = machine_of(model, record->uuid);
+    if (str_eq(kind, "machine.create")) {
+        each(other, model->machines)
+            assert_true(other->vm.presence == FACT_ABSENT || other->vm.vmid != record->vmid);
+        Vm vm = {
+            .presence = FACT_PRESENT, .vmid = record->vmid, .host = jstr(step->args, "host"), .config = jpack(a, "{}")};
+        vm.current = vm.config;
+        write_settings(a, &vm, machine_create_parameters(a, model->spec, node, record, "image", false));
+        if (machine)
+            machine->uuid = "gone";
+        push(a, model->machines,
+             (Machine){
+                 .uuid = record->uuid, .hostname = record->hostname, .vm = vm, .controlplane = record->controlplane});
+        record->created = true;
+    } else if (str_eq(kind, "node.seed") || str_eq(kind, "node.configure")) {
+        record->settings = flavor_find("talos")->settings(a, model->spec, ledger, node);
+    } else if (str_eq(kind, "etcd.bootstrap")) {
+        assert_int_equal(model_count(model, true, false), 0);
+        jset(ledger->state, "bootstrapped", json_true());
+    } else if (str_eq(kind, "node.record")) {
+        record->host_key = record->joined ? node->host : record->host_key;
+        record->joined = true;
+        record->owned = machine_owned_after(a, node, record);
+        record->macs.count = node->nics.count;
+    } else if (str_eq(kind, "node.release")) {
+        memmove(record, record + 1, (size_t)(ledger->nodes.items + --ledger->nodes.count - record) * sizeof *record);
+    } else if (machine) {
+        run_machine_step(model, step, record, machine);
+    }
+}
+
+static bool has_quorum(const Model *model)
+{
+    return model_count(model, true, true) * 2 > model_count(model, true, false);
+}
+
+void model_apply(Model *model, const Plan *plan, const Spec *spec, size_t limit)
+{
+    Arena *a = model->arena;
+    model->ledger = plan->ledger;
+    model->spec = spec;
+    bool *done = arena_alloc(a, plan->steps.count + 1);
+    for (size_t count = 0; count < plan->steps.count && count < limit; count++) {
+        StepId chosen = 0;
+        for (StepId id = 1, ready = 0; id <= plan->steps.count; id++) {
+            bool may_run = !done[id];
+            each(earlier, plan_step(plan, id)->after)
+                may_run = may_run && done[*earlier];
+            if (may_run && draw(&model->seed, (unsigned)++ready) == 0)
+                chosen = id;
+        }
+        bool had_quorum = has_quorum(model);
+        size_t members = model_count(model, true, false);
+        const PlannedStep *step = plan_step(plan, chosen);
+        run_step(model, step);
+        done[chosen] = true;
+        /* A lone member's restart is the one downtime that a plan may announce. */
+        if (had_quorum && !has_quorum(model) &&
+            !(members == 1 && str_eq(step->kind, "node.shutdown") && !jbool(step->args, "forGood")))
+            fail_msg("%s of %s cost etcd its quorum", step->kind, step->node);
+        each(machine, model->machines)
+            if (machine->controlplane && machine->vm.running && !machine->left_etcd &&
+                jbool(model->ledger->state, "bootstrapped"))
+                machine->in_etcd = true;
+    }
+}

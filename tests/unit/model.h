@@ -1,0 +1,27 @@
+/* A site and a cluster in memory. Steps take effect at once and wait for nothing, so whatever safety remains is the
+ * graph's own. */
+#pragma once
+
+#include "support.h"
+
+typedef struct {
+    const char *uuid, *hostname;
+    Vm vm;
+    json_t *kube;
+    bool controlplane, in_etcd, left_etcd, drained;
+} Machine;
+
+typedef struct {
+    Arena *arena;
+    const Grammar *grammar;
+    const Spec *spec; /* the one in force */
+    Ledger *ledger;
+    LIST(Machine) machines;
+    uint64_t seed;
+} Model;
+
+Model model_new(Arena *a, const Grammar *grammar, uint64_t seed);
+Plan model_plan(Model *model, const char *definition, const Spec **spec);
+/* In a random order that the graph allows, and at most `limit` steps. Fails the test when a rule is broken. */
+void model_apply(Model *model, const Plan *plan, const Spec *spec, size_t limit);
+size_t model_count(const Model *model, bool etcd_only, bool running_only);

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "slipway/cluster.h"
+
+#include <setjmp.h>
+
+/* cmocka has a macro of the same name. */
+#undef fail
+
+#include <cmocka.h>
+
+/* A test with an arena named `a`. */
+#define TEST(name)                     \
+    static void name##_body(Arena *a); \
+    static void name(void **state)     \
+    {                                  \
+        (void)state;                   \
+        AUTO_ARENA a = arena_new();    \
+        name##_body(a);                \
+    }                                  \
+    static void name##_body(Arena *a)
+
+#define assert_has(text, part) assert_string_equal(str_has(text, part) ? (part) : str_or(text, "(null)"), part)
+
+/* Removed with the arena. */
+const char *temporary_folder(Arena *a);
+Store *open_store(Arena *a, const char *folder, Error *error);
+/* A valid definition, with `changes` (YAML) merged over it. */
+const char *definition_with(Arena *a, const char *changes);
+/* Seeded, below `limit`. */
+unsigned draw(uint64_t *seed, unsigned limit);

@@ -1,0 +1,102 @@
+#include "support.h"
+
+TEST(test_sizes_are_read_as_people_write_them)
+{
+    static const char *const same[] = {"8GiB", "8G", "8 GB", "8gb", "8Gi", "8192M", "8192 MiB", "8.0G"};
+    static const char *const refused[] = {"8", "G", "-8G", "8,5G", "8GG", "1e3G", "", "999999999T"};
+    int64_t bytes;
+    for (size_t i = 0; i < COUNT(same); i++) {
+        assert_true(size_parse(same[i], &bytes));
+        assert_string_equal(size_format(a, bytes), "8GiB");
+    }
+    for (size_t i = 0; i < COUNT(refused); i++)
+        assert_false(size_parse(refused[i], &bytes));
+}
+
+TEST(test_text_stays_text_through_yaml)
+{
+    static const char *const texts[] = {"yes",   "Off",  "null", "",       "0123",  "1.10", "1e3", "0x1F",
+                                        "12:30", "a: b", "# c",  "x\ny\n", " pad ", "*a",   "<<",  "é\"'\\"};
+    AUTO_ERROR error = {0};
+    for (size_t i = 0; i < COUNT(texts); i++) {
+        json_t *value = jpack(a, "{ss s[i]}", texts[i], texts[i], "numbers", 7);
+        assert_true(json_equal(yaml_load(a, yaml_dump(a, value), &error), value));
+    }
+    assert_string_equal(yaml_dump(a, jpack(a, "{ss}", "auto", "off")), "auto: \"off\"\n");
+}
+
+TEST(test_yaml_that_would_explode_is_refused)
+{
+    AUTO_ERROR error = {0};
+    Buffer bomb = {.arena = a}, deep = {.arena = a};
+    buffer_printf(&bomb, "a0: &a0 [x, x]\n");
+    for (int i = 1; i < 40; i++)
+        buffer_printf(&bomb, "a%d: &a%d [*a%d, *a%d]\n", i, i, i - 1, i - 1);
+    assert_null(yaml_load(a, bomb.data, &error));
+    assert_has(error.message, "too large");
+    for (int i = 0; i < 1000; i++)
+        buffer_printf(&deep, "[");
+    assert_null(yaml_load(a, deep.data, &error));
+    assert_has(error.message, "nested");
+    assert_string_equal(jdump(a, jget(yaml_load(a, "a: &a {x: 1, y: 2}\nb: {<<: *a, y: 3}", &error), "b")),
+                        "{\"y\":3,\"x\":1}");
+}
+
+TEST(test_outside_text_cannot_steer_a_terminal)
+{
+    assert_string_equal(str_printable(a, "a\033[2J\xC2\x9B\xFF\xE2\x82 é\r\n"), "a?[2J???? é\n");
+}
+
+TEST(test_a_sealed_value_opens_only_unchanged_and_in_its_place)
+{
+    CryptoKey key = {{1}}, other = {{2}};
+    Bytes sealed = crypto_seal(a, &key, "here", bytes_of("secret")), plain;
+    assert_true(crypto_open(a, &key, "here", sealed, &plain));
+    assert_string_equal(plain.data, "secret");
+    assert_false(crypto_open(a, &key, "there", sealed, &plain));
+    assert_false(crypto_open(a, &other, "here", sealed, &plain));
+    for (size_t i = 0; i < sealed.size; i++) {
+        char *changed = str_slice(a, sealed.data, sealed.size);
+        changed[i] ^= 1;
+        assert_false(crypto_open(a, &key, "here", (Bytes){changed, sealed.size}, &plain));
+    }
+    assert_true(str_starts(password_hash(a, secret_new(a, "x")), "$argon2id$"));
+}
+
+TEST(test_children_get_secrets_from_memory_a_clean_environment_and_a_deadline)
+{
+    AUTO_ERROR error = {0};
+    CommandResult result;
+    Command command = {.arena = a, .timeout = MINUTE};
+    setenv("LEAKED", "yes", 1);
+    command_add(&command, "sh", "-c", "read line < $0; echo $line ${LEAKED:-clean}; exit 3",
+                command_file(&command, secret_new(a, "hush\n")), NULL);
+    assert_true(command_run(&command, &result, &error));
+    assert_string_equal(secret_reveal(result.output), "hush clean\n");
+    assert_int_equal(result.status, 3);
+
+    Command slow = {.arena = a, .timeout = 50};
+    command_add(&slow, "sleep", "600", NULL);
+    assert_false(command_run(&slow, &result, &error));
+    assert_has(error.message, "gave no answer");
+}
+
+TEST(test_a_difference_keeps_the_common_lines)
+{
+    assert_string_equal(strings_join(a, text_diff(a, "a\nb\n\nc\n", "a\n\nd\nc"), "|"), "  a|- b|  |+ d|  c");
+}
+
+int main(void)
+{
+    base_init();
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_sizes_are_read_as_people_write_them),
+        cmocka_unit_test(test_text_stays_text_through_yaml),
+        cmocka_unit_test(test_yaml_that_would_explode_is_refused),
+        cmocka_unit_test(test_outside_text_cannot_steer_a_terminal),
+        cmocka_unit_test(test_a_sealed_value_opens_only_unchanged_and_in_its_place),
+        cmocka_unit_test(test_children_get_secrets_from_memory_a_clean_environment_and_a_deadline),
+        cmocka_unit_test(test_a_difference_keeps_the_common_lines),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

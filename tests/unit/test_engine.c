@@ -1,0 +1,169 @@
+#include "support.h"
+
+/* An engine without threads, on a clock that the test moves. A step is named by one letter. */
+typedef struct {
+    Arena *arena;
+    Store *store;
+    Engine *engine;
+    int64_t now;
+    Buffer calls;
+    const char *waiting, *failing, *flaky;
+} Rig;
+
+static StepResult act(Step *step)
+{
+    Rig *rig = step_context(step);
+    AUTO_ERROR error = {0};
+    const char *name = jstr(step_args(step), "name");
+    buffer_printf(&rig->calls, "%s", step_recall(step, "seen") ? str_lower(rig->arena, name) : name);
+    assert_true(step_remember(step, "seen", json_true(), &error));
+    error_set(&error, ERROR_TRANSIENT, "a dropped connection");
+    return str_has(rig->failing, name)   ? step_fail(step, "It broke.")
+           : str_has(rig->flaky, name)   ? step_error(step, &error)
+           : str_has(rig->waiting, name) ? step_wait(step, "the test")
+                                         : STEP_DONE;
+}
+
+static StepResult undo(Step *step)
+{
+    buffer_printf(&((Rig *)step_context(step))->calls, "!");
+    return STEP_DONE;
+}
+
+static int64_t read_clock(void *rig)
+{
+    return ((Rig *)rig)->now;
+}
+
+static void *open_job(void *rig, Arena *a, int64_t job, Error *error)
+{
+    (void)a, (void)job, (void)error;
+    return rig;
+}
+
+static void start(Rig *rig, Arena *lifetime)
+{
+    static StepKind kind = {"test", act, MINUTE, SECOND, undo};
+    AUTO_ERROR error = {0};
+    rig->engine =
+        engine_start(lifetime, &(EngineOptions){rig->store, {&kind, 1, 1}, 0, rig, read_clock, open_job, NULL}, &error);
+}
+
+static Rig *rig_new(Arena *a)
+{
+    AUTO_ERROR error = {0};
+    Rig *rig = NEW(a, Rig);
+    *rig = (Rig){.arena = a, .store = open_store(a, temporary_folder(a), &error), .calls = {.arena = a}};
+    return rig;
+}
+
+/* "AB C": B comes after A, and C stands alone. With `lane`, each chain holds it from its first step to its last. */
+static int64_t add_job(Rig *rig, const char *chains, const char *lane)
+{
+    Arena *a = rig->arena;
+    AUTO_ERROR error = {0};
+    Plan plan = {.arena = a};
+    Strings list = str_split(a, chains, " ");
+    each(chain, list) {
+        StepId first = plan.steps.count + 1, last = 0;
+        for (const char *name = *chain; *name; name++) {
+            StepId step = plan_add_step(&plan, (PlannedStep){.kind = "test",
+                                                             .title = "A step",
+                                                             .args = jpack(a, "{ss}", "name", str_slice(a, name, 1))});
+            plan_order(&plan, last, step);
+            last = step;
+        }
+        if (lane)
+            plan_hold_lane(&plan, first, (Lane){lane, 1, last});
+    }
+    int64_t id;
+    assert_true(job_add(rig->store,
+                        &(NewJob){chains, "apply", "ada", "", 1, jpack(a, "{}"), plan_steps_to_json(a, &plan)}, &id,
+                        &error));
+    return id;
+}
+
+/* The calls made at the moment `later` from now. */
+static const char *calls_after(Rig *rig, int64_t later)
+{
+    rig->now += later;
+    rig->calls = (Buffer){.arena = rig->arena};
+    while (engine_run_one(rig->engine))
+        continue;
+    return buffer_text(&rig->calls);
+}
+
+static const char *states(Rig *rig, int64_t job)
+{
+    AUTO_ERROR error = {0};
+    Buffer text = {.arena = rig->arena};
+    buffer_printf(&text, "%s:", jstr(job_get(rig->arena, rig->store, job, &error), "state"));
+    each_json(step, job_steps(rig->arena, rig->store, job, &error))
+        buffer_printf(&text, " %s%s", jstr(step, "state"), str_or(jstr(step, "cause"), ""));
+    return text.data;
+}
+
+TEST(test_the_longest_path_goes_first_and_a_failure_stops_only_what_depends_on_it)
+{
+    Rig *rig = rig_new(a);
+    rig->failing = "C";
+    int64_t job = add_job(rig, "A BCD", NULL);
+    start(rig, a);
+    assert_string_equal(calls_after(rig, 0), "BC!A");
+    assert_string_equal(states(rig, job), "failed: done done failedIt broke. skipped");
+}
+
+TEST(test_a_lane_is_shared_by_jobs_and_held_across_waits_and_a_restart)
+{
+    Rig *rig = rig_new(a);
+    rig->waiting = "B";
+    add_job(rig, "AB", "lane");
+    {
+        AUTO_ARENA first_run = arena_new();
+        start(rig, first_run);
+        assert_string_equal(calls_after(rig, 0), "AB");
+        engine_submit(rig->engine, add_job(rig, "XYZ", "lane"));
+        assert_string_equal(calls_after(rig, SECOND), "b");
+    }
+    start(rig, a);
+    assert_string_equal(calls_after(rig, HOUR), "b");
+    rig->waiting = NULL;
+    assert_string_equal(calls_after(rig, SECOND), "bXYZ");
+}
+
+TEST(test_transient_faults_back_off_until_the_deadline_and_then_say_why)
+{
+    Rig *rig = rig_new(a);
+    rig->flaky = "A";
+    int64_t job = add_job(rig, "A", NULL);
+    start(rig, a);
+    assert_string_equal(calls_after(rig, 0), "A");
+    assert_string_equal(calls_after(rig, 300), "a");
+    assert_string_equal(calls_after(rig, 300), "");
+    assert_string_equal(calls_after(rig, MINUTE), "a!");
+    assert_has(states(rig, job), "Gave up after 1m of waiting for another try after: a dropped connection.");
+}
+
+TEST(test_cancelling_undoes_the_waiting_step_and_starts_no_other)
+{
+    Rig *rig = rig_new(a);
+    rig->waiting = "B";
+    int64_t job = add_job(rig, "ABC", NULL);
+    start(rig, a);
+    calls_after(rig, 0);
+    engine_cancel(rig->engine, job);
+    assert_string_equal(calls_after(rig, 0), "!");
+    assert_string_equal(states(rig, job), "cancelled: done cancelled skipped");
+}
+
+int main(void)
+{
+    base_init();
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_the_longest_path_goes_first_and_a_failure_stops_only_what_depends_on_it),
+        cmocka_unit_test(test_a_lane_is_shared_by_jobs_and_held_across_waits_and_a_restart),
+        cmocka_unit_test(test_transient_faults_back_off_until_the_deadline_and_then_say_why),
+        cmocka_unit_test(test_cancelling_undoes_the_waiting_step_and_starts_no_other),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

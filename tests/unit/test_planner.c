@@ -1,0 +1,155 @@
+#include "model.h"
+
+static const char *problems_of(Arena *a, const Plan *plan)
+{
+    return problems_block(&plan->problems) ? jdump(a, problems_to_json(a, &plan->problems)) : "";
+}
+
+static void converge(Model *model, const char *definition)
+{
+    Arena *a = model->arena;
+    const Spec *spec;
+    Plan plan = model_plan(model, definition, &spec);
+    assert_string_equal(problems_of(a, &plan), "");
+    model_apply(model, &plan, spec, SIZE_MAX);
+    plan = model_plan(model, definition, &spec);
+    assert_string_equal(jdump(a, plan_changes_to_json(a, &plan)), "[]");
+    assert_int_equal(plan.steps.count, 0);
+    assert_int_equal(model_count(model, false, true), spec->nodes.count);
+    assert_int_equal(model_count(model, false, false), spec->nodes.count);
+    assert_int_equal(model_count(model, true, false), spec->controlplanes);
+}
+
+static const char *random_definition(Arena *a, uint64_t *seed, int round)
+{
+    static const char *const extras[] = {"{}",
+                                         "{cores: 4}",
+                                         "{memory: 6G, tags: [x]}",
+                                         "{labels: {a: b}}",
+                                         "{host: pve2}",
+                                         "{firmware: uefi}",
+                                         "{extraNics: [{bridge: vmbr0}]}",
+                                         "{dataDisks: [{size: 5G}]}",
+                                         "{patches: [{machine: {}}]}",
+                                         "{cpuType: host}"};
+    return definition_with(
+        a, str_format(a,
+                      "{os: {extensions: [a/b%d]}, defaults: {disk: %dG}, pools: {cp: {count: %u}, work: {count: %u}},"
+                      " nodes: {cp-1: %s, cp-2: %s, work-1: %s, work-2: {enabled: %s}}}",
+                      round / 4, 20 + round / 3, 1 + 2 * draw(seed, 3), draw(seed, 4), extras[draw(seed, 5)],
+                      extras[draw(seed, COUNT(extras))], extras[draw(seed, COUNT(extras))],
+                      draw(seed, 4) ? "true" : "false"));
+}
+
+/* Someone stops or deletes a VM, but never so that etcd could not recover. */
+static void meddle(Model *model, uint64_t *seed)
+{
+    Machine *machine = &model->machines.items[draw(seed, (unsigned)model->machines.count)];
+    if (machine->vm.presence != FACT_PRESENT)
+        return;
+    machine->vm.running = false;
+    if (draw(seed, 2) && (!machine->controlplane || model_count(model, true, false) >= 3))
+        machine->vm = (Vm){.presence = FACT_ABSENT};
+}
+
+TEST(test_any_edit_converges_and_no_order_of_steps_loses_quorum)
+{
+    const Grammar *grammar = cluster_grammar(a);
+    for (uint64_t start = 1; start <= 40; start++) {
+        AUTO_ARENA scratch = arena_new();
+        uint64_t seed = start;
+        Model model = model_new(scratch, grammar, start);
+        for (int round = 0; round < 5; round++) {
+            const char *definition = random_definition(scratch, &seed, round);
+            if (round && draw(&seed, 2))
+                meddle(&model, &seed);
+            /* Half of the jobs are cancelled somewhere, and planned again. */
+            const Spec *spec;
+            Plan plan = model_plan(&model, definition, &spec);
+            if (plan.steps.count && draw(&seed, 2))
+                model_apply(&model, &plan, spec, draw(&seed, (unsigned)plan.steps.count));
+            converge(&model, definition);
+        }
+    }
+}
+
+TEST(test_the_same_settings_in_another_form_plan_no_change)
+{
+    Model model = model_new(a, cluster_grammar(a), 1);
+    const char *definition = definition_with(a, "defaults: {tags: [GPU], description: Notes}");
+    converge(&model, definition);
+    json_t *config = model.machines.items[0].vm.config;
+    const char *mac = str_lower(a, machine_nics(a, config).items[0].mac);
+    jmerge(config, jpack(a, "{ss ss ss ss ss ss ss}", "tags", "SLIPWAY;Gpu,home other", "memory", "current=4096", "cpu",
+                         "cputype=x86-64-v2-AES,flags=+pcid", "cores", "1", "sockets", "2", "description", "Notes\n",
+                         "net0", str_format(a, "bridge=vmbr0,firewall=1,macaddr=%s,model=virtio", mac)));
+    const Spec *spec;
+    assert_int_equal(model_plan(&model, definition, &spec).changes.count, 0);
+}
+
+TEST(test_plans_that_would_lose_the_cluster_are_refused)
+{
+    const Spec *spec;
+    Model model = model_new(a, cluster_grammar(a), 1);
+    converge(&model, definition_with(a, "pools: {cp: {count: 1}}"));
+    Plan plan = model_plan(
+        &model, definition_with(a, "{pools: {cp: {count: 1}}, nodes: {cp-1: {address: 192.0.2.200}}}"), &spec);
+    assert_has(problems_of(a, &plan), "only control-plane node");
+    assert_int_equal(plan.steps.count, 0);
+
+    converge(&model, definition_with(a, "pools: {cp: {count: 2}}"));
+    plan = model_plan(&model, definition_with(a, "pools: {cp: {count: 2, cores: 4}}"), &spec);
+    assert_has(problems_of(a, &plan), "would cost a control plane of two its quorum");
+    model.machines.items[model.machines.count - 1].vm = (Vm){.presence = FACT_ABSENT};
+    plan = model_plan(&model, definition_with(a, "pools: {cp: {count: 2}}"), &spec);
+    assert_has(problems_of(a, &plan), "etcd has lost its quorum");
+}
+
+TEST(test_a_definition_with_any_line_lost_or_spoilt_is_planned_or_refused)
+{
+    Model model = model_new(a, cluster_grammar(a), 1);
+    const char *whole = definition_with(
+        a, "{defaults: {dataDisks: [{size: 1G}], extraNics: [{bridge: vmbr0}]}, nodes: {cp-1: {vmid: 100}}}");
+    converge(&model, whole);
+    Strings lines = str_split(a, whole, "\n");
+    each(line, lines) {
+        const char *kept = *line, *spoilt[] = {"", str_format(a, "x%s", kept), str_format(a, "%s_", kept)};
+        for (size_t i = 0; i < COUNT(spoilt); i++) {
+            *line = spoilt[i];
+            const char *text = strings_join(a, lines, "\n");
+            Problems problems;
+            const Spec *spec = cluster_parse(a, model.grammar, text, &problems);
+            if (!spec || !spec->name || !spec->site || !spec->flavor)
+                continue;
+            Plan plan = model_plan(&model, text, &spec);
+            assert_true(!problems_block(&problems) || !plan.steps.count);
+            assert_int_equal(json_array_size(plan_changes_to_json(a, &plan)), plan.changes.count);
+        }
+        *line = kept;
+    }
+}
+
+TEST(test_the_gate_lets_a_member_go_only_while_the_others_are_healthy)
+{
+    EtcdMember all[] = {{"1", "a", false}, {"2", "b", false}, {"3", "c", false}};
+    EtcdMembers three = {all, 3, 3};
+    assert_null(etcd_objection(a, three, str_split(a, "a b c", " "), "a", false));
+    assert_has(etcd_objection(a, three, str_split(a, "a b", " "), "a", false), "on c to be healthy");
+    assert_null(etcd_objection(a, three, str_split(a, "a b", " "), "c", true));
+    assert_has(etcd_objection(a, three, str_split(a, "a", " "), "c", true), "quorum");
+    assert_has(etcd_objection(a, (EtcdMembers){0}, (Strings){0}, "worker", false), "quorum");
+    assert_has(etcd_objection(a, (EtcdMembers){all, 1, 1}, str_split(a, "a", " "), "a", true), "the only one");
+}
+
+int main(void)
+{
+    base_init();
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_any_edit_converges_and_no_order_of_steps_loses_quorum),
+        cmocka_unit_test(test_the_same_settings_in_another_form_plan_no_change),
+        cmocka_unit_test(test_plans_that_would_lose_the_cluster_are_refused),
+        cmocka_unit_test(test_a_definition_with_any_line_lost_or_spoilt_is_planned_or_refused),
+        cmocka_unit_test(test_the_gate_lets_a_member_go_only_while_the_others_are_healthy),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,100 @@
+#include "support.h"
+
+#include <sqlite3.h>
+
+static void tamper(Arena *a, const char *folder, const char *sql)
+{
+    sqlite3 *db;
+    assert_int_equal(sqlite3_open(str_format(a, "%s/data/slipway.db", folder), &db), SQLITE_OK);
+    assert_int_equal(sqlite3_exec(db, sql, NULL, NULL, NULL), SQLITE_OK);
+    sqlite3_close(db);
+}
+
+static void add_site(Arena *a, Store *store, const char *name)
+{
+    AUTO_ERROR error = {0};
+    Site *site = site_from_json(a, jpack(a, "{ss ss}", "name", name, "tokenId", "a@pve!b"));
+    site->token_secret = secret_new(a, name);
+    assert_true(site_put(store, site, &error));
+}
+
+TEST(test_a_sealed_value_cannot_be_moved_to_another_row)
+{
+    AUTO_ERROR error = {0};
+    const char *folder = temporary_folder(a);
+    Store *store = open_store(a, folder, &error);
+    add_site(a, store, "one");
+    add_site(a, store, "two");
+    tamper(a, folder, "UPDATE sites SET token = (SELECT token FROM sites WHERE name = 'one')");
+    assert_non_null(site_get(a, store, "one", &error));
+    assert_null(site_get(a, store, "two", &error));
+    assert_has(error.message, "sites.token[two] was changed or damaged");
+}
+
+TEST(test_a_newer_format_and_a_key_inside_the_folder_are_refused)
+{
+    AUTO_ERROR error = {0};
+    const char *folder = temporary_folder(a);
+    {
+        AUTO_ARENA first = arena_new();
+        assert_null(store_open(first, folder, str_format(a, "%s/key", folder), &error));
+        assert_has(error.message, "inside the data folder");
+        assert_non_null(open_store(first, folder, &error));
+    }
+    tamper(a, folder, "PRAGMA user_version = 99");
+    assert_null(open_store(a, folder, &error));
+    assert_has(error.message, "newer Slipway");
+}
+
+TEST(test_two_clusters_cannot_claim_the_same_thing_and_the_loser_leaves_no_trace)
+{
+    AUTO_ERROR error = {0};
+    Store *store = open_store(a, temporary_folder(a), &error);
+    add_site(a, store, "one");
+    add_site(a, store, "two");
+    Claim vmid = {.kind = CLAIM_VMID, .range = {100, 100}}, range = {.kind = CLAIM_ADDRESS, .range = {5, 9}};
+    assert_true(ledger_put(store, ledger_new(a, "first", "one"), (Claims){(Claim[]){vmid, range}, 2, 2}, &error));
+    assert_false(ledger_put(store, ledger_new(a, "second", "one"), (Claims){&vmid, 1, 1}, &error));
+    assert_false(ledger_put(store, ledger_new(a, "second", "two"),
+                            (Claims){&(Claim){.kind = CLAIM_ADDRESS, .range = {9, 9}}, 1, 1}, &error));
+    assert_null(ledger_get(a, store, "second", &error));
+    assert_true(ledger_put(store, ledger_new(a, "second", "two"), (Claims){&vmid, 1, 1}, &error));
+}
+
+TEST(test_cutting_off_the_end_of_the_audit_trail_shows)
+{
+    AUTO_ERROR error = {0};
+    const char *folder = temporary_folder(a);
+    Store *store = open_store(a, folder, &error);
+    for (int i = 0; i < 3; i++)
+        assert_true(audit_add(store, &(AuditEntry){"ada", "test", "-", "ok", jpack(a, "{}")}, &error));
+    assert_true(jbool(audit_verify(a, store, &error), "intact"));
+    tamper(a, folder, "DELETE FROM audit WHERE id = 3");
+    assert_has(jstr(audit_verify(a, store, &error), "problem"), "Entry 3 was removed");
+}
+
+TEST(test_an_expired_token_is_refused_even_when_its_row_is_edited)
+{
+    AUTO_ERROR error = {0};
+    const char *folder = temporary_folder(a);
+    Store *store = open_store(a, folder, &error);
+    assert_true(user_add(store, &(User){"ada", "hash", ROLE_ADMIN}, &error));
+    Credential token = {.kind = CREDENTIAL_TOKEN, .user = "ada", .name = "old", .expires = 1}, found;
+    const Secret *secret = credential_issue(a, store, &token, &error);
+    assert_false(credential_find(a, store, CREDENTIAL_TOKEN, secret, &found, &error));
+    tamper(a, folder, "UPDATE credentials SET expires = NULL");
+    assert_false(credential_find(a, store, CREDENTIAL_TOKEN, secret, &found, &error));
+}
+
+int main(void)
+{
+    base_init();
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_a_sealed_value_cannot_be_moved_to_another_row),
+        cmocka_unit_test(test_a_newer_format_and_a_key_inside_the_folder_are_refused),
+        cmocka_unit_test(test_two_clusters_cannot_claim_the_same_thing_and_the_loser_leaves_no_trace),
+        cmocka_unit_test(test_cutting_off_the_end_of_the_audit_trail_shows),
+        cmocka_unit_test(test_an_expired_token_is_refused_even_when_its_row_is_edited),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
