@@ -168,10 +168,10 @@ static void found_cluster(Apply *apply, StepId after)
     Run *runs = arena_alloc(a, planner->fates.count * sizeof(Run)), *founder = NULL;
     each(fate, planner->fates) {
         Run *run = &runs[fate - planner->fates.items];
-        if (!fate->node || fate->kind == FATE_UNSEEN)
+        if (!fate->node || fate->kind == FATE_UNSEEN || !fate->node->controlplane)
             continue;
         *run = build_machine(planner, fate, after, 0);
-        if (fate->node->controlplane && (!founder || str_eq(fate->next.uuid, chosen)))
+        if (!founder || str_eq(fate->next.uuid, chosen))
             founder = run;
     }
     if (!founder)
@@ -179,13 +179,15 @@ static void found_cluster(Apply *apply, StepId after)
     Run run = run_for(planner, founder->record, founder->last);
     /* The first choice may have been told already. Before another is, every candidate must be asked. */
     for (size_t i = 0; chosen && i < planner->fates.count; i++)
-        if (runs[i].record && runs[i].record->controlplane)
-            run_await(&run, runs[i].last);
-    run = run_for(planner, NULL, run_step(&run, "etcd.bootstrap", "Found etcd", NULL, planner->spec->ready_timeout));
+        run_await(&run, runs[i].last);
+    planner->founding = run_step(&run, "etcd.bootstrap", "Start etcd", NULL, planner->spec->ready_timeout);
+    run = run_for(planner, NULL, planner->founding);
     apply->api = run_step(&run, "cluster.api", "Wait for the Kubernetes API", NULL, planner->spec->ready_timeout);
     install_addons(apply);
     each(fate, planner->fates) {
         Run *node = &runs[fate - planner->fates.items];
+        if (fate->node && fate->kind != FATE_UNSEEN && !fate->node->controlplane)
+            *node = build_machine(planner, fate, after, 0);
         if (node->record) {
             build_node(node, fate, apply->api, apply->network);
             push(a, apply->settled, node->last);

@@ -79,6 +79,7 @@ typedef struct {
     Fates fates;
     Image image;
     json_t *shared_steps; /* by name: those that several nodes wait for */
+    StepId founding;      /* of etcd, when this plan does that */
     StepId fresh_start;   /* after which new machines may be made */
 } Planner;
 

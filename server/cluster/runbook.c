@@ -54,6 +54,9 @@ void run_start(Run *run, const char *host)
     const char *lane = str_format(planner->arena, "start/%s/%s", planner->spec->site, str_or(host, ""));
     plan_hold_lane(planner->plan, run_step(run, "machine.start", "Start the VM", NULL, 0),
                    (Lane){lane, STARTS_PER_HOST, 0});
+    /* A worker gets its certificate from the control plane, through an address that exists only once etcd does. */
+    if (!run->record->controlplane)
+        run_await(run, planner->founding);
     run_step(run, "node.boot", "Wait for the node to answer", NULL, planner->spec->boot_timeout);
 }
 

@@ -1,5 +1,6 @@
 // A first run in Chromium, as a person would do it. Reads the demo's details from standard input.
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 
@@ -143,8 +144,31 @@ async function useCluster() {
   await shot("clusters");
 }
 
+async function meetAnotherEditor() {
+  await follow("Settings");
+  await fill("Token name", "colleague");
+  await press("Create a token");
+  const token = /slipway_\w+/.exec(await page.locator(".shell pre").innerText())[0];
+  await shot("settings");
+  await page.goto(`${given.env.SLIPWAY_URL}/clusters/homelab/edit`);
+  await write(given.definition.replace("tags: [gpu]", "tags: [mine], cores: 4"));
+  execFileSync("slipway", ["apply", "-f", "-", "--yes"], {
+    input: given.definition.replace("[gpu]", "[theirs]"),
+    env: { ...process.env, SLIPWAY_TOKEN: token },
+  });
+  await press("Plan");
+  await see("ada saved revision 2 of this cluster while you were editing.");
+  await see("[theirs]");
+  await shot("conflict");
+  await press("I have merged their changes");
+  await press("Plan");
+  await see("needs a restart");
+  await shot("change");
+}
+
 try {
-  for (const part of [createAdmin, connectSite, writeDefinition, applyAndRetry, useCluster]) await part();
+  for (const part of [createAdmin, connectSite, writeDefinition, applyAndRetry, useCluster, meetAnotherEditor])
+    await part();
   assert.deepEqual(complaints, []);
 } catch (error) {
   console.error(await page.locator("body").innerText(), complaints);

@@ -216,11 +216,11 @@ def test_one_node_with_every_option_runs_workloads(demo):
 
 
 def test_a_node_that_never_comes_up_explains_itself_and_retry_finishes(demo):
-    spec = definition(workers=1, timeouts={"boot": "8s"})
+    spec = definition(workers=1, timeouts={"boot": "12s"})
     demo.lab("/guests/homelab-work-1", {"unplugged": True})
     failure = demo.apply(spec, status=1).stderr
     assert (
-        f"Gave up after 8s of waiting for homelab-work-1 to answer (tried {address(12)}:50000: Connection refused)"
+        f"Gave up after 12s of waiting for homelab-work-1 to answer (tried {address(12)}:50000: Connection refused)"
         in failure
     )
     assert "Open the console of VM 101" in failure and "vmbr0" in failure and "slipway job retry 1" in failure

@@ -33,12 +33,13 @@ static const char *random_definition(Arena *a, uint64_t *seed, int round)
                                          "{patches: [{machine: {}}]}",
                                          "{cpuType: host}"};
     return definition_with(
-        a, str_format(a,
-                      "{os: {extensions: [a/b%d]}, defaults: {disk: %dG}, pools: {cp: {count: %u}, work: {count: %u}},"
-                      " nodes: {cp-1: %s, cp-2: %s, work-1: %s, work-2: {enabled: %s}}}",
-                      round / 4, 20 + round / 3, 1 + 2 * draw(seed, 3), draw(seed, 4), extras[draw(seed, 5)],
-                      extras[draw(seed, COUNT(extras))], extras[draw(seed, COUNT(extras))],
-                      draw(seed, 4) ? "true" : "false"));
+        a, str_format(
+               a,
+               "{os: {extensions: [a/b%d]}, defaults: {disk: %dG}, pools: {cp: {count: %u}, work: {count: %u}%s},"
+               " nodes: {cp-1: %s, cp-2: %s, work-1: %s, work-2: {enabled: %s}}}",
+               round / 4, 20 + round / 3, 1 + 2 * draw(seed, 3), draw(seed, 4),
+               draw(seed, 2) ? ", gpu: {role: worker}" : "", extras[draw(seed, 5)], extras[draw(seed, COUNT(extras))],
+               extras[draw(seed, COUNT(extras))], draw(seed, 4) ? "true" : "false"));
 }
 
 /* Someone stops or deletes a VM, but never so that etcd could not recover. */

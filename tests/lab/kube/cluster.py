@@ -65,7 +65,7 @@ class Cluster:
     def signs_for(self, guest: "Guest") -> bool:
         if guest.config.controlplane:
             self.authority = pki.Pair.from_config(guest.config.get("machine.ca"))
-        return guest.config.controlplane or any(other.config.controlplane for other in self.guests)
+        return guest.config.controlplane or self.etcd.quorate
 
     def reaches_api(self, guest: "Guest") -> bool:
         return self.etcd.quorate and urlsplit(guest.config.get("cluster.controlPlane.endpoint")).hostname in self.doors

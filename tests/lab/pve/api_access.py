@@ -60,6 +60,12 @@ async def modify_role(call: Call) -> None:
     known[name] = privileges | (known[name] if call.flag("append") else set())
 
 
+@route("GET", "/access/users")
+async def users(call: Call) -> list[Json]:
+    sees_all = call.allows("/access/groups", "User.Modify", "Sys.Audit")
+    return [{"userid": user} for user in sorted(call.dc.access.users) if sees_all or call.user.startswith(f"{user}!")]
+
+
 @route("POST", "/access/users", "userid! comment")
 async def add_user(call: Call) -> None:
     call.require("/access/groups", "User.Modify")

@@ -59,6 +59,8 @@ async def resources(call: Call) -> list[Json]:
             }
         if call.allows(f"/vms/{vm.vmid}", "VM.Audit"):
             listing.append(entry)
+    for host in await hosts(call) if call.parameters.get("type", "node") == "node" else ():
+        listing.append(host | {"id": f"node/{host['node']}", "type": "node"})
     return listing
 
 

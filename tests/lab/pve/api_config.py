@@ -101,7 +101,7 @@ async def create(call: Call) -> str:
     vmid, pool = int(call.parameters["vmid"]), call.parameters.get("pool")
     if pool and pool not in call.dc.pools:
         raise PveError(f"pool '{pool}' does not exist")
-    settings = _settings(call, vmid, "vmid", "pool")
+    settings = _settings(call, vmid, "vmid", "pool", "start")
     vm = reserve(call, vmid, call.host, "create")
 
     async def work(task: Task) -> None:
@@ -118,6 +118,12 @@ async def create(call: Call) -> str:
             raise PveError(f"unable to create VM {vmid} - {error}") from None
         vm.config = {"smbios1": f"uuid={uuid.uuid4()}", "vmgenid": str(uuid.uuid4())} | settings
         vm.pool = pool
+        try:
+            if call.flag("start"):
+                await call.dc.start(vm, task)
+        except PveError as error:
+            # A failed start does not fail the create.
+            task.log.append(str(error))
 
     return call.fork("qmcreate", vmid, work)
 

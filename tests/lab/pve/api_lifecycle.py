@@ -2,45 +2,36 @@
 
 import asyncio
 import copy
-import time
 import uuid
 
 from .access import ADMINISTRATOR
 from .api_config import reserve
 from .errors import PveError, bad_parameter
-from .model import HOST_CORES, Task
+from .model import Task
 from .routing import Call, route
 from .settings import is_nic, nic_mac, parse_properties, print_drive, random_mac
 
 
 @route("POST", "/nodes/{node}/qemu/{vmid}/status/start", "timeout")
 async def start(call: Call) -> str:
-    dc, vm = call.dc, call.vm("VM.PowerMgmt")
+    vm = call.vm("VM.PowerMgmt")
+    return call.fork("qmstart", vm.vmid, lambda task: call.dc.start(vm, task))
+
+
+@route("POST", "/nodes/{node}/qemu/{vmid}/status/reboot", "timeout")
+async def reboot(call: Call) -> str:
+    vm = call.vm("VM.PowerMgmt")
+    if not vm.started:
+        raise PveError(f"VM {vm.vmid} not running")
 
     async def work(task: Task) -> None:
-        await asyncio.sleep(dc.delays.start)
-        vm.require_unlocked()
-        if vm.started:
-            raise PveError(f"VM {vm.vmid} already running")
-        vm.config = vm.with_pending()
-        vm.pending = {}
-        if vm.cores > HOST_CORES:
-            raise PveError(f"MAX {HOST_CORES} vcpus allowed per VM on this node")
-        for drive in vm.drives().values():
-            if drive["file"] != "none" and not dc.volume(vm.host, drive["file"]):
-                raise PveError(f"volume '{drive['file']}' does not exist")
-        for key in filter(is_nic, vm.config):
-            if (bridge := parse_properties(vm.config[key], "model").get("bridge")) not in dc.bridges[vm.host]:
-                raise PveError(f"bridge '{bridge}' does not exist")
-        if vm.config.get("bios") == "ovmf" and "efidisk0" not in vm.config:
-            task.log.append("WARN: no efidisk configured! Using temporary efivars disk.")
-        vm.started = time.monotonic()
-        await dc.machines.power_on(vm)
+        await call.dc.machines.power_off(vm, by_slipway=call.user != ADMINISTRATOR)
+        await call.dc.start(vm, task)
 
-    return call.fork("qmstart", vm.vmid, work)
+    return call.fork("qmreboot", vm.vmid, work)
 
 
-@route("POST", "/nodes/{node}/qemu/{vmid}/status/stop", "timeout")
+@route("POST", "/nodes/{node}/qemu/{vmid}/status/stop", "timeout overrule-shutdown")
 async def stop(call: Call) -> str:
     vm = call.vm("VM.PowerMgmt")
 
@@ -102,10 +93,16 @@ async def migrate(call: Call) -> str:
     return call.fork("qmigrate", vm.vmid, work)
 
 
-@route("POST", "/nodes/{node}/qemu/{vmid}/clone", "newid! name full storage")
+@route("POST", "/nodes/{node}/qemu/{vmid}/clone", "newid! name description pool full storage target")
 async def clone(call: Call) -> str:
     dc, source = call.dc, call.vm("VM.Clone")
-    vm = reserve(call, int(call.parameters["newid"]), source.host, "clone")
+    target, storages = (
+        call.parameters.get("target", source.host),
+        [volid.partition(":")[0] for volid in source.disks().values()],
+    )
+    if target != source.host and not all(dc.storages[name].shared for name in storages + call.items("storage")):
+        raise PveError(f"can't clone VM to node '{target}' (VM uses local storage)")
+    vm = reserve(call, int(call.parameters["newid"]), target, "clone")
 
     async def work(_: Task) -> None:
         config = source.config | {
@@ -119,7 +116,8 @@ async def clone(call: Call) -> str:
                 volume.owner, volume.maker = vm.vmid, call.user
                 made = await dc.allocate(vm.host, call.parameters.get("storage", volid.partition(":")[0]), volume)
                 config[key] = print_drive(source.drives()[key] | {"file": made})
-        vm.config = config
+        vm.config = config | {key: value for key, value in call.parameters.items() if key == "description"}
+        vm.pool = call.parameters.get("pool")
 
     return call.fork("qmclone", source.vmid, work)
 

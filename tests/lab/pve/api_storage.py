@@ -20,6 +20,20 @@ FILE_NAMES = {
 }
 
 
+@route("GET", "/storage")
+async def configured_storages(call: Call) -> list[Json]:
+    return [
+        {
+            "storage": storage.name,
+            "type": storage.kind,
+            "content": ",".join(sorted(storage.content)),
+            "shared": int(storage.shared),
+        }
+        for storage in call.dc.storages.values()
+        if call.allows(f"/storage/{storage.name}", "Datastore.Audit", "Datastore.AllocateSpace")
+    ]
+
+
 @route("POST", "/storage", "storage! type! path content nodes shared")
 async def add_storage(call: Call) -> Json:
     call.require("/storage", "Datastore.Allocate")

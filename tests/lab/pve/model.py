@@ -12,7 +12,7 @@ from typing import Protocol
 from ..common import GIB, Background, Delays, Json, Referee
 from .access import ADMINISTRATOR, Access
 from .errors import PveError
-from .settings import is_drive, parse_properties
+from .settings import is_drive, is_nic, parse_properties
 
 HOST_MEMORY = 512 * GIB
 HOST_CORES = 64
@@ -183,6 +183,26 @@ class Datacenter:
             name = name or next(name for name in names if name not in storage.on(host))
             storage.volumes[storage.place(host), name] = volume
         return f"{storage_name}:{name}"
+
+    async def start(self, vm: Vm, task: Task) -> None:
+        await asyncio.sleep(self.delays.start)
+        vm.require_unlocked()
+        if vm.started:
+            raise PveError(f"VM {vm.vmid} already running")
+        vm.config = vm.with_pending()
+        vm.pending = {}
+        if vm.cores > HOST_CORES:
+            raise PveError(f"MAX {HOST_CORES} vcpus allowed per VM on this node")
+        for drive in vm.drives().values():
+            if drive["file"] != "none" and not self.volume(vm.host, drive["file"]):
+                raise PveError(f"volume '{drive['file']}' does not exist")
+        for key in filter(is_nic, vm.config):
+            if (bridge := parse_properties(vm.config[key], "model").get("bridge")) not in self.bridges[vm.host]:
+                raise PveError(f"bridge '{bridge}' does not exist")
+        if vm.config.get("bios") == "ovmf" and "efidisk0" not in vm.config:
+            task.log.append("WARN: no efidisk configured! Using temporary efivars disk.")
+        vm.started = time.monotonic()
+        await self.machines.power_on(vm)
 
     def fork(self, host: str, kind: str, subject: object, user: str, work: Callable[[Task], Awaitable[None]]) -> str:
         pid, start = next(self._pids), int(time.time())

@@ -102,7 +102,7 @@ class Guest:
             self.console.append(trouble)
             return
         self.cluster = self.guests.cluster_of(self.config)
-        # A worker gets its certificate from the control plane's trustd.
+        # A worker gets its certificate from the control plane's trustd, at an endpoint that depends on etcd.
         while (
             self.vm.config.get("name") in self.guests.unplugged
             or self._find_address()
