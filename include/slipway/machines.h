@@ -79,7 +79,7 @@ typedef struct {
 /* Reads the VM that `guest`, an entry of /cluster/resources, stands for. */
 Vm machine_read(Arena *a, Proxmox *proxmox, const json_t *guest);
 const char *machine_uuid(Arena *a, const Vm *vm);
-/* Finds the record's VM by its UUID, wherever it is now. `guests` is a recent listing, or NULL to take one. */
+/* Finds the record's VM by its UUID, on any host and under any VMID. `guests` is a recent listing. */
 Vm machine_locate(Arena *a, const Work *work, const NodeRecord *record, const json_t *guests);
 
 typedef struct {

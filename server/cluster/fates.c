@@ -53,7 +53,9 @@ static void compare_identity(Arena *a, const Spec *spec, Fate *fate)
                         node->address ? address_format(a, node->address) : "a new one", EFFECT_REPLACE, why);
     if (node->mac && !str_eq(node->mac, record->macs.items[0]))
         fields_add_text(a, &fate->identity, "mac", record->macs.items[0], node->mac, EFFECT_REPLACE, why);
-    if (node->vmid && node->vmid != record->vmid && node->vmid != fate->facts->vm.vmid)
+    /* Only a changed pin counts: a restore under another VMID is no reason to destroy the node. */
+    if (node->vmid && node->vmid != jint(record->owned, "vmid") && node->vmid != record->vmid &&
+        node->vmid != fate->facts->vm.vmid)
         push(a, fate->identity,
              (Field){"vmid", jpack(a, "i", record->vmid), jpack(a, "i", node->vmid), EFFECT_REPLACE,
                      "Proxmox cannot renumber a VM."});

@@ -7,9 +7,15 @@ static void claim_addresses(Plan *plan, Range range, const char *uuid)
         push(plan->arena, plan->claims, (Claim){CLAIM_ADDRESS, range, plan->ledger->cluster, uuid});
 }
 
-static void add_record(Plan *plan, const NodeRecord *record)
+/* With the VMID that its VM has now, which is the one that steps act on. */
+static void add_record(Planner *planner, const NodeRecord *given)
 {
-    push(plan->arena, plan->ledger->nodes, *record);
+    Plan *plan = planner->plan;
+    const Vm *vm = &facts_of(planner->world, given)->vm;
+    push(plan->arena, plan->ledger->nodes, *given);
+    NodeRecord *record = &plan->ledger->nodes.items[plan->ledger->nodes.count - 1];
+    if (vm->presence == FACT_PRESENT)
+        record->vmid = vm->vmid;
     push(plan->arena, plan->claims,
          (Claim){CLAIM_VMID, {(Address)record->vmid, (Address)record->vmid}, plan->ledger->cluster, record->uuid});
     claim_addresses(plan, (Range){record->address, record->address}, record->uuid);
@@ -39,7 +45,6 @@ static void update_record(Planner *planner, Fate *fate)
 {
     NodeRecord *next = &fate->next;
     next->created = next->created || !fate->facts->vm.creating;
-    next->vmid = fate->facts->vm.vmid;
     if (fate->kind == FATE_KEEP && !upkeep_of(planner, fate).fields.count && !planner->world->kube_trouble) {
         next->owned = machine_owned_after(planner->arena, fate->node, next);
         next->host_key = fate->node->host;
@@ -57,9 +62,9 @@ void write_ledger(Planner *planner)
         if (applies && (fate->kind == FATE_KEEP || fate->kind == FATE_FINISH))
             update_record(planner, fate);
         if (fate->record && (!applies || fate->kind == FATE_REPLACE))
-            add_record(plan, fate->record);
+            add_record(planner, fate->record);
         if (applies)
-            add_record(plan, &fate->next);
+            add_record(planner, &fate->next);
     }
     claim_addresses(plan, (Range){planner->spec->vip, planner->spec->vip}, NULL);
     claim_addresses(plan, planner->spec->load_balancer_range, NULL);

@@ -14,6 +14,9 @@ typedef struct {
     const char *doing; /* completes "waiting for Proxmox to …" */
 } Request;
 
+/* Only under the VMID that the plan saw. A restored backup has the same UUID, and no step may take it for the node. */
+Vm machine_at_vmid(Arena *a, const Work *work, const NodeRecord *record);
+
 /* Acts once and waits; the next call of the step looks again. */
 StepResult scope_request(Scope *scope, Request request);
 StepResult scope_vm_request(Scope *scope, const char *method, const char *suffix, json_t *parameters,

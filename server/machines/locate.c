@@ -108,6 +108,13 @@ static Vm locate_in(Arena *a, const Work *work, const NodeRecord *record, const 
     return vm;
 }
 
+Vm machine_at_vmid(Arena *a, const Work *work, const NodeRecord *record)
+{
+    NodeRecord unsearched = *record;
+    unsearched.created = false;
+    return machine_locate(a, work, &unsearched, NULL);
+}
+
 Vm machine_locate(Arena *a, const Work *work, const NodeRecord *record, const json_t *guests)
 {
     AUTO_ERROR error = {0};

@@ -84,7 +84,7 @@ bool scope_open(Scope *scope, Step *step, Needs needs)
     if (needs == NEEDS_RECORD)
         return true;
 
-    scope->vm = machine_locate(scope->arena, work, scope->record, NULL);
+    scope->vm = machine_at_vmid(scope->arena, work, scope->record);
     if (scope->vm.presence == FACT_UNKNOWN) {
         step_hint(step, "Slipway does not act on a VM that it cannot see. Bring the host or the privilege back.");
         return stop_with(scope, step_wait(step, "sight of the VM: %s", scope->vm.reason));

@@ -158,7 +158,7 @@ json_t *machine_owned(Arena *a, const NodeSpec *node)
         jset_str(disks, disk->name, disk->storage);
     each(nic, node->nics)
         json_array_append_new(mtus, json_integer(nic->mtu));
-    return jpack(a, "{sO sO sO sb sb sb ss sO sO}", "tags", jarray_of(a, node->tags), "labels",
+    return jpack(a, "{si sO sO sO sb sb sb ss sO sO}", "vmid", node->vmid, "tags", jarray_of(a, node->tags), "labels",
                  jarray_of(a, jkeys(a, node->labels)), "taints", jarray_of(a, node->taints), "protect", node->protect,
                  "startOrder", start_order_setting(a, node) != NULL, "uefi", node->uefi, "storage", node->storage,
                  "dataDisks", disks, "mtus", mtus);

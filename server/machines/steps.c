@@ -105,8 +105,9 @@ static StepResult delete_machine(Step *step)
     if (!scope_open(&scope, step, NEEDS_SIGHT))
         return scope.result;
     Arena *a = scope.arena;
+    /* So that no later plan goes looking for it, and finds a restored copy. */
     if (scope.vm.presence == FACT_ABSENT)
-        return STEP_DONE;
+        return scope_outcome(&scope, scope_set_record(&scope, "created", json_false()));
     if (scope.vm.running)
         return machine_power_off(&scope, true);
     Strings doomed = machine_foreign_volumes(a, scope.record, &scope.vm, true),

@@ -129,7 +129,7 @@ def test_nodes_change_in_place(demo):
 
 @pytest.mark.demo("--check-interval=2s")
 def test_what_people_do_in_proxmox_is_no_damage(demo):
-    spec = definition(workers=2)
+    spec = definition(workers=2, nodes={"work-2": {"vmid": 412}})
     demo.apply(spec)
     demo.by_hand("homelab-cp-1", "POST", "/migrate", target="pve2", online=1, with_local_disks=1)
     demo.by_hand("homelab-work-1", "POST", "/clone", newid=700, name="copy", full=1)
@@ -142,6 +142,9 @@ def test_what_people_do_in_proxmox_is_no_damage(demo):
         tags="slipway;homelab;Mine",
         description="notes",
     )
+    # A backup that is restored beside its original has the same UUID.
+    demo.by_hand("homelab-cp-1", "POST", "/clone", newid=701, name="restored", full=1)
+    demo.by_hand("restored", "PUT", "/config", smbios1=demo.vms()["homelab-cp-1"]["config"]["smbios1"])
     demo.assert_settled(spec)
     assert demo.nodes()["cp-1"]["host"] == "pve2"
 
@@ -187,8 +190,8 @@ def test_what_people_do_in_proxmox_is_no_damage(demo):
     demo.cli("destroy", "homelab", "--confirm", "homelabb", status=1)
     demo.cli("destroy", "homelab", "--confirm", "homelab")
     assert (
-        list(demo.vms()) == ["copy"]
-        and demo.volumes("images", "iso") == ["local-lvm:vm-700-disk-0"]
+        list(demo.vms()) == ["copy", "restored"]
+        and demo.volumes("images", "iso") == ["local-lvm:vm-700-disk-0", "local-lvm:vm-701-disk-0"]
         and demo.json("cluster", "list") == []
     )
 
