@@ -1,6 +1,6 @@
 migrations = custom_target(output: 'store_migrations.c', input: ['../db/001-initial.sql'],
   command: [embed, 'store_migrations', meson.project_source_root() / 'db', '@INPUT@'])
-catalog = custom_target(output: 'addon_catalog.c', input: ['addons/catalog/cilium.yaml'],
+catalog = custom_target(output: 'addon_catalog.c', input: ['addons/catalog/argocd.yaml', 'addons/catalog/cert-manager.yaml', 'addons/catalog/cilium.yaml', 'addons/catalog/metrics-server.yaml'],
   command: [embed, 'addon_catalog', meson.current_source_dir() / 'addons/catalog', '@INPUT@'])
 schemas = custom_target(output: 'api_schemas.c', input: ['api/schemas.yaml'],
   command: [embed, 'api_schemas', meson.current_source_dir() / 'api', '@INPUT@'])
@@ -46,10 +46,11 @@ layers = {
     'addons/catalog.c', 'addons/steps.c', catalog,
   ],
   'cluster': [
-    'cluster/access.c', 'cluster/adopt.c', 'cluster/allocate.c', 'cluster/apply.c', 'cluster/build.c',
-    'cluster/catalog.c', 'cluster/checks.c', 'cluster/describe.c', 'cluster/drain.c', 'cluster/etcd.c',
-    'cluster/fates.c', 'cluster/labels.c', 'cluster/observe.c', 'cluster/operations.c', 'cluster/plan.c',
-    'cluster/runbook.c', 'cluster/status.c', 'cluster/steps_cluster.c', 'cluster/steps_node.c', 'cluster/upkeep.c',
+    'cluster/access.c', 'cluster/addons.c', 'cluster/adopt.c', 'cluster/allocate.c', 'cluster/apply.c',
+    'cluster/build.c', 'cluster/catalog.c', 'cluster/checks.c', 'cluster/describe.c', 'cluster/drain.c',
+    'cluster/etcd.c', 'cluster/fates.c', 'cluster/labels.c', 'cluster/observe.c', 'cluster/operations.c',
+    'cluster/plan.c', 'cluster/runbook.c', 'cluster/status.c', 'cluster/steps_cluster.c', 'cluster/steps_node.c',
+    'cluster/upkeep.c',
   ],
   'app': [
     'app/app.c', 'app/audit.c', 'app/clusters.c', 'app/draft.c', 'app/jobs.c', 'app/monitor.c', 'app/people.c',

@@ -5,8 +5,9 @@
 
 typedef struct {
     HelmRelease release;
+    bool is_network;   /* nodes are not Ready without it */
     json_t *manifests; /* applied after the chart */
-    Strings workloads; /* `daemonsets/NAME` or `deployments/NAME`, which show that it is healthy */
+    Strings workloads; /* such as `deployments/NAME`; they show that it is healthy */
 } Addon;
 typedef LIST(Addon) Addons;
 
@@ -21,3 +22,4 @@ json_t *addon_summary(Arena *a, const Addon *addon);
 /* One look or act each. */
 StepResult addon_install(Scope *scope, Kube *kube, const Addon *addon);
 StepResult addon_await(Scope *scope, Kube *kube, const Addon *addon);
+StepResult addon_remove(Scope *scope, Kube *kube, const char *name);

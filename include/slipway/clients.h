@@ -92,6 +92,7 @@ bool kube_merge(Arena *a, Kube *kube, const char *path, const json_t *patch, Err
 bool kube_apply(Arena *a, Kube *kube, const json_t *object, Error *error);
 /* What is gone already counts as deleted. */
 bool kube_delete(Arena *a, Kube *kube, const char *path, Error *error);
+bool kube_delete_object(Arena *a, Kube *kube, const json_t *object, Error *error);
 /* For the server that answered last. */
 const Secret *kube_config(Arena *a, const Kube *kube, const char *name);
 bool kube_node_is_ready(const json_t *node);
@@ -111,3 +112,4 @@ json_t *helm_release_labels(Arena *a, Kube *kube, const char *namespace, const c
 /* Drops that revision's record. A killed helm leaves it pending, which blocks every later run. */
 bool helm_drop_revision(Arena *a, Kube *kube, const char *namespace, const json_t *labels, Error *error);
 bool helm_install(Arena *a, const Tools *tools, Kube *kube, const HelmRelease *release, Error *error);
+bool helm_uninstall(Arena *a, const Tools *tools, Kube *kube, const char *namespace, const char *name, Error *error);

@@ -102,7 +102,8 @@ typedef LIST(NodeRecord) NodeRecords;
 
 typedef struct {
     const char *cluster, *site;
-    /* founder, bootstrapped, poweredOff, dismantling, proxmoxPools, addons, flavor, endpoint, issued */
+    /* founder, bootstrapped, poweredOff, dismantling, proxmoxPools, releases, addons, manifests, flavor, endpoint,
+     * issued */
     json_t *state;
     const Secret *secrets;
     /* While a node is being replaced, its old record comes before its new one. */

@@ -59,10 +59,12 @@ void addons_check(Arena *a, const Spec *spec, Problems *problems)
             !str_eq(str_or(jstr(jget(spec->json, path), "version"), version), version))
             continue;
         int first = (int)jint(entry, "kubernetes.first"), last = (int)jint(entry, "kubernetes.last");
-        if (kubernetes.minor < first || kubernetes.minor > last)
-            problem_add(problems, kubernetes.minor > last ? SEVERITY_ERROR : SEVERITY_WARNING, "kubernetes.version",
+        bool too_new = last && kubernetes.minor > last;
+        if (kubernetes.minor < first || too_new)
+            problem_add(problems, too_new ? SEVERITY_ERROR : SEVERITY_WARNING, "kubernetes.version",
                         str_format(a, "Set %s.version to one that supports it.", path),
-                        "%s %s supports Kubernetes 1.%d to 1.%d.", name, version, first, last);
+                        "%s %s supports Kubernetes %s 1.%d.", name, version, too_new ? "up to" : "from",
+                        too_new ? last : first);
     }
 }
 
@@ -87,6 +89,7 @@ static Addon resolve(Arena *a, const Site *site, const Spec *spec, const json_t 
         .release = {name, jstr(entry, "namespace"), jstr(entry, "chart"),
                     str_or(jstr(given, "version"), jstr(entry, "version")),
                     str_or(jstr(site->mirrors, "charts"), jstr(entry, "repository")), jpack(a, "{}"), NULL},
+        .is_network = str_eq(jstr(entry, "provides"), "cni"),
         .manifests = jpack(a, "[]"),
         .workloads = jstrings(a, jget(entry, "workloads")),
     };

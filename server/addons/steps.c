@@ -36,6 +36,32 @@ static const char *shortfall(Arena *a, const json_t *workload, int64_t nodes_dow
     return str_format(a, "%d of %d pods are up to date and ready", (int)done, (int)wanted);
 }
 
+/* Deletes what earlier jobs applied for the add-on and `kept` no longer has. */
+static bool prune_manifests(Scope *scope, Kube *kube, const char *name, json_t *kept)
+{
+    const char *path = str_format(scope->arena, "manifests.%s", name);
+    each_json(old, jget(scope->ledger->state, path)) {
+        bool stays = false;
+        each_json(manifest, kept)
+            stays = stays || (str_eq(jstr(old, "kind"), jstr(manifest, "kind")) &&
+                              json_equal(jget(old, "metadata"), jget(manifest, "metadata")));
+        if (!stays && !kube_delete_object(scope->arena, kube, old, &scope->error))
+            return false;
+    }
+    return scope_set_state(scope, path, kept);
+}
+
+StepResult addon_remove(Scope *scope, Kube *kube, const char *name)
+{
+    Arena *a = scope->arena;
+    const char *release = str_format(a, "releases.%s", name), *namespace = jstr(scope->ledger->state, release);
+    return scope_outcome(scope,
+                         !namespace || (prune_manifests(scope, kube, name, NULL) &&
+                                        helm_uninstall(a, scope->work->tools, kube, namespace, name, &scope->error) &&
+                                        scope_set_state(scope, str_format(a, "addons.%s", name), NULL) &&
+                                        scope_set_state(scope, release, NULL)));
+}
+
 StepResult addon_await(Scope *scope, Kube *kube, const Addon *addon)
 {
     Arena *a = scope->arena;
@@ -57,6 +83,8 @@ StepResult addon_await(Scope *scope, Kube *kube, const Addon *addon)
     }
     if (jbool(scope->args, "lookOnly"))
         return STEP_DONE;
+    if (!prune_manifests(scope, kube, addon->release.name, addon->manifests))
+        return scope_error(scope);
     each_json(manifest, addon->manifests)
         if (!kube_apply(a, kube, manifest, &scope->error))
             return scope->error.kind == ERROR_NOT_FOUND

@@ -8,7 +8,7 @@ typedef struct {
     StepIds settled; /* what must be over before the next disruption */
     StepId tail;     /* the end of the latest one */
     StepId api, network;
-    Addons addons; /* those that change */
+    AddonChanges addons;
 } Apply;
 
 static const Upkeep *upkeep_for(const Apply *apply, const Fate *fate)
@@ -76,35 +76,6 @@ static void describe_nodes(Apply *apply)
     }
 }
 
-static void describe_addons(Apply *apply)
-{
-    Planner *planner = apply->planner;
-    Arena *a = planner->arena;
-    Addons addons = addons_wanted(a, planner->inputs->site, planner->spec);
-    each(addon, addons) {
-        const char *name = addon->release.name, *target = str_format(a, "addons.%s", name),
-                   *status = jstr(planner->world->releases, name), *key;
-        const json_t *last = is_bootstrapped(planner->inputs) ? jget(planner->inputs->ledger->state, target) : NULL;
-        json_t *summary = addon_summary(a, addon), *value;
-        Change change = {last ? ACTION_UPDATE : ACTION_CREATE,
-                         target,
-                         str_format(a, "%s %s with helm.", last ? "Update" : "Install", name),
-                         {0},
-                         NULL};
-        json_object_foreach(summary, key, value)
-            if (last ? !json_equal(value, json_object_get(last, key)) : str_eq(key, "version"))
-                push(a, change.fields, (Field){.path = key, .from = jget(last, key), .to = value});
-        if (last && status && !str_eq(status, "deployed"))
-            fields_add_text(a, &change.fields, "release", status, "deployed", EFFECT_NONE, NULL);
-        if (last && !str_eq(jstr(last, "version"), addon->release.version))
-            change.action = ACTION_UPGRADE;
-        if (change.fields.count) {
-            push(a, planner->plan->changes, change);
-            push(a, apply->addons, *addon);
-        }
-    }
-}
-
 /* Joins all that is under way into one step, so that the next has one thing to wait for. */
 static StepId barrier(Apply *apply)
 {
@@ -148,16 +119,6 @@ static void repair(Apply *apply)
             remove_node(apply, fate);
 }
 
-static void install_addons(Apply *apply)
-{
-    Planner *planner = apply->planner;
-    Run run = run_for(planner, NULL, apply->api);
-    each(addon, apply->addons)
-        apply->network =
-            run_step(&run, "addon.install", str_format(planner->arena, "Install %s", addon->release.name),
-                     jpack(planner->arena, "{ss}", "name", addon->release.name), planner->spec->ready_timeout);
-}
-
 /* Before etcd exists, all machines boot together and one of them founds it. */
 static void found_cluster(Apply *apply, StepId after)
 {
@@ -183,7 +144,7 @@ static void found_cluster(Apply *apply, StepId after)
     planner->founding = run_step(&run, "etcd.bootstrap", "Start etcd", NULL, planner->spec->ready_timeout);
     run = run_for(planner, NULL, planner->founding);
     apply->api = run_step(&run, "cluster.api", "Wait for the Kubernetes API", NULL, planner->spec->ready_timeout);
-    install_addons(apply);
+    apply->network = install_network(planner, &apply->addons, apply->api);
     each(fate, planner->fates) {
         Run *node = &runs[fate - planner->fates.items];
         if (fate->node && fate->kind != FATE_UNSEEN && !fate->node->controlplane)
@@ -207,7 +168,7 @@ static void grow(Apply *apply)
 {
     Planner *planner = apply->planner;
     StepId repaired = apply->api = barrier(apply), joined = repaired;
-    install_addons(apply);
+    apply->network = install_network(planner, &apply->addons, apply->api);
     each(fate, planner->fates) {
         if (fate->kind != FATE_CREATE && fate->kind != FATE_FINISH && (fate->kind != FATE_REPLACE || !is_dead(fate)))
             continue;
@@ -270,7 +231,7 @@ void plan_apply(Planner *planner)
     allocate(planner);
     write_ledger(planner);
     describe_nodes(&apply);
-    describe_addons(&apply);
+    apply.addons = describe_addons(planner);
 
     if (planner->inputs->operation == OPERATION_RECREATE) {
         recreate(&apply);
@@ -282,13 +243,9 @@ void plan_apply(Planner *planner)
         grow(&apply);
         roll(&apply);
     }
-    each(addon, apply.addons) {
-        Run run = run_for(planner, NULL, apply.tail);
-        run_await_all(&run, apply.settled);
-        run_await(&run, apply.network);
-        run_step(&run, "addon.await", str_format(a, "Wait for %s", addon->release.name),
-                 jpack(a, "{ss}", "name", addon->release.name), planner->spec->ready_timeout);
-    }
+    push(a, apply.settled, apply.tail);
+    push(a, apply.settled, apply.network);
+    finish_addons(planner, &apply.addons, apply.settled);
     if (planner->inputs->operation == OPERATION_APPLY && is_powered_off(planner->inputs, planner->world))
         problem_add(planner->problems, planner->plan->changes.count ? SEVERITY_ERROR : SEVERITY_WARNING, "name",
                     "Start it first.", "The cluster is shut down.");

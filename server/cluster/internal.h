@@ -144,6 +144,18 @@ void run_restart(Run *run, const Fate *fate, bool with_changes);
 StepId upkeep_start(Planner *planner, const Fate *fate);
 StepId upkeep_change(Planner *planner, const Fate *fate, const Upkeep *upkeep, StepId after);
 
+/* ---- addons.c ---- */
+
+typedef struct {
+    Addons changed;
+    Strings removed;
+} AddonChanges;
+
+AddonChanges describe_addons(Planner *planner);
+/* The step that nodes need before they can be Ready, or 0. */
+StepId install_network(Planner *planner, const AddonChanges *changes, StepId api);
+void finish_addons(Planner *planner, const AddonChanges *changes, StepIds after);
+
 /* ---- Steps ---- */
 
 extern const StepKind node_steps[], etcd_steps[], drain_steps[], whole_cluster_steps[];

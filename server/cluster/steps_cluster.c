@@ -37,7 +37,7 @@ static StepResult reset_cluster(Step *step)
     if (!scope_open(&scope, step, NEEDS_LEDGER))
         return scope.result;
     AUTO_TRANSACTION transaction = transaction_begin(scope.work->store);
-    static const char *const dropped[] = {"founder", "bootstrapped", "dismantling", "addons", "issued"};
+    static const char *const dropped[] = {"founder", "bootstrapped", "dismantling", "addons", "manifests", "issued"};
     for (size_t i = 0; i < COUNT(dropped); i++)
         if (!scope_set_state(&scope, dropped[i], NULL))
             return scope_error(&scope);
@@ -82,12 +82,22 @@ static StepResult await_addon(Step *step)
     return with_addon(step, addon_await);
 }
 
+static StepResult remove_addon(Step *step)
+{
+    AUTO_SCOPE scope;
+    if (!scope_open(&scope, step, NEEDS_LEDGER))
+        return scope.result;
+    Kube *kube = scope_kube(&scope);
+    return kube ? addon_remove(&scope, kube, jstr(scope.args, "name")) : scope_error(&scope);
+}
+
 const StepKind whole_cluster_steps[] = {
     {"cluster.secrets", make_secrets, 5 * MINUTE, 2 * SECOND, NULL},
     {"cluster.api", await_api, 15 * MINUTE, MINUTE, NULL},
     {"cluster.reset", reset_cluster, 5 * MINUTE, 0, NULL},
     {"cluster.forget", forget_cluster, 5 * MINUTE, 0, NULL},
     {"addon.install", install_addon, 15 * MINUTE, 10 * SECOND, NULL},
+    {"addon.remove", remove_addon, 15 * MINUTE, 10 * SECOND, NULL},
     {"addon.await", await_addon, 15 * MINUTE, 30 * SECOND, NULL},
     {0},
 };

@@ -18,10 +18,31 @@ EXTENSIONS = [
 CHARTS = Path(__file__).with_name("charts")
 
 
+def _workload(name: str, kind: str) -> Json:
+    pod = {"metadata": {"labels": {"app": name}}, "spec": {"containers": [{"name": name, "image": name}]}}
+    spec = {"selector": {"matchLabels": {"app": name}}, "template": pod}
+    return {"apiVersion": "apps/v1", "kind": kind, "metadata": {"name": name}, "spec": spec}
+
+
+def _load_charts() -> dict[str, dict[str, str]]:
+    """Each chart's files: a folder as it is, or made from its line in workloads.yaml."""
+    charts = {
+        folder.name: {str(path.relative_to(folder)): path.read_text() for path in folder.rglob("*.yaml")}
+        for folder in CHARTS.iterdir()
+        if folder.is_dir()
+    }
+    for name, chart in yaml.safe_load((CHARTS / "workloads.yaml").read_text()).items():
+        charts[name] = {
+            "Chart.yaml": yaml.safe_dump({"apiVersion": "v2", "name": name, "version": chart["version"]}),
+            "templates/workloads.yaml": yaml.safe_dump_all(_workload(*item) for item in chart["workloads"].items()),
+        }
+    return charts
+
+
 class Mirrors:
     def __init__(self) -> None:
         self.schematics: dict[str, list[str]] = {}
-        self.charts = {f"{chart.name}-{self._describe(chart)['version']}.tgz": chart for chart in CHARTS.iterdir()}
+        self.charts = _load_charts()
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -61,18 +82,21 @@ class Mirrors:
         image = {"version": version, "schematic": schematic, "extensions": self.schematics[schematic]}
         return web.Response(body=QCOW2_MAGIC + json.dumps(image).encode())
 
-    @staticmethod
-    def _describe(chart: Path) -> Json:
-        return dict(yaml.safe_load((chart / "Chart.yaml").read_text()))
-
     async def index(self, _: web.Request) -> web.Response:
-        entries = {chart.name: [self._describe(chart) | {"urls": [file]}] for file, chart in self.charts.items()}
+        entries = {
+            name: [yaml.safe_load(files["Chart.yaml"]) | {"urls": [f"{name}.tgz"]}]
+            for name, files in self.charts.items()
+        }
         return web.json_response({"apiVersion": "v1", "entries": entries})
 
     async def chart(self, request: web.Request) -> web.Response:
-        if not (chart := self.charts.get(request.match_info["file"])):
+        name = request.match_info["file"].removesuffix(".tgz")
+        if name not in self.charts:
             raise web.HTTPNotFound
         packed = io.BytesIO()
         with tarfile.open(fileobj=packed, mode="w:gz") as archive:
-            archive.add(chart, chart.name)
+            for path, text in self.charts[name].items():
+                entry = tarfile.TarInfo(f"{name}/{path}")
+                entry.size = len(text.encode())
+                archive.addfile(entry, io.BytesIO(text.encode()))
         return web.Response(body=packed.getvalue())

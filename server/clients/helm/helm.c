@@ -20,26 +20,42 @@ bool helm_drop_revision(Arena *a, Kube *kube, const char *namespace, const json_
                        error);
 }
 
+static bool run(Command *command, Kube *kube, Error *error)
+{
+    Arena *a = command->arena;
+    command_add(command, "--kubeconfig", command_file(command, kube_config(a, kube, "cluster")), NULL);
+    /* Nothing that a cluster says is cached on the disk. */
+    push(a, command->environment, "KUBECACHEDIR=/dev/null");
+    CommandResult result;
+    if (!command_run(command, &result, error))
+        return false;
+    bool passing = str_matches(result.diagnostics,
+                               "cluster unreachable|connection (refused|reset)|i/o timeout|: EOF|unexpected EOF|"
+                               "handshake timeout|etcdserver: |another operation|: 50[234] ");
+    return result.status == 0 ||
+           fail(error, passing ? ERROR_TRANSIENT : ERROR_FAILED, "helm: %.1500s", result.diagnostics);
+}
+
 bool helm_install(Arena *a, const Tools *tools, Kube *kube, const HelmRelease *release, Error *error)
 {
-    Command command = tool_command(a, tools, "helm", 5 * MINUTE);
+    /* Longer than the five minutes that helm itself gives a chart's hooks. */
+    Command command = tool_command(a, tools, "helm", 12 * MINUTE);
     command_add(&command, "upgrade", "--install", release->name, release->chart, "--repo", release->repository,
                 "--version", release->version, "--namespace", release->namespace, "--create-namespace",
                 "--reset-values", "--hide-notes", "--labels", str_format(a, "slipway-digest=%s", release->digest),
                 NULL);
-    command_add(&command, "--kubeconfig", command_file(&command, kube_config(a, kube, "cluster")), NULL);
     command_add(&command, "--values", command_file(&command, secret_new(a, yaml_dump(a, release->values))), NULL);
-    /* Nothing that a cluster says is cached on the disk. */
-    push(a, command.environment, "KUBECACHEDIR=/dev/null");
-    CommandResult result;
-    if (!command_run(&command, &result, error))
-        return false;
-    if (result.status == 0)
+    if (run(&command, kube, error))
         return true;
-    bool passing = str_matches(result.diagnostics,
-                               "cluster unreachable|connection (refused|reset)|i/o timeout|: EOF|unexpected EOF|"
-                               "handshake timeout|etcdserver: |another operation|: 50[234] ");
-    error_set(error, passing ? ERROR_TRANSIENT : ERROR_FAILED, "helm: %.1500s", result.diagnostics);
-    return fail_hint(error, "Check that Slipway reaches %s, that it has %s %s, and that the values fit that chart.",
-                     release->repository, release->chart, release->version);
+    if (!error->hint)
+        error_set_hint(error, "Check that Slipway reaches %s, that it has %s %s, and that the values fit that chart.",
+                       release->repository, release->chart, release->version);
+    return false;
+}
+
+bool helm_uninstall(Arena *a, const Tools *tools, Kube *kube, const char *namespace, const char *name, Error *error)
+{
+    Command command = tool_command(a, tools, "helm", 12 * MINUTE);
+    command_add(&command, "uninstall", name, "--namespace", namespace, "--ignore-not-found", NULL);
+    return run(&command, kube, error);
 }

@@ -87,23 +87,35 @@ bool kube_delete(Arena *a, Kube *kube, const char *path, Error *error)
     return kube_call(a, kube, (KubeRequest){.method = "DELETE", .path = path}, error) || error->kind == ERROR_NOT_FOUND;
 }
 
-bool kube_apply(Arena *a, Kube *kube, const json_t *object, Error *error)
+static const char *object_path(Arena *a, Kube *kube, const json_t *object, Error *error)
 {
     const char *version = jstr(object, "apiVersion"), *kind = jstr(object, "kind"),
                *namespace = jstr(object, "metadata.namespace");
     const char *group = str_format(a, "/%s/%s", str_has(version, "/") ? "apis" : "api", version);
     json_t *discovery = kube_get(a, kube, error, "%s", group);
-    if (!discovery)
-        return false;
-    each_json(resource, jget(discovery, "resources")) {
-        if (!str_eq(jstr(resource, "kind"), kind) || str_has(jstr(resource, "name"), "/"))
-            continue;
-        const char *path = str_format(a, "%s%s/%s/%s?fieldManager=slipway&force=true", group,
-                                      namespace ? str_format(a, "/namespaces/%s", str_url_encode(a, namespace)) : "",
-                                      jstr(resource, "name"), str_url_encode(a, jstr(object, "metadata.name")));
-        return kube_call(a, kube, (KubeRequest){"PATCH", path, object, "application/apply-patch+yaml", false}, error);
-    }
-    return fail(error, ERROR_NOT_FOUND, "Kubernetes does not know the kind %s in %s.", kind, version);
+    each_json(resource, jget(discovery, "resources"))
+        if (str_eq(jstr(resource, "kind"), kind) && !str_has(jstr(resource, "name"), "/"))
+            return str_format(a, "%s%s/%s/%s", group,
+                              namespace ? str_format(a, "/namespaces/%s", str_url_encode(a, namespace)) : "",
+                              jstr(resource, "name"), str_url_encode(a, jstr(object, "metadata.name")));
+    if (discovery)
+        error_set(error, ERROR_NOT_FOUND, "Kubernetes does not know the kind %s in %s.", kind, version);
+    return NULL;
+}
+
+bool kube_apply(Arena *a, Kube *kube, const json_t *object, Error *error)
+{
+    const char *path = object_path(a, kube, object, error);
+    return path && kube_call(a, kube,
+                             (KubeRequest){"PATCH", str_format(a, "%s?fieldManager=slipway&force=true", path), object,
+                                           "application/apply-patch+yaml", false},
+                             error);
+}
+
+bool kube_delete_object(Arena *a, Kube *kube, const json_t *object, Error *error)
+{
+    const char *path = object_path(a, kube, object, error);
+    return path ? kube_delete(a, kube, path, error) : error->kind == ERROR_NOT_FOUND;
 }
 
 const Secret *kube_config(Arena *a, const Kube *kube, const char *name)

@@ -1,0 +1,11 @@
+name: metrics-server
+summary: Metrics Server, for `kubectl top` and autoscaling. It does not verify the kubelets' certificates, which are self-signed.
+repository: https://kubernetes-sigs.github.io/metrics-server
+chart: metrics-server
+version: 3.13.1
+kubernetes: {first: 31} # minor versions
+namespace: kube-system
+workloads: [deployments/metrics-server]
+
+values:
+  args: [--kubelet-insecure-tls]
