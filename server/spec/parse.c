@@ -1,5 +1,17 @@
 #include "internal.h"
 
+/* The parser's own words rarely name what pasting did to a text. */
+static const char *syntax_hint(const char *text)
+{
+    if (str_starts(text, "```") || str_has(text, "\n```"))
+        return "Remove the lines with three backticks; they are Markdown, not YAML.";
+    if (str_has(text, "\xC2\xA0"))
+        return "The text has non-breaking spaces, as copied from a web page. Replace them with ordinary ones.";
+    if (str_has(text, "\n\t"))
+        return "Indent with spaces, not tabs.";
+    return "Check the indentation, close brackets and quotes, and quote values that hold `: ` or ` #`.";
+}
+
 static const YamlNode *read_document(Arena *a, const char *text, Problems *problems)
 {
     AUTO_ERROR error = {0};
@@ -9,8 +21,7 @@ static const YamlNode *read_document(Arena *a, const char *text, Problems *probl
         problem_add_at(problems, at, "", "Check that this is the right file.",
                        str_format(a, "A definition may be at most %s.", size_format(a, MAX_DEFINITION_SIZE)));
     else if (!yaml_read(a, text, &documents, &at, &error))
-        problem_add_at(problems, at, "",
-                       "Indent with spaces, not tabs; close brackets and quotes; quote values that hold `: ` or ` #`.",
+        problem_add_at(problems, at, "", syntax_hint(text),
                        str_format(a, "This is not valid YAML: %s.", error.message));
     else if (documents.count > 1)
         problem_add_at(problems, documents.items[1]->at, "", "Keep one cluster per file.",

@@ -60,6 +60,18 @@ TEST(test_each_mistake_gets_one_problem_at_its_key)
     }
 }
 
+TEST(test_pasted_text_gets_a_hint_that_names_the_cause)
+{
+    static const char *const cases[][2] = {{"```yaml\nname: a\n```", "backticks"},
+                                           {"name:\xC2\xA0x\nsite: b\n", "non-breaking"},
+                                           {"os:\n\tflavor: talos", "tabs"}};
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        Problems problems;
+        assert_null(parse(a, cases[i][0], &problems));
+        assert_has(jdump(a, problems_to_json(a, &problems)), cases[i][1]);
+    }
+}
+
 TEST(test_no_damaged_definition_crashes_the_parser)
 {
     const Grammar *grammar = cluster_grammar(a);
@@ -86,6 +98,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_the_nearest_machine_key_wins_and_the_normal_form_is_a_definition),
         cmocka_unit_test(test_each_mistake_gets_one_problem_at_its_key),
+        cmocka_unit_test(test_pasted_text_gets_a_hint_that_names_the_cause),
         cmocka_unit_test(test_no_damaged_definition_crashes_the_parser),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
