@@ -34,7 +34,7 @@ def _load_charts() -> dict[str, dict[str, str]]:
     for name, chart in yaml.safe_load((CHARTS / "workloads.yaml").read_text()).items():
         charts[name] = {
             "Chart.yaml": yaml.safe_dump({"apiVersion": "v2", "name": name, "version": chart["version"]}),
-            "templates/workloads.yaml": yaml.safe_dump_all(_workload(*item) for item in chart["workloads"].items()),
+            "templates/workloads.yaml": yaml.safe_dump_all([_workload(*item) for item in chart["workloads"].items()]),
         }
     return charts
 
