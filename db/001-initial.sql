@@ -38,7 +38,16 @@ CREATE TABLE credentials (
 CREATE TABLE sites (
     name TEXT PRIMARY KEY,
     settings BLOB NOT NULL, -- sealed
-    token BLOB NOT NULL -- sealed
+    token BLOB NOT NULL -- sealed; the secrets of Slipway's token and of the add-ons'
+) STRICT;
+
+-- What definitions refer to by name.
+CREATE TABLE secrets (
+    name TEXT PRIMARY KEY,
+    version INTEGER NOT NULL,
+    author TEXT NOT NULL,
+    updated INTEGER NOT NULL,
+    value BLOB NOT NULL -- sealed
 ) STRICT;
 
 CREATE TABLE clusters (

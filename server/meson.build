@@ -1,6 +1,10 @@
 migrations = custom_target(output: 'store_migrations.c', input: ['../db/001-initial.sql'],
   command: [embed, 'store_migrations', meson.project_source_root() / 'db', '@INPUT@'])
-catalog = custom_target(output: 'addon_catalog.c', input: ['addons/catalog/argocd.yaml', 'addons/catalog/cert-manager.yaml', 'addons/catalog/cilium.yaml', 'addons/catalog/metrics-server.yaml'],
+catalog = custom_target(output: 'addon_catalog.c', input: [
+    'addons/catalog/argocd.yaml', 'addons/catalog/cert-manager.yaml', 'addons/catalog/cilium.yaml',
+    'addons/catalog/longhorn.yaml', 'addons/catalog/metrics-server.yaml', 'addons/catalog/piraeus.yaml',
+    'addons/catalog/proxmox-ccm.yaml', 'addons/catalog/proxmox-csi.yaml',
+  ],
   command: [embed, 'addon_catalog', meson.current_source_dir() / 'addons/catalog', '@INPUT@'])
 schemas = custom_target(output: 'api_schemas.c', input: ['api/schemas.yaml'],
   command: [embed, 'api_schemas', meson.current_source_dir() / 'api', '@INPUT@'])
@@ -16,8 +20,8 @@ layers = {
   ],
   'store': [
     'store/audit.c', 'store/clusters.c', 'store/credentials.c', 'store/events.c', 'store/jobs.c', 'store/ledger.c',
-    'store/open.c', 'store/plans.c', 'store/revisions.c', 'store/settings.c', 'store/sites.c', 'store/sql.c',
-    'store/users.c', migrations,
+    'store/open.c', 'store/plans.c', 'store/revisions.c', 'store/secrets.c', 'store/settings.c', 'store/sites.c',
+    'store/sql.c', 'store/users.c', migrations,
   ],
   'spec': [
     'spec/check.c', 'spec/describe.c', 'spec/grammar.c', 'spec/keys.c', 'spec/nodes.c', 'spec/parse.c',
@@ -34,27 +38,29 @@ layers = {
     'clients/proxmox/tasks.c', 'clients/talos/talosctl.c', 'clients/tools.c',
   ],
   'machines': [
-    'machines/compare.c', 'machines/devices.c', 'machines/files.c', 'machines/locate.c', 'machines/place.c',
-    'machines/pools.c', 'machines/privileges.c', 'machines/scope.c', 'machines/settings.c', 'machines/site.c',
-    'machines/steps.c',
+    'machines/compare.c', 'machines/devices.c', 'machines/files.c', 'machines/firewall.c', 'machines/locate.c',
+    'machines/place.c', 'machines/pools.c', 'machines/privileges.c', 'machines/scope.c', 'machines/settings.c',
+    'machines/site.c', 'machines/steps.c',
   ],
   'flavors': [
     'flavors/flavors.c', 'flavors/talos/adopt.c', 'flavors/talos/config.c', 'flavors/talos/edits.c',
     'flavors/talos/image.c', 'flavors/talos/node.c', 'flavors/talos/secrets.c', 'flavors/talos/spec.c',
   ],
   'addons': [
-    'addons/catalog.c', 'addons/steps.c', catalog,
+    'addons/catalog.c', 'addons/credentials.c', 'addons/objects.c', 'addons/observe.c', 'addons/prepare.c',
+    'addons/resolve.c', 'addons/steps.c', 'addons/storage.c', catalog,
   ],
   'cluster': [
     'cluster/access.c', 'cluster/addons.c', 'cluster/adopt.c', 'cluster/allocate.c', 'cluster/apply.c',
     'cluster/build.c', 'cluster/catalog.c', 'cluster/checks.c', 'cluster/describe.c', 'cluster/drain.c',
-    'cluster/etcd.c', 'cluster/fates.c', 'cluster/labels.c', 'cluster/observe.c', 'cluster/operations.c',
-    'cluster/plan.c', 'cluster/runbook.c', 'cluster/status.c', 'cluster/steps_cluster.c', 'cluster/steps_node.c',
-    'cluster/upkeep.c',
+    'cluster/etcd.c', 'cluster/fates.c', 'cluster/firewall.c', 'cluster/labels.c', 'cluster/observe.c',
+    'cluster/operations.c', 'cluster/plan.c', 'cluster/probes.c', 'cluster/runbook.c', 'cluster/status.c',
+    'cluster/steps_addons.c', 'cluster/steps_cluster.c', 'cluster/steps_node.c', 'cluster/upkeep.c',
+    'cluster/verify.c',
   ],
   'app': [
     'app/app.c', 'app/audit.c', 'app/clusters.c', 'app/draft.c', 'app/jobs.c', 'app/monitor.c', 'app/people.c',
-    'app/plans.c', 'app/sites.c',
+    'app/plans.c', 'app/secrets.c', 'app/sites.c',
   ],
   'api': [
     'api/dashboard.c', 'api/dispatch.c', 'api/events.c', 'api/openapi.c', 'api/respond.c', 'api/routes.c',
@@ -62,7 +68,7 @@ layers = {
   ],
   'cli': [
     'cli/cli.c', 'cli/client.c', 'cli/clusters.c', 'cli/commands.c', 'cli/follow.c', 'cli/jobs.c', 'cli/offline.c',
-    'cli/plans.c', 'cli/serve.c', 'cli/sites.c', 'cli/terminal.c',
+    'cli/plans.c', 'cli/secrets.c', 'cli/serve.c', 'cli/sites.c', 'cli/terminal.c',
   ],
 }
 

@@ -44,7 +44,20 @@ def definition(controlplanes=1, workers=0, subnet=0, **more):
         "work": {"role": "worker", "count": workers},
     }
     del spec["network"]["loadBalancerRange"]
-    return spec | {"nodes": {}, "timeouts": {"boot": "90s", "ready": "150s", "drain": "90s"}} | more
+    timeouts = {"boot": "90s", "ready": "150s", "drain": "90s", "verify": "90s"}
+    # The checks that start pods take ten seconds, so only tests that are about them ask for them.
+    return spec | {"nodes": {}, "timeouts": timeouts, "verify": {"skip": ["dns", "network"]}} | more
+
+
+def balanced(**more):
+    """With a load balancer range, and every check."""
+    spec = definition(verify={}, **more)
+    spec["network"]["loadBalancerRange"] = f"{address(200)}-{address(220)}"
+    return spec
+
+
+def checks(job):
+    return {check["name"]: check["result"] for check in job["checks"]}
 
 
 def actions(plan):
@@ -135,6 +148,24 @@ class Demo:
         if not config.exists():
             config.write_text(self.cli("kubeconfig", name).stdout)
         return self.run("kubectl", "--kubeconfig", config, *argv, **options).stdout
+
+    def get(self, *argv):
+        return json.loads(self.kubectl("get", *argv, "-o", "json"))
+
+    def create(self, *objects):
+        self.kubectl("apply", "-f", "-", stdin=yaml.safe_dump_all(objects))
+
+    def helm(self, *argv):
+        self.kubectl("version", "--client")
+        return self.run("helm", "--kubeconfig=homelab.kubeconfig", *argv).stdout
+
+    def releases(self):
+        return {release["name"]: release["status"] for release in json.loads(self.helm("list", "-A", "-o", "json"))}
+
+    def claim(self, name):
+        spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+        self.create({"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": name}, "spec": spec})
+        until(lambda: self.get("pvc", name)["status"]["phase"] == "Bound", "the claim")
 
     def kube_nodes(self, name="homelab"):
         return {

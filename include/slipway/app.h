@@ -50,7 +50,8 @@ typedef json_t *UseCase(Call *call);
 
 UseCase show_session, create_first_admin, sign_in, sign_out, change_password, list_tokens, create_token, revoke_token;
 UseCase show_site_setup, fetch_certificate, try_site, list_sites, create_site, show_site, update_site, delete_site,
-    check_site;
+    check_site, put_addon_token, delete_addon_token;
+UseCase list_secrets, put_secret, delete_secret, read_secret_output, show_application;
 UseCase show_schema, validate_definition, create_plan, show_plan, approve_plan;
 UseCase list_clusters, show_cluster, forget_cluster, read_credential, export_cluster, show_inventory, list_revisions,
     show_revision;

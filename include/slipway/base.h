@@ -88,6 +88,7 @@ bool str_matches(const char *text, const char *extended_regex);
 bool str_is_utf8(const char *text);
 bool str_to_int(const char *text, int64_t *value);
 const char *str_or(const char *text, const char *fallback);
+char *str_replace(Arena *a, const char *text, const char *part, const char *replacement);
 /* Drops empty parts. */
 Strings str_split(Arena *a, const char *text, const char *separators);
 char *strings_join(Arena *a, Strings strings, const char *separator);
@@ -247,6 +248,8 @@ bool ranges_overlap(Range left, Range right);
 
 /* Whether a TCP connection succeeds. */
 bool net_connect(Address address, int port, int64_t timeout, Error *error);
+/* The address from which this machine would reach `peer`, or 0. Nothing is sent. */
+Address net_own_address(Address peer);
 /* Those of the addresses at which some machine answers. */
 Addresses net_answering(Arena *a, Addresses addresses);
 

@@ -88,14 +88,20 @@ typedef struct {
 json_t *kube_call(Arena *a, Kube *kube, KubeRequest request, Error *error);
 json_t *kube_get(Arena *a, Kube *kube, Error *error, const char *format, ...) PRINTF(4, 5);
 bool kube_merge(Arena *a, Kube *kube, const char *path, const json_t *patch, Error *error);
+/* Where the object lives. One of a namespaced kind that names no namespace is in `default`. */
+const char *kube_object_path(Arena *a, Kube *kube, const json_t *object, Error *error);
 /* Server-side apply. A kind that the server does not know is ERROR_NOT_FOUND. */
 bool kube_apply(Arena *a, Kube *kube, const json_t *object, Error *error);
 /* What is gone already counts as deleted. */
 bool kube_delete(Arena *a, Kube *kube, const char *path, Error *error);
-bool kube_delete_object(Arena *a, Kube *kube, const json_t *object, Error *error);
 /* For the server that answered last. */
 const Secret *kube_config(Arena *a, const Kube *kube, const char *name);
+/* The status of one of the object's conditions, or NULL. */
+const char *kube_condition(const json_t *object, const char *type);
 bool kube_node_is_ready(const json_t *node);
+bool kube_class_is_default(const json_t *storage_class);
+/* The pod's own word on why it does not run, or NULL. */
+const char *kube_pod_complaint(Arena *a, const json_t *pod);
 /* From `key=value:Effect`. */
 json_t *kube_taint_parse(Arena *a, const char *text);
 

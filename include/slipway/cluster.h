@@ -6,6 +6,8 @@
 Grammar *cluster_grammar(Arena *a);
 /* spec_parse, with the flavor's and the add-ons' checks. */
 Spec *cluster_parse(Arena *a, const Grammar *grammar, const char *text, Problems *problems);
+/* The stored secrets that the definition refers to. */
+Strings cluster_secret_names(Arena *a, const Spec *spec);
 StepKinds cluster_step_kinds(Arena *a);
 
 typedef enum {
@@ -30,13 +32,15 @@ typedef struct {
     const Spec *previous; /* the revision in force, or NULL */
     const Ledger *ledger;
     Claims others;
+    const json_t *secrets; /* the stored ones, without their values */
 } Inputs;
 
 typedef struct {
     const char *uuid;
     Vm vm;
-    json_t *kube; /* its Kubernetes Node, or NULL */
-    bool answers; /* its system's API does, or it is Ready */
+    Firewall firewall; /* read only where it matters */
+    json_t *kube;      /* its Kubernetes Node, or NULL */
+    bool answers;      /* its system's API does, or it is Ready */
     bool in_etcd, etcd_healthy;
     const char *unchecked; /* why a changed configuration could not be tried on it */
     bool config_needs_restart;
@@ -46,9 +50,11 @@ typedef struct {
     SiteFacts site;
     LIST(NodeFacts) nodes;
     const char *kube_trouble; /* why the Kubernetes API cannot be seen, or NULL */
-    json_t *releases;         /* add-on name to helm's status; without an entry it is unknown */
-    EtcdMembers etcd;         /* empty when no member answered */
-    Addresses answering;      /* among the addresses that the plan could hand out */
+    AddonFacts addons;
+    Address own_address; /* from which Slipway reaches the nodes */
+    bool site_firewall_off;
+    EtcdMembers etcd;    /* empty when no member answered */
+    Addresses answering; /* among the addresses that the plan could hand out */
     json_t *flavor_state;
     Problems findings; /* of checks that needed a program or the network */
 } World;
@@ -65,6 +71,8 @@ const char *etcd_objection(Arena *a, EtcdMembers members, Strings healthy, const
 
 /* An admin's kubeconfig for the cluster's endpoint. */
 const Secret *cluster_kubeconfig(Arena *a, const Work *work, const Ledger *ledger, int64_t lifetime, Error *error);
+/* An add-on's output that is read from the cluster only on request, such as a password. */
+const Secret *cluster_secret_output(Arena *a, const Work *work, const Ledger *ledger, const char *name, Error *error);
 /* File name to content: the secrets and each node's configuration. */
 json_t *cluster_export(Arena *a, const Work *work, const Ledger *ledger, Error *error);
 

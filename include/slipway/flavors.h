@@ -23,6 +23,7 @@ typedef enum { CONFIGURE_DRY_RUN, CONFIGURE_LIVE, CONFIGURE_AT_NEXT_BOOT } Confi
 typedef struct {
     const char *name;
     const char *client_config_name; /* what users call the credential for the system's own API */
+    int api_port;
     const Key *keys;
 
     /* ---- Pure ---- */

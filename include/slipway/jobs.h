@@ -36,6 +36,8 @@ json_t *step_recall(const Step *step, const char *key);
 bool step_remember(Step *step, const char *key, json_t *value, Error *error);
 void step_log(Step *step, const char *format, ...) PRINTF(2, 3);
 
+/* Ends the step well, with a finding that the job shows. A check that is not `applicable` neither passed nor failed. */
+StepResult step_conclude(Step *step, bool applicable, const char *format, ...) PRINTF(3, 4);
 /* `format` completes "waiting for …". */
 StepResult step_wait(Step *step, const char *format, ...) PRINTF(2, 3);
 /* What a person can do, should the step fail or run out of time. */

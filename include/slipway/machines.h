@@ -125,6 +125,20 @@ json_t *machine_owned_after(Arena *a, const NodeSpec *node, const NodeRecord *re
 json_t *machine_create_parameters(Arena *a, const Spec *spec, const NodeSpec *node, const NodeRecord *record,
                                   const char *image, bool with_start_order);
 
+/* ---- A VM's firewall. Wanted rules are [{comment, source, dest, proto, dport}] to accept, or NULL for none. ---- */
+
+typedef struct {
+    json_t *rules, *options;
+    const char *trouble; /* why they cannot be seen, or NULL */
+} Firewall;
+
+Firewall firewall_read(Arena *a, Proxmox *proxmox, const Vm *vm);
+/* Pure. Adds what differs to `fields`, and is true if anything does. */
+bool firewall_describe(Arena *a, const NodeRecord *record, const Vm *vm, const Firewall *present, const json_t *wanted,
+                       Fields *fields);
+/* Only when Proxmox says so. */
+bool site_firewall_is_off(Arena *a, Proxmox *proxmox);
+
 /* ---- Placement. Pure: it spends a copy of the site's room. ---- */
 
 typedef struct Placer Placer;

@@ -39,6 +39,7 @@ typedef struct {
     const char *summary;
     Fields fields;
     const char *subject; /* the UUID of the VM that is destroyed, so that consent covers that one alone */
+    bool harmless;       /* a deletion that loses no data, and so needs no consent of its own */
 } Change;
 
 /* Steps are numbered from 1, in an order in which each comes after all that it needs. 0 is no step. */

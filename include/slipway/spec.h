@@ -120,6 +120,7 @@ typedef struct {
     const char *mac;
     json_t *json;    /* normalised, with the flavor's keys */
     json_t *origins; /* machine key to the path that set it */
+    json_t *needs;   /* add-on name to what it asks of the node's system, in the flavor's terms */
 } NodeSpec;
 
 typedef struct {
@@ -129,7 +130,7 @@ typedef struct {
     Range subnet, node_range, load_balancer_range, pod_subnet, service_subnet;
     Address gateway, vip;
     Strings dns, ntp, api_names;
-    int64_t boot_timeout, ready_timeout, drain_timeout, shutdown_timeout;
+    int64_t boot_timeout, ready_timeout, drain_timeout, shutdown_timeout, verify_timeout;
     LIST(NodeSpec) nodes; /* the enabled ones */
     size_t controlplanes;
     json_t *json; /* normalised: itself a definition that gives the same Spec */
@@ -143,3 +144,5 @@ const NodeSpec *spec_node(const Spec *spec, const char *name);
 /* Where the node's value for a machine key is written: `defaults.memory`, `pools.work.memory`. */
 const char *node_key_path(Arena *a, const NodeSpec *node, const char *key);
 const char *node_role(bool controlplane);
+/* Whether ordinary pods, which tolerate no taint, run on it. */
+bool node_takes_pods(const Spec *spec, const NodeSpec *node);

@@ -69,15 +69,24 @@ typedef struct {
     const Secret *token_secret;
     const char *file_storage; /* for seeds and images */
     json_t *mirrors;          /* name to URL */
+    json_t *addon_tokens;     /* add-on name to {tokenId, tokenSecret} */
 } Site;
 
-/* Neither holds the token's secret. */
+/* The JSON form holds no token's secret. */
 json_t *site_to_json(Arena *a, const Site *site);
 Site *site_from_json(Arena *a, const json_t *json);
 Site *site_get(Arena *a, Store *store, const char *name, Error *error);
 json_t *sites_list(Arena *a, Store *store, Error *error);
 bool site_put(Store *store, const Site *site, Error *error);
 bool site_delete(Store *store, const char *name, Error *error);
+
+/* ---- Secrets that definitions refer to by name ---- */
+
+/* Each is {name, version, author, updated}. No version is used twice. */
+json_t *stored_secrets_list(Arena *a, Store *store, Error *error);
+const Secret *stored_secret_get(Arena *a, Store *store, const char *name, Error *error);
+bool stored_secret_put(Store *store, const char *name, const Secret *value, const char *author, Error *error);
+bool stored_secret_delete(Store *store, const char *name, Error *error);
 
 /* ---- Clusters, their revisions and their ledger ---- */
 
@@ -93,6 +102,7 @@ typedef struct {
     bool created;          /* a VM with this UUID was seen */
     bool joined;           /* it was a Kubernetes node */
     bool leaving;          /* its removal is past the point of no return */
+    bool firewalled;       /* its VM may have firewall rules of ours */
     json_t *settings;      /* what the flavor last configured it with */
     json_t *owned;         /* tags, labels, taints, NICs and flags that Slipway set, and may therefore remove */
     json_t *adopted;       /* NULL, or the disks and configuration that it came with */
@@ -102,8 +112,8 @@ typedef LIST(NodeRecord) NodeRecords;
 
 typedef struct {
     const char *cluster, *site;
-    /* founder, bootstrapped, poweredOff, dismantling, proxmoxPools, releases, addons, manifests, flavor, endpoint,
-     * issued */
+    /* founder, bootstrapped, unverified, poweredOff, dismantling, proxmoxPools, releases, addons, manifests, flavor,
+     * endpoint, issued */
     json_t *state;
     const Secret *secrets;
     /* While a node is being replaced, its old record comes before its new one. */

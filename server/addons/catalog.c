@@ -1,130 +1,141 @@
-#include "slipway/addons.h"
+/* The catalog, and the definition keys that come from it. */
+#include "internal.h"
+
+#include <pthread.h>
 
 extern const NamedFile addon_catalog[];
 
-static json_t *load_catalog(Arena *a)
+static const TextRule rule_repository = {"^(https?|oci)://[A-Za-z0-9.-]+(:[0-9]+)?(/[A-Za-z0-9._~%/-]*)?$",
+                                         "an https or oci URL without a user name or a query"};
+static const TextRule rule_chart = {"^[A-Za-z0-9][A-Za-z0-9._-]*$", "a chart's name"};
+static const TextRule rule_chart_version = {"^v?[0-9]+\\.[0-9]+\\.[0-9]+[A-Za-z0-9.+-]*$",
+                                            "one exact version such as 6.9.2"};
+static const TextRule rule_namespace = {"^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$", "a namespace's name"};
+static const TextRule rule_sha256 = {"^[0-9a-f]{64}$", "64 lower-case hexadecimal digits"};
+
+static const char manager_summary[] = "With `argocd`, Slipway installs it once and then leaves it alone.";
+
+/* clang-format off */
+static const Key own_keys[] = {
+    {"charts", KEY_MAP, "Your own Helm charts, by release name.", .fallback = "{}", .rule = &rule_name},
+    {"charts.*", .type = KEY_OBJECT},
+    {"charts.*.repository", KEY_TEXT, "The Helm repository, or the OCI path above the chart.", "https://charts.example.com", .required = true, .rule = &rule_repository},
+    {"charts.*.chart", KEY_TEXT, "The chart. The release's name by default.", "podinfo", .rule = &rule_chart},
+    {"charts.*.version", KEY_TEXT, "The chart's version.", "6.9.2", .required = true, .rule = &rule_chart_version},
+    {"charts.*.namespace", KEY_TEXT, "Its namespace, made if it is missing. The release's name by default.", "apps", .rule = &rule_namespace},
+    {"charts.*.privileged", KEY_BOOLEAN, "Lets the namespace admit privileged pods.", "true", .fallback = "false"},
+    {"charts.*.values", KEY_DATA, "Chart values.", "{token: {$secret: api-token}}", .fallback = "{}"},
+    {"charts.*.after", KEY_LIST, "Other charts and manifests that must be ready first.", "[database]", .fallback = "[]"},
+    {"charts.*.after.*", KEY_TEXT, .rule = &rule_name},
+    {"charts.*.managedBy", KEY_TEXT, manager_summary, "argocd", "slipway", .choices = "slipway argocd"},
+    {"manifests", KEY_MAP, "Your own Kubernetes objects, in named groups.", .fallback = "{}", .rule = &rule_name},
+    {"manifests.*", .type = KEY_OBJECT},
+    {"manifests.*.objects", KEY_LIST, "The objects.", "[{apiVersion: v1, kind: Namespace, metadata: {name: apps}}]", .fallback = "[]"},
+    {"manifests.*.objects.*", .type = KEY_DATA},
+    {"manifests.*.url", KEY_TEXT, "A YAML file of objects, applied before those.", "https://example.com/install.yaml", .max = 1000, .rule = &rule_url},
+    {"manifests.*.sha256", KEY_TEXT, "That file's checksum. Another content is refused.", .rule = &rule_sha256},
+    {"manifests.*.after", KEY_LIST, "Other charts and manifests that must be ready first.", "[database]", .fallback = "[]"},
+    {"manifests.*.after.*", KEY_TEXT, .rule = &rule_name},
+    {"manifests.*.managedBy", KEY_TEXT, manager_summary, "argocd", "slipway", .choices = "slipway argocd"},
+};
+/* clang-format on */
+
+static Arena *catalog_arena;
+static json_t *entries;
+
+static void load_catalog(void)
 {
-    json_t *entries = jpack(a, "[]");
+    Arena *a = catalog_arena = arena_new();
+    entries = jpack(a, "[]");
     for (const NamedFile *file = addon_catalog; file->name; file++) {
         AUTO_ERROR error = {0};
         if (json_array_append(entries, yaml_load(a, file->content.data, &error)) != 0)
             abort();
     }
+}
+
+json_t *catalog_entries(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_catalog);
     return entries;
 }
 
-void addons_add_keys(Arena *a, Keys *keys)
+json_t *addon_entry(Arena *a, const char *name)
 {
-    Strings networks = {0};
-    each_json(entry, load_catalog(a)) {
-        const char *path = str_format(a, "addons.%s", jstr(entry, "name"));
-        push(a, *keys, (Key){path, KEY_OBJECT, jstr(entry, "summary"), .example = "{}"});
-        push(a, *keys,
-             (Key){str_format(a, "%s.version", path), KEY_VERSION, "The chart's version.", jstr(entry, "version"),
-                   .fallback = jstr(entry, "version")});
-        push(a, *keys,
-             (Key){str_format(a, "%s.values", path), KEY_DATA, "Chart values, merged over Slipway's.",
-                   "{debug: {enabled: true}}", .fallback = "{}"});
-        if (str_eq(jstr(entry, "provides"), "cni"))
-            push(a, networks, jstr(entry, "name"));
-    }
-    push(a, networks, "system");
-    push(a, *keys,
-         (Key){"kubernetes.cni", KEY_TEXT,
-               "The pod network. With `system`, Slipway leaves it to the nodes' own configuration.", "system",
-               networks.items[0], .choices = strings_join(a, networks, " ")});
+    return jclone(a, jfind(catalog_entries(), "name", name));
 }
 
-static bool is_wanted(const Spec *spec, const json_t *entry)
+bool entry_is_wanted(const Spec *spec, const json_t *entry)
 {
     const char *name = jstr(entry, "name");
     return str_eq(jstr(entry, "provides"), "cni") ? str_eq(jstr(spec->json, "kubernetes.cni"), name)
                                                   : json_object_get(jget(spec->json, "addons"), name) != NULL;
 }
 
-void addons_check(Arena *a, const Spec *spec, Problems *problems)
+static Key option_key(Arena *a, const char *path, const json_t *option)
 {
-    if (spec->load_balancer_range.last && str_eq(jstr(spec->json, "kubernetes.cni"), "system"))
-        problem_warning(problems, "network.loadBalancerRange", "Configure your own load balancer with it.",
-                        "With `kubernetes.cni: system`, Slipway only keeps this range free.");
-    each_json(entry, load_catalog(a)) {
-        const char *name = jstr(entry, "name"), *path = str_format(a, "addons.%s", name),
-                   *version = jstr(entry, "version");
-        Version kubernetes;
-        if (!is_wanted(spec, entry) && jget(spec->json, path))
-            problem_error(problems, path, "Remove it, or change kubernetes.cni.", "%s is not this cluster's network.",
-                          name);
-        if (!is_wanted(spec, entry) || !version_parse(spec->kubernetes_version, &kubernetes) ||
-            problems_at(problems, "kubernetes.version") ||
-            !str_eq(str_or(jstr(jget(spec->json, path), "version"), version), version))
-            continue;
-        int first = (int)jint(entry, "kubernetes.first"), last = (int)jint(entry, "kubernetes.last");
-        bool too_new = last && kubernetes.minor > last;
-        if (kubernetes.minor < first || too_new)
-            problem_add(problems, too_new ? SEVERITY_ERROR : SEVERITY_WARNING, "kubernetes.version",
-                        str_format(a, "Set %s.version to one that supports it.", path),
-                        "%s %s supports Kubernetes %s 1.%d.", name, version, too_new ? "up to" : "from",
-                        too_new ? last : first);
+    const char *type = jstr(option, "type");
+    TextRule *rule = NEW(a, TextRule);
+    *rule = (TextRule){jstr(option, "pattern"), jstr(option, "patternText")};
+    return (Key){path,
+                 str_eq(type, "boolean") ? KEY_BOOLEAN : KEY_TEXT,
+                 jstr(option, "summary"),
+                 jstr(option, "example"),
+                 jget(option, "default") ? jtext(a, jget(option, "default")) : NULL,
+                 .max = 8192,
+                 .rule = str_eq(type, "secret") ? &rule_name
+                         : rule->pattern        ? rule
+                                                : NULL};
+}
+
+static void add_entry_keys(Arena *a, Keys *keys, const json_t *entry)
+{
+    const char *path = str_format(a, "addons.%s", jstr(entry, "name")), *name;
+    Keys own = {0};
+    push(a, own,
+         (Key){"version", KEY_VERSION, "The chart's version.", jstr(entry, "version"),
+               .fallback = jstr(entry, "version")});
+    push(a, own, (Key){"values", KEY_DATA, "Chart values, merged over Slipway's.", .fallback = "{}"});
+    push(a, own, (Key){"managedBy", KEY_TEXT, manager_summary, "argocd", "slipway", .choices = "slipway argocd"});
+    json_t *option;
+    json_object_foreach(jget(entry, "options"), name, option)
+        push(a, own, option_key(a, name, option));
+    if (jget(entry, "storage"))
+        push(a, own,
+             (Key){"default", KEY_BOOLEAN,
+                   "Makes its StorageClass the default. Unless one says so, the first of longhorn, piraeus and "
+                   "proxmox-csi is.",
+                   .example = "true"});
+    if (jget(entry, "storage.label")) {
+        push(a, own,
+             (Key){"disk", KEY_TEXT,
+                   "The data disk that it takes, or `system`. By default the first free one, else the system disk.",
+                   "data1", .rule = &rule_name});
+        push(a, own,
+             (Key){"replicas", KEY_INTEGER, "Copies of each new volume. By default one per storage node, up to three.",
+                   "2", .min = 1, .max = 10});
+    }
+    push(a, *keys, (Key){path, KEY_OBJECT, jstr(entry, "summary"), .example = "{}"});
+    each(key, own) {
+        key->path = str_format(a, "%s.%s", path, key->path);
+        push(a, *keys, *key);
     }
 }
 
-/* Replaces each string that is exactly `$name`. */
-static void substitute(json_t *value, const json_t *variables)
+void addons_add_keys(Arena *a, Keys *keys)
 {
-    const char *key, *text = json_string_value(value);
-    json_t *member;
-    if (str_starts(text, "$") && jstr(variables, text + 1))
-        json_string_set(value, jstr(variables, text + 1));
-    json_object_foreach(value, key, member)
-        substitute(member, variables);
-    each_json(item, value)
-        substitute(item, variables);
-}
-
-static Addon resolve(Arena *a, const Site *site, const Spec *spec, const json_t *entry)
-{
-    const char *name = jstr(entry, "name");
-    const json_t *given = json_object_get(jget(spec->json, "addons"), name);
-    Addon addon = {
-        .release = {name, jstr(entry, "namespace"), jstr(entry, "chart"),
-                    str_or(jstr(given, "version"), jstr(entry, "version")),
-                    str_or(jstr(site->mirrors, "charts"), jstr(entry, "repository")), jpack(a, "{}"), NULL},
-        .is_network = str_eq(jstr(entry, "provides"), "cni"),
-        .manifests = jpack(a, "[]"),
-        .workloads = jstrings(a, jget(entry, "workloads")),
-    };
-    const char *traits[] = {spec->flavor, spec->nodes.count == 1 ? "singleNode" : NULL,
-                            spec->load_balancer_range.last ? "loadBalancers" : NULL};
-    jmerge(addon.release.values, jget(entry, "values"));
-    for (size_t i = 0; i < COUNT(traits); i++) {
-        const json_t *part = traits[i] ? json_object_get(jget(entry, "when"), traits[i]) : NULL;
-        jmerge(addon.release.values, jget(part, "values"));
-        json_array_extend(addon.manifests, jget(part, "manifests"));
+    Strings networks = {0};
+    each_json(entry, catalog_entries()) {
+        add_entry_keys(a, keys, entry);
+        if (str_eq(jstr(entry, "provides"), "cni"))
+            push(a, networks, jstr(entry, "name"));
     }
-    substitute(addon.manifests,
-               jpack(a, "{ss ss}", "loadBalancerFirst", address_format(a, spec->load_balancer_range.first),
-                     "loadBalancerLast", address_format(a, spec->load_balancer_range.last)));
-    jmerge(addon.release.values, jget(given, "values"));
-    addon.release.digest = str_slice(
-        a, text_digest(a, str_format(a, "%s %s", addon.release.version, jdump_canonical(a, addon.release.values))), 32);
-    return addon;
-}
-
-Addons addons_wanted(Arena *a, const Site *site, const Spec *spec)
-{
-    Addons addons = {0};
-    each_json(entry, load_catalog(a))
-        if (is_wanted(spec, entry))
-            push(a, addons, resolve(a, site, spec, entry));
-    return addons;
-}
-
-/* Digests, because values may hold secrets. */
-json_t *addon_summary(Arena *a, const Addon *addon)
-{
-    const char *manifests = str_format(a, "%zu (%.12s)", json_array_size(addon->manifests),
-                                       text_digest(a, jdump_canonical(a, addon->manifests)));
-    return jpack(a, "{ss ss ss?}", "version", addon->release.version, "values",
-                 str_format(a, "digest %.12s", text_digest(a, jdump_canonical(a, addon->release.values))), "manifests",
-                 json_array_size(addon->manifests) ? manifests : NULL);
+    for (size_t i = 0; i < COUNT(own_keys); i++)
+        push(a, *keys, own_keys[i]);
+    push(a, networks, "system");
+    push(a, *keys,
+         (Key){"kubernetes.cni", KEY_TEXT,
+               "The pod network. With `system`, Slipway leaves it to the nodes' own configuration.", "system",
+               networks.items[0], .choices = strings_join(a, networks, " ")});
 }

@@ -1,95 +1,187 @@
-#include "slipway/addons.h"
+/* Installing, awaiting and removing one add-on. */
+#include "internal.h"
+
+static const char uninitialized[] = "node.cloudprovider.kubernetes.io/uninitialized";
+
+static bool ensure_namespace(Scope *scope, Kube *kube, const Addon *addon)
+{
+    Arena *a = scope->arena;
+    const char *path = str_format(a, "/api/v1/namespaces/%s", addon->release.namespace);
+    json_t *namespace = jpack(a, "{s{ss s{}}}", "metadata", "name", addon->release.namespace, "labels");
+    bool privileged = jbool(addon->entry, "privileged");
+    static const char *const modes[] = {"enforce", "audit", "warn"};
+    for (size_t i = 0; privileged && i < COUNT(modes); i++)
+        json_object_set(jget(namespace, "metadata.labels"), str_format(a, "pod-security.kubernetes.io/%s", modes[i]),
+                        jpack(a, "s", "privileged"));
+    if (kube_get(a, kube, &scope->error, "%s", path))
+        return !privileged || kube_merge(a, kube, path, namespace, &scope->error);
+    return scope->error.kind == ERROR_NOT_FOUND &&
+           kube_call(a, kube, (KubeRequest){.method = "POST", .path = "/api/v1/namespaces", .body = namespace},
+                     &scope->error);
+}
 
 StepResult addon_install(Scope *scope, Kube *kube, const Addon *addon)
 {
     Arena *a = scope->arena;
-    const HelmRelease *release = &addon->release;
-    json_t *labels = helm_release_labels(a, kube, release->namespace, release->name, &scope->error);
+    HelmRelease release = addon->release;
+    release.digest = jstr(scope->args, "digest");
+    if (!ensure_namespace(scope, kube, addon))
+        return scope_error(scope);
+    StepResult prepared = sync_objects(scope, kube, addon, "before");
+    if (prepared != STEP_DONE)
+        return prepared;
+    json_t *labels = helm_release_labels(a, kube, release.namespace, release.name, &scope->error);
     if (!labels)
         return scope_error(scope);
     const char *status = jstr(labels, "status");
-    if (str_eq(status, "deployed") && str_eq(jstr(labels, "slipway-digest"), release->digest))
+    if (str_eq(status, "deployed") && str_eq(jstr(labels, "slipway-digest"), release.digest))
         return STEP_DONE;
     /* Only a run of ours carries the label, and one job runs per cluster, so this one was killed. */
-    if (str_starts(status, "pending-") && jstr(labels, "slipway-digest")) {
+    if (str_matches(status, "^(pending-|uninstalling)") && jstr(labels, "slipway-digest")) {
         step_log(scope->step, "An interrupted helm run left the release %s; clearing that.", status);
-        return helm_drop_revision(a, kube, release->namespace, labels, &scope->error)
+        return helm_drop_revision(a, kube, release.namespace, labels, &scope->error)
                    ? step_wait(scope->step, "the release to be cleared")
                    : scope_error(scope);
     }
-    step_log(scope->step, "helm upgrade --install %s %s, version %s, from %s", release->name, release->chart,
-             release->version, release->repository);
-    return scope_outcome(scope, helm_install(a, scope->work->tools, kube, release, &scope->error));
+    step_log(scope->step, "helm upgrade --install %s %s, version %s, from %s", release.name, release.chart,
+             release.version, release.repository);
+    Strings revealed = {0};
+    if ((release.values = fill_credentials(scope, addon, release.values, &revealed)) &&
+        helm_install(a, scope->work->tools, kube, &release, &scope->error))
+        return STEP_DONE;
+    redact_error(scope, revealed);
+    return scope_error(scope);
 }
 
-/* How far the workload is from rolled out, or NULL. Pods on nodes that are down are not its fault. */
-static const char *shortfall(Arena *a, const json_t *workload, int64_t nodes_down)
-{
-    bool per_node = str_eq(jstr(workload, "kind"), "DaemonSet");
-    int64_t wanted = jint(workload, per_node ? "status.desiredNumberScheduled" : "spec.replicas");
-    int64_t updated = jint(workload, per_node ? "status.updatedNumberScheduled" : "status.updatedReplicas");
-    int64_t available = jint(workload, per_node ? "status.numberAvailable" : "status.availableReplicas");
-    int64_t done = updated < available ? updated : available;
-    if (jint(workload, "status.observedGeneration") >= jint(workload, "metadata.generation") && done > 0 &&
-        done + nodes_down >= wanted)
-        return NULL;
-    return str_format(a, "%d of %d pods are up to date and ready", (int)done, (int)wanted);
-}
-
-/* Deletes what earlier jobs applied for the add-on and `kept` no longer has. */
-static bool prune_manifests(Scope *scope, Kube *kube, const char *name, json_t *kept)
-{
-    const char *path = str_format(scope->arena, "manifests.%s", name);
-    each_json(old, jget(scope->ledger->state, path)) {
-        bool stays = false;
-        each_json(manifest, kept)
-            stays = stays || (str_eq(jstr(old, "kind"), jstr(manifest, "kind")) &&
-                              json_equal(jget(old, "metadata"), jget(manifest, "metadata")));
-        if (!stays && !kube_delete_object(scope->arena, kube, old, &scope->error))
-            return false;
-    }
-    return scope_set_state(scope, path, kept);
-}
-
-StepResult addon_remove(Scope *scope, Kube *kube, const char *name)
+static bool set_uninitialized(Scope *scope, Kube *kube, const json_t *node, bool on)
 {
     Arena *a = scope->arena;
-    const char *release = str_format(a, "releases.%s", name), *namespace = jstr(scope->ledger->state, release);
-    return scope_outcome(scope,
-                         !namespace || (prune_manifests(scope, kube, name, NULL) &&
-                                        helm_uninstall(a, scope->work->tools, kube, namespace, name, &scope->error) &&
-                                        scope_set_state(scope, str_format(a, "addons.%s", name), NULL) &&
-                                        scope_set_state(scope, release, NULL)));
+    json_t *taints =
+        on ? jpack(a, "[{ss ss ss}]", "key", uninitialized, "value", "true", "effect", "NoSchedule") : jpack(a, "[]");
+    each_json(taint, jget(node, "spec.taints"))
+        if (!str_eq(jstr(taint, "key"), uninitialized))
+            json_array_append(taints, taint);
+    return kube_merge(a, kube, str_format(a, "/api/v1/nodes/%s", jstr(node, "metadata.name")),
+                      jpack(a, "{s{sO} s{sO}}", "metadata", "resourceVersion", jget(node, "metadata.resourceVersion"),
+                            "spec", "taints", taints),
+                      &scope->error);
+}
+
+/* A cloud controller takes only nodes with this taint, and a kubelet sets it only as it registers. Older nodes get it
+   here, one at a time, so that a controller that does not work keeps pods off one node at most. */
+static StepResult initialize_nodes(Scope *scope, Kube *kube, const Addon *addon)
+{
+    json_t *nodes = kube_get(scope->arena, kube, &scope->error, "/api/v1/nodes");
+    each(record, scope->ledger->nodes) {
+        const json_t *node = jfind(jget(nodes, "items"), "metadata.name", record->hostname);
+        bool tainted = jfind(jget(node, "spec.taints"), "key", uninitialized);
+        if (!kube_node_is_ready(node) || (jget(node, "spec.providerID") && !tainted))
+            continue;
+        if (!tainted && (!step_remember(scope->step, "tainted", jget(node, "metadata.name"), &scope->error) ||
+                         !set_uninitialized(scope, kube, node, true)))
+            return scope_error(scope);
+        step_hint(
+            scope->step,
+            "Look at the log of %s. It must reach Proxmox with its token, and a VM's name must start with its node's.",
+            addon->name);
+        return step_wait(scope->step, "%s to find the VM of %s", addon->name, record->hostname);
+    }
+    return scope_outcome(scope, nodes);
+}
+
+StepResult addon_stop_awaiting(Scope *scope, Kube *kube, const Addon *addon)
+{
+    const char *name = json_string_value(step_recall(scope->step, "tainted"));
+    if (!name || addon->rank != RANK_CLOUD)
+        return STEP_DONE;
+    const json_t *node = kube_get(scope->arena, kube, &scope->error, "/api/v1/nodes/%s", name);
+    return scope_outcome(scope, node && set_uninitialized(scope, kube, node, false));
 }
 
 StepResult addon_await(Scope *scope, Kube *kube, const Addon *addon)
 {
     Arena *a = scope->arena;
-    const char *namespace = addon->release.namespace;
-    step_hint(scope->step, "Look at `kubectl -n %s get pods`. The nodes must be able to pull its images.", namespace);
-    json_t *nodes = kube_get(a, kube, &scope->error, "/api/v1/nodes");
-    if (!nodes)
-        return scope_error(scope);
-    int64_t nodes_down = 0;
-    each_json(node, jget(nodes, "items"))
-        nodes_down += str_eq(jstr(jfind(jget(node, "status.conditions"), "type", "Ready"), "status"), "Unknown");
-    each(name, addon->workloads) {
-        json_t *workload = kube_get(a, kube, &scope->error, "/apis/apps/v1/namespaces/%s/%s", namespace, *name);
-        if (!workload)
-            return scope_error(scope);
-        const char *missing = shortfall(a, workload, nodes_down);
-        if (missing)
-            return step_wait(scope->step, "%s: %s", *name, missing);
+    const char *missing = addon_shortfall(a, kube, addon, false), *class = jstr(addon->entry, "storage.class");
+    StepResult result = missing ? STEP_DONE : sync_objects(scope, kube, addon, "manifests");
+    if (result == STEP_DONE && !missing && addon->rank == RANK_CLOUD)
+        result = initialize_nodes(scope, kube, addon);
+    if (result != STEP_DONE)
+        return result;
+    if (!missing && jget(addon->entry, "workloads"))
+        missing = addon_shortfall(a, kube, addon, true);
+    if (!missing && class && !kube_get(a, kube, &scope->error, "/apis/storage.k8s.io/v1/storageclasses/%s", class))
+        missing = str_format(a, "the StorageClass %s", class);
+    if (missing) {
+        step_hint(scope->step, "Look at `kubectl -n %s get pods`. The nodes must be able to pull its images.",
+                  addon->release.namespace);
+        return step_wait(scope->step, "%s", missing);
     }
-    if (jbool(scope->args, "lookOnly"))
+    return scope_outcome(scope,
+                         scope_set_state(scope, str_format(a, "addons.%s", addon->name), jget(scope->args, "summary")));
+}
+
+bool addon_forget(Scope *scope, const char *name)
+{
+    AUTO_TRANSACTION transaction = transaction_begin(scope->work->store);
+    static const char *const places[] = {"addons", "manifests", "releases"};
+    for (size_t i = 0; i < COUNT(places); i++)
+        if (!scope_set_state(scope, str_format(scope->arena, "%s.%s", places[i], name), NULL))
+            return false;
+    return transaction_commit(&transaction, &scope->error);
+}
+
+static StepResult check_volumes(Scope *scope, Kube *kube, const char *driver)
+{
+    json_t *volumes = volumes_of_driver(scope->arena, kube, driver, &scope->error);
+    each_json(volume, volumes) {
+        if (!strings_have(jstrings(scope->arena, jget(scope->args, "volumes")), json_string_value(volume))) {
+            step_hint(scope->step, "Plan again, and agree to its loss.");
+            return step_fail(scope->step, "It now has the volume %s, which the plan did not name.",
+                             json_string_value(volume));
+        }
+    }
+    return scope_outcome(scope, volumes);
+}
+
+StepResult addon_remove(Scope *scope, Kube *kube, const char *name)
+{
+    Arena *a = scope->arena;
+    const json_t *entry = addon_entry(a, name), *known = json_object_get(jget(scope->ledger->state, "releases"), name);
+    if (!known)
         return STEP_DONE;
-    if (!prune_manifests(scope, kube, addon->release.name, addon->manifests))
+    StepResult result = jget(entry, "storage") ? check_volumes(scope, kube, jstr(entry, "storage.driver")) : STEP_DONE;
+    /* While its operator still runs, since their finalizers need it. */
+    if (result != STEP_DONE || (result = delete_objects(scope, kube, name, "manifests")) != STEP_DONE)
+        return result;
+    each_json(object, jget(entry, "beforeRemoval"))
+        if (!kube_apply(a, kube, object, &scope->error) && scope->error.kind != ERROR_NOT_FOUND)
+            return scope_error(scope);
+    if (jstr(known, "namespace") &&
+        !helm_uninstall(a, scope->work->tools, kube, jstr(known, "namespace"), name, &scope->error))
         return scope_error(scope);
-    each_json(manifest, addon->manifests)
-        if (!kube_apply(a, kube, manifest, &scope->error))
-            return scope->error.kind == ERROR_NOT_FOUND
-                       ? step_wait(scope->step, "%s to define the kind %s", addon->release.name, jstr(manifest, "kind"))
-                       : scope_error(scope);
-    return scope_outcome(
-        scope, scope_set_state(scope, str_format(a, "addons.%s", addon->release.name), addon_summary(a, addon)));
+    result = delete_objects(scope, kube, name, "before");
+    return result != STEP_DONE ? result : scope_outcome(scope, addon_forget(scope, name));
+}
+
+/* A cluster must be destroyable in any state, so this gives way when it cannot be done. */
+StepResult addon_stop(Scope *scope, Kube *kube, const char *name)
+{
+    Arena *a = scope->arena;
+    const json_t *entry = addon_entry(a, name);
+    const char *running = NULL;
+    each_json(workload, jget(entry, "stop")) {
+        const char *path =
+            str_format(a, "/apis/apps/v1/namespaces/%s/%s", jstr(entry, "namespace"), json_string_value(workload));
+        const json_t *stopped = kube_call(a, kube,
+                                          (KubeRequest){"PATCH", path, jpack(a, "{s{si}}", "spec", "replicas", 0),
+                                                        "application/merge-patch+json", false},
+                                          &scope->error);
+        if (!stopped && scope->error.kind != ERROR_NOT_FOUND) {
+            step_log(scope->step, "%s cannot be stopped, and goes down with its nodes: %s", name, scope->error.message);
+            return STEP_DONE;
+        }
+        if (jint(stopped, "status.replicas"))
+            running = json_string_value(workload);
+    }
+    return running && step_elapsed(scope->step) < MINUTE ? step_wait(scope->step, "%s to stop", running) : STEP_DONE;
 }

@@ -23,6 +23,13 @@ const Route routes[] = {
     {"DELETE", "/sites/{name}",      ROLE_ADMIN,    delete_site,         "deleteSite",       "Remove a site that has no clusters", .action = "site.delete"},
     {"GET",    "/sites/{name}/check", ROLE_VIEWER,  check_site,          "checkSite",        "Check a site's version, privileges, storages and bridges", .response = "SiteCheck"},
 
+    {"PUT",    "/sites/{name}/addon-tokens/{kind}", ROLE_ADMIN, put_addon_token, "putAddonToken", "Set an add-on's own Proxmox token", "site.token", "AddonToken", .response = "Site"},
+    {"DELETE", "/sites/{name}/addon-tokens/{kind}", ROLE_ADMIN, delete_addon_token, "deleteAddonToken", "Remove an add-on's Proxmox token", "site.token", .response = "Site"},
+
+    {"GET",    "/secrets",           ROLE_OPERATOR, list_secrets,        "listSecrets",      "List stored secrets, without their values", .response = "StoredSecret[]"},
+    {"PUT",    "/secrets/{name}",    ROLE_ADMIN,    put_secret,          "putSecret",        "Store a secret for definitions to refer to", "secret.set", "SecretValue", .response = "StoredSecret"},
+    {"DELETE", "/secrets/{name}",    ROLE_ADMIN,    delete_secret,       "deleteSecret",     "Remove a secret that no cluster uses", .action = "secret.delete"},
+
     {"GET",    "/schema",            ROLE_VIEWER,   show_schema,         "getSchema",        "The definition's JSON Schema", .response = "Object"},
     {"POST",   "/validations",       ROLE_VIEWER,   validate_definition, "validate",         "Check a definition without looking at its site", NULL, "ValidationRequest", .response = "Validation"},
     {"POST",   "/plans",             ROLE_OPERATOR, create_plan,         "createPlan",       "Plan an operation against what exists; changes nothing", NULL, "PlanRequest", .response = "Plan"},
@@ -33,6 +40,8 @@ const Route routes[] = {
     {"GET",    "/clusters/{name}",   ROLE_VIEWER,   show_cluster,        "getCluster",       "Check a cluster now: health, nodes and drift", .response = "Cluster", .query = "cached"},
     {"POST",   "/clusters/{name}/forget", ROLE_ADMIN, forget_cluster,    "forgetCluster",    "Drop a cluster and leave its VMs", "cluster.forget", "Confirmation", .response = "Forgotten"},
     {"GET",    "/clusters/{name}/credentials/{kind}", ROLE_ADMIN, read_credential, "getCredential", "Mint an admin kubeconfig or talosconfig", "credential.read", .response = "Credential", .query = "days"},
+    {"GET",    "/clusters/{name}/outputs/{kind}", ROLE_ADMIN, read_secret_output, "getSecretOutput", "Read a secret output, such as Argo CD's first password", "credential.read", .response = "Output"},
+    {"GET",    "/clusters/{name}/addons/{kind}/application", ROLE_OPERATOR, show_application, "getApplication", "An Argo CD Application that takes an add-on over", .response = "Object"},
     {"GET",    "/clusters/{name}/export", ROLE_ADMIN, export_cluster,    "exportCluster",    "The definition, secrets and machine configurations", "cluster.export", .response = "Export"},
     {"GET",    "/clusters/{name}/inventory", ROLE_VIEWER, show_inventory, "getInventory",    "An Ansible inventory with a group per pool", .response = "Object"},
     {"GET",    "/clusters/{name}/revisions", ROLE_VIEWER, list_revisions, "listRevisions",   "List the definition's revisions, newest first", .response = "Revision[]"},

@@ -57,10 +57,11 @@ NewToken:
 
 SiteSetup:
   type: object
-  required: [commands, tokenId]
+  required: [commands, tokenId, addonTokens]
   properties:
     tokenId: {type: string}
-    commands: {type: array, items: {type: object, required: [purpose, command], properties: {purpose: {type: string}, command: {type: string}}}}
+    commands: &commands {type: array, items: {type: object, required: [purpose, command], properties: {purpose: {type: string}, command: {type: string}}}}
+    addonTokens: {type: array, items: {type: object, required: [addon, tokenId, commands], properties: {addon: {type: string}, tokenId: {type: string}, commands: *commands}}}
 CertificateRequest:
   type: object
   additionalProperties: false
@@ -88,7 +89,7 @@ SiteRequest:
         properties:
           url: {type: string, maxLength: 500}
           fingerprint: {type: [string, "null"], pattern: "^[0-9A-Fa-f]{2}(:[0-9A-Fa-f]{2}){31}$", description: "the certificate's SHA-256 fingerprint as Proxmox shows it, or null to rely on the system's authorities"}
-    tokenId: {type: string, maxLength: 200, pattern: "^[A-Za-z0-9._@+-]+@[A-Za-z][A-Za-z0-9._-]+![A-Za-z][A-Za-z0-9._-]+$", description: "of the form user@realm!name"}
+    tokenId: &tokenId {type: string, maxLength: 200, pattern: "^[A-Za-z0-9._@+-]+@[A-Za-z][A-Za-z0-9._-]+![A-Za-z][A-Za-z0-9._-]+$", description: "of the form user@realm!name"}
     tokenSecret: {type: string, pattern: "^[A-Za-z0-9-]{8,200}$", description: "the token's secret alone, which looks like a UUID; leave it out to keep the stored one"}
     fileStorage: {type: string, maxLength: 100, pattern: "^[A-Za-z][A-Za-z0-9._-]*[A-Za-z0-9]$", description: "the ID of the Proxmox storage for seeds and images"}
     mirrors: &mirrors
@@ -97,10 +98,26 @@ SiteRequest:
       properties:
         imageFactory: &url {type: string, maxLength: 500, pattern: "^https?://[A-Za-z0-9.-]+(:[0-9]+)?(/[A-Za-z0-9._~%/-]*)?$", description: "an http or https URL without a user name or a query"}
         charts: *url
+AddonToken:
+  type: object
+  additionalProperties: false
+  required: [tokenSecret]
+  properties:
+    tokenId: *tokenId
+    tokenSecret: {type: string, pattern: "^[A-Za-z0-9-]{8,200}$", description: "the token's secret alone, which looks like a UUID"}
+SecretValue:
+  type: object
+  additionalProperties: false
+  required: [value]
+  properties: {value: {type: string, minLength: 1, maxLength: 262144, description: "text of 1 byte to 256 KiB"}}
+StoredSecret:
+  type: object
+  required: [name, version, author, updated, clusters]
+  properties: {name: *name, version: {type: integer}, author: {type: string}, updated: *time, clusters: {type: array, items: *name}}
 Site:
   type: object
-  required: [name, endpoints, tokenId, fileStorage, mirrors, clusters]
-  properties: {name: *name, endpoints: *endpoints, tokenId: {type: string}, fileStorage: {type: string}, mirrors: *mirrors, clusters: {type: array, items: *name}}
+  required: [name, endpoints, tokenId, fileStorage, mirrors, addonTokens, clusters]
+  properties: {name: *name, addonTokens: {type: object, additionalProperties: {type: object, required: [tokenId]}}, endpoints: *endpoints, tokenId: {type: string}, fileStorage: {type: string}, mirrors: *mirrors, clusters: {type: array, items: *name}}
 SiteCheck:
   type: object
   required: [ok, version, problems, hosts]
@@ -207,6 +224,10 @@ Cluster:
     osVersion: {type: string}
     kubernetesVersion: {type: string}
     outputs: {type: object}
+    secretOutputs: {type: array, items: {type: string}}
+    addons:
+      type: array
+      items: {type: object, required: [name, path, namespace, version, state], properties: {name: *name, path: {type: string}, namespace: *optionalText, version: *optionalText, state: {type: string}}}
     drift: *changes
     problems: *problems
     job: {anyOf: [{$ref: "#/components/schemas/Job"}, {type: "null"}]}
@@ -234,6 +255,7 @@ Credential:
   type: object
   required: [kind, expires, content]
   properties: {kind: {type: string}, expires: *time, content: {type: string}}
+Output: {type: object, required: [name, value], properties: {name: {type: string}, value: {type: string}}}
 Export:
   type: object
   required: [files]
@@ -256,6 +278,8 @@ Step:
     finished: *time
     waitingFor: {type: string}
     waitingSince: *time
+    finding: {type: string}
+    inapplicable: {type: boolean}
     cause: {type: string}
     hint: {type: string}
 Job:
@@ -272,6 +296,9 @@ Job:
     finished: *optionalTime
     summary: {type: string}
     changes: *changes
+    checks:
+      type: array
+      items: {type: object, required: [name, title, result, detail], properties: {result: {enum: [passed, failed, not-applicable, not-run]}, detail: *optionalText}}
     steps: {type: array, items: {$ref: "#/components/schemas/Step"}}
 
 AuditEntry:

@@ -43,6 +43,7 @@ bool work_open(App *app, const char *site_name, Work *work, Error *error)
     if (!site)
         return false;
     json_t *settings = site_to_json(scratch, site);
+    jset(settings, "addonTokens", site->addon_tokens);
     const char *digest =
         text_digest(scratch, str_format(scratch, "%s %s", jdump(scratch, settings), secret_reveal(site->token_secret)));
 

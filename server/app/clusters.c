@@ -12,8 +12,9 @@ static json_t *present(Call *call, const char *name)
         json_t *job = latest_job(a, call->app->store, jstr(cluster, "name"), &call->error);
         if (!job)
             return NULL;
-        jmerge(cluster, jpack(a, "{ss ss sn s[] s{} s[] s[]}", "health", "incomplete", "summary",
-                              "Not every node has joined yet.", "checked", "nodes", "outputs", "drift", "problems"));
+        jmerge(cluster, jpack(a, "{ss ss sn s[] s{} s[] s[] s[] s[]}", "health", "incomplete", "summary",
+                              "Not every node has joined yet.", "checked", "nodes", "outputs", "secretOutputs",
+                              "addons", "drift", "problems"));
         jmerge(cluster, jget(cluster, "status"));
         json_object_del(cluster, "status");
         jset(cluster, "job", job);
@@ -109,6 +110,31 @@ json_t *read_credential(Call *call)
            *answer = jclone(a, details);
     jset_str(answer, "content", secret_reveal(content));
     return call_commit(call, &transaction, call->name, details, answer);
+}
+
+json_t *read_secret_output(Call *call)
+{
+    Arena *a = call->arena;
+    Work work;
+    const char *definition;
+    const Ledger *ledger = open_cluster(call, &work, &definition);
+    const Secret *value = ledger ? cluster_secret_output(a, &work, ledger, call->kind, &call->error) : NULL;
+    return value && call_audit(call, call->name, jpack(a, "{ss}", "kind", call->kind))
+               ? jpack(a, "{ss ss}", "name", call->kind, "value", secret_reveal(value))
+               : NULL;
+}
+
+json_t *show_application(Call *call)
+{
+    Work work;
+    const char *definition;
+    if (!open_cluster(call, &work, &definition))
+        return NULL;
+    const Addon *addon = addons_find(addons_wanted(call->arena, work.site, work.spec), call->kind);
+    if (addon && addon->release.chart)
+        return addon_application(call->arena, addon);
+    error_set(&call->error, ERROR_NOT_FOUND, "The cluster has no add-on or chart named %s.", call->kind);
+    return NULL;
 }
 
 json_t *export_cluster(Call *call)

@@ -102,7 +102,8 @@ static bool read_stored(App *app, Arena *a, Draft *draft, Error *error)
             error_set(error, ERROR_CONFLICT, "There is already a cluster named %s.", draft->cluster);
         return fail_hint(error, "Nothing was changed. Look at its newest revision, and make your edit on top of it.");
     }
-    return inputs->ledger && (draft->latest_job = latest_job(a, app->store, draft->cluster, error)) &&
+    return inputs->ledger && (inputs->secrets = stored_secrets_list(a, app->store, error)) &&
+           (draft->latest_job = latest_job(a, app->store, draft->cluster, error)) &&
            claims_of_others(a, app->store, draft->cluster, inputs->spec->site, &inputs->others, error) &&
            choose_nodes(a, draft, error);
 }

@@ -9,6 +9,23 @@ json_t *list_jobs(Call *call)
     return jobs_list(call->arena, call->app->store, filter, &call->error);
 }
 
+static json_t *checks_among(Arena *a, json_t *steps)
+{
+    json_t *checks = jpack(a, "[]");
+    each_json(step, steps) {
+        const char *state = jstr(step, "state");
+        const char *result = jbool(step, "inapplicable") ? "not-applicable"
+                             : str_eq(state, "done")     ? "passed"
+                             : str_eq(state, "failed")   ? "failed"
+                                                         : "not-run";
+        if (str_starts(jstr(step, "kind"), "verify."))
+            json_array_append(checks, jpack(a, "{ss sO ss ss?}", "name", jstr(step, "kind") + strlen("verify."),
+                                            "title", jget(step, "title"), "result", result, "detail",
+                                            str_or(jstr(step, "cause"), jstr(step, "finding"))));
+    }
+    return checks;
+}
+
 json_t *show_job(Call *call)
 {
     Arena *a = call->arena;
@@ -21,6 +38,7 @@ json_t *show_job(Call *call)
         return NULL;
     jset(job, "changes", jget(content, "changes"));
     jset(job, "steps", steps);
+    jset(job, "checks", checks_among(a, steps));
     return job;
 }
 

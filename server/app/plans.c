@@ -128,7 +128,7 @@ static bool has_consent(Call *call, const json_t *view)
         return true;
     call_set_code(call, "consent-required");
     error_set(&call->error, ERROR_CONFLICT,
-              whole ? "This deletes every node of %s." : "This plan deletes or replaces nodes of %s.",
+              whole ? "This deletes every node of %s." : "This plan deletes or replaces nodes or data of %s.",
               jstr(view, "cluster"));
     return fail_hint(&call->error, "%s",
                      whole ? "Confirm it with the cluster's name (--confirm NAME)."

@@ -2,8 +2,8 @@
 
 json_t *show_site_setup(Call *call)
 {
-    return jpack(call->arena, "{sO ss}", "commands", site_setup_commands(call->arena), "tokenId",
-                 "slipway@pve!slipway");
+    return jpack(call->arena, "{sO ss sO}", "commands", site_setup_commands(call->arena), "tokenId",
+                 "slipway@pve!slipway", "addonTokens", addon_token_setup(call->arena));
 }
 
 /* Takes `pve1`, `pve1:8006`, or whatever the browser's address bar holds. */
@@ -101,6 +101,51 @@ json_t *show_site(Call *call)
                : NULL;
 }
 
+static bool keeps_tokens_apart(Call *call, const Site *site)
+{
+    const char *addon;
+    json_t *token;
+    json_object_foreach(site->addon_tokens, addon, token) {
+        if (str_eq(jstr(token, "tokenId"), site->token_id) ||
+            secrets_equal(jstr(token, "tokenSecret"), secret_reveal(site->token_secret))) {
+            error_set(&call->error, ERROR_INVALID,
+                      "%s may not have Slipway's own token, because whoever controls a cluster can read it.", addon);
+            return fail_hint(&call->error, "`slipway site setup` prints the commands for a narrow one.");
+        }
+    }
+    return true;
+}
+
+/* Without a body it removes the token. */
+static json_t *change_addon_token(Call *call)
+{
+    Arena *a = call->arena;
+    const json_t *setup = jfind(addon_token_setup(a), "addon", call->kind);
+    AUTO_TRANSACTION transaction = transaction_begin(call->app->store);
+    Site *site = site_get(a, call->app->store, call->name, &call->error);
+    if (site && !setup)
+        error_set(&call->error, ERROR_NOT_FOUND, "No add-on named %s takes a Proxmox token.", call->kind);
+    if (!site || !setup)
+        return NULL;
+    const char *id = call->body ? str_or(jstr(call->body, "tokenId"), jstr(setup, "tokenId")) : NULL;
+    jset(site->addon_tokens, call->kind,
+         id ? jpack(a, "{ss sO}", "tokenId", id, "tokenSecret", jget(call->body, "tokenSecret")) : NULL);
+    return keeps_tokens_apart(call, site) && site_put(call->app->store, site, &call->error)
+               ? call_commit(call, &transaction, site->name, jpack(a, "{ss ss?}", "addon", call->kind, "tokenId", id),
+                             show_site(call))
+               : NULL;
+}
+
+json_t *put_addon_token(Call *call)
+{
+    return change_addon_token(call);
+}
+
+json_t *delete_addon_token(Call *call)
+{
+    return change_addon_token(call);
+}
+
 static json_t *save_site(Call *call, bool is_new)
 {
     AUTO_TRANSACTION transaction = transaction_begin(call->app->store);
@@ -109,8 +154,10 @@ static json_t *save_site(Call *call, bool is_new)
         error_set(&call->error, ERROR_CONFLICT, "There is already a site named %s.", call->name);
     if (is_new ? stored || call->error.kind != ERROR_NOT_FOUND : !stored)
         return NULL;
-    const Site *site = read_site(call, call->name);
-    if (!site || !site_put(call->app->store, site, &call->error))
+    Site *site = read_site(call, call->name);
+    if (site && stored)
+        site->addon_tokens = stored->addon_tokens;
+    if (!site || !keeps_tokens_apart(call, site) || !site_put(call->app->store, site, &call->error))
         return NULL;
     json_t *details = site_to_json(call->arena, site);
     jset(details, "newSecret", json_boolean(jget(call->body, "tokenSecret")));

@@ -88,3 +88,16 @@ Addresses net_answering(Arena *a, Addresses addresses)
     }
     return answering;
 }
+
+Address net_own_address(Address peer)
+{
+    struct sockaddr_in to = {.sin_family = AF_INET, .sin_port = htons(9), .sin_addr.s_addr = htonl(peer)}, own = {0};
+    socklen_t size = sizeof own;
+    int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (fd < 0)
+        return 0;
+    bool known =
+        connect(fd, (struct sockaddr *)&to, sizeof to) == 0 && getsockname(fd, (struct sockaddr *)&own, &size) == 0;
+    close(fd);
+    return known ? ntohl(own.sin_addr.s_addr) : 0;
+}

@@ -270,3 +270,12 @@ const char *strings_nearest(Strings candidates, const char *text)
             nearest = *candidate;
     return nearest;
 }
+
+char *str_replace(Arena *a, const char *text, const char *part, const char *replacement)
+{
+    Buffer result = {.arena = a};
+    for (const char *found; *part && (found = strstr(text, part)); text = found + strlen(part))
+        buffer_printf(&result, "%.*s%s", (int)(found - text), text, replacement);
+    buffer_printf(&result, "%s", text);
+    return result.data;
+}

@@ -28,6 +28,10 @@ int run_cluster_show(Cli *cli)
                 "NODE=name ROLE=role STATE=state HOST=host VMID=vmid ADDRESS=address MAC=mac OS=osVersion "
                 "KUBERNETES=kubernetesVersion",
                 "No nodes.");
+    if (jcount(cluster, "addons")) {
+        putchar('\n');
+        print_table(a, jget(cluster, "addons"), "ADD-ON=name STATE=state VERSION=version NAMESPACE=namespace", "");
+    }
     if (jcount(cluster, "drift")) {
         say("\nIt differs from its definition. `slipway apply %s` would:", jstr(cluster, "name"));
         print_changes(a, jget(cluster, "drift"));

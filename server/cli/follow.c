@@ -162,6 +162,8 @@ static int report_end(Cli *cli, const Follower *follower, int64_t id)
         print_json(job);
     else if (follower->live || follower->show == SHOW_NOTHING)
         say("Job %" PRId64 " %s.", id, jstr(job, "state"));
+    if (!cli->json && jfind(jget(job, "checks"), "result", "passed"))
+        print_table(cli->arena, jget(job, "checks"), "CHECK=name RESULT=result DETAIL=detail", "");
     print_failures(cli->arena, job);
     if (!succeeded)
         fprintf(stderr, "\nNothing was undone. `slipway job retry %" PRId64 "` goes on from what exists.\n", id);

@@ -76,6 +76,10 @@ void print_failures(Arena *a, const json_t *job);
 /* plans.c */
 void print_plan(Cli *cli, const json_t *plan);
 
+/* sites.c */
+int report_removed(const Cli *cli, const json_t *answer, const char *what);
+
+Handler run_secret_set, run_secret_list, run_secret_remove, run_site_token, run_output, run_addon_application;
 Handler run_serve, run_validate, run_schema, run_version;
 Handler run_plan, run_apply, run_destroy, run_recreate, run_adopt, run_verify, run_cluster_stop, run_cluster_start,
     run_node_restart;

@@ -11,6 +11,12 @@ int run_site_setup(Cli *cli)
     say("# Run these as root on one host of the Proxmox cluster. They are the same on Proxmox VE 8 and 9.");
     each_json(step, jget(setup, "commands"))
         say("\n# %s\n%s", jstr(step, "purpose"), jstr(step, "command"));
+    each_json(token, jget(setup, "addonTokens")) {
+        say("\n# Optional, for the add-on %s. Store the secret with `slipway site token SITE %s`.",
+            jstr(token, "addon"), jstr(token, "addon"));
+        each_json(step, jget(token, "commands"))
+            say("%s", jstr(step, "command"));
+    }
     return EXIT_SUCCESS;
 }
 
@@ -101,7 +107,7 @@ int run_site_check(Cli *cli)
     return report_check(cli, api_call(cli, "GET", NULL, "/sites/%s/check", path_argument(cli, 0)));
 }
 
-static int report_removed(const Cli *cli, const json_t *answer, const char *what)
+int report_removed(const Cli *cli, const json_t *answer, const char *what)
 {
     if (!answer || cli->json)
         return print_json(answer ? jpack(cli->arena, "{}") : NULL);

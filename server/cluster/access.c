@@ -52,6 +52,22 @@ Kube *scope_kube(Scope *scope)
     return kube_connect(scope->arena, scope->work, scope->ledger, &scope->error);
 }
 
+Kube *scope_open_kube(Scope *scope, Step *step, Needs needs)
+{
+    if (!scope_open(scope, step, needs))
+        return NULL;
+    Kube *kube = scope_kube(scope);
+    if (!kube)
+        scope->result = scope_error(scope);
+    return kube;
+}
+
+const Secret *cluster_secret_output(Arena *a, const Work *work, const Ledger *ledger, const char *name, Error *error)
+{
+    Kube *kube = kube_connect(a, work, ledger, error);
+    return kube ? addons_secret_output(a, kube, addons_wanted(a, work->site, work->spec), name, error) : NULL;
+}
+
 Guest scope_guest(const Scope *scope)
 {
     return (Guest){scope->work, scope->ledger, scope->record, scope->node};

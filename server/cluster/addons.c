@@ -2,94 +2,224 @@
  */
 #include "internal.h"
 
-static void describe_change(Planner *planner, const Addon *addon, Addons *changed)
+static const json_t *recorded(const Planner *planner, const char *section, const char *name)
+{
+    return is_bootstrapped(planner->inputs) ? json_object_get(jget(planner->inputs->ledger->state, section), name)
+                                            : NULL;
+}
+
+static json_t *summary_of(const Planner *planner, const Addon *addon)
+{
+    return addon_summary(planner->arena, addon, planner->inputs->secrets);
+}
+
+static void check_addon(Planner *planner, const Addon *addon)
 {
     Arena *a = planner->arena;
-    const json_t *state = is_bootstrapped(planner->inputs) ? planner->inputs->ledger->state : NULL;
-    const char *name = addon->release.name, *target = str_format(a, "addons.%s", name), *key;
-    const char *status = jstr(planner->world->releases, name);
-    const json_t *last = jget(state, target);
-    if (state && !json_object_get(jget(state, "releases"), name) && status && !str_eq(status, "missing"))
-        problem_error(planner->problems, target, "Remove the key, or uninstall that release first.",
+    const json_t *known = recorded(planner, "releases", addon->name), *last = recorded(planner, "addons", addon->name);
+    const char *status = jstr(planner->world->addons.releases, addon->name), *disk = jstr(last, "disk");
+    if (is_bootstrapped(planner->inputs) && !known && status && !str_eq(status, "missing"))
+        problem_error(planner->problems, addon->path, "Remove the key, or uninstall that release first.",
                       "The cluster already has a helm release %s/%s, whose values this would replace.",
-                      addon->release.namespace, name);
+                      addon->release.namespace, addon->name);
+    if (known && !str_eq(jstr(known, "namespace"), addon->release.namespace))
+        problem_error(planner->problems, addon->path,
+                      "Remove it and apply that first, or give the new one another name.",
+                      "%s cannot move to another namespace, or between charts and manifests.", addon->name);
+    if (disk && !str_eq(disk, jstr(addon->options, "disk")))
+        problem_error(planner->problems, addon->path, str_format(a, "Write `disk: %s`.", disk),
+                      "%s keeps its data on the disk %s, and cannot move it to %s.", addon->name, disk,
+                      jstr(addon->options, "disk"));
+    if (jbool(addon->options, "default") && !jbool(last, "default") && is_bootstrapped(planner->inputs) &&
+        planner->world->addons.foreign_default.count)
+        problem_error(planner->problems, addon->path, "Write `default: false`, or take the mark off that class.",
+                      "The StorageClass %s is the cluster's default already.",
+                      planner->world->addons.foreign_default.items[0]);
+    each(name, addon->secrets)
+        if (!jfind(planner->inputs->secrets, "name", *name) && str_matches(*name, rule_name.pattern))
+            problem_error(planner->problems, addon->path,
+                          str_format(a, "Store it with `slipway secret set %s`, or under Settings.", *name),
+                          "There is no stored secret named %s.", *name);
+}
 
-    json_t *summary = addon_summary(a, addon), *value;
-    Change change = {last ? ACTION_UPDATE : ACTION_CREATE,
-                     target,
-                     str_format(a, "%s %s with helm.", last ? "Update" : "Install", name),
-                     {0},
-                     NULL};
-    json_object_foreach(summary, key, value)
-        if (last ? !json_equal(value, json_object_get(last, key)) : str_eq(key, "version"))
-            push(a, change.fields, (Field){.path = key, .from = jget(last, key), .to = value});
+static Fields differences(Planner *planner, const Addon *addon)
+{
+    Arena *a = planner->arena;
+    const json_t *last = recorded(planner, "addons", addon->name);
+    json_t *summary = summary_of(planner, addon);
+    Strings keys = jkeys(a, summary), old_keys = jkeys(a, (json_t *)last);
+    each(key, old_keys)
+        strings_add_once(a, &keys, *key);
+    Fields fields = {0};
+    each(key, keys) {
+        json_t *from = json_object_get(last, *key), *to = json_object_get(summary, *key);
+        bool telling =
+            !str_matches(*key, "^(values|objects)$") && !json_is_false(to) && !str_eq(json_string_value(to), "slipway");
+        if (last ? !json_equal(from, to) : telling)
+            push(a, fields, (Field){.path = *key, .from = from, .to = to});
+    }
+    const char *status = jstr(planner->world->addons.releases, addon->name);
     if (last && status && !str_eq(status, "deployed"))
-        fields_add_text(a, &change.fields, "release", status, "deployed", EFFECT_NONE, NULL);
+        fields_add_text(a, &fields, "release", status, "deployed", EFFECT_NONE, NULL);
+    return fields;
+}
+
+static void describe_wanted(Planner *planner, const Addon *addon, AddonChanges *changes)
+{
+    Arena *a = planner->arena;
+    const json_t *last = recorded(planner, "addons", addon->name);
+    Change change = {.action = last ? ACTION_UPDATE : ACTION_CREATE, .target = addon->path};
+    if (last && addon->handed_over) {
+        if (str_eq(jstr(last, "managedBy"), "argocd"))
+            return;
+        change.summary =
+            str_format(a, "Hand %s over to Argo CD. It keeps running, and Slipway no longer changes it.", addon->name);
+        fields_add_text(a, &change.fields, "managedBy", "slipway", "argocd", EFFECT_NONE, NULL);
+        push(a, changes->handed_over, addon->name);
+        push(a, planner->plan->changes, change);
+        return;
+    }
+    check_addon(planner, addon);
+    change.fields = differences(planner, addon);
+    if (last && !change.fields.count)
+        return;
     if (last && !str_eq(jstr(last, "version"), addon->release.version))
         change.action = ACTION_UPGRADE;
-    if (change.fields.count) {
+    change.summary = str_format(a, "%s %s%s%s.",
+                                !addon->release.chart ? "Apply the objects of"
+                                : last                ? "Update"
+                                                      : "Install",
+                                addon->name, addon->release.chart ? " with helm" : "",
+                                addon->required_by ? str_format(a, ", because %s needs it", addon->required_by) : "");
+    push(a, planner->plan->changes, change);
+    push(a, changes->changed, *addon);
+}
+
+static void describe_unwanted(Planner *planner, const char *name, AddonChanges *changes)
+{
+    Arena *a = planner->arena;
+    const json_t *known = recorded(planner, "releases", name), *entry = addon_entry(a, name);
+    json_t *volumes = json_object_get(planner->world->addons.volumes, name);
+    Change change = {ACTION_DELETE, jstr(known, "path"), str_format(a, "Uninstall %s with helm.", name),
+                     .harmless = entry && !json_array_size(volumes)};
+    if (str_eq(jstr(recorded(planner, "addons", name), "managedBy"), "argocd")) {
+        change.summary = str_format(a, "Forget %s. It stays installed, as Argo CD's.", name);
+        change.harmless = true;
+        push(a, changes->forgotten, name);
         push(a, planner->plan->changes, change);
-        push(a, *changed, *addon);
+        if (jget(entry, "needs"))
+            problem_warning(planner->problems, "addons", "Keep it listed with `managedBy: argocd` while it runs.",
+                            "The nodes lose what %s needs of them.", name);
+        return;
     }
+    if (jget(entry, "storage") && !volumes)
+        problem_error(planner->problems, "addons", "Bring the cluster back first.",
+                      "%s cannot be removed while its volumes cannot be seen.", name);
+    if (json_array_size(volumes))
+        push(a, change.fields,
+             (Field){"volumes", volumes, NULL, EFFECT_NONE, "Their data is deleted or left unreachable."});
+    if (!jstr(known, "namespace"))
+        change.summary = str_format(a, "Delete the objects of %s, except namespaces, volumes and CRDs.", name);
+    else if (!entry)
+        change.summary =
+            str_format(a, "Uninstall %s with helm, which deletes all that its chart made, volumes included.", name);
+    push(a, changes->removed, name);
+    push(a, planner->plan->changes, change);
 }
 
 AddonChanges describe_addons(Planner *planner)
 {
     Arena *a = planner->arena;
-    AddonChanges changes = {0};
+    AddonChanges changes = {.installs = jpack(a, "{}")};
     json_t *wanted = jpack(a, "{}");
     Addons addons = addons_wanted(a, planner->inputs->site, planner->spec);
     each(addon, addons) {
-        describe_change(planner, addon, &changes.changed);
-        jset_str(wanted, addon->release.name, addon->release.namespace);
+        describe_wanted(planner, addon, &changes);
+        jset(wanted, addon->name, jpack(a, "{ss ss*}", "path", addon->path, "namespace", addon->release.namespace));
     }
     json_t *known = is_bootstrapped(planner->inputs) ? jget(planner->inputs->ledger->state, "releases") : NULL;
     Strings names = jkeys(a, known);
-    each(name, names) {
-        if (json_object_get(wanted, *name))
-            continue;
-        push(a, changes.removed, *name);
-        push(a, planner->plan->changes,
-             (Change){ACTION_DELETE,
-                      str_format(a, "addons.%s", *name),
-                      str_format(a, "Uninstall %s with helm.", *name),
-                      {0},
-                      NULL});
-    }
+    each(name, names)
+        if (!json_object_get(wanted, *name))
+            describe_unwanted(planner, *name, &changes);
     json_object_update_missing(wanted, known);
     jset(planner->plan->ledger->state, "releases", wanted);
     return changes;
 }
 
-static StepId addon_step(Run *run, const char *kind, const char *verb, const char *name)
+static StepId addon_step(Run *run, const char *kind, const char *verb, const char *name, json_t *args)
 {
     Arena *a = run->planner->arena;
-    return run_step(run, kind, str_format(a, "%s %s", verb, name), jpack(a, "{ss}", "name", name),
-                    run->planner->spec->ready_timeout);
+    json_t *all = jpack(a, "{ss}", "name", name);
+    jmerge(all, args);
+    return run_step(run, kind, str_format(a, "%s %s", verb, name), all, run->planner->spec->ready_timeout);
 }
 
-StepId install_network(Planner *planner, const AddonChanges *changes, StepId api)
+static StepId install(Run *run, const AddonChanges *changes, const Addon *addon)
 {
-    Run run = run_for(planner, NULL, api);
-    each(addon, changes->changed)
-        if (addon->is_network)
-            return addon_step(&run, "addon.install", "Install", addon->release.name);
-    return 0;
+    Arena *a = run->planner->arena;
+    const char *digest = str_slice(a, text_digest(a, jdump_canonical(a, summary_of(run->planner, addon))), 32);
+    StepId step = addon_step(run, "addon.install", "Install", addon->name, jpack(a, "{ss}", "digest", digest));
+    jset_int(changes->installs, addon->name, (int64_t)step);
+    return step;
 }
 
-void finish_addons(Planner *planner, const AddonChanges *changes, StepIds after)
+StepId install_foundations(Planner *planner, const AddonChanges *changes, StepId api)
 {
+    StepId network = 0;
     each(addon, changes->changed) {
-        Run run = run_for(planner, NULL, 0);
-        run_await_all(&run, after);
-        /* A chart's hooks run as pods, so all but the network wait for Ready nodes. */
-        if (!addon->is_network)
-            addon_step(&run, "addon.install", "Install", addon->release.name);
-        addon_step(&run, "addon.await", "Wait for", addon->release.name);
+        Run run = run_for(planner, NULL, api);
+        StepId step = addon->rank <= RANK_CLOUD ? install(&run, changes, addon) : 0;
+        network = addon->rank == RANK_NETWORK ? step : network;
     }
-    each(name, changes->removed) {
-        Run run = run_for(planner, NULL, 0);
-        run_await_all(&run, after);
-        addon_step(&run, "addon.remove", "Uninstall", *name);
+    return network;
+}
+
+StepId remove_addons(Planner *planner, const AddonChanges *changes, StepId after)
+{
+    Arena *a = planner->arena;
+    Run run = run_for(planner, NULL, after);
+    for (size_t i = changes->removed.count; i-- > 0;) {
+        const char *name = changes->removed.items[i];
+        addon_step(&run, "addon.remove", "Remove", name,
+                   jpack(a, "{sO*}", "volumes", json_object_get(planner->world->addons.volumes, name)));
     }
+    return run.last;
+}
+
+StepIds finish_addons(Planner *planner, const AddonChanges *changes, StepIds after)
+{
+    Arena *a = planner->arena;
+    StepIds ends = {0};
+    each(addon, changes->changed) {
+        /* A chart's hooks run as pods, so all but the foundations wait for nodes that take them. */
+        Run run = run_for(planner, NULL, (StepId)jint(changes->installs, addon->name));
+        run_await_all(&run, after);
+        for (const Addon *other = changes->changed.items; other < addon; other++)
+            if ((other->rank < addon->rank && other->rank != RANK_NETWORK &&
+                 (other->rank == RANK_CLOUD || addon->rank >= RANK_OWN)) ||
+                strings_have(addon->after, other->name))
+                run_await(&run, ends.items[other - changes->changed.items]);
+        if (!run.last && addon->release.chart)
+            install(&run, changes, addon);
+        push(a, ends,
+             addon_step(&run, "addon.await", addon->release.chart ? "Wait for" : "Apply", addon->name,
+                        jpack(a, "{sO}", "summary", summary_of(planner, addon))));
+    }
+    Run run = run_for(planner, NULL, 0);
+    each(name, changes->handed_over)
+        addon_step(&run, "addon.handOver", "Hand over", *name, NULL);
+    each(name, changes->forgotten)
+        addon_step(&run, "addon.forget", "Forget", *name, NULL);
+    return ends;
+}
+
+StepId stop_addons(Planner *planner)
+{
+    Run run = run_for(planner, NULL, 0);
+    Strings installed = jkeys(planner->arena, jget(planner->inputs->ledger->state, "releases"));
+    each(name, installed)
+        if (jget(addon_entry(planner->arena, *name), "stop") && !planner->world->kube_trouble)
+            addon_step(&run, "addon.stop", "Stop", *name, NULL);
+    return run.last;
 }

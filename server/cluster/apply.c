@@ -41,8 +41,8 @@ static void drop_start_order(Planner *planner, Fate *fate)
 static void describe_upkeep(Planner *planner, const Fate *fate, const Upkeep *upkeep)
 {
     Change change = {ACTION_UPDATE, fate->node->name,
-                     upkeep->starts ? "Start the VM, which is stopped." : "Change it while it runs.", upkeep->fields,
-                     NULL};
+                     upkeep->starts ? "Start the VM, which is stopped." : "Change it while it runs.",
+                     .fields = upkeep->fields};
     if (planner->inputs->operation == OPERATION_ADOPT) {
         change.action = ACTION_ADOPT;
         change.summary =
@@ -111,6 +111,14 @@ static void remove_node(Apply *apply, const Fate *fate)
 static void repair(Apply *apply)
 {
     Planner *planner = apply->planner;
+    /* First, and through Proxmox alone: the old rules may be what keeps Slipway or a new node out. */
+    each(fate, planner->fates) {
+        Run run = run_for(planner, &fate->next, 0);
+        if (upkeep_for(apply, fate)->firewalls) {
+            run_firewall(&run, fate);
+            push(planner->arena, apply->settled, run.last);
+        }
+    }
     each(fate, planner->fates)
         if (upkeep_for(apply, fate)->starts)
             push(planner->arena, apply->settled, upkeep_start(planner, fate));
@@ -144,7 +152,7 @@ static void found_cluster(Apply *apply, StepId after)
     planner->founding = run_step(&run, "etcd.bootstrap", "Start etcd", NULL, planner->spec->ready_timeout);
     run = run_for(planner, NULL, planner->founding);
     apply->api = run_step(&run, "cluster.api", "Wait for the Kubernetes API", NULL, planner->spec->ready_timeout);
-    apply->network = install_network(planner, &apply->addons, apply->api);
+    apply->network = install_foundations(planner, &apply->addons, apply->api);
     each(fate, planner->fates) {
         Run *node = &runs[fate - planner->fates.items];
         if (fate->node && fate->kind != FATE_UNSEEN && !fate->node->controlplane)
@@ -168,7 +176,7 @@ static void grow(Apply *apply)
 {
     Planner *planner = apply->planner;
     StepId repaired = apply->api = barrier(apply), joined = repaired;
-    apply->network = install_network(planner, &apply->addons, apply->api);
+    apply->network = install_foundations(planner, &apply->addons, apply->api);
     each(fate, planner->fates) {
         if (fate->kind != FATE_CREATE && fate->kind != FATE_FINISH && (fate->kind != FATE_REPLACE || !is_dead(fate)))
             continue;
@@ -228,6 +236,7 @@ void plan_apply(Planner *planner)
         apply.upkeeps[fate - planner->fates.items] = upkeep_of(planner, fate);
     }
     check_changes(planner);
+    check_firewall(planner);
     allocate(planner);
     write_ledger(planner);
     describe_nodes(&apply);
@@ -241,11 +250,21 @@ void plan_apply(Planner *planner)
     } else {
         repair(&apply);
         grow(&apply);
+        /* Before the nodes lose what a leaving add-on needs of them. */
+        if (apply.addons.removed.count)
+            apply.tail = remove_addons(planner, &apply.addons, barrier(&apply));
         roll(&apply);
     }
     push(a, apply.settled, apply.tail);
     push(a, apply.settled, apply.network);
-    finish_addons(planner, &apply.addons, apply.settled);
+    StepIds installed = finish_addons(planner, &apply.addons, apply.settled);
+    each(step, installed)
+        push(a, apply.settled, *step);
+    /* A build is over only when its checks have passed, so a retry makes them again. */
+    if (!is_bootstrapped(planner->inputs) && planner->inputs->operation != OPERATION_ADOPT)
+        jset(planner->plan->ledger->state, "unverified", json_true());
+    if (jbool(planner->plan->ledger->state, "unverified") && !is_powered_off(planner->inputs, planner->world))
+        run_checks(planner, apply.settled);
     if (planner->inputs->operation == OPERATION_APPLY && is_powered_off(planner->inputs, planner->world))
         problem_add(planner->problems, planner->plan->changes.count ? SEVERITY_ERROR : SEVERITY_WARNING, "name",
                     "Start it first.", "The cluster is shut down.");

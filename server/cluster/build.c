@@ -124,6 +124,8 @@ Run build_machine(Planner *planner, const Fate *fate, StepId after, StepId befor
         run_await(&run, ensure_pool(planner, fate->node->proxmox_pool));
         run_configure(&run, fate, off ? EFFECT_RESTART : EFFECT_LIVE);
     }
+    if (jbool(planner->spec->json, "firewall.enabled") || (!is_new && fate->record->firewalled))
+        run_firewall(&run, fate);
     run_await(&run, secrets);
     if (off && (is_new || !is_member(fate->record, fate->facts)))
         run_step(&run, "node.seed", "Attach the seed", NULL, 0);

@@ -13,16 +13,27 @@ Spec *cluster_parse(Arena *a, const Grammar *grammar, const char *text, Problems
 {
     Spec *spec = spec_parse(a, grammar, text, problems);
     const Flavor *flavor = spec ? flavor_find(spec->flavor) : NULL;
+    if (spec)
+        addons_prepare(a, spec, problems);
     if (flavor)
         flavor->check(a, spec, problems);
-    if (spec)
-        addons_check(a, spec, problems);
     return spec;
+}
+
+Strings cluster_secret_names(Arena *a, const Spec *spec)
+{
+    Strings names = {0};
+    Addons addons = addons_wanted(a, NULL, spec);
+    each(addon, addons)
+        each(name, addon->secrets)
+            strings_add_once(a, &names, *name);
+    return names;
 }
 
 StepKinds cluster_step_kinds(Arena *a)
 {
-    const StepKind *const tables[] = {machine_steps, node_steps, etcd_steps, drain_steps, whole_cluster_steps};
+    const StepKind *const tables[] = {machine_steps,       node_steps,  etcd_steps,  drain_steps,
+                                      whole_cluster_steps, addon_steps, verify_steps};
     StepKinds kinds = {0};
     for (size_t i = 0; i < COUNT(tables); i++)
         for (const StepKind *kind = tables[i]; kind->name; kind++)

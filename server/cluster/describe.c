@@ -68,7 +68,7 @@ void describe_removal(Planner *planner, const Fate *fate, const char *why)
 {
     Arena *a = planner->arena;
     const NodeRecord *record = fate->record;
-    Change change = {ACTION_DELETE, record->name, why, {0}, record->uuid};
+    Change change = {ACTION_DELETE, record->name, why, .subject = record->uuid};
     if (fate->facts->vm.presence == FACT_ABSENT)
         change.summary = "Its VM does not exist; release its address and VMID.";
     push(a, change.fields,

@@ -1,6 +1,15 @@
 /* The health gate before a disruption, and the drain. */
 #include "internal.h"
 
+/* The gate's own deadline is the far longer one that storage may need. */
+static StepResult await_health(Scope *scope, const char *objection)
+{
+    int64_t patience = scope->work->spec->ready_timeout;
+    return step_elapsed(scope->step) < patience ? step_wait(scope->step, "%s", objection)
+                                                : step_fail(scope->step, "Gave up after %s of waiting for %s.",
+                                                            duration_format(scope->arena, patience), objection);
+}
+
 static StepResult pass_gate(Step *step)
 {
     AUTO_SCOPE scope;
@@ -12,7 +21,7 @@ static StepResult pass_gate(Step *step)
     EtcdView view = etcd_survey(a, scope.work, scope.ledger, scope.ledger->nodes);
     const char *objection = etcd_objection(a, view.members, view.healthy, hostname, jbool(scope.args, "leaving"));
     if (objection)
-        return step_wait(step, "%s", objection);
+        return await_health(&scope, objection);
     Kube *kube = scope_kube(&scope);
     json_t *nodes = kube ? kube_get(a, kube, &scope.error, "/api/v1/nodes") : NULL;
     if (!nodes)
@@ -22,9 +31,15 @@ static StepResult pass_gate(Step *step)
         const json_t *node = jfind(jget(nodes, "items"), "metadata.name", record->hostname);
         if (node && !kube_node_is_ready(node) && !str_eq(record->hostname, hostname) &&
             !strings_have(excused, record->hostname))
-            return step_wait(step, "%s to be Ready", record->hostname);
+            return await_health(&scope, str_format(a, "%s to be Ready", record->hostname));
     }
-    return STEP_DONE;
+    /* A node that is down holds no replica that could be lost, and storage may heal only once it is replaced. */
+    if (!kube_node_is_ready(jfind(jget(nodes, "items"), "metadata.name", hostname)))
+        return STEP_DONE;
+    objection = addons_objection(a, kube, addons_wanted(a, scope.work->site, scope.work->spec), scope.ledger);
+    step_hint(step, "A rebuild can take long; `timeouts.drain` bounds the wait. A volume with more replicas than there "
+                    "are storage nodes never heals.");
+    return objection ? step_wait(step, "%s", objection) : STEP_DONE;
 }
 
 static bool set_cordon(Scope *scope, Kube *kube, bool on)

@@ -11,6 +11,8 @@ Kube *kube_open(Arena *a, const Work *work, const Ledger *ledger, Strings server
 /* Through the endpoint, or any control-plane node. */
 Kube *kube_connect(Arena *a, const Work *work, const Ledger *ledger, Error *error);
 Kube *scope_kube(Scope *scope);
+/* scope_open and scope_kube. After NULL, the scope has the step's result. */
+Kube *scope_open_kube(Scope *scope, Step *step, Needs needs);
 Guest scope_guest(const Scope *scope);
 const Flavor *scope_flavor(const Scope *scope);
 const char *scope_node_path(const Scope *scope);
@@ -135,7 +137,7 @@ void build_node(Run *run, const Fate *fate, StepId api, StepId network);
 
 typedef struct {
     Fields fields;
-    bool starts, restarts, moves, relabels, uncordons, unseeds;
+    bool starts, restarts, moves, relabels, uncordons, unseeds, firewalls;
 } Upkeep;
 
 Upkeep upkeep_of(Planner *planner, const Fate *fate);
@@ -148,14 +150,42 @@ StepId upkeep_change(Planner *planner, const Fate *fate, const Upkeep *upkeep, S
 
 typedef struct {
     Addons changed;
-    Strings removed;
+    Strings removed, handed_over, forgotten;
+    json_t *installs; /* name to its step, once it has one */
 } AddonChanges;
 
 AddonChanges describe_addons(Planner *planner);
-/* The step that nodes need before they can be Ready, or 0. */
-StepId install_network(Planner *planner, const AddonChanges *changes, StepId api);
-void finish_addons(Planner *planner, const AddonChanges *changes, StepIds after);
+/* The network and the cloud controller, without which nodes take no pods. Returns the network's step, or 0. */
+StepId install_foundations(Planner *planner, const AddonChanges *changes, StepId api);
+/* Each of these returns its last steps. */
+StepId remove_addons(Planner *planner, const AddonChanges *changes, StepId after);
+StepIds finish_addons(Planner *planner, const AddonChanges *changes, StepIds after);
+StepId stop_addons(Planner *planner);
+
+/* ---- firewall.c ---- */
+
+void check_firewall(Planner *planner);
+/* Adds how the VM's firewall differs, and is true if it does. */
+bool describe_firewall(Planner *planner, const Fate *fate, Fields *fields);
+void run_firewall(Run *run, const Fate *fate);
+
+/* ---- verify.c ---- */
+
+void run_checks(Planner *planner, StepIds after);
+
+/* ---- probes.c: checks that start pods ---- */
+
+typedef struct {
+    Scope *scope;
+    Kube *kube;
+    const char *namespace, *token;
+    const char *remark; /* what it waits for, or what it found */
+} Probe;
+
+/* Each makes what is missing, looks once, and is true when the check has passed. */
+typedef bool ProbeLook(Probe *probe);
+ProbeLook probe_dns, probe_network, probe_load_balancer, probe_storage;
 
 /* ---- Steps ---- */
 
-extern const StepKind node_steps[], etcd_steps[], drain_steps[], whole_cluster_steps[];
+extern const StepKind node_steps[], etcd_steps[], drain_steps[], whole_cluster_steps[], addon_steps[], verify_steps[];

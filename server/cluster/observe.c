@@ -8,6 +8,7 @@ typedef struct {
     const Inputs *inputs;
     World *world;
     const Flavor *flavor;
+    Addons addons;
     json_t *kube_nodes;
     Fates to_check;
     Ledger trial; /* the ledger, with all that rendering needs */
@@ -28,12 +29,7 @@ static void observe_kubernetes(Observer *observer)
         observer->world->kube_trouble = str_copy(a, str_or(error.message, "it lists no nodes"));
         return;
     }
-    Addons addons = addons_wanted(a, inputs->site, inputs->spec);
-    each(addon, addons) {
-        const json_t *labels = helm_release_labels(a, kube, addon->release.namespace, addon->release.name, &error);
-        if (labels)
-            jset_str(observer->world->releases, addon->release.name, str_or(jstr(labels, "status"), "missing"));
-    }
+    observer->world->addons = addons_observe(a, kube, observer->addons, inputs->ledger);
 }
 
 static void observe_machine(void *context, size_t index)
@@ -52,6 +48,9 @@ static void observe_machine(void *context, size_t index)
         *vm = (Vm){.presence = FACT_UNKNOWN, .reason = "the token lacks VM.Audit on /vms"};
     else
         *vm = machine_locate(observer->arena, observer->work, record, site->guests);
+    if (vm->presence == FACT_PRESENT && !vm->creating &&
+        (record->firewalled || jbool(observer->inputs->spec->json, "firewall.enabled")))
+        observer->world->nodes.items[index - 1].firewall = firewall_read(observer->arena, observer->work->proxmox, vm);
 }
 
 static bool may_be_running(const NodeRecord *record, const NodeFacts *facts)
@@ -248,6 +247,12 @@ static void observe_for_changes(Observer *observer, const Problems *known)
         observer->flavor->prepare(a, observer->work, world->flavor_state, &world->findings);
     if (renderable && !problems_at(&world->findings, "os.flavor"))
         observe_configurations(observer, fates);
+    if (!world->site.trouble)
+        addons_check_tokens(a, observer->work, observer->addons, &world->findings);
+    if (!world->site.trouble && jbool(spec->json, "firewall.enabled")) {
+        world->own_address = spec->gateway ? net_own_address(spec->gateway) : 0;
+        world->site_firewall_off = site_firewall_is_off(a, observer->work->proxmox);
+    }
     if (builds && !world->site.trouble)
         observe_vmids(observer, fates);
     if (builds && spec->check_addresses)
@@ -258,17 +263,19 @@ World *cluster_observe(Arena *a, const Work *work, const Inputs *inputs, const P
 {
     const Ledger *ledger = inputs->ledger;
     World *world = NEW(a, World);
-    *world = (World){.site = site_observe(a, work->proxmox, inputs->site),
-                     .releases = jpack(a, "{}"),
-                     .flavor_state = jpack(a, "{}"),
-                     .findings = {.arena = a}};
+    *world = (World){
+        .site = site_observe(a, work->proxmox, inputs->site), .flavor_state = jpack(a, "{}"), .findings = {.arena = a}};
     if (inputs->operation != OPERATION_RECREATE)
         jmerge(world->flavor_state, jget(ledger->state, "flavor"));
     each(record, ledger->nodes)
         push(a, world->nodes, (NodeFacts){.uuid = record->uuid});
 
-    Observer observer = {
-        .arena = a, .work = work, .inputs = inputs, .world = world, .flavor = flavor_find(inputs->spec->flavor)};
+    Observer observer = {.arena = a,
+                         .work = work,
+                         .inputs = inputs,
+                         .world = world,
+                         .flavor = flavor_find(inputs->spec->flavor),
+                         .addons = addons_wanted(a, inputs->site, inputs->spec)};
     parallel_for(ledger->nodes.count + 1, THREADS, observe_machine, &observer);
     parallel_for(ledger->nodes.count, THREADS, observe_guest, &observer);
     observe_etcd(&observer);

@@ -15,11 +15,8 @@ void plan_destroy(Planner *planner)
             describe_removal(planner, fate, "Stop the VM, and delete it with its disks.");
     }
     push(a, planner->plan->changes,
-         (Change){ACTION_DELETE,
-                  "cluster",
-                  "Forget its definition and its keys. Its jobs and the audit trail stay.",
-                  {0},
-                  NULL});
+         (Change){ACTION_DELETE, "cluster",
+                  .summary = "Forget its definition and its keys. Its jobs and the audit trail stay."});
 
     Run run = run_for(planner, NULL, 0);
     run_await_all(&run, run_dismantle(planner));
@@ -42,7 +39,7 @@ static bool is_there(Planner *planner, const Fate *fate)
 
 static void describe_power(Planner *planner, const Fate *fate, bool on)
 {
-    Change change = {ACTION_UPDATE, fate->record->name, on ? "Start the VM." : "Shut the node down.", {0}, NULL};
+    Change change = {ACTION_UPDATE, fate->record->name, .summary = on ? "Start the VM." : "Shut the node down."};
     fields_add_text(planner->arena, &change.fields, "power", on ? "stopped" : "running", on ? "running" : "stopped",
                     EFFECT_NONE, NULL);
     push(planner->arena, planner->plan->changes, change);
@@ -113,39 +110,20 @@ void plan_restart(Planner *planner)
             continue;
         }
         push(planner->arena, planner->plan->changes,
-             (Change){
-                 ACTION_RESTART, fate->record->name, "Drain it, restart it, and wait until it is healthy.", {0}, NULL});
+             (Change){ACTION_RESTART, fate->record->name,
+                      .summary = "Drain it, restart it, and wait until it is healthy."});
         Run run = run_for(planner, fate->record, tail);
         run_restart(&run, fate, false);
         tail = run.last;
     }
 }
 
-/* The same looks that end a build, with little patience. */
 void plan_verify(Planner *planner)
 {
-    Arena *a = planner->arena;
-    const int64_t patience = planner->spec->ready_timeout < 20 * SECOND ? planner->spec->ready_timeout : 20 * SECOND;
     write_ledger(planner);
-    Run api = run_for(planner, NULL, 0);
-    run_step(&api, "cluster.api", "The Kubernetes API answers at its endpoint", NULL, patience);
-    each(fate, planner->fates) {
+    each(fate, planner->fates)
         if (!fate->record)
             problem_error(planner->problems, "nodes", "Apply the definition first.", "%s has not been made.",
                           fate->node->name);
-        if (!fate->record)
-            continue;
-        Run run = run_for(planner, fate->record, 0);
-        run_step(&run, "node.boot", "The node's system answers", NULL, patience);
-        if (fate->record->controlplane)
-            run_step(&run, "etcd.await", "Its etcd member is healthy", NULL, patience);
-        run_await(&run, api.last);
-        run_step(&run, "node.ready", "It is Ready", NULL, patience);
-    }
-    Addons addons = addons_wanted(a, planner->inputs->site, planner->spec);
-    each(addon, addons) {
-        Run run = run_for(planner, NULL, api.last);
-        run_step(&run, "addon.await", str_format(a, "%s is rolled out", addon->release.name),
-                 jpack(a, "{ss sb}", "name", addon->release.name, "lookOnly", true), patience);
-    }
+    run_checks(planner, (StepIds){0});
 }

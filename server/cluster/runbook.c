@@ -88,7 +88,8 @@ StepId run_begin_disruption(Run *run, const Fate *fate, bool leaving)
             (other->kind == FATE_REMOVE || !is_running(other->facts) || !kube_node_is_ready(other->facts->kube)))
             json_array_append(excused, jpack(a, "s", other->record->hostname));
     StepId first = run_step(run, "node.gate", "Check that the cluster can spare it",
-                            jpack(a, "{sO sb}", "excused", excused, "leaving", leaving), planner->spec->ready_timeout);
+                            jpack(a, "{sO sb}", "excused", excused, "leaving", leaving),
+                            planner->spec->ready_timeout + planner->spec->drain_timeout);
     if (is_running(fate->facts) || !leaving)
         run_step(run, "node.drain", "Drain the node", NULL, planner->spec->drain_timeout);
     return first;
@@ -147,10 +148,11 @@ void run_leave(Run *run, const Fate *fate)
 StepIds run_dismantle(Planner *planner)
 {
     StepIds ends = {0};
+    StepId quiet = stop_addons(planner);
     each(fate, planner->fates) {
         if (!fate->record || (fate->kind == FATE_CREATE && planner->inputs->operation == OPERATION_RECREATE))
             continue;
-        Run run = run_for(planner, fate->record, 0);
+        Run run = run_for(planner, fate->record, quiet);
         if (is_running(fate->facts))
             run_step(&run, "machine.stop", "Stop the VM", NULL, 0);
         run_delete(&run, fate);

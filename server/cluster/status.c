@@ -32,6 +32,27 @@ static json_t *node_status(Arena *a, const Inputs *inputs, const World *world, c
     return status;
 }
 
+static json_t *addon_statuses(Arena *a, const Inputs *inputs, const World *world, json_t *secret_outputs)
+{
+    json_t *statuses = jpack(a, "[]"), *output;
+    Addons addons = addons_wanted(a, inputs->site, inputs->spec);
+    each(addon, addons) {
+        const json_t *installed = json_object_get(jget(inputs->ledger->state, "addons"), addon->name);
+        const char *state = !installed              ? "pending"
+                            : addon->handed_over    ? "handed-over"
+                            : !addon->release.chart ? "deployed"
+                                                    : str_or(jstr(world->addons.releases, addon->name), "unknown"),
+                   *name;
+        json_array_append(statuses, jpack(a, "{ss ss ss? ss? ss}", "name", addon->name, "path", addon->path,
+                                          "namespace", addon->release.namespace, "version",
+                                          addon->handed_over ? NULL : jstr(installed, "version"), "state", state));
+        json_object_foreach(jget(addon->entry, "outputs"), name, output)
+            if (installed && jget(output, "secret"))
+                json_array_append(secret_outputs, jpack(a, "s", name));
+    }
+    return statuses;
+}
+
 json_t *cluster_status(Arena *a, const Inputs *inputs, const World *world)
 {
     const Ledger *ledger = inputs->ledger;
@@ -70,8 +91,10 @@ json_t *cluster_status(Arena *a, const Inputs *inputs, const World *world)
     json_t *outputs = jpack(a, "{ss? sO* sO*}", "kubernetesApi", jstr(ledger->state, "endpoint"), "vip",
                             jget(inputs->spec->json, "network.vip"), "loadBalancerRange",
                             jget(inputs->spec->json, "network.loadBalancerRange"));
-    return jpack(a, "{ss ss ss ss ss ss sO sO}", "health", health, "summary", summary, "flavor", inputs->spec->flavor,
-                 "clientConfig", flavor_find(inputs->spec->flavor)->client_config_name, "osVersion",
-                 inputs->spec->os_version, "kubernetesVersion", inputs->spec->kubernetes_version, "nodes", nodes,
-                 "outputs", outputs);
+    json_t *secret_outputs = jpack(a, "[]"), *addons = addon_statuses(a, inputs, world, secret_outputs);
+    jmerge(outputs, world->addons.outputs);
+    return jpack(a, "{ss ss ss ss ss ss sO sO sO sO}", "health", health, "summary", summary, "flavor",
+                 inputs->spec->flavor, "clientConfig", flavor_find(inputs->spec->flavor)->client_config_name,
+                 "osVersion", inputs->spec->os_version, "kubernetesVersion", inputs->spec->kubernetes_version, "nodes",
+                 nodes, "outputs", outputs, "secretOutputs", secret_outputs, "addons", addons);
 }

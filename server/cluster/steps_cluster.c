@@ -57,47 +57,10 @@ static StepResult forget_cluster(Step *step)
     return step_outcome(step, cluster_delete(work->store, work->spec->name, &error), &error);
 }
 
-static StepResult with_addon(Step *step, StepResult (*act)(Scope *, Kube *, const Addon *))
-{
-    AUTO_SCOPE scope;
-    if (!scope_open(&scope, step, NEEDS_LEDGER))
-        return scope.result;
-    Kube *kube = scope_kube(&scope);
-    if (!kube)
-        return scope_error(&scope);
-    Addons addons = addons_wanted(scope.arena, scope.work->site, scope.work->spec);
-    each(addon, addons)
-        if (str_eq(addon->release.name, jstr(scope.args, "name")))
-            return act(&scope, kube, addon);
-    return step_fail(step, "This version of Slipway has no add-on named %s.", jstr(scope.args, "name"));
-}
-
-static StepResult install_addon(Step *step)
-{
-    return with_addon(step, addon_install);
-}
-
-static StepResult await_addon(Step *step)
-{
-    return with_addon(step, addon_await);
-}
-
-static StepResult remove_addon(Step *step)
-{
-    AUTO_SCOPE scope;
-    if (!scope_open(&scope, step, NEEDS_LEDGER))
-        return scope.result;
-    Kube *kube = scope_kube(&scope);
-    return kube ? addon_remove(&scope, kube, jstr(scope.args, "name")) : scope_error(&scope);
-}
-
 const StepKind whole_cluster_steps[] = {
     {"cluster.secrets", make_secrets, 5 * MINUTE, 2 * SECOND, NULL},
     {"cluster.api", await_api, 15 * MINUTE, MINUTE, NULL},
     {"cluster.reset", reset_cluster, 5 * MINUTE, 0, NULL},
     {"cluster.forget", forget_cluster, 5 * MINUTE, 0, NULL},
-    {"addon.install", install_addon, 15 * MINUTE, 10 * SECOND, NULL},
-    {"addon.remove", remove_addon, 15 * MINUTE, 10 * SECOND, NULL},
-    {"addon.await", await_addon, 15 * MINUTE, 30 * SECOND, NULL},
     {0},
 };

@@ -16,6 +16,7 @@ Upkeep upkeep_of(Planner *planner, const Fate *fate)
     upkeep.restarts = fields_effect(upkeep.fields) == EFFECT_RESTART;
     upkeep.relabels = facts->kube && labels_patch(a, node, fate->record, facts->kube, &upkeep.fields);
 
+    upkeep.firewalls = describe_firewall(planner, fate, &upkeep.fields);
     upkeep.starts =
         !facts->vm.running && !strings_have(node->ignore, "power") && !is_powered_off(planner->inputs, planner->world);
     if (upkeep.starts)

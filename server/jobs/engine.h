@@ -50,8 +50,8 @@ struct Step {
     Engine *engine;
     Job *job;
     Slot *slot;
-    const char *reason, *hint;
-    bool faulted;
+    const char *reason, *hint, *finding;
+    bool faulted, inapplicable;
 };
 
 typedef struct {

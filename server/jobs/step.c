@@ -63,6 +63,13 @@ StepResult step_wait(Step *step, const char *format, ...)
     return STEP_AGAIN;
 }
 
+StepResult step_conclude(Step *step, bool applicable, const char *format, ...)
+{
+    FORMATTED(step, format, step->finding);
+    step->inapplicable = !applicable;
+    return STEP_DONE;
+}
+
 void step_hint(Step *step, const char *format, ...)
 {
     FORMATTED(step, format, step->hint);
@@ -162,9 +169,13 @@ static bool record_end(Step *step, StepState state, Error *error)
     jset(slot->progress, "waitingSince", NULL);
     jset_str(slot->progress, "cause", state == FAILED ? step->reason : NULL);
     jset_str(slot->progress, "hint", hint);
+    jset_str(slot->progress, "finding", step->finding);
+    jset(slot->progress, "inapplicable", step->inapplicable ? json_true() : NULL);
     const char *outcome = state == FAILED      ? str_format(a, "failed. %s\n%s", step->reason, hint)
                           : state == CANCELLED ? "cancelled"
-                                               : str_format(a, "done in %s", duration_format(a, step_elapsed(step)));
+                          : step->finding
+                              ? str_format(a, "%s. %s", step->inapplicable ? "does not apply" : "passed", step->finding)
+                              : str_format(a, "done in %s", duration_format(a, step_elapsed(step)));
     return record_step(step->engine, step->job, slot, state, str_format(a, "%s: %s", slot->plan.title, outcome), error);
 }
 

@@ -53,5 +53,6 @@ void compare_devices(Comparison *comparison);
 
 StepResult fetch_image(Step *step);
 StepResult remove_seed(Step *step);
+StepResult set_firewall(Step *step);
 StepResult make_pool(Step *step);
 StepResult remove_pool(Step *step);

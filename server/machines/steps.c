@@ -130,6 +130,7 @@ const StepKind machine_steps[] = {
     {"pool.remove", remove_pool, 5 * MINUTE, SECOND, NULL},
     {"machine.create", create_machine, HOUR, 20 * SECOND, NULL},
     {"machine.configure", configure_machine, 12 * HOUR, 2 * SECOND, NULL},
+    {"machine.firewall", set_firewall, 5 * MINUTE, 2 * SECOND, NULL},
     {"machine.start", start_machine, 15 * MINUTE, 3 * SECOND, NULL},
     {"machine.stop", stop_machine, 15 * MINUTE, 2 * SECOND, NULL},
     {"machine.migrate", migrate_machine, 12 * HOUR, 2 * MINUTE, NULL},

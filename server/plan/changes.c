@@ -20,7 +20,7 @@ void fields_add_text(Arena *a, Fields *fields, const char *path, const char *fro
 
 bool change_is_destructive(const Change *change)
 {
-    return change->action == ACTION_REPLACE || change->action == ACTION_DELETE;
+    return change->action == ACTION_REPLACE || (change->action == ACTION_DELETE && !change->harmless);
 }
 
 json_t *plan_changes_to_json(Arena *a, const Plan *plan)

@@ -178,8 +178,22 @@ static void check_control_plane(Checker *checker)
                                         : "Without a VIP, this cluster can never get more control-plane nodes.");
 }
 
+static void check_ports(Arena *a, const Spec *spec, Problems *problems)
+{
+    each_json(open, jget(spec->json, "firewall.open")) {
+        Strings ends = str_split(a, jstr(open, "ports"), "-");
+        int64_t first, last;
+        if (ends.count && str_to_int(ends.items[0], &first) && str_to_int(ends.items[ends.count - 1], &last) &&
+            (last > UINT16_MAX || (ends.count > 1 && first >= last)))
+            problem_error(problems, str_format(a, "firewall.open[%zu].ports", open_index),
+                          "Use ports from 1 to 65535, the lower one first.", "%s is not a range of ports.",
+                          jstr(open, "ports"));
+    }
+}
+
 void spec_check(Arena *a, const Spec *spec, Problems *problems)
 {
+    check_ports(a, spec, problems);
     Checker checker = {a, spec, problems, jpack(a, "{}")};
     check_network(&checker);
     each(node, spec->nodes)

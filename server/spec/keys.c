@@ -23,6 +23,9 @@ static const TextRule rule_taint = {"^" LABEL_KEY "(=(" LABEL_NAME ")?)?:(NoSche
                                     "KEY=VALUE:EFFECT, where the effect is NoSchedule, PreferNoSchedule or NoExecute"};
 static const TextRule rule_endpoint = {"^https://[A-Za-z0-9.-]+:[0-9]+$", "https://HOST:PORT"};
 
+static const TextRule rule_ports = {"^[1-9][0-9]{0,4}(-[1-9][0-9]{0,4})?$", "a port, or a range such as 30000-32767"};
+static const TextRule rule_image = {"^[a-z0-9][A-Za-z0-9._:/@-]*$", "the name of a container image"};
+
 static const char ignorable[] =
     "cores memory cpuType firmware disk dataDisks network extraNics vmName description tags "
     "startOnBoot startOrder proxmoxPool labels taints power";
@@ -67,6 +70,25 @@ const Key common_keys[] = {
     {"timeouts.ready", KEY_DURATION, "For etcd, Kubernetes or an add-on to become healthy.", "30m", "15m", .min = SECOND, .max = DAY},
     {"timeouts.drain", KEY_DURATION, "For a node's pods and volumes to leave. A drain is never forced.", "6h", "2h", .min = SECOND, .max = 7 * DAY},
     {"timeouts.shutdown", KEY_DURATION, "For a node to shut down, first through its system and then by ACPI, before it is stopped hard.", "10m", "3m", .min = SECOND, .max = DAY},
+
+    {"timeouts.verify", KEY_DURATION, "For a check that starts pods to pass.", "10m", "5m", .min = SECOND, .max = DAY},
+
+    {"verify", KEY_OBJECT, "The checks that end a build, and that `slipway verify` repeats.", .fallback = "{}"},
+    {"verify.image", KEY_TEXT, "The BusyBox image that the checks' pods run.", "registry.example.com/busybox:1.37.0", "busybox:1.37.0", .rule = &rule_image},
+    {"verify.skip", KEY_LIST, "Checks to leave out.", "[loadBalancer]", .fallback = "[]"},
+    {"verify.skip.*", KEY_TEXT, .choices = "dns network loadBalancer storage"},
+
+    {"firewall", KEY_OBJECT, "Proxmox firewall rules on each VM.", .fallback = "{}"},
+    {"firewall.enabled", KEY_BOOLEAN, "Drops what comes in on the first NIC, unless the cluster needs it or it is listed here.", "true", .fallback = "false"},
+    {"firewall.apiFrom", KEY_LIST, "Networks that may reach the Kubernetes and Talos APIs, besides Slipway and the nodes.", "[198.51.100.0/24]", "[]", .max = 24},
+    {"firewall.apiFrom.*", KEY_NETWORK, .example = "198.51.100.0/24"},
+    {"firewall.loadBalancersFrom", KEY_LIST, "Networks that may reach the load balancer range. All by default.", "[198.51.100.0/24]", "[]", .max = 24},
+    {"firewall.loadBalancersFrom.*", KEY_NETWORK, .example = "198.51.100.0/24"},
+    {"firewall.open", KEY_LIST, "More ports to open on every node.", "[{ports: 30000-32767}]", "[]", .max = 50},
+    {"firewall.open.*", .type = KEY_OBJECT},
+    {"firewall.open.*.ports", KEY_TEXT, "A port or a range.", "30000-32767", .required = true, .rule = &rule_ports},
+    {"firewall.open.*.protocol", KEY_TEXT, "Their protocol.", "udp", "tcp", .choices = "tcp udp"},
+    {"firewall.open.*.from", KEY_NETWORK, "The network that may reach them. All by default.", .example = "198.51.100.0/24"},
 
     {"machine", .type = KEY_OBJECT},
     {"machine.cores", KEY_INTEGER, "CPU cores.", "4", "2", .min = 1, .max = 512},

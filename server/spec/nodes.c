@@ -8,6 +8,14 @@ const char *node_role(bool controlplane)
     return controlplane ? "controlplane" : "worker";
 }
 
+bool node_takes_pods(const Spec *spec, const NodeSpec *node)
+{
+    each(taint, node->taints)
+        if (!str_has(*taint, ":PreferNoSchedule"))
+            return false;
+    return !node->controlplane || spec->schedule_on_controlplane;
+}
+
 const NodeSpec *spec_node(const Spec *spec, const char *name)
 {
     each(node, spec->nodes)
@@ -80,7 +88,8 @@ static void read_node(Arena *a, const Spec *spec, NodeSpec *node)
     node->start_delay = duration_parse(jstr(json, "startDelay"), &delay) ? (int)(delay / SECOND) : -1;
     node->tags = jstrings(a, jget(json, "tags"));
     node->taints = jstrings(a, jget(json, "taints"));
-    node->labels = jget(json, "labels");
+    node->labels = jclone(a, jget(json, "labels"));
+    node->needs = jpack(a, "{}");
     node->ignore = jstrings(a, jget(json, "ignore"));
     each_json(key, jget(spec->json, "ignore"))
         strings_add_once(a, &node->ignore, json_string_value(key));

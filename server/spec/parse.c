@@ -70,6 +70,7 @@ static void read_cluster(Arena *a, Spec *spec)
     duration_parse(jstr(json, "timeouts.ready"), &spec->ready_timeout);
     duration_parse(jstr(json, "timeouts.drain"), &spec->drain_timeout);
     duration_parse(jstr(json, "timeouts.shutdown"), &spec->shutdown_timeout);
+    duration_parse(jstr(json, "timeouts.verify"), &spec->verify_timeout);
 }
 
 Spec *spec_parse(Arena *a, const Grammar *grammar, const char *text, Problems *problems)

@@ -2,12 +2,12 @@
 
 static json_t *record_to_json(Arena *a, const NodeRecord *record)
 {
-    return jpack(a, "{ss ss ss sb ss si ss sO ss? ss? sb sb sb sO? sO? sO?}", "name", record->name, "hostname",
+    return jpack(a, "{ss ss ss sb ss si ss sO ss? ss? sb sb sb sb sO? sO? sO?}", "name", record->name, "hostname",
                  record->hostname, "pool", record->pool, "controlplane", record->controlplane, "uuid", record->uuid,
                  "vmid", record->vmid, "address", address_format(a, record->address), "macs",
                  jarray_of(a, record->macs), "hostKey", record->host_key, "seedHost", record->seed_host, "created",
-                 record->created, "joined", record->joined, "leaving", record->leaving, "settings", record->settings,
-                 "owned", record->owned, "adopted", record->adopted);
+                 record->created, "joined", record->joined, "leaving", record->leaving, "firewalled",
+                 record->firewalled, "settings", record->settings, "owned", record->owned, "adopted", record->adopted);
 }
 
 static NodeRecord record_from_json(Arena *a, const json_t *json)
@@ -25,6 +25,7 @@ static NodeRecord record_from_json(Arena *a, const json_t *json)
         .created = jbool(json, "created"),
         .joined = jbool(json, "joined"),
         .leaving = jbool(json, "leaving"),
+        .firewalled = jbool(json, "firewalled"),
         .settings = jget(json, "settings"),
         .owned = jget(json, "owned"),
         .adopted = jget(json, "adopted"),

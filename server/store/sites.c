@@ -5,8 +5,12 @@ json_t *site_to_json(Arena *a, const Site *site)
     json_t *endpoints = jpack(a, "[]");
     each(endpoint, site->endpoints)
         json_array_append(endpoints, jpack(a, "{ss ss?}", "url", endpoint->url, "fingerprint", endpoint->fingerprint));
-    return jpack(a, "{ss sO ss ss sO}", "name", site->name, "endpoints", endpoints, "tokenId", site->token_id,
-                 "fileStorage", site->file_storage, "mirrors", site->mirrors);
+    json_t *tokens = jclone(a, site->addon_tokens), *token;
+    const char *addon;
+    json_object_foreach(tokens, addon, token)
+        json_object_del(token, "tokenSecret");
+    return jpack(a, "{ss sO ss ss sO sO}", "name", site->name, "endpoints", endpoints, "tokenId", site->token_id,
+                 "fileStorage", site->file_storage, "mirrors", site->mirrors, "addonTokens", tokens);
 }
 
 Site *site_from_json(Arena *a, const json_t *json)
@@ -16,6 +20,8 @@ Site *site_from_json(Arena *a, const json_t *json)
     site->token_id = jstr(json, "tokenId");
     site->file_storage = str_or(jstr(json, "fileStorage"), "slipway");
     site->mirrors = jget(json, "mirrors") ? jclone(a, jget(json, "mirrors")) : jpack(a, "{}");
+    site->addon_tokens = jpack(a, "{}");
+    jmerge(site->addon_tokens, jget(json, "addonTokens"));
     each_json(endpoint, jget(json, "endpoints"))
         push(a, site->endpoints, (Endpoint){jstr(endpoint, "url"), str_or(jstr(endpoint, "fingerprint"), NULL)});
     return site;
@@ -25,13 +31,14 @@ Site *site_get(Arena *a, Store *store, const char *name, Error *error)
 {
     json_t *rows = sql_rows(a, store, error,
                             "SELECT unseal('sites.settings', name, settings) AS [settings:json],"
-                            " unseal('sites.token', name, token) AS token FROM sites WHERE name = ?1",
+                            " unseal('sites.token', name, token) AS [token:json] FROM sites WHERE name = ?1",
                             "s", name);
     json_t *row = sql_first(rows, error, "There is no site named %s.", name);
     if (!row)
         return NULL;
     Site *site = site_from_json(a, jget(row, "settings"));
-    site->token_secret = secret_new(a, jstr(row, "token"));
+    site->token_secret = secret_new(a, jstr(row, "token.own"));
+    jmerge(site->addon_tokens, jget(row, "token.addons"));
     return site;
 }
 
@@ -56,7 +63,8 @@ bool site_put(Store *store, const Site *site, Error *error)
     return sql_run(store, error,
                    "INSERT INTO sites VALUES (?1, seal('sites.settings', ?1, ?2), seal('sites.token', ?1, ?3))"
                    " ON CONFLICT DO UPDATE SET settings = excluded.settings, token = excluded.token",
-                   "sjs", site->name, site_to_json(a, site), secret_reveal(site->token_secret));
+                   "sjj", site->name, site_to_json(a, site),
+                   jpack(a, "{ss sO}", "own", secret_reveal(site->token_secret), "addons", site->addon_tokens));
 }
 
 bool site_delete(Store *store, const char *name, Error *error)

@@ -71,6 +71,12 @@ async function connectSite() {
   await fill("Chart repository", given.mirrors.charts);
   await press("Check and save");
   await see("The token, storages and bridges are as Slipway needs them.");
+  await page.locator("summary", { hasText: "proxmox-ccm" }).click();
+  for (const command of (await page.locator(".shell pre").first().innerText()).split("\n"))
+    token = await lab("/shell", { command });
+  await fill("Token secret for proxmox-ccm", token.value);
+  await press("Save the token for proxmox-ccm");
+  await page.locator("summary", { hasText: "stored" }).waitFor();
   await shot("site");
 }
 
@@ -166,8 +172,61 @@ async function meetAnotherEditor() {
   await shot("change");
 }
 
+async function addGitOps() {
+  await follow("Settings");
+  await fill("Secret name", "git-token");
+  await fill("Secret value", "hunter2");
+  await press("Store the secret");
+  await page.getByRole("row", { name: /^git-token/ }).waitFor();
+  await page.goto(`${given.env.SLIPWAY_URL}/clusters/homelab/revisions/2`);
+  await see("[theirs]");
+  await follow("homelab");
+  await follow("Edit definition");
+  await write(
+    `${given.definition}addons:\n  argocd: {repository: "https://git.example.com/a.git", password: git-token}\n`,
+  );
+  await press("Plan");
+  await see("Install argocd with helm.");
+  await shot("addon-plan");
+  await press("Apply");
+  await follow("Open the cluster");
+  await press("Show the first password");
+  await page.getByRole("row", { name: /^argocd.*https:\/\/127.*[0-9a-f]{16}/ }).waitFor();
+  await shot("addons");
+  await press("Verify");
+  await page.getByRole("row", { name: /^A pod resolves a name.*passed/ }).waitFor();
+  await shot("verify");
+}
+
+async function forgetAndAdopt() {
+  await follow("Open the cluster");
+  await page.getByText("Forget this cluster").click();
+  await fill("Type homelab to forget it", "homelab");
+  await press("Forget");
+  await page.waitForURL(`${given.env.SLIPWAY_URL}/`);
+  await page.goto(`${given.env.SLIPWAY_URL}/adopt`);
+  await fill("Name", "homelab");
+  await page.getByLabel("talosconfig").setInputFiles(`${given.folder}/homelab.talosconfig`);
+  await fill("Or a Proxmox tag", "homelab");
+  await press("Show the plan");
+  await see("5 to adopt.");
+  await shot("adopt");
+  await press("Adopt");
+  await follow("Open the cluster");
+  await see("All 5 nodes are Ready.");
+}
+
 try {
-  for (const part of [createAdmin, connectSite, writeDefinition, applyAndRetry, useCluster, meetAnotherEditor])
+  for (const part of [
+    createAdmin,
+    connectSite,
+    writeDefinition,
+    applyAndRetry,
+    useCluster,
+    meetAnotherEditor,
+    addGitOps,
+    forgetAndAdopt,
+  ])
     await part();
   assert.deepEqual(complaints, []);
 } catch (error) {

@@ -12,7 +12,9 @@ from harness import definition
 
 KINDS = {
     "create": """image.fetch cluster.secrets machine.create machine.configure node.seed machine.start node.boot seed.remove
-        etcd.bootstrap cluster.api addon.install etcd.await node.label node.ready node.record addon.await""",
+        etcd.bootstrap cluster.api addon.install etcd.await node.label node.ready node.record addon.await
+        verify.api verify.etcd verify.nodes verify.addons verify.dns verify.network verify.loadBalancer verify.storage
+        cluster.verified""",
     "scale-down": "node.gate node.drain etcd.leave node.shutdown machine.delete node.unregister node.release",
     "destroy": "machine.stop machine.delete node.release cluster.forget",
 }
@@ -77,7 +79,8 @@ def assert_exactly(demo, names):
 
 
 def test_killing_the_server_around_steps_changes_nothing(demo, points):
-    kill_at(demo, demo.start(definition(controlplanes=3, workers=2)), "create", points)
+    kill_at(demo, demo.start(definition(controlplanes=3, workers=2, verify={})), "create", points)
+    assert "slipway-verify" not in demo.kubectl("get", "namespaces")
     assert_exactly(demo, ["homelab-cp-1", "homelab-cp-2", "homelab-cp-3", "homelab-work-1", "homelab-work-2"])
     kill_at(demo, demo.start(definition(workers=1), "--allow-destroy"), "scale-down", points)
     assert_exactly(demo, ["homelab-cp-1", "homelab-work-1"])

@@ -13,6 +13,8 @@ MIB = 1 << 20
 GIB = 1 << 30
 
 TALOS_VERSIONS = ("1.11.1", "1.12.6")
+# How the lab's add-ons introduce themselves to Proxmox, so that their requests are not counted as Slipway's.
+ADDON_AGENT = "lab-addon"
 
 
 @dataclass
@@ -33,6 +35,7 @@ class Delays:
     shutdown: float = 3
     migrate: float = 6
     node_grace: float = 10
+    rebuild: float = 8
     statistics: float = 10
     bad_token: float = 3
 

@@ -44,7 +44,8 @@ class Demo:
             (self.folder / name).unlink(missing_ok=True)
         (self.folder / MARKER).touch()
 
-    async def keep_server_running(self) -> None:
+    async def keep_server_running(self, lab: Lab) -> None:
+        env = os.environ | {"SSL_CERT_FILE": lab.authority_file}
         argv = dying_with_parent(
             self.binary,
             "serve",
@@ -59,7 +60,7 @@ class Demo:
         while True:
             with (self.folder / "server.log").open("ab") as log:
                 server = self.server = await asyncio.create_subprocess_exec(
-                    *argv, stdout=asyncio.subprocess.PIPE, stderr=log, start_new_session=True
+                    *argv, stdout=asyncio.subprocess.PIPE, stderr=log, start_new_session=True, env=env
                 )
             (self.folder / "server.pid.new").write_text(f"{server.pid}\n")
             (self.folder / "server.pid.new").replace(self.folder / "server.pid")
@@ -84,16 +85,23 @@ class Demo:
 
             opened = await call("POST", "/setup", {"code": code, "username": "admin", "password": password})
             session.headers["X-CSRF-Token"] = opened["csrfToken"]
-            token = [await lab.run_command(step["command"]) for step in (await call("GET", "/site-setup"))["commands"]][
-                -1
-            ]
+
+            async def make_token(commands: list[Json]) -> Json:
+                return [await lab.run_command(step["command"]) for step in commands][-1]
+
+            setup = await call("GET", "/site-setup")
+            token = await make_token(setup["commands"])
             site = {key: lab.describe()[key] for key in ("endpoints", "mirrors")}
             await call(
                 "POST",
                 "/sites",
                 {"name": "lab", "tokenId": token["full-tokenid"], "tokenSecret": token["value"], **site},
             )
-            self.details["siteSecret"] = token["value"]
+            self.details |= {"siteSecret": token["value"], "addonSecrets": []}
+            for offer in setup["addonTokens"]:
+                secret = (await make_token(offer["commands"]))["value"]
+                await call("PUT", f"/sites/lab/addon-tokens/{offer['addon']}", {"tokenSecret": secret})
+                self.details["addonSecrets"].append(secret)
             return str((await call("POST", "/tokens", {"name": "demo"}))["token"])
 
     def write_env(self, lab: Lab, token: str) -> None:
@@ -132,7 +140,7 @@ class Demo:
         self.clear_folder()
         lab = Lab(self.folder / "lab", self.options.pve, Delays.fast() if self.options.fast else Delays())
         await lab.start()
-        keeper = asyncio.create_task(self.keep_server_running())
+        keeper = asyncio.create_task(self.keep_server_running(lab))
         try:
             await self.prepare(lab)
             await stopping.wait()

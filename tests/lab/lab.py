@@ -2,10 +2,13 @@
 
 import os
 import re
+import ssl
 from pathlib import Path
 
 from aiohttp import web
 
+from . import pki
+from .charts import Charts
 from .common import Background, Delays, Json, Referee, free_port
 from .mirrors import Mirrors
 from .pve.access import ADMINISTRATOR
@@ -28,12 +31,20 @@ class Lab:
         schema = os.environ.get("LAB_PVE_SCHEMA")
         self.proxy = Proxy(self.dc, folder, Schema(schema) if schema else None)
         self.url = f"http://127.0.0.1:{free_port()}"
+        self.registry_port = free_port()
+        authority = pki.issue(None, "lab registry")
+        # What a client of the OCI registry must trust.
+        self.authority_file, _ = authority.save(folder / "registry-ca")
+        self.registry_tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        self.registry_tls.load_cert_chain(
+            *pki.issue(authority, "registry", names=["127.0.0.1"]).save(folder / "registry")
+        )
 
     async def start(self) -> None:
         for host in self.dc.online:
             await self.proxy.set_online(host, online=True)
         app = web.Application()
-        app.add_routes(self.mirrors.routes())
+        app.add_routes([*self.mirrors.routes(), *Charts().routes()])
         app.add_routes(
             [
                 web.get("/report", self.report),
@@ -49,6 +60,7 @@ class Lab:
         runner = web.AppRunner(app, access_log=None)
         await runner.setup()
         await web.TCPSite(runner, "127.0.0.1", int(self.url.rpartition(":")[2])).start()
+        await web.TCPSite(runner, "127.0.0.1", self.registry_port, ssl_context=self.registry_tls).start()
 
     async def stop(self) -> None:
         for vm in list(self.dc.vms.values()):
@@ -62,6 +74,7 @@ class Lab:
         return {
             "url": self.url,
             "endpoints": endpoints,
+            "registry": f"oci://127.0.0.1:{self.registry_port}/charts",
             "token": f"{ADMINISTRATOR}={self.dc.access.tokens[ADMINISTRATOR].secret}",
             "mirrors": {"imageFactory": f"{self.url}/factory", "charts": f"{self.url}/charts"},
         }

@@ -57,7 +57,7 @@ Plan model_plan(Model *model, const char *definition, const Spec **spec)
     Arena *a = model->arena;
     Plan plan = {.arena = a};
     *spec = cluster_parse(a, model->grammar, definition, &plan.problems);
-    World world = {.site = site_of(model), .releases = jpack(a, "{}"), .flavor_state = jpack(a, "{}")};
+    World world = {.site = site_of(model), .flavor_state = jpack(a, "{}")};
     each(record, model->ledger->nodes) {
         const Machine *machine = machine_of(model, record->uuid);
         if (!machine)
@@ -162,7 +162,9 @@ static void run_step(Model *model, const PlannedStep *step)
     const char *kind = step->kind;
     NodeRecord *record = ledger_find_uuid(ledger, jstr(step->args, "uuid"));
     if (str_eq(kind, "addon.await"))
-        jset(ledger->state, "addons.cilium", addon_summary(a, addons_wanted(a, &(Site){0}, model->spec).items));
+        jset(ledger->state, "addons.cilium", jget(step->args, "summary"));
+    if (str_eq(kind, "cluster.verified"))
+        jset(ledger->state, "unverified", NULL);
     if (!record)
         return;
     const NodeSpec *node = spec_node(model->spec, record->name);

@@ -54,6 +54,26 @@ export interface Step {
   hint?: string;
 }
 
+export interface Check {
+  name: string;
+  title: string;
+  result: string;
+  detail: string | null;
+}
+
+export interface StoredSecret {
+  name: string;
+  author: string;
+  updated: string;
+  clusters: string[];
+}
+
+export interface SiteSetup {
+  tokenId: string;
+  commands: { purpose: string; command: string }[];
+  addonTokens: { addon: string; tokenId: string; commands: { command: string }[] }[];
+}
+
 export interface Job {
   id: number;
   cluster: string;
@@ -65,6 +85,7 @@ export interface Job {
   finished: string | null;
   summary: string;
   steps?: Step[];
+  checks?: Check[];
 }
 
 export interface LogLine {
@@ -101,7 +122,9 @@ export interface Cluster {
   osVersion?: string;
   kubernetesVersion?: string;
   nodes: ClusterNode[];
-  outputs: { kubernetesApi?: string | null; loadBalancerRange?: string };
+  outputs: { kubernetesApi?: string | null; loadBalancerRange?: string; ingressAddress?: string; argocdUrl?: string };
+  secretOutputs: string[];
+  addons: { name: string; namespace: string | null; version: string | null; state: string }[];
   drift: Change[];
   problems: Problem[];
   job: Job | null;
@@ -126,6 +149,7 @@ export interface Site {
   tokenId: string;
   fileStorage: string;
   mirrors: { imageFactory?: string; charts?: string };
+  addonTokens: Record<string, { tokenId: string }>;
   clusters: string[];
 }
 

@@ -5,7 +5,7 @@ import type { Resource } from "./hooks";
 import type { Problem } from "./types";
 
 const TONES: Record<string, string> = {
-  good: "healthy ready succeeded done ok online",
+  good: "healthy ready succeeded done ok online passed deployed stored",
   busy: "running cancelling starting working",
   warn: "degraded incomplete not-ready unknown warning",
   bad: "down failed missing refused offline error",

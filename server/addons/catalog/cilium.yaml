@@ -4,15 +4,22 @@ provides: cni
 repository: https://helm.cilium.io
 chart: cilium
 version: 1.19.6
-kubernetes: {first: 31, last: 35} # minor versions
+kubernetes: {first: 31, last: 35}
 namespace: kube-system
-workloads: [daemonsets/cilium, deployments/cilium-operator]
+
+options:
+  ingress: {type: boolean, default: false, example: "true", summary: "Serves Ingresses, as the default class, from one load balancer address."}
+  gatewayApi: {type: boolean, default: false, example: "true", summary: "Installs the Gateway API's definitions, and serves the GatewayClass `cilium`."}
+  hubble: {type: boolean, default: false, example: "true", summary: Adds Hubble's relay and its web interface.}
 
 values:
   ipam: {mode: kubernetes}
   kubeProxyReplacement: true
+  # Its pods read their settings only as they start.
+  rollOutCiliumPods: true
+  envoy: {rollOutPods: true}
+  operator: {rollOutPods: true}
 
-# Each applies when its name is the flavor, or a trait of the cluster.
 when:
   talos:
     values:
@@ -44,3 +51,17 @@ when:
         kind: CiliumL2AnnouncementPolicy
         metadata: {name: slipway}
         spec: {loadBalancerIPs: true}
+  ingress:
+    values:
+      ingressController: {enabled: true, default: true, loadbalancerMode: shared}
+    outputs:
+      ingressAddress: {service: cilium-ingress}
+  gatewayApi:
+    before:
+      - url: https://github.com/kubernetes-sigs/gateway-api/releases/download/v1.4.1/standard-install.yaml
+        mirrorName: gateway-api-1.4.1.yaml
+    values:
+      gatewayAPI: {enabled: true, gatewayClass: {create: "true"}}
+  hubble:
+    values:
+      hubble: {relay: {enabled: true}, ui: {enabled: true}}

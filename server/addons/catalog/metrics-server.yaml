@@ -3,9 +3,8 @@ summary: Metrics Server, for `kubectl top` and autoscaling. It does not verify t
 repository: https://kubernetes-sigs.github.io/metrics-server
 chart: metrics-server
 version: 3.13.1
-kubernetes: {first: 31} # minor versions
+kubernetes: {first: 31}
 namespace: kube-system
-workloads: [deployments/metrics-server]
 
 values:
   args: [--kubelet-insecure-tls]

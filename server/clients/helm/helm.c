@@ -40,9 +40,14 @@ bool helm_install(Arena *a, const Tools *tools, Kube *kube, const HelmRelease *r
 {
     /* Longer than the five minutes that helm itself gives a chart's hooks. */
     Command command = tool_command(a, tools, "helm", 12 * MINUTE);
-    command_add(&command, "upgrade", "--install", release->name, release->chart, "--repo", release->repository,
-                "--version", release->version, "--namespace", release->namespace, "--create-namespace",
-                "--reset-values", "--hide-notes", "--labels", str_format(a, "slipway-digest=%s", release->digest),
+    command_add(&command, "upgrade", "--install", release->name, NULL);
+    if (str_starts(release->repository, "oci://"))
+        command_add(&command, str_format(a, "%s/%s", release->repository, release->chart), NULL);
+    else
+        command_add(&command, release->chart, "--repo", release->repository, NULL);
+    /* The approved values win over fields that kubectl or Argo CD has written since. */
+    command_add(&command, "--version", release->version, "--namespace", release->namespace, "--reset-values",
+                "--force-conflicts", "--hide-notes", "--labels", str_format(a, "slipway-digest=%s", release->digest),
                 NULL);
     command_add(&command, "--values", command_file(&command, secret_new(a, yaml_dump(a, release->values))), NULL);
     if (run(&command, kube, error))

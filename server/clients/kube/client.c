@@ -87,17 +87,18 @@ bool kube_delete(Arena *a, Kube *kube, const char *path, Error *error)
     return kube_call(a, kube, (KubeRequest){.method = "DELETE", .path = path}, error) || error->kind == ERROR_NOT_FOUND;
 }
 
-static const char *object_path(Arena *a, Kube *kube, const json_t *object, Error *error)
+const char *kube_object_path(Arena *a, Kube *kube, const json_t *object, Error *error)
 {
     const char *version = jstr(object, "apiVersion"), *kind = jstr(object, "kind"),
-               *namespace = jstr(object, "metadata.namespace");
+               *namespace = str_or(jstr(object, "metadata.namespace"), "default");
     const char *group = str_format(a, "/%s/%s", str_has(version, "/") ? "apis" : "api", version);
     json_t *discovery = kube_get(a, kube, error, "%s", group);
     each_json(resource, jget(discovery, "resources"))
         if (str_eq(jstr(resource, "kind"), kind) && !str_has(jstr(resource, "name"), "/"))
-            return str_format(a, "%s%s/%s/%s", group,
-                              namespace ? str_format(a, "/namespaces/%s", str_url_encode(a, namespace)) : "",
-                              jstr(resource, "name"), str_url_encode(a, jstr(object, "metadata.name")));
+            return str_format(
+                a, "%s%s/%s/%s", group,
+                jbool(resource, "namespaced") ? str_format(a, "/namespaces/%s", str_url_encode(a, namespace)) : "",
+                jstr(resource, "name"), str_url_encode(a, jstr(object, "metadata.name")));
     if (discovery)
         error_set(error, ERROR_NOT_FOUND, "Kubernetes does not know the kind %s in %s.", kind, version);
     return NULL;
@@ -105,17 +106,16 @@ static const char *object_path(Arena *a, Kube *kube, const json_t *object, Error
 
 bool kube_apply(Arena *a, Kube *kube, const json_t *object, Error *error)
 {
-    const char *path = object_path(a, kube, object, error);
+    const char *path = kube_object_path(a, kube, object, error);
     return path && kube_call(a, kube,
                              (KubeRequest){"PATCH", str_format(a, "%s?fieldManager=slipway&force=true", path), object,
                                            "application/apply-patch+yaml", false},
                              error);
 }
 
-bool kube_delete_object(Arena *a, Kube *kube, const json_t *object, Error *error)
+const char *kube_condition(const json_t *object, const char *type)
 {
-    const char *path = object_path(a, kube, object, error);
-    return path ? kube_delete(a, kube, path, error) : error->kind == ERROR_NOT_FOUND;
+    return jstr(jfind(jget(object, "status.conditions"), "type", type), "status");
 }
 
 const Secret *kube_config(Arena *a, const Kube *kube, const char *name)
@@ -140,5 +140,27 @@ json_t *kube_taint_parse(Arena *a, const char *text)
 
 bool kube_node_is_ready(const json_t *node)
 {
-    return str_eq(jstr(jfind(jget(node, "status.conditions"), "type", "Ready"), "status"), "True");
+    return str_eq(kube_condition(node, "Ready"), "True");
+}
+
+const char *kube_pod_complaint(Arena *a, const json_t *pod)
+{
+    if (str_eq(kube_condition(pod, "Ready"), "True") || str_eq(jstr(pod, "status.phase"), "Succeeded"))
+        return NULL;
+    if (str_eq(kube_condition(pod, "PodScheduled"), "False"))
+        return jstr(jfind(jget(pod, "status.conditions"), "type", "PodScheduled"), "message");
+    static const char *const places[] = {"state.terminated.message", "lastState.terminated.message",
+                                         "state.waiting.message"};
+    for (size_t i = 0; i < COUNT(places); i++)
+        each_json(container, jget(pod, "status.containerStatuses"))
+            if (str_or(jstr(container, places[i]), NULL))
+                return str_trim(a, jstr(container, places[i]));
+    return NULL;
+}
+
+bool kube_class_is_default(const json_t *storage_class)
+{
+    const json_t *mark =
+        json_object_get(jget(storage_class, "metadata.annotations"), "storageclass.kubernetes.io/is-default-class");
+    return str_eq(json_string_value(mark), "true");
 }

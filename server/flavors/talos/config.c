@@ -64,6 +64,10 @@ static const Secret *blame_definition(const Secret *output, Error *error)
 static const Secret *apply_patches(Arena *a, Guest guest, const Secret *config, Error *error)
 {
     json_t *patches = jpack(a, "[]");
+    const char *addon;
+    json_t *needs;
+    json_object_foreach(guest.node->needs, addon, needs)
+        json_array_extend(patches, jget(needs, "patches"));
     json_array_extend(patches, jget(guest.work->spec->json, "os.patches"));
     json_array_extend(patches, jget(guest.node->json, "patches"));
     if (!json_array_size(patches))

@@ -119,6 +119,7 @@ const char *talos_os_version(Arena *a, const json_t *kube_node)
 const Flavor talos_flavor = {
     .name = "talos",
     .client_config_name = "talosconfig",
+    .api_port = TALOS_API_PORT,
     .keys = talos_keys,
     .check = talos_check,
     .settings = talos_settings,

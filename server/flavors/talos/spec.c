@@ -42,6 +42,18 @@ static void check_versions(Arena *a, const Spec *spec, Problems *problems)
                       "Talos %s does not support Kubernetes %s.", spec->os_version, spec->kubernetes_version);
 }
 
+static void check_needs(Arena *a, const Spec *spec, const NodeSpec *node, Problems *problems)
+{
+    const char *addon;
+    json_t *needs;
+    Version talos, since;
+    json_object_foreach(node->needs, addon, needs)
+        if (version_parse(jstr(needs, "since"), &since) && version_parse(spec->os_version, &talos) &&
+            talos.minor < since.minor)
+            problem_error(problems, str_format(a, "addons.%s", addon), "Use a newer Talos.",
+                          "As set up here, %s needs Talos %s or later.", addon, jstr(needs, "since"));
+}
+
 void talos_check(Arena *a, const Spec *spec, Problems *problems)
 {
     check_versions(a, spec, problems);
@@ -52,6 +64,7 @@ void talos_check(Arena *a, const Spec *spec, Problems *problems)
                 "^(kvm|qemu)(32|64)$|^(486|athlon|core2?duo|Conroe|Penryn|pentium[23]?|phenom|Opteron_G[123])$"))
             problem_error(problems, node_key_path(a, node, "cpuType"), "Use x86-64-v2-AES or newer, or host.",
                           "Talos needs an x86-64-v2 CPU, and restarts forever on %s.", node->cpu_type);
+        check_needs(a, spec, node, problems);
         if (node->memory < memory)
             problem_error(problems, node_key_path(a, node, "memory"),
                           str_format(a, "Give it at least %s.", size_format(a, memory)),
@@ -71,6 +84,14 @@ Strings talos_extensions(Arena *a, const Spec *spec)
     Strings extensions = str_split(a, "siderolabs/qemu-guest-agent", " ");
     each_json(name, jget(spec->json, "os.extensions"))
         strings_add_once(a, &extensions, json_string_value(name));
+    /* One image serves the whole cluster. */
+    each(node, spec->nodes) {
+        const char *addon;
+        json_t *needs;
+        json_object_foreach(node->needs, addon, needs)
+            each_json(name, jget(needs, "extensions"))
+                strings_add_once(a, &extensions, json_string_value(name));
+    }
     /* The schematic's ID depends on the order. */
     strings_sort(&extensions);
     return extensions;
@@ -84,6 +105,18 @@ static json_t *summarize_patches(Arena *a, const json_t *patches)
                          str_format(a, "%zu patch%s (%.12s)", count, count == 1 ? "" : "es",
                                     text_digest(a, jdump_canonical(a, patches))))
                  : json_null();
+}
+
+static json_t *summarize_needs(Arena *a, const NodeSpec *node)
+{
+    Strings reasons = {0};
+    const char *addon;
+    json_t *needs;
+    json_object_foreach(node->needs, addon, needs)
+        push(a, reasons,
+             str_format(a, "%s: %s (%.8s)", addon, jstr(needs, "why"),
+                        text_digest(a, jdump_canonical(a, jget(needs, "patches")))));
+    return jpack(a, "s?", str_or(strings_join(a, reasons, "; "), NULL));
 }
 
 json_t *talos_settings(Arena *a, const Spec *spec, const Ledger *ledger, const NodeSpec *node)
@@ -113,5 +146,6 @@ json_t *talos_settings(Arena *a, const Spec *spec, const Ledger *ledger, const N
                              nics, "taints.atRegistration", jarray_of(a, node->taints), "os.patches",
                              summarize_patches(a, jget(spec->json, "os.patches")), "patches",
                              summarize_patches(a, jget(node->json, "patches"))));
+    json_object_set(settings, "addons", summarize_needs(a, node));
     return settings;
 }

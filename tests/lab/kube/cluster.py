@@ -10,8 +10,9 @@ from urllib.parse import urlsplit
 from .. import pki
 from ..pve.model import Datacenter
 from .control_plane import ApiError, ControlPlane
-from .kubelets import Kubelets, is_evictable
+from .kubelets import Kubelets
 from .membership import Membership
+from .pods import is_evictable
 
 if TYPE_CHECKING:
     from ..talos.guest import Guest
@@ -20,13 +21,13 @@ if TYPE_CHECKING:
 class Door:
     """Port 6443 of one address, passed through to the real API server."""
 
-    def __init__(self, port: int) -> None:
-        self.port = port
+    def __init__(self, cluster: "Cluster", address: str) -> None:
+        self.cluster, self.address = cluster, address
         self.writers: set[asyncio.StreamWriter] = set()
         self.server: asyncio.Server | None = None
 
-    async def open(self, address: str) -> None:
-        self.server = await asyncio.start_server(self._serve, address, 6443)
+    async def open(self) -> None:
+        self.server = await asyncio.start_server(self._serve, self.address, 6443)
 
     def close(self) -> None:
         if self.server:
@@ -45,8 +46,14 @@ class Door:
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with contextlib.suppress(OSError, asyncio.CancelledError):
-            far_reader, far_writer = await asyncio.open_connection("127.0.0.1", self.port)
-            await asyncio.gather(self._pass(reader, far_writer), self._pass(far_reader, writer))
+            guest, api = self.cluster.holder_of(self.address), self.cluster.api
+            if (
+                guest
+                and api
+                and guest.admits(writer.get_extra_info("peername")[0], "tcp", 6443, destination=self.address)
+            ):
+                far_reader, far_writer = await asyncio.open_connection("127.0.0.1", api.port)
+                await asyncio.gather(self._pass(reader, far_writer), self._pass(far_reader, writer))
         writer.close()
 
 
@@ -60,6 +67,8 @@ class Cluster:
         self.doors: dict[str, Door] = {}
         # Broken rules that stand unless the whole cluster goes down, as it does when it is shut down or destroyed.
         self.suspicions: list[str] = []
+        # For each replicated volume, its nodes and when each was last seen to be away.
+        self.replicas: dict[str, dict[str, float]] = {}
         self._life: asyncio.Task[None] | None = None
 
     def signs_for(self, guest: "Guest") -> bool:
@@ -67,8 +76,22 @@ class Cluster:
             self.authority = pki.Pair.from_config(guest.config.get("machine.ca"))
         return guest.config.controlplane or self.etcd.quorate
 
+    def holder_of(self, address: str | None) -> "Guest | None":
+        return next(
+            (guest for guest in self.guests if self.etcd.serves(guest) and address in (guest.address, guest.vip)), None
+        )
+
     def reaches_api(self, guest: "Guest") -> bool:
-        return self.etcd.quorate and urlsplit(guest.config.get("cluster.controlPlane.endpoint")).hostname in self.doors
+        address = urlsplit(guest.config.get("cluster.controlPlane.endpoint")).hostname
+        holder = self.holder_of(address) if address in self.doors else None
+        return bool(holder and (holder is guest or holder.admits(guest.address, "tcp", 6443, destination=address)))
+
+    def stale_replicas(self, volume: str) -> set[str]:
+        """The nodes whose replica is away, or still being rebuilt."""
+        patience = max(self.dc.delays.rebuild, 1)
+        return {
+            node for node, away in self.replicas.get(volume, {}).items() if away and time.monotonic() - away < patience
+        }
 
     def arrive(self, guest: "Guest") -> None:
         self.guests.append(guest)
@@ -89,6 +112,11 @@ class Cluster:
         with contextlib.suppress(ApiError):
             if by_slipway and await self._is_undrained(guest):
                 self.suspicions.append(f"{guest.hostname} was stopped undrained")
+        for volume, replicas in self.replicas.items():
+            if guest.hostname in replicas:
+                if by_slipway and self.stale_replicas(volume) - {guest.hostname}:
+                    self.suspicions.append(f"{guest.hostname} was stopped while a volume of its was degraded")
+                replicas[guest.hostname] = time.monotonic()
         was_quorate = self.etcd.quorate
         self.guests.remove(guest)
         if by_slipway and was_quorate and not self.etcd.quorate and len(self.etcd.members) > 1:
@@ -140,8 +168,8 @@ class Cluster:
                 api.certify(self._certified_names())
                 self._close_doors(self._wanted_doors())
                 for address in self._wanted_doors() - self.doors.keys():
-                    door = self.doors[address] = Door(api.port)
-                    await door.open(address)
+                    door = self.doors[address] = Door(self, address)
+                    await door.open()
                 with contextlib.suppress(ApiError):
                     if self.doors:
                         await kubelets.advance()

@@ -15,6 +15,7 @@ import aiohttp
 from .. import pki
 from ..common import Json, dying_with_parent, free_port, kubernetes_program
 from ..talos.config import MachineConfig
+from ..talos.manifests import bootstrap_manifests
 
 
 class ApiError(Exception):
@@ -102,6 +103,9 @@ class ControlPlane:
             authorization_mode="Node,RBAC",
             enable_admission_plugins="NodeRestriction",
             admission_control_config_file=folder / "admission.json",
+            # No container runs, so no webhook could answer, and nothing may be sent to a Service's address.
+            disable_admission_plugins="ValidatingAdmissionWebhook,MutatingAdmissionWebhook",
+            enable_aggregator_routing="true",
             allow_privileged="true",
         )
         while not self.ready:
@@ -126,12 +130,15 @@ class ControlPlane:
         await self._spawn(kubernetes_program("kube-scheduler", self.version), **common)
         await self._spawn(
             kubernetes_program("kube-controller-manager", self.version),
-            controllers="daemonset,deployment,replicaset,statefulset,job,disruption,serviceaccount,nodelifecycle,podgc,garbagecollector,namespace",
+            controllers="daemonset,deployment,replicaset,statefulset,job,disruption,serviceaccount,nodelifecycle,podgc,garbagecollector,namespace,persistentvolume-binder,pv-protection,pvc-protection",
             # The kubelets' model marks silent nodes itself, at the lab's pace, so no leases are needed.
             node_monitor_grace_period="24h",
             kube_api_qps=200,
             **common,
         )
+        for path, manifest in bootstrap_manifests(config).items():
+            with contextlib.suppress(ApiError):
+                await self.request("POST", path, manifest)
 
     async def stop(self) -> None:
         self.ready = False
@@ -142,10 +149,9 @@ class ControlPlane:
         await self.session.close()
 
     async def request(self, method: str, path: str, body: Json | None = None, *, node: str | None = None) -> Any:
-        """With `node`, under that kubelet's identity, so that NodeRestriction applies."""
-        headers = {
-            "Content-Type": "application/strategic-merge-patch+json" if method == "PATCH" else "application/json"
-        }
+        """With `node`, under that kubelet's identity, so that NodeRestriction applies. MERGE is a plain merge patch."""
+        kinds = {"PATCH": "application/strategic-merge-patch+json", "MERGE": "application/merge-patch+json"}
+        headers, method = {"Content-Type": kinds.get(method, "application/json")}, method.replace("MERGE", "PATCH")
         if node:
             headers |= {"Impersonate-User": f"system:node:{node}", "Impersonate-Group": "system:nodes"}
         try:

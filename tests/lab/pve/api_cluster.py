@@ -82,6 +82,12 @@ async def network(call: Call) -> list[Json]:
     ]
 
 
+@route("GET", "/nodes/{node}/certificates/info")
+async def certificates(call: Call) -> list[Json]:
+    files = {"pve-root-ca.pem": "", "pve-ssl.pem": call.host}
+    return [{"filename": name, "pem": call.dc.certificates[key].decode()} for name, key in files.items()]
+
+
 def _describe(task: Task) -> Json:
     user, _, token = task.user.partition("!")
     return {

@@ -60,6 +60,8 @@ class Vm:
     pool: str | None = None
     started: float | None = None
     born: float = field(default_factory=time.monotonic)
+    firewall: Json = field(default_factory=dict)
+    rules: list[Json] = field(default_factory=list)
 
     @property
     def digest(self) -> str:
@@ -123,6 +125,9 @@ class Datacenter:
         }
         self.vms: dict[int, Vm] = {}
         self.pools: dict[str, str] = {}
+        self.firewall: Json = {}
+        # Each host's certificate, and the cluster's authority under "".
+        self.certificates: dict[str, bytes] = {}
         self.tasks: dict[str, Task] = {}
         self._locks: dict[str, asyncio.Lock] = {}
         self._pids = itertools.count(0x1000)

@@ -15,15 +15,15 @@ from urllib.parse import parse_qsl
 from aiohttp import web
 
 from .. import pki
-from ..common import free_port
-from . import api_access, api_cluster, api_config, api_lifecycle, api_storage
+from ..common import ADDON_AGENT, free_port
+from . import api_access, api_cluster, api_config, api_lifecycle, api_storage, firewall
 from .access import ADMINISTRATOR
 from .errors import PveError
 from .model import Datacenter
 from .routing import ROUTES, Call
 from .schema import Schema
 
-__all__ = ["Fault", "Proxy", "api_access", "api_cluster", "api_config", "api_lifecycle", "api_storage"]
+__all__ = ["Fault", "Proxy", "api_access", "api_cluster", "api_config", "api_lifecycle", "api_storage", "firewall"]
 
 MAX_BODY = 512 * 1024
 
@@ -75,6 +75,7 @@ class Proxy:
             await runner.cleanup()
         if new_certificate or host not in self.identities:
             self.identities[host] = pki.issue(self.authority, host, names=[host, "127.0.0.1"])
+        self.dc.certificates |= {"": self.authority.certificate, host: self.identities[host].certificate}
         if not online:
             return
 
@@ -131,7 +132,7 @@ class Proxy:
             await asyncio.sleep(self.dc.delays.bad_token)
             raise PveError("Authentication failed!", 401)
         call, path, fault = await self._read(host, user, request), request.path.removeprefix("/api2/json"), None
-        if user != ADMINISTRATOR:
+        if user != ADMINISTRATOR and request.headers.get("User-Agent") != ADDON_AGENT:
             self.dc.referee.requests += 1
             self.dc.referee.writes += request.method != "GET"
             fault = next((fault for fault in self.faults if fault.strikes(f"{request.method} {path}")), None)

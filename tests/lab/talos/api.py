@@ -78,6 +78,8 @@ class TalosApi:
 
     def _target(self, context: Any) -> "Guest":
         """An endpoint passes a request on to the node that it names."""
+        if not self.guest.admits(context.peer().split(":")[1], "tcp", 50000):
+            raise RpcError(Code.UNAVAILABLE, f"dial tcp {self.guest.address}:50000: i/o timeout")
         metadata = dict(context.invocation_metadata())
         wanted = metadata.get("node") or metadata.get("nodes") or self.guest.address
         target = next((guest for guest in self.guest.cluster.guests if wanted in (guest.address, guest.hostname)), None)

@@ -6,8 +6,9 @@ import time
 import uuid
 from typing import TYPE_CHECKING
 
-from ..common import Delays, Json
+from ..common import Delays, Json, dig
 from ..mirrors import QCOW2_MAGIC
+from ..pve.firewall import admits
 from ..pve.model import Vm
 from ..pve.settings import OLD_CPUS, is_nic, nic_mac, parse_properties
 from .api import TalosApi
@@ -29,6 +30,7 @@ class Guest:
     hostname: str = ""
     mac: str = ""
     left_etcd: bool = False
+    registered: bool = False
 
     def __init__(self, guests: "Guests", vm: Vm) -> None:
         self.guests, self.vm, self.delays = guests, vm, guests.dc.delays
@@ -48,6 +50,30 @@ class Guest:
     @property
     def time_is_synced(self) -> bool:
         return self.up_since is not None and time.monotonic() - self.up_since > self.delays.time_sync
+
+    def admits(self, source: str, protocol: str, port: int, destination: str | None = None) -> bool:
+        """Whether its VM's firewall lets that in. The IP filter drops answers from any address but its own."""
+        filtered = (
+            self.guests.dc.firewall.get("enable")
+            and self.vm.firewall.get("enable")
+            and self.vm.firewall.get("ipfilter")
+        )
+        allowed = admits(self.guests.dc, self.vm, self.mac, source, destination or self.address, protocol, port)
+        return allowed and not (filtered and destination not in (None, self.address))
+
+    def modules(self) -> dict[str, list[str]]:
+        return {
+            module["name"]: module.get("parameters", []) for module in self.config.get("machine.kernel.modules", [])
+        }
+
+    def has_volume(self, kind: str, name: str) -> bool:
+        """Whether its configuration has that volume, and its VM a disk that the volume selects."""
+        selectors = {f"disk.serial == '{drive.get('serial')}'" for drive in self.vm.drives().values()}
+        return any(
+            (item.get("kind"), item.get("name")) == (kind, name)
+            and dig(item, "provisioning.diskSelector.match") in selectors
+            for item in self.config.documents
+        )
 
     def _load_system(self) -> str | None:
         vm, order = self.vm, parse_properties(self.vm.config.get("boot", ""), "legacy").get("order")

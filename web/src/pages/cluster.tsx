@@ -4,6 +4,7 @@ import { clock, fieldsOf, moment } from "../format";
 import { navigate, useAction, useResource } from "../hooks";
 import type { Cluster, Job, Revision } from "../types";
 import { Failure, Id, Input, Loaded, Page, Problems, State, Table } from "../ui";
+import { Addons } from "./addons";
 import { isAtWork } from "./clusters";
 import { JobTable } from "./history";
 import { Changes } from "./plan";
@@ -189,6 +190,12 @@ export function ClusterPage({ name }: { name: string }): VNode {
             )}
             <h2>Nodes</h2>
             <Nodes cluster={cluster} />
+            {cluster.addons.length > 0 && (
+              <>
+                <h2>Add-ons</h2>
+                <Addons cluster={cluster} />
+              </>
+            )}
             <div class="row">
               <h2>Recent jobs</h2>
               <a href={`/jobs?cluster=${name}`}>All jobs</a>

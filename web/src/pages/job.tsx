@@ -5,6 +5,7 @@ import { clock, duration, moment } from "../format";
 import { navigate, useAction, useNow, useResource } from "../hooks";
 import type { Job, LogLine, Step } from "../types";
 import { Failure, Loaded, Page, Problems, Prose, State } from "../ui";
+import { Checks } from "./addons";
 import { useJobStream } from "./job-stream";
 
 const SHOWN_LINES = 2000;
@@ -211,6 +212,9 @@ export function JobPage({ id }: { id: string }): VNode {
                 </div>
               ))}
             <Progress job={loaded} steps={steps} />
+            {loaded.finished && loaded.checks?.some((check) => check.result !== "not-run") && (
+              <Checks list={loaded.checks} />
+            )}
             {steps.length > 0 && <Timeline steps={steps} ended={loaded.finished !== null} onPick={setFilter} />}
             <Log id={id} lines={stream.lines} filter={filter} onClear={() => setFilter(undefined)} />
           </>

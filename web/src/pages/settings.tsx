@@ -5,6 +5,7 @@ import { fieldsOf, moment } from "../format";
 import { useAction, useResource } from "../hooks";
 import type { Token } from "../types";
 import { Failure, Input, Loaded, Page, Shell, Table } from "../ui";
+import { Secrets } from "./secrets";
 
 function Tokens(): VNode {
   const tokens = useResource<Token[]>("/tokens");
@@ -102,6 +103,7 @@ export function Settings(): VNode {
   return (
     <Page title="Settings">
       <Tokens />
+      <Secrets />
       <Password />
     </Page>
   );

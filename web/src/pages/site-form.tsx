@@ -3,13 +3,8 @@ import { useState } from "preact/hooks";
 import { api } from "../api";
 import { fieldsOf, moment } from "../format";
 import { navigate, useAction, useResource } from "../hooks";
-import type { Certificate, Endpoint, Site, SiteCheck } from "../types";
+import type { Certificate, Endpoint, Site, SiteCheck, SiteSetup } from "../types";
 import { Failure, Input, Loaded, Page, Problems, Shell, State } from "../ui";
-
-interface Setup {
-  tokenId: string;
-  commands: { purpose: string; command: string }[];
-}
 
 function Hosts({ endpoints, onChange }: { endpoints: Endpoint[]; onChange: (endpoints: Endpoint[]) => void }): VNode {
   const [url, setUrl] = useState("");
@@ -73,7 +68,7 @@ function Hosts({ endpoints, onChange }: { endpoints: Endpoint[]; onChange: (endp
   );
 }
 
-function Form({ setup, site }: { setup: Setup; site?: Site }): VNode {
+function Form({ setup, site }: { setup: SiteSetup; site?: Site }): VNode {
   const [endpoints, setEndpoints] = useState(site?.endpoints ?? []);
   const [check, setCheck] = useState<SiteCheck>();
   const action = useAction();
@@ -149,7 +144,7 @@ function Form({ setup, site }: { setup: Setup; site?: Site }): VNode {
 }
 
 export function SiteForm({ name }: { name?: string }): VNode {
-  const setup = useResource<Setup>("/site-setup");
+  const setup = useResource<SiteSetup>("/site-setup");
   const site = useResource<Site>(name ? `/sites/${name}` : null);
   return (
     <Page title={name ? `Edit ${name}` : "Connect a site"} above={["Sites", "/sites"]}>

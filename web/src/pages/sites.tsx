@@ -4,6 +4,7 @@ import { size } from "../format";
 import { navigate, useAction, useResource } from "../hooks";
 import type { Site, SiteCheck } from "../types";
 import { Empty, Failure, Loaded, Page, Problems, State, Table } from "../ui";
+import { AddonTokens } from "./secrets";
 
 export function Sites(): VNode {
   return (
@@ -113,6 +114,7 @@ export function SitePage({ name }: { name: string }): VNode {
     <Page title={name} above={["Sites", "/sites"]} actions={actions}>
       <Failure error={action.error} />
       <Loaded of={check}>{(data) => <Report check={data} />}</Loaded>
+      <AddonTokens name={name} />
     </Page>
   );
 }

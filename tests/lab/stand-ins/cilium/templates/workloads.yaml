@@ -22,8 +22,7 @@ spec:
           env:
             - {name: KUBERNETES_SERVICE_HOST, value: {{ quote .Values.k8sServiceHost }}}
             - {name: KUBERNETES_SERVICE_PORT, value: {{ quote .Values.k8sServicePort }}}
-            - {name: KUBE_PROXY_REPLACEMENT, value: {{ quote .Values.kubeProxyReplacement }}}
-            - {name: L2_ANNOUNCEMENTS, value: {{ quote .Values.l2announcements.enabled }}}
+            - {name: VERSION, value: {{ quote .Chart.Version }}}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -44,3 +43,27 @@ spec:
           requiredDuringSchedulingIgnoredDuringExecution:
             - {topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {name: cilium-operator}}}
       containers: [{name: cilium-operator, image: cilium-operator}]
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: cilium-config}
+data:
+  kube-proxy-replacement: {{ quote .Values.kubeProxyReplacement }}
+  enable-l2-announcements: {{ quote .Values.l2announcements.enabled }}
+{{- if .Values.hubble.relay.enabled }}
+{{ include "workload" (list "Deployment" "hubble-relay" "hubble-relay") }}
+{{- end }}
+{{- if .Values.ingressController.enabled }}
+---
+apiVersion: v1
+kind: Service
+metadata: {name: cilium-ingress}
+spec: {type: LoadBalancer, ports: [{port: 80}]}
+{{- end }}
+{{- if .Values.gatewayAPI.enabled }}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: GatewayClass
+metadata: {name: cilium}
+spec: {controllerName: io.cilium/gateway-controller}
+{{- end }}

@@ -9,3 +9,6 @@ securityContext:
   capabilities:
     ciliumAgent: [NET_ADMIN, SYS_ADMIN, SYS_MODULE]
     cleanCiliumState: [NET_ADMIN, SYS_ADMIN, SYS_MODULE]
+ingressController: {enabled: false}
+gatewayAPI: {enabled: false}
+hubble: {relay: {enabled: false}}

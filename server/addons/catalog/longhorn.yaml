@@ -1,0 +1,48 @@
+name: longhorn
+summary: Longhorn, which replicates volumes between the nodes' disks.
+provides: storage
+repository: https://charts.longhorn.io
+chart: longhorn
+version: 1.11.3
+kubernetes: {first: 25}
+namespace: longhorn-system
+privileged: true
+storage: {class: longhorn, driver: driver.longhorn.io, label: node.longhorn.io/create-default-disk, mount: true}
+workloads: [daemonsets/longhorn-csi-plugin]
+health:
+  list: /apis/longhorn.io/v1beta2/namespaces/longhorn-system/volumes
+  noun: Longhorn volume
+  field: status.robustness
+  unwell: [degraded]
+
+needs:
+  talos:
+    why: the kubelet shares Longhorn's folders with the host
+    extensions: [siderolabs/iscsi-tools, siderolabs/util-linux-tools]
+    patches:
+      - machine:
+          kubelet:
+            extraMounts: [{source: /var/lib/longhorn, destination: /var/lib/longhorn, type: bind, options: [bind, rshared, rw]}]
+
+values:
+  persistence: {defaultClass: $default, defaultClassReplicaCount: $replicas}
+  defaultSettings: {createDefaultDiskLabeledNodes: true, defaultReplicaCount: "${replicas}"}
+
+beforeRemoval:
+  - apiVersion: longhorn.io/v1beta2
+    kind: Setting
+    metadata: {name: deleting-confirmation-flag, namespace: longhorn-system}
+    value: "true"
+
+when:
+  dataDisk:
+    values:
+      # The reserve is for a system that shares the disk.
+      defaultSettings: {defaultDataPath: "/var/mnt/${disk}", storageReservedPercentageForDefaultDisk: 5}
+  holdsDisk:
+    needs:
+      talos:
+        patches:
+          - machine:
+              kubelet:
+                extraMounts: [{source: "/var/mnt/${disk}", destination: "/var/mnt/${disk}", type: bind, options: [bind, rshared, rw]}]

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "slipway/addons.h"
+
+#define SYSTEM_DISK_NAME "system"
+
+/* Shared and immutable: clone an entry before changing it. */
+json_t *catalog_entries(void);
+bool entry_is_wanted(const Spec *spec, const json_t *entry);
+
+/* ---- storage.c ---- */
+
+/* Fills in `default`, and for those that have them `disk`, `replicas` and `storage`. */
+void choose_storage_options(Arena *a, const Spec *spec, const json_t *entry, json_t *options);
+bool node_stores(const Spec *spec, const NodeSpec *node, const char *disk);
+void check_storage(Arena *a, const Spec *spec, Addons addons, Problems *problems);
+
+/* ---- resolve.c ---- */
+
+/* What the add-on asks of one node's system, or NULL. */
+json_t *addon_needs(Arena *a, const Spec *spec, const Addon *addon, const NodeSpec *node);
+
+/* ---- credentials.c ---- */
+
+/* A copy with each `{$secret: …}` and `{$proxmox: …}` filled in. Their texts are added to `revealed`. */
+json_t *fill_credentials(Scope *scope, const Addon *addon, const json_t *value, Strings *revealed);
+/* Takes them out of the scope's error, where helm or Kubernetes may have quoted them. */
+void redact_error(Scope *scope, Strings revealed);
+
+/* ---- objects.c. The ledger's `manifests.NAME.PART` names the objects that were applied for each part. ---- */
+
+bool object_is_whole(const json_t *object);
+/* Applies the objects of `part`, and deletes those that it no longer has. */
+StepResult sync_objects(Scope *scope, Kube *kube, const Addon *addon, const char *part);
+StepResult delete_objects(Scope *scope, Kube *kube, const char *name, const char *part);
+
+/* ---- observe.c ---- */
+
+/* The PersistentVolumes of a CSI driver, as `NAMESPACE/CLAIM`. */
+json_t *volumes_of_driver(Arena *a, Kube *kube, const char *driver, Error *error);

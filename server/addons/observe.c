@@ -1,0 +1,192 @@
+/* What a cluster shows of its add-ons. Nothing here changes it. */
+#include "internal.h"
+
+json_t *volumes_of_driver(Arena *a, Kube *kube, const char *driver, Error *error)
+{
+    json_t *volumes = kube_get(a, kube, error, "/api/v1/persistentvolumes");
+    Strings names = {0};
+    each_json(volume, jget(volumes, "items")) {
+        const json_t *claim = jget(volume, "spec.claimRef");
+        if (str_eq(jstr(volume, "spec.csi.driver"), driver))
+            push(a, names,
+                 claim ? str_format(a, "%s/%s", jstr(claim, "namespace"), jstr(claim, "name"))
+                       : jstr(volume, "metadata.name"));
+    }
+    strings_sort(&names);
+    return volumes ? jarray_of(a, names) : NULL;
+}
+
+static void observe_outputs(Arena *a, Kube *kube, const Addon *addon, json_t *outputs)
+{
+    AUTO_ERROR error = {0};
+    const char *name;
+    json_t *output;
+    json_object_foreach(jget(addon->entry, "outputs"), name, output) {
+        const json_t *service = jget(output, "service") ? kube_get(a, kube, &error, "/api/v1/namespaces/%s/services/%s",
+                                                                   addon->release.namespace, jstr(output, "service"))
+                                                        : NULL;
+        const char *text = jstr(json_array_get(jget(service, "status.loadBalancer.ingress"), 0), "ip");
+        Address address;
+        if (address_parse(text, &address))
+            jset_str(outputs, name,
+                     jget(output, "scheme") ? str_format(a, "%s://%s", jstr(output, "scheme"), text) : text);
+    }
+}
+
+static Strings foreign_default_classes(Arena *a, Kube *kube, const Ledger *ledger)
+{
+    AUTO_ERROR error = {0};
+    Strings names = {0};
+    each_json(class, jget(kube_get(a, kube, &error, "/apis/storage.k8s.io/v1/storageclasses"), "items")) {
+        const char *name = jstr(class, "metadata.name"),
+                   *owner = jstr(jfind(catalog_entries(), "storage.class", name), "name");
+        if (kube_class_is_default(class) && (!owner || !json_object_get(jget(ledger->state, "releases"), owner)))
+            push(a, names, name);
+    }
+    return names;
+}
+
+AddonFacts addons_observe(Arena *a, Kube *kube, Addons addons, const Ledger *ledger)
+{
+    AUTO_ERROR error = {0};
+    AddonFacts facts = {jpack(a, "{}"), jpack(a, "{}"), .outputs = jpack(a, "{}")};
+    if (!kube)
+        return facts;
+    each(addon, addons) {
+        const json_t *labels =
+            addon->release.chart ? helm_release_labels(a, kube, addon->release.namespace, addon->name, &error) : NULL;
+        if (labels)
+            jset_str(facts.releases, addon->name, str_or(jstr(labels, "status"), "missing"));
+        if (addon->rank == RANK_STORAGE && jbool(addon->options, "default"))
+            facts.foreign_default = foreign_default_classes(a, kube, ledger);
+        observe_outputs(a, kube, addon, facts.outputs);
+    }
+    Strings installed = jkeys(a, jget(ledger->state, "releases"));
+    each(name, installed) {
+        const char *driver = jstr(jfind(catalog_entries(), "name", *name), "storage.driver");
+        if (driver && !addons_find(addons, *name))
+            jset(facts.volumes, *name, volumes_of_driver(a, kube, driver, &error));
+    }
+    return facts;
+}
+
+const Secret *addons_secret_output(Arena *a, Kube *kube, Addons addons, const char *name, Error *error)
+{
+    each(addon, addons) {
+        const json_t *output = json_object_get(jget(addon->entry, "outputs"), name);
+        if (!jget(output, "secret"))
+            continue;
+        const json_t *secret = kube_get(a, kube, error, "/api/v1/namespaces/%s/secrets/%s", addon->release.namespace,
+                                        jstr(output, "secret"));
+        const char *text =
+            base64_decode(a, json_string_value(json_object_get(jget(secret, "data"), jstr(output, "key"))));
+        if (text && str_is_utf8(text))
+            return secret_new(a, text);
+        if (secret || error->kind == ERROR_NOT_FOUND) {
+            error_set(error, ERROR_NOT_FOUND, "The cluster has no Secret %s/%s with a %s.", addon->release.namespace,
+                      jstr(output, "secret"), jstr(output, "key"));
+            error_set_hint(error,
+                           "%s makes it when it first starts, and people delete it once they have set their own.",
+                           addon->name);
+        }
+        return NULL;
+    }
+    error_set(error, ERROR_NOT_FOUND, "The cluster has no secret output named %s.", name);
+    return NULL;
+}
+
+/* Pods on nodes that are down are not the workload's fault. */
+static const char *workload_shortfall(Arena *a, const char *kind, const json_t *workload, int64_t nodes_down)
+{
+    bool per_node = str_eq(kind, "daemonsets");
+    bool rolls = !str_eq(jstr(workload, "spec.updateStrategy.type"), "OnDelete");
+    int64_t wanted = jint(workload, per_node ? "status.desiredNumberScheduled" : "spec.replicas");
+    int64_t updated = jint(workload, per_node ? "status.updatedNumberScheduled" : "status.updatedReplicas");
+    int64_t available = jint(workload, per_node ? "status.numberAvailable" : "status.availableReplicas");
+    /* During a rollout, the old pods are among the available ones. */
+    int64_t surplus =
+        per_node || jint(workload, "status.replicas") < updated ? 0 : jint(workload, "status.replicas") - updated;
+    int64_t done = !rolls ? available : updated < available - surplus ? updated : available - surplus;
+    if (jint(workload, "status.observedGeneration") >= jint(workload, "metadata.generation") && (done > 0 || !wanted) &&
+        done + nodes_down >= wanted)
+        return NULL;
+    return str_format(a, "%s/%s: %d of %d pods are up to date and ready", kind, jstr(workload, "metadata.name"),
+                      done > 0 ? (int)done : 0, (int)wanted);
+}
+
+/* The first of the namespace's pods that says why it is not ready. */
+static const char *pod_complaint(Arena *a, Kube *kube, const char *namespace, const json_t *workload)
+{
+    AUTO_ERROR error = {0};
+    each_json(pod, jget(kube_get(a, kube, &error, "/api/v1/namespaces/%s/pods", namespace), "items"))
+        if (str_starts(jstr(pod, "metadata.name"), jstr(workload, "metadata.name")) && kube_pod_complaint(a, pod))
+            return str_format(a, " (%.300s)", kube_pod_complaint(a, pod));
+    return "";
+}
+
+const char *addon_shortfall(Arena *a, Kube *kube, const Addon *addon, bool with_operated)
+{
+    AUTO_ERROR error = {0};
+    const char *namespace = addon->release.namespace;
+    if (!namespace)
+        return NULL;
+    json_t *nodes = kube_get(a, kube, &error, "/api/v1/nodes");
+    int64_t nodes_down = 0;
+    each_json(node, jget(nodes, "items"))
+        nodes_down += str_eq(kube_condition(node, "Ready"), "Unknown");
+    Strings operated = jstrings(a, with_operated ? jget(addon->entry, "workloads") : NULL), seen = {0};
+    static const char *const kinds[] = {"daemonsets", "statefulsets", "deployments"};
+    for (size_t i = 0; i < COUNT(kinds); i++) {
+        json_t *workloads =
+            nodes ? kube_get(a, kube, &error, "/apis/apps/v1/namespaces/%s/%s", namespace, kinds[i]) : NULL;
+        if (!workloads)
+            return str_format(a, "Kubernetes: %s", error.message);
+        each_json(workload, jget(workloads, "items")) {
+            const char *name = str_format(a, "%s/%s", kinds[i], jstr(workload, "metadata.name"));
+            const json_t *release =
+                json_object_get(jget(workload, "metadata.annotations"), "meta.helm.sh/release-name");
+            if (!str_eq(json_string_value(release), addon->name) && !strings_have(operated, name))
+                continue;
+            push(a, seen, name);
+            const char *missing = workload_shortfall(a, kinds[i], workload, nodes_down);
+            if (missing)
+                return str_format(a, "%s%s", missing, pod_complaint(a, kube, namespace, workload));
+        }
+    }
+    each(name, operated)
+        if (!strings_have(seen, *name))
+            return str_format(a, "%s to make %s", addon->name, *name);
+    return !seen.count && addon->rank != RANK_OWN && !addon->handed_over
+               ? str_format(a, "the workloads of %s, of which there are none", addon->name)
+               : NULL;
+}
+
+static const char *unwell_object(Arena *a, Kube *kube, const json_t *health)
+{
+    AUTO_ERROR error = {0};
+    json_t *list = kube_get(a, kube, &error, "%s", jstr(health, "list"));
+    if (!list)
+        return error.kind == ERROR_NOT_FOUND ? NULL : str_format(a, "Kubernetes: %s", error.message);
+    each_json(item, jget(list, "items")) {
+        const char *condition = jstr(health, "condition"),
+                   *state = condition ? NULL : jstr(item, jstr(health, "field"));
+        if (condition ? !str_eq(kube_condition(item, condition), "True")
+                      : strings_have(jstrings(a, jget(health, "unwell")), state))
+            return str_format(a, "the %s %s, which is %s", jstr(health, "noun"), jstr(item, "metadata.name"),
+                              condition ? str_format(a, "not %s", condition) : state);
+    }
+    return NULL;
+}
+
+const char *addons_objection(Arena *a, Kube *kube, Addons addons, const Ledger *ledger)
+{
+    const char *objection = NULL;
+    each(addon, addons)
+        if (!objection && addon->rank == RANK_NETWORK && json_object_get(jget(ledger->state, "addons"), addon->name))
+            objection = addon_shortfall(a, kube, addon, false);
+    /* Whoever installed the storage, its replicas matter. */
+    each_json(entry, catalog_entries())
+        if (!objection && jget(entry, "health"))
+            objection = unwell_object(a, kube, jget(entry, "health"));
+    return objection;
+}

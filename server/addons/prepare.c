@@ -1,0 +1,106 @@
+/* What add-ons ask of the nodes, and what can be wrong with them in a definition. Pure. */
+#include "internal.h"
+
+static void declare_needs(Arena *a, Spec *spec, const Addon *addon)
+{
+    const char *disk = jstr(addon->options, "disk");
+    each(node, spec->nodes) {
+        jset(node->needs, addon->name, addon_needs(a, spec, addon, node));
+        if (!disk || !node_stores(spec, node, disk))
+            continue;
+        json_object_set(node->labels, jstr(addon->entry, "storage.label"), jpack(a, "s", "true"));
+        each(data_disk, node->data_disks)
+            data_disk->mount =
+                data_disk->mount || (str_eq(data_disk->name, disk) && jbool(addon->entry, "storage.mount"));
+    }
+}
+
+static void check_range(Arena *a, const Spec *spec, const Addon *addon, Problems *problems)
+{
+    Version kubernetes;
+    if (addon->handed_over || !version_parse(spec->kubernetes_version, &kubernetes) ||
+        problems_at(problems, "kubernetes.version") || !str_eq(addon->release.version, jstr(addon->entry, "version")))
+        return;
+    int first = (int)jint(addon->entry, "kubernetes.first"), last = (int)jint(addon->entry, "kubernetes.last");
+    bool too_new = last && kubernetes.minor > last;
+    if (kubernetes.minor < first || too_new)
+        problem_add(problems, too_new ? SEVERITY_ERROR : SEVERITY_WARNING, "kubernetes.version",
+                    str_format(a, "Set %s.version to one that supports it.", addon->path),
+                    "%s %s supports Kubernetes %s 1.%d.", addon->name, addon->release.version,
+                    too_new ? "up to" : "from", too_new ? last : first);
+}
+
+static void check_options(Arena *a, const Spec *spec, const Addon *addon, Problems *problems)
+{
+    const char *key, *secret = NULL;
+    json_t *option;
+    json_object_foreach(jget(addon->entry, "options"), key, option) {
+        const char *path = str_format(a, "%s.%s", addon->path, key), *needed = jstr(option, "needs");
+        if (!jget(addon->options, key))
+            continue;
+        if (needed && !jget(addon->options, needed) && !problems_at(problems, addon->path))
+            problem_error(problems, path, str_format(a, "Add `%s`.", needed), "%s means nothing without %s.", key,
+                          needed);
+        if (str_eq(jstr(option, "type"), "secret") && secret)
+            problem_error(problems, path, "Keep one of the two.", "%s and %s cannot be used together.", secret, key);
+        if (str_eq(jstr(option, "type"), "secret"))
+            secret = key;
+    }
+    json_object_foreach(jget(addon->entry, "outputs"), key, option)
+        if (jget(option, "service") && !spec->load_balancer_range.last)
+            problem_warning(problems, addon->path, "Set network.loadBalancerRange.",
+                            "The Service %s will get no address.", jstr(option, "service"));
+}
+
+static void check_own(Arena *a, const Spec *spec, Addons addons, const Addon *addon, Problems *problems)
+{
+    const json_t *given = jget(spec->json, addon->path);
+    if (addon_entry(a, addon->name) || addons_find(addons, addon->name) != addon)
+        problem_error(problems, addon->path, "Choose another name.",
+                      "The name %s is that of another add-on, chart or manifest.", addon->name);
+    each(name, addon->after) {
+        const Addon *earlier = addons_find(addons, *name);
+        if (!earlier || earlier >= addon)
+            problem_error(problems, str_format(a, "%s.after", addon->path),
+                          "List only charts and manifests that do not wait for this one.",
+                          earlier ? "%s is installed after this." : "The definition has nothing named %s.", *name);
+    }
+    if (!addon->release.chart && !jcount(addon->entry, "manifests") && !problems_at(problems, addon->path))
+        problem_error(problems, addon->path, "Add `objects` or `url`.", "%s has no objects.", addon->name);
+    if (jget(given, "url") && !jget(given, "sha256"))
+        problem_warning(problems, str_format(a, "%s.url", addon->path), "Add its `sha256`.",
+                        "Whatever this address serves is applied with full rights.");
+    each_json(object, jget(given, "objects"))
+        if (!object_is_whole(object))
+            problem_error(problems, str_format(a, "%s.objects[%zu]", addon->path, object_index),
+                          "Give it apiVersion, kind and metadata.name.", "This is not a Kubernetes object.");
+}
+
+void addons_prepare(Arena *a, Spec *spec, Problems *problems)
+{
+    if (spec->load_balancer_range.last && str_eq(jstr(spec->json, "kubernetes.cni"), "system"))
+        problem_warning(problems, "network.loadBalancerRange", "Configure your own load balancer with it.",
+                        "With `kubernetes.cni: system`, Slipway only keeps this range free.");
+    each_json(entry, catalog_entries()) {
+        const char *path = str_format(a, "addons.%s", jstr(entry, "name"));
+        if (!entry_is_wanted(spec, entry) && jget(spec->json, path))
+            problem_error(problems, path, "Remove it, or change kubernetes.cni.", "%s is not this cluster's network.",
+                          jstr(entry, "name"));
+    }
+    Addons addons = addons_wanted(a, NULL, spec);
+    check_storage(a, spec, addons, problems);
+    each(addon, addons) {
+        each(name, addon->secrets)
+            if (!str_matches(*name, rule_name.pattern))
+                problem_error(problems, addon->path,
+                              "Store the value with `slipway secret set NAME`, and write `{$secret: NAME}`.",
+                              "A $secret is not followed by the name of a stored secret.");
+        if (addon->rank == RANK_OWN) {
+            check_own(a, spec, addons, addon, problems);
+            continue;
+        }
+        check_range(a, spec, addon, problems);
+        check_options(a, spec, addon, problems);
+        declare_needs(a, spec, addon);
+    }
+}

@@ -1,0 +1,243 @@
+/* From an entry and a Spec to a release and its objects. Pure. */
+#include "internal.h"
+
+/* Unlike jmerge, it adds to lists. */
+static void merge_part(json_t *base, json_t *part)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach(part, key, value) {
+        json_t *present = json_object_get(base, key);
+        if (json_is_object(present))
+            merge_part(present, value);
+        else if (json_is_array(present))
+            json_array_extend(present, value);
+        else
+            json_object_set(base, key, value);
+    }
+}
+
+static json_t *substitute(Arena *a, json_t *value, json_t *variables)
+{
+    const char *key, *text = json_string_value(value);
+    json_t *member;
+    if (str_starts(text, "$") && json_object_get(variables, text + 1))
+        return json_object_get(variables, text + 1);
+    if (str_has(text, "${")) {
+        json_object_foreach(variables, key, member)
+            text = str_replace(a, text, str_format(a, "${%s}", key), jtext(a, member));
+        return jpack(a, "s", text);
+    }
+    json_object_foreach(value, key, member)
+        json_object_set(value, key, substitute(a, member, variables));
+    each_json(item, value)
+        json_array_set(value, item_index, substitute(a, item, variables));
+    return value;
+}
+
+/* Changes whenever what the add-on is told about Proxmox does. */
+static const char *token_digest(Arena *a, const Site *site, const char *name)
+{
+    const json_t *token = site ? json_object_get(site->addon_tokens, name) : NULL;
+    return token ? str_slice(a,
+                             text_digest(a, jdump_canonical(
+                                                a, jpack(a, "[OO]", token, jget(site_to_json(a, site), "endpoints")))),
+                             12)
+                 : "none";
+}
+
+static json_t *specialize(Arena *a, const Site *site, const Spec *spec, const Addon *addon, const char *node_trait)
+{
+    json_t *entry = addon_entry(a, addon->name), *variables = jclone(a, addon->options), *value;
+    const char *disk = jstr(variables, "disk"), *key;
+    Strings traits = {0};
+    push(a, traits, spec->flavor);
+    push(a, traits, spec->nodes.count == 1 ? "singleNode" : NULL);
+    push(a, traits, spec->load_balancer_range.last ? "loadBalancers" : NULL);
+    push(a, traits, str_eq(disk, SYSTEM_DISK_NAME) ? "systemDisk" : disk ? "dataDisk" : NULL);
+    push(a, traits, node_trait);
+    json_object_foreach(variables, key, value)
+        push(a, traits, json_is_false(value) ? NULL : key);
+    each(trait, traits)
+        merge_part(entry, *trait ? json_object_get(jget(entry, "when"), *trait) : NULL);
+    json_object_del(entry, "when");
+    jmerge(variables, jpack(a, "{ss ss ss ss}", "loadBalancerFirst", address_format(a, spec->load_balancer_range.first),
+                            "loadBalancerLast", address_format(a, spec->load_balancer_range.last), "diskSerial",
+                            data_disk_serial(a, str_or(disk, "")), "tokenDigest", token_digest(a, site, addon->name)));
+    return substitute(a, entry, variables);
+}
+
+json_t *addon_needs(Arena *a, const Spec *spec, const Addon *addon, const NodeSpec *node)
+{
+    const char *disk = jstr(addon->options, "disk");
+    bool holds_disk = disk && !str_eq(disk, SYSTEM_DISK_NAME) && node_stores(spec, node, disk);
+    json_t *entry = holds_disk ? specialize(a, NULL, spec, addon, "holdsDisk") : addon->entry;
+    return spec->flavor ? json_object_get(jget(entry, "needs"), spec->flavor) : NULL;
+}
+
+static void collect_secrets(Arena *a, json_t *value, Strings *names)
+{
+    const char *key;
+    json_t *member;
+    if (json_object_get(value, "$secret"))
+        strings_add_once(a, names, jtext(a, json_object_get(value, "$secret")));
+    json_object_foreach(value, key, member)
+        collect_secrets(a, member, names);
+    each_json(item, value)
+        collect_secrets(a, item, names);
+}
+
+static AddonRank rank_of(const json_t *entry)
+{
+    static const char *const provisions[] = {
+        [RANK_NETWORK] = "cni", [RANK_CLOUD] = "cloud", [RANK_STORAGE] = "storage", [RANK_GITOPS] = "gitops"};
+    for (AddonRank rank = 0; rank < COUNT(provisions); rank++)
+        if (provisions[rank] && str_eq(jstr(entry, "provides"), provisions[rank]))
+            return rank;
+    return RANK_SERVICE;
+}
+
+static Addon from_catalog(Arena *a, const Site *site, const Spec *spec, const json_t *entry)
+{
+    const char *name = jstr(entry, "name"), *mirror = site ? jstr(site->mirrors, "charts") : NULL, *key;
+    const json_t *given = json_object_get(jget(spec->json, "addons"), name);
+    Addon addon = {name, str_format(a, "addons.%s", name), rank_of(entry), str_eq(jstr(given, "managedBy"), "argocd"),
+                   .options = jpack(a, "{}")};
+    json_t *option;
+    json_object_foreach(jget(entry, "options"), key, option)
+        jset(addon.options, key, jclone(a, jget(given, key) ? jget(given, key) : jget(option, "default")));
+    if (addon.rank == RANK_STORAGE)
+        choose_storage_options(a, spec, entry, addon.options);
+    addon.entry = specialize(a, site, spec, &addon, NULL);
+    each_json(object, mirror ? jget(addon.entry, "before") : NULL)
+        if (jget(object, "mirrorName"))
+            jset_str(object, "url", str_format(a, "%s/%s", mirror, jstr(object, "mirrorName")));
+    addon.release = (HelmRelease){name,
+                                  jstr(entry, "namespace"),
+                                  jstr(entry, "chart"),
+                                  str_or(jstr(given, "version"), jstr(entry, "version")),
+                                  str_or(mirror, jstr(entry, "repository")),
+                                  jget(addon.entry, "values"),
+                                  NULL};
+    jmerge(addon.release.values, jget(given, "values"));
+    return addon;
+}
+
+static Addon from_definition(Arena *a, const char *section, const char *name, const json_t *given)
+{
+    Addon addon = {name,
+                   str_format(a, "%s.%s", section, name),
+                   RANK_OWN,
+                   str_eq(jstr(given, "managedBy"), "argocd"),
+                   .entry = jpack(a, "{sb s[] s{}}", "privileged", jbool(given, "privileged"), "manifests", "values"),
+                   .options = jpack(a, "{}"),
+                   .after = jstrings(a, jget(given, "after"))};
+    json_t *objects = jget(addon.entry, "manifests");
+    if (jget(given, "url"))
+        json_array_append(objects, jpack(a, "{sO sO*}", "url", jget(given, "url"), "sha256", jget(given, "sha256")));
+    json_array_extend(objects, jget(given, "objects"));
+    jmerge(jget(addon.entry, "values"), jget(given, "values"));
+    if (str_eq(section, "charts")) {
+        addon.release = (HelmRelease){name,
+                                      str_or(jstr(given, "namespace"), name),
+                                      str_or(jstr(given, "chart"), name),
+                                      str_or(jstr(given, "version"), "?"),
+                                      str_or(jstr(given, "repository"), "?"),
+                                      jget(addon.entry, "values"),
+                                      NULL};
+        addon.options = jpack(a, "{ss ss sb}", "repository", addon.release.repository, "chart", addon.release.chart,
+                              "privileged", jbool(given, "privileged"));
+    }
+    return addon;
+}
+
+static const char *requirer_of(Arena *a, const Spec *spec, const char *name)
+{
+    each_json(entry, catalog_entries())
+        if (entry_is_wanted(spec, entry) && strings_have(jstrings(a, jget(entry, "requires")), name))
+            return jstr(entry, "name");
+    return NULL;
+}
+
+const Addon *addons_find(Addons addons, const char *name)
+{
+    each(addon, addons)
+        if (str_eq(addon->name, name))
+            return addon;
+    return NULL;
+}
+
+/* By rank, and within it each after those that it names. What is caught in a circle comes last. */
+static Addons in_order(Arena *a, Addons addons)
+{
+    Addons ordered = {0};
+    bool *placed = arena_alloc(a, addons.count + 1);
+    for (AddonRank rank = 0; rank <= RANK_GITOPS; rank++) {
+        for (size_t round = 0; round <= addons.count; round++) {
+            each(addon, addons) {
+                bool due = addon->rank == rank && !placed[addon - addons.items];
+                each(earlier, addon->after)
+                    due = due && (round == addons.count || addons_find(ordered, *earlier));
+                if (due) {
+                    placed[addon - addons.items] = true;
+                    push(a, ordered, *addon);
+                }
+            }
+        }
+    }
+    return ordered;
+}
+
+Addons addons_wanted(Arena *a, const Site *site, const Spec *spec)
+{
+    Addons addons = {0};
+    each_json(entry, catalog_entries()) {
+        const char *requirer = entry_is_wanted(spec, entry) ? NULL : requirer_of(a, spec, jstr(entry, "name"));
+        if (!requirer && !entry_is_wanted(spec, entry))
+            continue;
+        push(a, addons, from_catalog(a, site, spec, entry));
+        addons.items[addons.count - 1].required_by = requirer;
+    }
+    static const char *const sections[] = {"charts", "manifests"};
+    for (size_t i = 0; i < COUNT(sections); i++) {
+        const char *name;
+        json_t *given;
+        json_object_foreach(jget(spec->json, sections[i]), name, given)
+            push(a, addons, from_definition(a, sections[i], name, given));
+    }
+    each(addon, addons)
+        collect_secrets(a, addon->entry, &addon->secrets);
+    return in_order(a, addons);
+}
+
+/* Digests, because values and objects may hold secrets. */
+json_t *addon_summary(Arena *a, const Addon *addon, const json_t *secrets)
+{
+    json_t *summary = jpack(a, "{ss*}", "version", addon->release.version), *objects = jpack(a, "[]");
+    jmerge(summary, addon->options);
+    jset_str(summary, "managedBy", addon->handed_over ? "argocd" : "slipway");
+    json_array_extend(objects, jget(addon->entry, "before"));
+    json_array_extend(objects, jget(addon->entry, "manifests"));
+    if (addon->release.chart)
+        jset_str(summary, "values",
+                 str_format(a, "digest %.16s", text_digest(a, jdump_canonical(a, addon->release.values))));
+    if (json_array_size(objects))
+        jset_str(summary, "objects", str_format(a, "digest %.16s", text_digest(a, jdump_canonical(a, objects))));
+    each(name, addon->secrets)
+        json_object_set(
+            summary, str_format(a, "secret %s", *name),
+            jpack(a, "s", str_format(a, "version %d", (int)jint(jfind(secrets, "name", *name), "version"))));
+    return summary;
+}
+
+json_t *addon_application(Arena *a, const Addon *addon)
+{
+    const HelmRelease *release = &addon->release;
+    const char *repository = release->repository + (str_starts(release->repository, "oci://") ? strlen("oci://") : 0);
+    json_t *source = jpack(a, "{ss ss ss s{ss sO}}", "repoURL", repository, "chart", release->chart, "targetRevision",
+                           release->version, "helm", "releaseName", release->name, "valuesObject", release->values);
+    return jpack(a, "{ss ss s{ss ss} s{ss sO s{ss ss} s{s[s]}}}", "apiVersion", "argoproj.io/v1alpha1", "kind",
+                 "Application", "metadata", "name", addon->name, "namespace", "argocd", "spec", "project", "default",
+                 "source", source, "destination", "server", "https://kubernetes.default.svc", "namespace",
+                 release->namespace, "syncPolicy", "syncOptions", "ServerSideApply=true");
+}

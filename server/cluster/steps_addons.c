@@ -1,0 +1,73 @@
+/* Gives the add-ons' steps their cluster. */
+#include "internal.h"
+
+static StepResult with_addon(Step *step, StepResult (*act)(Scope *, Kube *, const Addon *))
+{
+    AUTO_SCOPE scope;
+    Kube *kube = scope_open_kube(&scope, step, NEEDS_LEDGER);
+    if (!kube)
+        return scope.result;
+    const Addon *addon =
+        addons_find(addons_wanted(scope.arena, scope.work->site, scope.work->spec), jstr(scope.args, "name"));
+    return addon ? act(&scope, kube, addon)
+                 : step_fail(step, "This version of Slipway has no add-on named %s.", jstr(scope.args, "name"));
+}
+
+static StepResult with_name(Step *step, StepResult (*act)(Scope *, Kube *, const char *))
+{
+    AUTO_SCOPE scope;
+    Kube *kube = scope_open_kube(&scope, step, NEEDS_LEDGER);
+    return kube ? act(&scope, kube, jstr(scope.args, "name")) : scope.result;
+}
+
+static StepResult install(Step *step)
+{
+    return with_addon(step, addon_install);
+}
+
+static StepResult await(Step *step)
+{
+    return with_addon(step, addon_await);
+}
+
+static StepResult stop_awaiting(Step *step)
+{
+    return with_addon(step, addon_stop_awaiting);
+}
+
+static StepResult uninstall(Step *step)
+{
+    return with_name(step, addon_remove);
+}
+
+static StepResult stop(Step *step)
+{
+    return with_name(step, addon_stop);
+}
+
+static StepResult hand_over(Step *step)
+{
+    AUTO_SCOPE scope;
+    if (!scope_open(&scope, step, NEEDS_LEDGER))
+        return scope.result;
+    const char *path = str_format(scope.arena, "addons.%s.managedBy", jstr(scope.args, "name"));
+    return scope_outcome(&scope, scope_set_state(&scope, path, jpack(scope.arena, "s", "argocd")));
+}
+
+static StepResult forget(Step *step)
+{
+    AUTO_SCOPE scope;
+    return scope_open(&scope, step, NEEDS_LEDGER)
+               ? scope_outcome(&scope, addon_forget(&scope, jstr(scope.args, "name")))
+               : scope.result;
+}
+
+const StepKind addon_steps[] = {
+    {"addon.install", install, 15 * MINUTE, 10 * SECOND, NULL},
+    {"addon.await", await, 15 * MINUTE, 30 * SECOND, stop_awaiting},
+    {"addon.remove", uninstall, 15 * MINUTE, 10 * SECOND, NULL},
+    {"addon.stop", stop, 15 * MINUTE, 5 * SECOND, NULL},
+    {"addon.handOver", hand_over, 5 * MINUTE, 0, NULL},
+    {"addon.forget", forget, 5 * MINUTE, 0, NULL},
+    {0},
+};

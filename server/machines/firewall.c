@@ -1,0 +1,142 @@
+/* A VM's firewall. Our rules are known by their comment, and others' rules are left alone. */
+#include "internal.h"
+
+#define MARK "slipway: "
+
+Firewall firewall_read(Arena *a, Proxmox *proxmox, const Vm *vm)
+{
+    AUTO_ERROR error = {0};
+    Firewall firewall = {0};
+    if (!(firewall.rules = proxmox_get(a, proxmox, &error, "/nodes/%s/qemu/%d/firewall/rules", vm->host, vm->vmid)) ||
+        !(firewall.options = proxmox_get(a, proxmox, &error, "/nodes/%s/qemu/%d/firewall/options", vm->host, vm->vmid)))
+        firewall.trouble = str_copy(a, error.message);
+    return firewall;
+}
+
+bool site_firewall_is_off(Arena *a, Proxmox *proxmox)
+{
+    AUTO_ERROR error = {0};
+    const json_t *options = proxmox_get(a, proxmox, &error, "/cluster/firewall/options");
+    return options && !jint(options, "enable");
+}
+
+static const char *rule_text(Arena *a, const json_t *rule)
+{
+    Buffer text = {.arena = a};
+    buffer_printf(&text, "%s %s", str_or(jstr(rule, "type"), "?"), str_or(jstr(rule, "action"), "?"));
+    static const char *const keys[][2] = {{"iface", "on"},   {"macro", "macro"}, {"proto", "protocol"},
+                                          {"dport", "port"}, {"source", "from"}, {"sport", "from port"},
+                                          {"dest", "to"}};
+    for (size_t i = 0; i < COUNT(keys); i++)
+        if (jget(rule, keys[i][0]))
+            buffer_printf(&text, " %s %s", keys[i][1], jtext(a, jget(rule, keys[i][0])));
+    buffer_printf(&text, "%s", jint(rule, "enable") ? "" : ", disabled");
+    return text.data;
+}
+
+typedef struct {
+    Field field;
+    const char *method, *suffix;
+    json_t *parameters;
+} Edit;
+typedef LIST(Edit) Edits;
+
+/* The policy covers every NIC that has its firewall on, and only the first is ours to filter. */
+static json_t *whole_rules(Arena *a, const NodeRecord *record, const Vm *vm, const json_t *wanted)
+{
+    json_t *rules = wanted ? jclone(a, wanted) : jpack(a, "[]");
+    VmNics nics = machine_nics(a, wanted ? vm->config : NULL);
+    each(nic, nics)
+        if (strcasecmp(nic->mac, record->macs.items[0]) != 0 && jbool(nic->properties, "firewall"))
+            json_array_append(rules, jpack(a, "{ss ss}", "comment", "another network", "iface", nic->slot));
+    each_json(rule, rules)
+        jmerge(rule, jpack(a, "{ss ss si ss}", "type", "in", "action", "ACCEPT", "enable", 1, "comment",
+                           str_format(a, MARK "%s", jstr(rule, "comment"))));
+    return rules;
+}
+
+static void add_edit(Arena *a, Edits *edits, const char *path, const char *from, const char *to, const char *method,
+                     const char *suffix, json_t *parameters)
+{
+    push(a, *edits,
+         (Edit){{path, jpack(a, "s?", from), jpack(a, "s?", to), EFFECT_LIVE, NULL}, method, suffix, parameters});
+}
+
+/* In an order in which nothing that should pass is ever dropped. */
+static Edits compare(Arena *a, const NodeRecord *record, const Vm *vm, const Firewall *present, const json_t *wanted)
+{
+    Edits edits = {0}, removals = {0};
+    Strings kept = {0}, texts = {0};
+    json_t *rules = whole_rules(a, record, vm, wanted);
+    each_json(rule, rules)
+        push(a, texts, rule_text(a, rule));
+    each_json(rule, present->rules) {
+        const char *text = rule_text(a, rule);
+        if (!str_starts(jstr(rule, "comment"), MARK))
+            continue;
+        if (strings_have(texts, text) && !strings_have(kept, text))
+            push(a, kept, text);
+        else
+            add_edit(a, &removals, "firewall.rule", text, NULL, "DELETE",
+                     str_format(a, "/firewall/rules/%d", (int)jint(rule, "pos")),
+                     jpack(a, "{sO*}", "digest", jget(rule, "digest")));
+    }
+    each_json(rule, rules) {
+        if (!strings_have(kept, texts.items[rule_index]))
+            add_edit(a, &edits, "firewall.rule", NULL, texts.items[rule_index], "POST", "/firewall/rules", rule);
+        push(a, kept, texts.items[rule_index]);
+    }
+    const json_t *options = present->options;
+    bool on = jbool(options, "enable"), drops = !str_eq(jstr(options, "policy_in"), "ACCEPT");
+    /* The IP filter would drop what a node sends from the VIP or a load balancer's address. */
+    if (wanted ? !on || !drops || jbool(options, "ipfilter") : on)
+        add_edit(a, &edits, "firewall",
+                 !on       ? "off"
+                 : !wanted ? "on"
+                 : drops   ? "on, with the IP filter"
+                           : "on, accepting all",
+                 wanted ? "on" : "off", "PUT", "/firewall/options",
+                 wanted ? jpack(a, "{si ss si}", "enable", 1, "policy_in", "DROP", "ipfilter", 0)
+                        : jpack(a, "{si}", "enable", 0));
+    VmNics nics = machine_nics(a, wanted ? vm->config : NULL);
+    each(nic, nics) {
+        if (strcasecmp(nic->mac, record->macs.items[0]) != 0 || jbool(nic->properties, "firewall"))
+            continue;
+        jset_int(nic->properties, "firewall", 1);
+        add_edit(a, &edits, "firewall.nic", "unfiltered", "filtered", "POST", "/config",
+                 jpack(a, "{ss sO*}", nic->slot, properties_format(a, nic->properties, NULL), "digest",
+                       jget(vm->current, "digest")));
+    }
+    each(removal, removals)
+        push(a, edits, *removal);
+    return edits;
+}
+
+bool firewall_describe(Arena *a, const NodeRecord *record, const Vm *vm, const Firewall *present, const json_t *wanted,
+                       Fields *fields)
+{
+    Edits edits = compare(a, record, vm, present, wanted);
+    each(edit, edits)
+        push(a, *fields, edit->field);
+    return edits.count;
+}
+
+StepResult set_firewall(Step *step)
+{
+    AUTO_SCOPE scope;
+    if (!scope_open(&scope, step, NEEDS_VM))
+        return scope.result;
+    Arena *a = scope.arena;
+    const json_t *wanted = jget(scope.args, "rules");
+    if (!scope.record->firewalled && !scope_set_record(&scope, "firewalled", json_true()))
+        return scope_error(&scope);
+    Firewall present = firewall_read(a, scope.work->proxmox, &scope.vm);
+    if (present.trouble)
+        return step_wait(step, "sight of the VM's firewall: %s", present.trouble);
+    Edits edits = compare(a, scope.record, &scope.vm, &present, wanted);
+    if (!edits.count)
+        return scope_outcome(&scope, wanted || scope_set_record(&scope, "firewalled", json_false()));
+    const Edit *edit = edits.items;
+    return scope_vm_request(&scope, edit->method, edit->suffix, edit->parameters,
+                            str_eq(edit->suffix, "/config") ? "qmconfig" : NULL, "change the VM's firewall");
+}

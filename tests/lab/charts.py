@@ -1,0 +1,90 @@
+"""A Helm repository, and the same charts in an OCI registry.
+
+They are the stand-ins in stand-ins/, and over those the archives and YAML files of the folder that LAB_CHARTS names."""
+
+import hashlib
+import io
+import json
+import os
+import tarfile
+from pathlib import Path
+
+import yaml
+from aiohttp import web
+
+from .common import Json
+
+STAND_INS = Path(__file__).with_name("stand-ins")
+
+
+def _pack(folder: Path, version: str) -> bytes:
+    files = {str(path.relative_to(folder)): path.read_text() for path in folder.rglob("*.yaml")}
+    files["templates/_shared.tpl"] = (STAND_INS / "shared.tpl").read_text()
+    files["Chart.yaml"] = yaml.safe_dump({"apiVersion": "v2", "name": folder.name, "version": version})
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w:gz") as archive:
+        for path, text in files.items():
+            entry = tarfile.TarInfo(f"{folder.name}/{path}")
+            entry.size = len(text.encode())
+            archive.addfile(entry, io.BytesIO(text.encode()))
+    return packed.getvalue()
+
+
+def _description(packed: bytes) -> Json:
+    with tarfile.open(fileobj=io.BytesIO(packed)) as archive:
+        member = next(item for item in archive if item.name.split("/")[1:] == ["Chart.yaml"])
+        chart = yaml.safe_load(archive.extractfile(member) or "")
+    return {key: chart[key] for key in ("apiVersion", "name", "version")}
+
+
+class Charts:
+    def __init__(self) -> None:
+        versions = yaml.safe_load((STAND_INS / "versions.yaml").read_text())
+        self.files = {
+            f"{name}-{version}.tgz": _pack(STAND_INS / name, version) for name in versions for version in versions[name]
+        }
+        self.files |= {path.name: path.read_bytes() for path in (STAND_INS / "files").iterdir()}
+        if real := os.environ.get("LAB_CHARTS"):
+            self.files |= {path.name: path.read_bytes() for path in Path(real).iterdir()}
+        self.charts = {name: _description(data) for name, data in self.files.items() if name.endswith(".tgz")}
+        self.blobs: dict[str, bytes] = {}
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            web.get("/charts/index.yaml", self.index),
+            web.get("/charts/{file}", self.file),
+            web.get("/v2/charts/{name}/manifests/{reference}", self.manifest),
+            web.get("/v2/charts/{name}/blobs/{reference}", self.blob),
+        ]
+
+    async def index(self, _: web.Request) -> web.Response:
+        entries: dict[str, list[Json]] = {}
+        for file, chart in self.charts.items():
+            entries.setdefault(chart["name"], []).append(chart | {"urls": [file]})
+        return web.json_response({"apiVersion": "v1", "entries": entries})
+
+    async def file(self, request: web.Request) -> web.Response:
+        if request.match_info["file"] not in self.files:
+            raise web.HTTPNotFound
+        return web.Response(body=self.files[request.match_info["file"]])
+
+    def _add_blob(self, data: bytes, media_type: str) -> Json:
+        digest = f"sha256:{hashlib.sha256(data).hexdigest()}"
+        self.blobs[digest] = data
+        return {"mediaType": media_type, "digest": digest, "size": len(data)}
+
+    async def manifest(self, request: web.Request) -> web.Response:
+        reference, media_type = request.match_info["reference"], "application/vnd.oci.image.manifest.v1+json"
+        if (file := f"{request.match_info['name']}-{reference}.tgz") in self.charts:
+            config = self._add_blob(json.dumps(self.charts[file]).encode(), "application/vnd.cncf.helm.config.v1+json")
+            layer = self._add_blob(self.files[file], "application/vnd.cncf.helm.chart.content.v1.tar+gzip")
+            manifest = {"schemaVersion": 2, "mediaType": media_type, "config": config, "layers": [layer]}
+            reference = self._add_blob(json.dumps(manifest).encode(), media_type)["digest"]
+        if reference not in self.blobs:
+            raise web.HTTPNotFound
+        return web.Response(
+            body=self.blobs[reference], content_type=media_type, headers={"Docker-Content-Digest": reference}
+        )
+
+    async def blob(self, request: web.Request) -> web.Response:
+        return web.Response(body=self.blobs[request.match_info["reference"]])

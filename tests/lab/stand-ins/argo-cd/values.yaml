@@ -1,0 +1,2 @@
+crds: {keep: true}
+server: {service: {type: ClusterIP}}

@@ -1,0 +1,2 @@
+persistence: {defaultClass: true, defaultClassReplicaCount: 3}
+defaultSettings: {}

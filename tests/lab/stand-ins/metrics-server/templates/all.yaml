@@ -1,0 +1,1 @@
+{{ include "workload" (list "Deployment" "metrics-server" "metrics-server") }}

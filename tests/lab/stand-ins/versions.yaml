@@ -1,0 +1,11 @@
+# The versions under which each stand-in is offered. A stand-in has the real chart's workloads, under the real images'
+# names, and takes the values that decide whether they work.
+argo-cd: [10.1.1]
+cert-manager: [v1.20.3]
+cilium: [1.17.9, 1.18.6, 1.19.6]
+longhorn: [1.11.3]
+metrics-server: [3.13.1]
+piraeus: [2.10.2]
+proxmox-cloud-controller-manager: [0.2.28]
+proxmox-csi-plugin: [0.5.9]
+web: [1.0.0, 1.1.0]
