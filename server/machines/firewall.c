@@ -82,9 +82,10 @@ static Edits compare(Arena *a, const NodeRecord *record, const Vm *vm, const Fir
                      jpack(a, "{sO*}", "digest", jget(rule, "digest")));
     }
     each_json(rule, rules) {
-        if (!strings_have(kept, texts.items[rule_index]))
-            add_edit(a, &edits, "firewall.rule", NULL, texts.items[rule_index], "POST", "/firewall/rules", rule);
-        push(a, kept, texts.items[rule_index]);
+        const char *text = rule_text(a, rule);
+        if (!strings_have(kept, text))
+            add_edit(a, &edits, "firewall.rule", NULL, text, "POST", "/firewall/rules", rule);
+        push(a, kept, text);
     }
     const json_t *options = present->options;
     bool on = jbool(options, "enable"), drops = !str_eq(jstr(options, "policy_in"), "ACCEPT");

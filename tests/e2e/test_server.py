@@ -79,13 +79,19 @@ def test_the_api_is_as_its_openapi_document_says(demo):
 
     for template, operations in document["paths"].items():
         name = "lab" if "/sites/" in template else "homelab"
-        path = template.format(name=name, id=3 if "/plans/" in template else 1, kind="kubeconfig")
+        path = template.format(
+            name=name, id=3 if "/plans/" in template else 1, kind="cilium" if "/addons/" in template else "kubeconfig"
+        )
         for method, operation in operations.items():
             if operation["x-role"] != "none":
                 refusal = demo.http(method.upper(), path, token=False)
                 assert (refusal.status, refusal.getheader("Content-Type")) == (401, "application/problem+json"), path
             if content := method == "get" and operation["responses"]["200"]["content"].get("application/json"):
                 response = demo.http("GET", path)
+                # These need a cluster that runs, and have tests that build one.
+                if re.search("/outputs/|/snapshots/", template):
+                    assert response.status == 404, response.text
+                    continue
                 assert response.status == 200, response.text
                 jsonschema.validate(response.json, content["schema"], resolver=resolver)
 
@@ -160,7 +166,8 @@ def test_the_server_takes_its_own_certificate_stops_cleanly_and_refuses_a_wrong_
 def test_the_manual_matches_the_program(demo):
     assert (ROOT / "docs/keys.md").read_text() == demo.cli("schema", "--markdown").stdout
     assert (ROOT / "docs/cli.md").read_text() == demo.cli("help", "--markdown").stdout
-    assert all(
-        step["command"] in (ROOT / "docs/sites.md").read_text() for step in demo.json("site", "setup")["commands"]
-    )
+    setup = demo.json("site", "setup")
+    commands = [step["command"] for part in (setup, *setup["addonTokens"]) for step in part["commands"]]
+    assert [command for command in commands if command not in (ROOT / "docs/sites.md").read_text()] == []
+    assert demo.plan((ROOT / "examples/ready-for-work.yaml").read_text())["id"]
     jsonschema.validate(demo.json("validate", ROOT / "examples/homelab.yaml")["spec"], demo.json("schema"))

@@ -103,7 +103,7 @@ class Cilium(Controller):
             await self._define_kinds()
         services = [item for item in await self.items("/api/v1/services") if item["spec"]["type"] == "LoadBalancer"]
         addresses = [dig(item, "status.loadBalancer.ingress", [{}])[0].get("ip") for item in services]
-        taken, answers = set(filter(None, addresses)), {}
+        taken, answers = {str(address) for address in addresses if address}, {}
         for service, address in zip(services, addresses, strict=True):
             if not address:
                 await self._assign(service, taken)

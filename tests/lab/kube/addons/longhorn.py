@@ -1,11 +1,13 @@
 """Longhorn: what it needs of a Talos node, its class and driver, and volumes that degrade while a replica is away."""
 
+import contextlib
 import time
 from typing import TYPE_CHECKING
 
 import yaml
 
 from ...common import Json, dig
+from ..control_plane import ApiError
 from ..view import View, has_labels, runs_image
 from .controller import Provisioner
 
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
 
 NAMESPACE = "longhorn-system"
 OBJECTS = f"/apis/longhorn.io/v1beta2/namespaces/{NAMESPACE}"
+MANAGER = f"/apis/apps/v1/namespaces/{NAMESPACE}/daemonsets/longhorn-manager"
 CLASSES = "/apis/storage.k8s.io/v1/storageclasses"
 
 
@@ -52,6 +55,8 @@ class Longhorn(Provisioner):
 
     async def _uninstall(self) -> None:
         self.cluster.replicas.clear()
+        with contextlib.suppress(ApiError):
+            await self.api.request("DELETE", MANAGER)
         for path, items in (
             (f"{OBJECTS}/volumes", await self.items(f"{OBJECTS}/volumes")),
             (CLASSES, await self.items(CLASSES)),
@@ -112,12 +117,11 @@ class Longhorn(Provisioner):
             await self.api.request("POST", CLASSES, wanted)
 
     async def advance(self, view: View) -> None:
-        uninstalling = any(pod["metadata"]["name"].startswith("longhorn-uninstall") for pod in view.pods)
-        if uninstalling or not any(has_labels(pod, {"app": "longhorn-manager"}) for pod in view.serving()):
+        if not any(has_labels(pod, {"app": "longhorn-manager"}) for pod in view.serving()):
             return
+        manager = await self.api.request("GET", MANAGER)
         await self._report_volumes(view)
         await self._sync_class()
-        manager = await self.api.request("GET", f"/apis/apps/v1/namespaces/{NAMESPACE}/daemonsets/longhorn-manager")
         await self.ensure_workload(NAMESPACE, "DaemonSet", "longhorn-csi-plugin", manager, privileged=True)
         if view.running("longhorn-csi-plugin"):
             await self.provision(view)

@@ -145,6 +145,16 @@ class ProxmoxCsi(Provisioner):
         if path := self.paths.pop(volume["metadata"]["name"], None):
             await call(self.api, self.pod, "DELETE", path)
 
+    async def _publish_capacity(self) -> None:
+        """The scheduler places a claim's pod only where the driver has said that there is room."""
+        path = f"/apis/storage.k8s.io/v1/namespaces/{self.pod['metadata']['namespace']}/csistoragecapacities"
+        published = {item["storageClassName"] for item in await self.items(path)}
+        for kind in await self.items("/apis/storage.k8s.io/v1/storageclasses"):
+            if kind["provisioner"] == self.driver and (name := kind["metadata"]["name"]) not in published:
+                room = {"metadata": {"name": name}, "storageClassName": name, "nodeTopology": {}, "capacity": "1Ti"}
+                await self.api.request("POST", path, room)
+
     async def advance(self, view: View) -> None:
         for self.pod in view.running("proxmox-csi-controller")[:1]:
+            await self._publish_capacity()
             await self.provision(view)
