@@ -117,10 +117,17 @@ typedef struct {
 
 bool version_parse(const char *text, Version *version);
 
+/* Negative, 0 or positive. What is no version comes before all that are. */
+int version_compare(const char *left, const char *right);
+/* 12 for `1.12.6`; -1 for what is no version. */
+int version_minor(const char *text);
+
 /* Milliseconds since 1970, and since some fixed moment that no clock change moves. */
 int64_t time_now(void);
 int64_t time_steady(void);
 char *time_format(Arena *a, int64_t milliseconds);
+/* `2026-12-27T02:00:00Z`, with any offset or, for local time, none. The seconds may be left out, and T be a space. */
+bool time_parse(const char *text, int64_t *milliseconds);
 void time_sleep(int64_t milliseconds);
 
 /* ---- Errors ---- */
@@ -276,6 +283,37 @@ bool crypto_open(Arena *a, const CryptoKey *key, const char *context, Bytes seal
 char *password_hash(Arena *a, const Secret *password);
 bool password_matches(const char *hash, const Secret *password);
 
+/* SHA-256 of what comes piece by piece. */
+typedef struct Hasher Hasher;
+Hasher *hasher_new(Arena *a);
+void hasher_add(Hasher *hasher, const void *data, size_t size);
+char *hasher_hex(Arena *a, Hasher *hasher);
+
+/* ---- Streams: what is too large to hold whole ---- */
+
+typedef struct {
+    bool (*write)(void *context, const char *data, size_t size); /* false stops */
+    void *context;
+} Sink;
+
+typedef struct {
+    /* How much it gave: 0 at the end, and -1 on failure. */
+    int64_t (*read)(void *context, char *into, size_t room);
+    void *context;
+    int64_t size;
+} Source;
+
+/* A file that is sealed in pieces, so that a changed, reordered or cut-off one does not open. It is closed with the
+   arena, and its sink or source reports failures in `error`, which must last as long. */
+bool sealed_file_create(Arena *a, const char *path, const CryptoKey *key, Sink *sink, Error *error);
+/* Writes the end, and puts it all on the disk. */
+bool sealed_file_finish(Sink sink);
+bool sealed_file_open(Arena *a, const char *path, const CryptoKey *key, Source *source, Error *error);
+bool file_open(Arena *a, const char *path, Source *source, Error *error);
+/* Readable by its owner alone, and never over a file that exists. */
+bool file_create(Arena *a, const char *path, Sink *sink, Error *error);
+bool stream_copy(Source source, Sink sink);
+
 /* A PEM certificate and its PEM key. */
 typedef struct {
     const char *certificate;
@@ -317,12 +355,17 @@ typedef struct {
     /* Receives a successful answer piece by piece instead of `body`; false stops. `timeout` then bounds silence. */
     bool (*on_data)(void *context, const char *data, size_t size);
     void *context;
+    const Source *upload; /* instead of `body`; a size of -1 is unknown. `timeout` then bounds silence too. */
+    bool http2;
+    const char *s3_region;  /* signs the request for S3, */
+    const Secret *s3_login; /* with this `ACCESS-KEY:SECRET-KEY` */
 } HttpRequest;
 
 typedef struct {
     long status;
     const char *reason;
     Bytes body;
+    Strings headers;         /* whole lines, trailers too */
     bool sent;               /* after a failure: whether the server may have seen the request */
     bool untrusted;          /* after a failure: the certificate was refused */
     const char *certificate; /* with handshake_only */

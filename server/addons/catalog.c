@@ -43,8 +43,14 @@ static const Key own_keys[] = {
 static Arena *catalog_arena;
 static json_t *entries;
 
+static void free_catalog(void)
+{
+    arena_free(catalog_arena);
+}
+
 static void load_catalog(void)
 {
+    (void)atexit(free_catalog);
     Arena *a = catalog_arena = arena_new();
     entries = jpack(a, "[]");
     for (const NamedFile *file = addon_catalog; file->name; file++) {
@@ -64,6 +70,30 @@ json_t *catalog_entries(void)
 json_t *addon_entry(Arena *a, const char *name)
 {
     return jclone(a, jfind(catalog_entries(), "name", name));
+}
+
+static bool is_of_line(const json_t *line, int major, int minor)
+{
+    Version version;
+    return version_parse(jstr(line, "version"), &version) && version.major == major && version.minor == minor;
+}
+
+const json_t *addon_line(const char *name, int major, int minor)
+{
+    const json_t *entry = jfind(catalog_entries(), "name", name);
+    each_json(line, jget(entry, "otherLines"))
+        if (is_of_line(line, major, minor))
+            return line;
+    return is_of_line(entry, major, minor) ? entry : NULL;
+}
+
+bool addon_supports(const char *name, const char *version, int kubernetes_minor)
+{
+    Version parsed;
+    const json_t *range =
+        version_parse(version, &parsed) ? jget(addon_line(name, parsed.major, parsed.minor), "kubernetes") : NULL;
+    return kubernetes_minor >= jint(range, "first") &&
+           (!jint(range, "last") || kubernetes_minor <= jint(range, "last"));
 }
 
 bool entry_is_wanted(const Spec *spec, const json_t *entry)

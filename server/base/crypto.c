@@ -134,3 +134,31 @@ bool password_matches(const char *hash, const Secret *password)
 {
     return argon2id_verify(hash, secret_reveal(password), strlen(secret_reveal(password))) == ARGON2_OK;
 }
+
+static void free_hasher(void *hasher)
+{
+    EVP_MD_CTX_free(hasher);
+}
+
+Hasher *hasher_new(Arena *a)
+{
+    EVP_MD_CTX *hasher = EVP_MD_CTX_new();
+    if (!hasher || !EVP_DigestInit_ex(hasher, EVP_sha256(), NULL))
+        abort();
+    arena_defer(a, free_hasher, hasher);
+    return (Hasher *)hasher;
+}
+
+void hasher_add(Hasher *hasher, const void *data, size_t size)
+{
+    if (!EVP_DigestUpdate((EVP_MD_CTX *)hasher, data, size))
+        abort();
+}
+
+char *hasher_hex(Arena *a, Hasher *hasher)
+{
+    unsigned char digest[32];
+    if (!EVP_DigestFinal_ex((EVP_MD_CTX *)hasher, digest, NULL))
+        abort();
+    return hex_encode(a, digest, sizeof digest);
+}

@@ -85,11 +85,20 @@ static size_t on_header(char *data, size_t one, size_t size, void *context)
     (void)one;
     Transfer *transfer = context;
     const size_t reason_at = strlen("HTTP/1.1 200");
-    if (size > reason_at && memcmp(data, "HTTP/", 5) == 0) {
-        Arena *a = transfer->arena;
+    Arena *a = transfer->arena;
+    if (size > reason_at && memcmp(data, "HTTP/", 5) == 0)
         transfer->response->reason = str_trim(a, str_printable(a, str_slice(a, data + reason_at, size - reason_at)));
-    }
+    else if (transfer->request->http2)
+        push(a, transfer->response->headers, str_trim(a, str_printable(a, str_slice(a, data, size))));
     return size;
+}
+
+static size_t on_upload(char *into, size_t one, size_t room, void *context)
+{
+    (void)one;
+    const Source *source = context;
+    int64_t size = source->read(source->context, into, room);
+    return size < 0 ? CURL_READFUNC_ABORT : (size_t)size;
 }
 
 static int on_progress(void *context, curl_off_t down_total, curl_off_t down, curl_off_t up_total, curl_off_t up)
@@ -157,7 +166,8 @@ static void set_request(CURL *curl, Transfer *transfer)
     long timeout = request->timeout ? request->timeout : 30 * SECOND;
     curl_easy_setopt(curl, CURLOPT_URL, request->url);
     curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
-    curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+    curl_easy_setopt(curl, CURLOPT_HTTP_VERSION,
+                     (long)(request->http2 ? CURL_HTTP_VERSION_2TLS : CURL_HTTP_VERSION_1_1));
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "slipway/" SLIPWAY_VERSION);
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_PROXY, "");
@@ -165,7 +175,17 @@ static void set_request(CURL *curl, Transfer *transfer)
     curl_easy_setopt(curl, CURLOPT_MAXREDIRS, 5L);
     curl_easy_setopt(curl, CURLOPT_CONNECT_ONLY, (long)request->handshake_only);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT);
-    if (request->on_data) {
+    if (request->upload) {
+        curl_easy_setopt(curl, CURLOPT_UPLOAD, 1L);
+        curl_easy_setopt(curl, CURLOPT_INFILESIZE_LARGE, (curl_off_t)request->upload->size);
+        curl_easy_setopt(curl, CURLOPT_READFUNCTION, on_upload);
+        curl_easy_setopt(curl, CURLOPT_READDATA, request->upload);
+    }
+    if (request->s3_region) {
+        curl_easy_setopt(curl, CURLOPT_AWS_SIGV4, str_format(transfer->arena, "aws:amz:%s:s3", request->s3_region));
+        curl_easy_setopt(curl, CURLOPT_USERPWD, secret_reveal(request->s3_login));
+    }
+    if (request->on_data || request->upload) {
         curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
         curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, (long)(timeout / SECOND));
     } else {
@@ -196,8 +216,8 @@ static struct curl_slist *prepend(Arena *a, struct curl_slist *headers, const ch
 bool http_send(Arena *a, HttpPool *pool, const HttpRequest *request, HttpResponse *response, Error *error)
 {
     *response = (HttpResponse){.reason = ""};
-    /* Proxmox never answers `Expect: 100-continue`. */
-    struct curl_slist *headers = prepend(a, NULL, "Expect:");
+    /* Proxmox never answers `Expect: 100-continue`. S3 does, and libcurl would sign the header that drops it. */
+    struct curl_slist *headers = request->s3_region ? NULL : prepend(a, NULL, "Expect:");
     each(header, request->headers)
         headers = prepend(a, headers, *header);
     if (request->authorization)

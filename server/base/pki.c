@@ -141,6 +141,8 @@ bool pki_issue_client(Arena *a, Identity authority, const char *name, const char
     if (!issuer || !issuer_key || !X509_check_private_key(issuer, issuer_key))
         return fail(error, ERROR_FAILED, "The cluster's certificate authority is unreadable.");
     X509 *certificate = start_certificate(a, EVP_PKEY_is_a(issuer_key, "ED25519"), name, group, lifetime, &key);
+    /* Valid since its authority is, so that a clock that runs ahead of the cluster's locks nobody out. */
+    require(X509_set1_notBefore(certificate, X509_get0_notBefore(issuer)));
     add_extension(certificate, issuer, NID_ext_key_usage, "clientAuth");
     *client = sign(a, certificate, key, issuer, issuer_key);
     return true;

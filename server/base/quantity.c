@@ -34,6 +34,8 @@ char *size_approximate(Arena *a, int64_t bytes)
 {
     if (bytes < 0)
         bytes = 0;
+    if (bytes && bytes < GIB)
+        return str_format(a, "%.1fMiB", (double)bytes / (double)MIB);
     if (bytes >= KIB * GIB)
         return str_format(a, "%.1fTiB", (double)bytes / (double)(KIB * GIB));
     return str_format(a, bytes % GIB ? "%.1fGiB" : "%.0fGiB", (double)bytes / (double)GIB);
@@ -105,4 +107,37 @@ void time_sleep(int64_t milliseconds)
     struct timespec left = {milliseconds / SECOND, milliseconds % SECOND * 1000000};
     while (nanosleep(&left, &left) < 0 && errno == EINTR)
         continue;
+}
+
+int version_compare(const char *left, const char *right)
+{
+    Version first = {-1, 0, 0}, second = first;
+    version_parse(left, &first);
+    version_parse(right, &second);
+    return first.major != second.major   ? first.major - second.major
+           : first.minor != second.minor ? first.minor - second.minor
+                                         : first.patch - second.patch;
+}
+
+int version_minor(const char *text)
+{
+    Version version;
+    return version_parse(text, &version) ? version.minor : -1;
+}
+
+bool time_parse(const char *text, int64_t *milliseconds)
+{
+    if (!str_matches(text, "^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}(:[0-9]{2})?(Z|[+-][0-9]{2}:[0-9]{2})?$"))
+        return false;
+    struct tm parts = {.tm_isdst = -1};
+    const char *rest = strptime(text, "%Y-%m-%d", &parts);
+    rest = rest ? strptime(rest + 1, rest[6] == ':' ? "%H:%M:%S" : "%H:%M", &parts) : NULL;
+    bool zoned = rest && *rest;
+    if (!rest || (zoned && !strptime(rest, "%z", &parts)))
+        return false;
+    int day = parts.tm_mday;
+    long offset = parts.tm_gmtoff;
+    *milliseconds = (zoned ? timegm(&parts) - offset : mktime(&parts)) * SECOND;
+    /* The 31st of a short month would have become another day. */
+    return parts.tm_mday == day;
 }

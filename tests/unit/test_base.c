@@ -86,11 +86,65 @@ TEST(test_a_difference_keeps_the_common_lines)
     assert_string_equal(strings_join(a, text_diff(a, "a\nb\n\nc\n", "a\n\nd\nc"), "|"), "  a|- b|  |+ d|  c");
 }
 
+static bool gather(void *buffer, const char *data, size_t size)
+{
+    buffer_add(buffer, data, size);
+    return true;
+}
+
+static bool opens_as(Arena *a, const char *path, const CryptoKey *key, Bytes content)
+{
+    AUTO_ERROR error = {0};
+    Buffer read = {.arena = a};
+    Source source;
+    return sealed_file_open(a, path, key, &source, &error) && stream_copy(source, (Sink){gather, &read}) &&
+           read.size == content.size && !memcmp(buffer_text(&read), content.data, content.size);
+}
+
+TEST(test_a_sealed_file_opens_only_whole)
+{
+    static const size_t sizes[] = {0, 1, 65535, 65536, 65537, 131072};
+    AUTO_ERROR error = {0};
+    CryptoKey key = {{1}}, other = {{2}};
+    for (size_t i = 0; i < COUNT(sizes); i++) {
+        const char *path = str_format(a, "%s/file", temporary_folder(a));
+        char *data = arena_alloc(a, sizes[i] + 1);
+        random_bytes(data, sizes[i]);
+        Bytes content = {data, sizes[i]}, stored;
+        Sink sink;
+        assert_true(sealed_file_create(a, path, &key, &sink, &error) && sink.write(sink.context, data, sizes[i]) &&
+                    sealed_file_finish(sink) && file_read(a, path, MIB, &stored, &error));
+        assert_true(opens_as(a, path, &key, content));
+        assert_false(opens_as(a, path, &other, content));
+        /* Without its last piece, which is empty when the others are full. */
+        stored.size -= 29 + sizes[i] % 65536;
+        content.size -= sizes[i] % 65536;
+        assert_true(file_write(path, stored, 0600, &error));
+        assert_false(opens_as(a, path, &key, content));
+    }
+}
+
+TEST(test_times_are_read_with_their_zone)
+{
+    static const char *const same[] = {"2027-01-09T02:00:00Z", "2027-01-09 02:00Z", "2027-01-09T03:30+01:30",
+                                       "2027-01-08T21:00:00-05:00"};
+    static const char *const refused[] = {"", "tomorrow", "2027-01-09", "2027-02-30T02:00Z", "2027-01-09T25:00Z"};
+    int64_t time;
+    for (size_t i = 0; i < COUNT(same); i++) {
+        assert_true(time_parse(same[i], &time));
+        assert_int_equal(time, 1799460000000);
+    }
+    for (size_t i = 0; i < COUNT(refused); i++)
+        assert_false(time_parse(refused[i], &time));
+}
+
 int main(void)
 {
     base_init();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_sizes_are_read_as_people_write_them),
+        cmocka_unit_test(test_a_sealed_file_opens_only_whole),
+        cmocka_unit_test(test_times_are_read_with_their_zone),
         cmocka_unit_test(test_text_stays_text_through_yaml),
         cmocka_unit_test(test_yaml_that_would_explode_is_refused),
         cmocka_unit_test(test_outside_text_cannot_steer_a_terminal),
