@@ -85,6 +85,20 @@ CREATE TABLE claims (
 ) STRICT;
 CREATE INDEX claims_by_cluster ON claims (cluster);
 
+-- Each has a sealed file, snapshots/ID, in the data folder.
+CREATE TABLE snapshots (
+    id INTEGER PRIMARY KEY,
+    cluster TEXT NOT NULL REFERENCES clusters (name) ON DELETE CASCADE,
+    created INTEGER NOT NULL,
+    details BLOB NOT NULL -- sealed
+) STRICT;
+
+-- An approved plan that waits for its maintenance window.
+CREATE TABLE appointments (
+    cluster TEXT PRIMARY KEY REFERENCES clusters (name) ON DELETE CASCADE,
+    content BLOB NOT NULL -- sealed
+) STRICT;
+
 CREATE TABLE plans (
     id INTEGER PRIMARY KEY,
     created INTEGER NOT NULL,
@@ -96,7 +110,7 @@ CREATE TABLE jobs (
     id INTEGER PRIMARY KEY,
     cluster TEXT NOT NULL,
     kind TEXT NOT NULL,
-    state TEXT NOT NULL CHECK (state IN ('running', 'cancelling', 'succeeded', 'failed', 'cancelled')),
+    state TEXT NOT NULL CHECK (state IN ('running', 'paused', 'cancelling', 'succeeded', 'failed', 'cancelled')),
     actor TEXT NOT NULL,
     revision INTEGER NOT NULL,
     created INTEGER NOT NULL,

@@ -16,12 +16,12 @@ layers = {
   'base': [
     'base/address.c', 'base/archive.c', 'base/arena.c', 'base/command.c', 'base/crypto.c', 'base/diff.c',
     'base/error.c', 'base/file.c', 'base/http.c', 'base/json.c', 'base/parallel.c', 'base/pki.c', 'base/probe.c',
-    'base/quantity.c', 'base/text.c', 'base/yaml_read.c', 'base/yaml_write.c',
+    'base/quantity.c', 'base/stream.c', 'base/text.c', 'base/yaml_read.c', 'base/yaml_write.c',
   ],
   'store': [
     'store/audit.c', 'store/clusters.c', 'store/credentials.c', 'store/events.c', 'store/jobs.c', 'store/ledger.c',
     'store/open.c', 'store/plans.c', 'store/revisions.c', 'store/secrets.c', 'store/settings.c', 'store/sites.c',
-    'store/sql.c', 'store/users.c', migrations,
+    'store/snapshots.c', 'store/sql.c', 'store/users.c', migrations,
   ],
   'spec': [
     'spec/check.c', 'spec/describe.c', 'spec/grammar.c', 'spec/keys.c', 'spec/nodes.c', 'spec/parse.c',
@@ -35,7 +35,8 @@ layers = {
   ],
   'clients': [
     'clients/helm/helm.c', 'clients/kube/client.c', 'clients/proxmox/client.c', 'clients/proxmox/properties.c',
-    'clients/proxmox/tasks.c', 'clients/talos/talosctl.c', 'clients/tools.c',
+    'clients/proxmox/tasks.c', 'clients/s3/s3.c', 'clients/talos/streams.c', 'clients/talos/talosctl.c',
+    'clients/tools.c',
   ],
   'machines': [
     'machines/compare.c', 'machines/devices.c', 'machines/files.c', 'machines/firewall.c', 'machines/locate.c',
@@ -45,6 +46,7 @@ layers = {
   'flavors': [
     'flavors/flavors.c', 'flavors/talos/adopt.c', 'flavors/talos/config.c', 'flavors/talos/edits.c',
     'flavors/talos/image.c', 'flavors/talos/node.c', 'flavors/talos/secrets.c', 'flavors/talos/spec.c',
+    'flavors/talos/upgrade.c',
   ],
   'addons': [
     'addons/catalog.c', 'addons/credentials.c', 'addons/objects.c', 'addons/observe.c', 'addons/prepare.c',
@@ -52,15 +54,16 @@ layers = {
   ],
   'cluster': [
     'cluster/access.c', 'cluster/addons.c', 'cluster/adopt.c', 'cluster/allocate.c', 'cluster/apply.c',
-    'cluster/build.c', 'cluster/catalog.c', 'cluster/checks.c', 'cluster/describe.c', 'cluster/drain.c',
-    'cluster/etcd.c', 'cluster/fates.c', 'cluster/firewall.c', 'cluster/labels.c', 'cluster/observe.c',
-    'cluster/operations.c', 'cluster/plan.c', 'cluster/probes.c', 'cluster/runbook.c', 'cluster/status.c',
-    'cluster/steps_addons.c', 'cluster/steps_cluster.c', 'cluster/steps_node.c', 'cluster/upkeep.c',
-    'cluster/verify.c',
+    'cluster/build.c', 'cluster/catalog.c', 'cluster/certificates.c', 'cluster/checks.c', 'cluster/describe.c',
+    'cluster/drain.c', 'cluster/etcd.c', 'cluster/fates.c', 'cluster/firewall.c', 'cluster/labels.c',
+    'cluster/observe.c', 'cluster/operations.c', 'cluster/plan.c', 'cluster/probes.c', 'cluster/releases.c',
+    'cluster/restore.c', 'cluster/route.c', 'cluster/runbook.c', 'cluster/snapshots.c', 'cluster/status.c',
+    'cluster/steps_addons.c', 'cluster/steps_cluster.c', 'cluster/steps_node.c', 'cluster/steps_upgrade.c',
+    'cluster/upgrade.c', 'cluster/upkeep.c', 'cluster/verify.c',
   ],
   'app': [
-    'app/app.c', 'app/audit.c', 'app/clusters.c', 'app/draft.c', 'app/jobs.c', 'app/monitor.c', 'app/people.c',
-    'app/plans.c', 'app/secrets.c', 'app/sites.c',
+    'app/agenda.c', 'app/app.c', 'app/audit.c', 'app/clusters.c', 'app/draft.c', 'app/jobs.c', 'app/monitor.c',
+    'app/people.c', 'app/plans.c', 'app/recovery.c', 'app/secrets.c', 'app/sites.c',
   ],
   'api': [
     'api/dashboard.c', 'api/dispatch.c', 'api/events.c', 'api/openapi.c', 'api/respond.c', 'api/routes.c',
@@ -68,7 +71,7 @@ layers = {
   ],
   'cli': [
     'cli/cli.c', 'cli/client.c', 'cli/clusters.c', 'cli/commands.c', 'cli/follow.c', 'cli/jobs.c', 'cli/offline.c',
-    'cli/plans.c', 'cli/secrets.c', 'cli/serve.c', 'cli/sites.c', 'cli/terminal.c',
+    'cli/plans.c', 'cli/recovery.c', 'cli/secrets.c', 'cli/serve.c', 'cli/sites.c', 'cli/terminal.c',
   ],
 }
 

@@ -31,6 +31,10 @@ Addons addons_wanted(Arena *a, const Site *site, const Spec *spec);
 const Addon *addons_find(Addons addons, const char *name);
 /* The catalog's entry as written, or NULL. */
 json_t *addon_entry(Arena *a, const char *name);
+/* The catalog's {version, kubernetes: {first, last}} for that minor version of the chart, or NULL. */
+const json_t *addon_line(const char *name, int major, int minor);
+/* True too when the catalog does not know. */
+bool addon_supports(const char *name, const char *version, int kubernetes_minor);
 /* What the ledger keeps of an installed add-on, and compares the next plan with. `secrets` lists the stored ones. */
 json_t *addon_summary(Arena *a, const Addon *addon, const json_t *secrets);
 /* An Argo CD Application that installs the same chart with the same values. */

@@ -37,6 +37,8 @@ typedef struct {
     Error error;
     json_t *error_details; /* more members for the problem document */
     const char *target;    /* what a refusal is recorded against */
+    json_t *appointment;   /* the one that this call keeps */
+    Source download;       /* the answer's bytes, for a route that gives a file */
     bool session_changed;  /* `session` is new, or NULL after signing out */
 } Call;
 
@@ -55,7 +57,8 @@ UseCase list_secrets, put_secret, delete_secret, read_secret_output, show_applic
 UseCase show_schema, validate_definition, create_plan, show_plan, approve_plan;
 UseCase list_clusters, show_cluster, forget_cluster, read_credential, export_cluster, show_inventory, list_revisions,
     show_revision;
-UseCase list_jobs, show_job, cancel_job, retry_job, list_audit, verify_audit;
+UseCase show_versions, list_certificates, list_snapshots, download_snapshot, delete_snapshot, cancel_appointment;
+UseCase list_jobs, show_job, pause_job, resume_job, cancel_job, retry_job, list_audit, verify_audit;
 
 /* The job's events after `number`. When there are none, it waits a moment, and sets `ended` if none will come. */
 json_t *await_job_events(Arena *a, Call *call, int64_t number, bool wait, bool *ended);

@@ -70,6 +70,24 @@ json_t *talos_services(Arena *a, const TalosNode *node, Error *error);
 /* Succeeds only while that node's own member runs and has a leader. */
 bool talos_etcd_members(Arena *a, const TalosNode *node, EtcdMembers *members, Error *error);
 
+/* False too when that cannot be told. */
+bool talos_etcd_leads(Arena *a, const TalosNode *node, Error *error);
+/* These go to the Talos API directly, because talosctl keeps a snapshot in a plain file. */
+bool talos_etcd_snapshot(Arena *a, const TalosNode *node, Sink sink, Error *error);
+/* Uploads the snapshot, and founds etcd from it. ERROR_CONFLICT when the node has an etcd already. */
+bool talos_etcd_recover(Arena *a, const TalosNode *node, Source snapshot, Error *error);
+
+/* ---- S3 ---- */
+
+typedef struct {
+    const char *endpoint, *bucket, *region, *access_key;
+    const Secret *secret_key;
+    const atomic_bool *stop;
+} Bucket;
+
+bool s3_put_file(Arena *a, const Bucket *bucket, const char *key, const char *path, Error *error);
+bool s3_delete(Arena *a, const Bucket *bucket, const char *key, Error *error);
+
 /* ---- Kubernetes ---- */
 
 typedef struct Kube Kube;
@@ -82,6 +100,7 @@ typedef struct {
     const json_t *body;
     const char *content_type; /* JSON by default */
     bool metadata_only;
+    bool text; /* the answer is not JSON, and comes as a string */
 } KubeRequest;
 
 /* 404 is ERROR_NOT_FOUND and 429 ERROR_THROTTLED; an edit conflict or a server's trouble is ERROR_TRANSIENT. */

@@ -18,13 +18,19 @@ typedef enum {
     OPERATION_STOP,
     OPERATION_START,
     OPERATION_RESTART,
-    OPERATION_VERIFY
+    OPERATION_VERIFY,
+    OPERATION_ROLLBACK,
+    OPERATION_SNAPSHOT,
+    OPERATION_RESTORE
 } Operation;
 
 /* All that a plan is made from, besides the World. */
 typedef struct {
     Operation operation;
-    Strings chosen; /* UUIDs of the nodes to replace, or with OPERATION_RESTART to restart */
+    Strings chosen;         /* UUIDs of the nodes to replace, restart or roll back */
+    bool canary;            /* an upgrade pauses after its first node */
+    bool scheduled;         /* no person asked for it */
+    const json_t *snapshot; /* the one to restore */
     bool delete_foreign_volumes;
     CryptoKey seed; /* new UUIDs and MACs are derived from it, so that planning again gives the same ones */
     const Site *site;
@@ -42,6 +48,7 @@ typedef struct {
     json_t *kube;      /* its Kubernetes Node, or NULL */
     bool answers;      /* its system's API does, or it is Ready */
     bool in_etcd, etcd_healthy;
+    bool leads_etcd;       /* asked only before an upgrade */
     const char *unchecked; /* why a changed configuration could not be tried on it */
     bool config_needs_restart;
 } NodeFacts;
@@ -53,8 +60,9 @@ typedef struct {
     AddonFacts addons;
     Address own_address; /* from which Slipway reaches the nodes */
     bool site_firewall_off;
-    EtcdMembers etcd;    /* empty when no member answered */
-    Addresses answering; /* among the addresses that the plan could hand out */
+    EtcdMembers etcd;                         /* empty when no member answered */
+    Addresses answering;                      /* among the addresses that the plan could hand out */
+    Strings os_releases, kubernetes_releases; /* asked for only when an upgrade needs them, and empty if unknown */
     json_t *flavor_state;
     Problems findings; /* of checks that needed a program or the network */
 } World;
@@ -68,6 +76,39 @@ json_t *cluster_status(Arena *a, const Inputs *inputs, const World *world);
 
 /* Pure. Why the member may not be stopped, or removed, right now; NULL when it may. */
 const char *etcd_objection(Arena *a, EtcdMembers members, Strings healthy, const char *hostname, bool leaving);
+
+/* ---- The way from one set of versions to another. Pure. ---- */
+
+typedef struct {
+    enum { STAGE_OS, STAGE_KUBERNETES, STAGE_ADDON } kind;
+    const char *name, *from, *to;
+} Stage;
+typedef LIST(Stage) Stages;
+
+typedef struct {
+    const Flavor *flavor;
+    Stage os, kubernetes;
+    Stages addons;
+    Strings os_releases, kubernetes_releases; /* to pass through; of one minor version, the last listed is taken */
+} Journey;
+
+/* One minor version at a time, through supported combinations alone. An add-on's last step is left out unless
+   Kubernetes waits for it. Where no way exists, an error names the nearest version that can be reached. */
+Stages route_find(Arena *a, Journey journey, Problems *problems);
+
+/* {os, kubernetes}, each {current, newest, furthest}, and `limit`. What the internet does not tell is null. */
+json_t *cluster_versions(Arena *a, const Work *work);
+/* [{name, expires, renewal}]; with `live`, also those that must be asked for. */
+json_t *cluster_certificates(Arena *a, const Work *work, const Ledger *ledger, bool live);
+
+/* ---- etcd snapshots ---- */
+
+/* Reads all of it, and checks it against its own checksum and its row's. */
+bool snapshot_check(Arena *a, const Work *work, const Ledger *ledger, const json_t *snapshot, Error *error);
+bool snapshot_open(Arena *a, const Work *work, const Ledger *ledger, const json_t *snapshot, Source *source,
+                   Error *error);
+/* The same for a copy, given an export's secrets. */
+bool snapshot_open_copy(Arena *a, const char *path, const Secret *secrets, Source *source, Error *error);
 
 /* An admin's kubeconfig for the cluster's endpoint. */
 const Secret *cluster_kubeconfig(Arena *a, const Work *work, const Ledger *ledger, int64_t lifetime, Error *error);

@@ -17,11 +17,14 @@ typedef struct {
 
 typedef enum { CONFIGURE_DRY_RUN, CONFIGURE_LIVE, CONFIGURE_AT_NEXT_BOOT } ConfigureMode;
 
-/* The key of `settings` whose change needs another disk image. */
-#define SETTING_IMAGE "os.image"
+/* The keys of `settings` that only an upgrade changes. The first two make up the disk image. */
+#define SETTING_OS "os.version"
+#define SETTING_EXTENSIONS "os.extensions"
+#define SETTING_CONTROL_PLANE "kubernetes.controlPlane"
+#define SETTING_KUBELET "kubernetes.version"
 
 typedef struct {
-    const char *name;
+    const char *name, *title;
     const char *client_config_name; /* what users call the credential for the system's own API */
     int api_port;
     const Key *keys;
@@ -32,7 +35,11 @@ typedef struct {
     json_t *(*settings)(Arena *a, const Spec *spec, const Ledger *ledger, const NodeSpec *node);
     Image (*image)(Arena *a, const Site *site, const Spec *spec, const json_t *state);
 
+    /* Whether Slipway supports that system, and the system that Kubernetes. */
+    bool (*supports)(const char *os_version, int kubernetes_minor);
+
     /* ---- Building ---- */
+    bool (*releases)(Arena *a, const Work *work, Strings *versions, Error *error);
     /* Finds out what new nodes need, and keeps it in `state`, the ledger's `flavor`. */
     void (*prepare)(Arena *a, const Work *work, json_t *state, Problems *problems);
     const Secret *(*make_secrets)(Arena *a, const Tools *tools, Error *error);
@@ -50,6 +57,13 @@ typedef struct {
     bool (*upgrade)(Arena *a, Guest guest, Error *error);
     /* Whether its Kubernetes Node shows that it runs the definition's image. */
     bool (*runs_image)(Arena *a, Guest guest, const json_t *kube_node);
+    /* Restarts it into the system that it ran before its last upgrade. A second call would undo that. */
+    bool (*roll_back)(Arena *a, Guest guest, Error *error);
+    /* Has the node fetch what the definition's system, or else its Kubernetes, is installed from. */
+    bool (*fetch_images)(Arena *a, Guest guest, bool system, Error *error);
+    /* The objects that the system made at bootstrap, as the node's configuration now has them. */
+    json_t *(*manifests)(Arena *a, Guest guest, Error *error);
+    bool (*restart_kubelet)(Arena *a, Guest guest, Error *error);
     /* Founds etcd. Also true when this node has done so before. */
     bool (*bootstrap)(Arena *a, Guest guest, Error *error);
     /* Succeeds only while the node's own member is healthy. */
@@ -57,8 +71,18 @@ typedef struct {
     /* Removes the node's own member, or with `member_id` a dead one. */
     bool (*leave)(Arena *a, Guest guest, const char *member_id, Error *error);
 
+    bool (*leads)(Arena *a, Guest guest);
+    bool (*step_down)(Arena *a, Guest guest, Error *error);
+    bool (*snapshot)(Arena *a, Guest guest, Sink sink, Error *error);
+    /* Erases its etcd and containers, keeps its configuration and data disks, and turns it off. */
+    bool (*wipe)(Arena *a, Guest guest, Error *error);
+    /* Founds etcd from a snapshot. ERROR_CONFLICT when the node has an etcd already. */
+    bool (*recover)(Arena *a, Guest guest, Source snapshot, Error *error);
+
     /* ---- Credentials, minted from the cluster's authorities ---- */
     bool (*kubernetes_authority)(Arena *a, const Secret *secrets, Identity *authority, Error *error);
+    /* What each is called, to its PEM certificate. */
+    json_t *(*authorities)(Arena *a, const Secret *secrets);
     const Secret *(*client_config)(Arena *a, const Ledger *ledger, int64_t lifetime, Error *error);
     /* The version in a Kubernetes Node's `osImage`, or NULL. */
     const char *(*os_version)(Arena *a, const json_t *kube_node);
@@ -74,6 +98,8 @@ typedef struct {
 /* NULL for an unknown name. */
 const Flavor *flavor_find(const char *name);
 const Flavor *flavor_for_client_config(const char *client_config_name);
+/* From any flavor's secrets bundle. */
+bool flavors_kubernetes_authority(Arena *a, const Secret *secrets, Identity *authority, Error *error);
 /* `os.flavor`, and every flavor's own keys. */
 void flavors_add_keys(Arena *a, Keys *keys);
 /* Where nodes and users reach the Kubernetes API; NULL before its node has an address. */

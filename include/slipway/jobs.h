@@ -36,6 +36,8 @@ json_t *step_recall(const Step *step, const char *key);
 bool step_remember(Step *step, const char *key, json_t *value, Error *error);
 void step_log(Step *step, const char *format, ...) PRINTF(2, 3);
 
+/* Pauses the step's job, once, and ends the step. */
+StepResult step_pause_job(Step *step, const char *message);
 /* Ends the step well, with a finding that the job shows. A check that is not `applicable` neither passed nor failed. */
 StepResult step_conclude(Step *step, bool applicable, const char *format, ...) PRINTF(3, 4);
 /* `format` completes "waiting for …". */
@@ -73,6 +75,9 @@ void engine_pause(Engine *engine);
 void engine_submit(Engine *engine, int64_t job);
 /* For a job that is stored as cancelling. */
 void engine_cancel(Engine *engine, int64_t job);
+/* Stores it too, with a line in the job's log. A paused job ends the disruption that is under way, and starts no more.
+ */
+bool engine_set_paused(Engine *engine, int64_t job, bool paused, const char *message, Error *error);
 /* Does one piece of due work on this thread; false when there is none. */
 bool engine_run_one(Engine *engine);
 /* Waits until an event was stored after the count `seen`, and returns the new count. */

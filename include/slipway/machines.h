@@ -156,7 +156,8 @@ void placer_check_growth(Placer *placer, const NodeSpec *node, const Vm *vm, Adj
 
 /* ---- Steps ---- */
 
-/* What a step starts from. With a `uuid` argument it has a record, and `node` while the definition has that node. */
+/* What a step starts from. With a `uuid` argument it has a record, and `node` while the definition has that node.
+   With `versions`, its Spec is at those. */
 typedef struct {
     Step *step;
     Arena *arena;

@@ -125,12 +125,13 @@ typedef struct {
 
 typedef struct {
     const char *name, *site, *flavor, *os_version, *kubernetes_version;
-    const char *endpoint; /* only when the definition overrides it */
+    const char *kubelet_version; /* behind the control plane's only during an upgrade */
+    const char *endpoint;        /* only when the definition overrides it */
     bool protect, schedule_on_controlplane, check_addresses;
     Range subnet, node_range, load_balancer_range, pod_subnet, service_subnet;
     Address gateway, vip;
     Strings dns, ntp, api_names;
-    int64_t boot_timeout, ready_timeout, drain_timeout, shutdown_timeout, verify_timeout;
+    int64_t boot_timeout, ready_timeout, drain_timeout, shutdown_timeout, verify_timeout, upgrade_timeout;
     LIST(NodeSpec) nodes; /* the enabled ones */
     size_t controlplanes;
     json_t *json; /* normalised: itself a definition that gives the same Spec */
@@ -140,6 +141,8 @@ typedef struct {
 
 /* Reports every problem, and leaves bad values out. NULL only when the text is no YAML mapping at all. */
 Spec *spec_parse(Arena *a, const Grammar *grammar, const char *text, Problems *problems);
+/* The same cluster at other versions, as a stage of an upgrade has it: {os, controlPlane, kubelet}. */
+const Spec *spec_at(Arena *a, const Spec *spec, const json_t *versions);
 const NodeSpec *spec_node(const Spec *spec, const char *name);
 /* Where the node's value for a machine key is written: `defaults.memory`, `pools.work.memory`. */
 const char *node_key_path(Arena *a, const NodeSpec *node, const char *key);

@@ -113,7 +113,7 @@ typedef LIST(NodeRecord) NodeRecords;
 typedef struct {
     const char *cluster, *site;
     /* founder, bootstrapped, unverified, poweredOff, dismantling, proxmoxPools, releases, addons, manifests, flavor,
-     * endpoint, issued */
+     * endpoint, issued, previous, unconfirmed, restoring, snapshotEvery, snapshotTried */
     json_t *state;
     const Secret *secrets;
     /* While a node is being replaced, its old record comes before its new one. */
@@ -153,6 +153,31 @@ json_t *revision_get(Arena *a, Store *store, const char *cluster, int64_t number
 json_t *revisions_list(Arena *a, Store *store, const char *cluster, Error *error);
 bool revision_add(Store *store, const char *cluster, int64_t number, const char *author, const char *definition,
                   Error *error);
+
+/* ---- etcd snapshots. A row is what `details` holds, with its `id` and `created`. ---- */
+
+const char *snapshot_path(Arena *a, const Store *store, int64_t id);
+/* A new file for one that is being written. */
+const char *snapshot_draft_path(Arena *a, const Store *store);
+/* Takes the draft file in. */
+bool snapshot_add(Store *store, const char *cluster, const char *draft, const json_t *details, int64_t *id,
+                  Error *error);
+bool snapshot_update(Store *store, int64_t id, const json_t *details, Error *error);
+/* Newest first. */
+json_t *snapshots_list(Arena *a, Store *store, const char *cluster, Error *error);
+/* ID 0 is the newest. */
+json_t *snapshot_get(Arena *a, Store *store, const char *cluster, int64_t id, Error *error);
+/* ID 0 is all of them. Their files go at the next sweep. */
+bool snapshot_delete(Store *store, const char *cluster, int64_t id, Error *error);
+/* Removes files that have no row; with `drafts`, also those that are unfinished. Never inside a transaction. */
+void snapshots_sweep(Store *store, bool drafts);
+
+/* ---- Approved plans that wait for their window, one per cluster ---- */
+
+/* NULL removes it. */
+bool appointment_put(Store *store, const char *cluster, const json_t *content, Error *error);
+/* Each is {cluster, content}. */
+json_t *appointments_list(Arena *a, Store *store, Error *error);
 
 /* ---- Plans that wait for approval. They are dropped after a day. ---- */
 

@@ -17,11 +17,12 @@ static void declare_needs(Arena *a, Spec *spec, const Addon *addon)
 
 static void check_range(Arena *a, const Spec *spec, const Addon *addon, Problems *problems)
 {
-    Version kubernetes;
+    Version kubernetes, own;
     if (addon->handed_over || !version_parse(spec->kubernetes_version, &kubernetes) ||
-        problems_at(problems, "kubernetes.version") || !str_eq(addon->release.version, jstr(addon->entry, "version")))
+        problems_at(problems, "kubernetes.version") || !version_parse(addon->release.version, &own))
         return;
-    int first = (int)jint(addon->entry, "kubernetes.first"), last = (int)jint(addon->entry, "kubernetes.last");
+    const json_t *line = addon_line(addon->name, own.major, own.minor);
+    int first = (int)jint(line, "kubernetes.first"), last = (int)jint(line, "kubernetes.last");
     bool too_new = last && kubernetes.minor > last;
     if (kubernetes.minor < first || too_new)
         problem_add(problems, too_new ? SEVERITY_ERROR : SEVERITY_WARNING, "kubernetes.version",

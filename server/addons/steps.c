@@ -25,6 +25,7 @@ StepResult addon_install(Scope *scope, Kube *kube, const Addon *addon)
     Arena *a = scope->arena;
     HelmRelease release = addon->release;
     release.digest = jstr(scope->args, "digest");
+    release.version = jstr(scope->args, "version");
     if (!ensure_namespace(scope, kube, addon))
         return scope_error(scope);
     StepResult prepared = sync_objects(scope, kube, addon, "before");
@@ -174,7 +175,7 @@ StepResult addon_stop(Scope *scope, Kube *kube, const char *name)
             str_format(a, "/apis/apps/v1/namespaces/%s/%s", jstr(entry, "namespace"), json_string_value(workload));
         const json_t *stopped = kube_call(a, kube,
                                           (KubeRequest){"PATCH", path, jpack(a, "{s{si}}", "spec", "replicas", 0),
-                                                        "application/merge-patch+json", false},
+                                                        .content_type = "application/merge-patch+json"},
                                           &scope->error);
         if (!stopped && scope->error.kind != ERROR_NOT_FOUND) {
             step_log(scope->step, "%s cannot be stopped, and goes down with its nodes: %s", name, scope->error.message);

@@ -155,6 +155,11 @@ static int read_body(const Api *api, Connection *connection, Call *call, const R
     return call->body && schema_check(a, api->schemas, route->request, call->body, &call->error) ? 0 : 400;
 }
 
+static bool write_piece(void *connection, const char *data, size_t size)
+{
+    return mg_write(connection, data, size) == (int)size;
+}
+
 static void answer(Connection *connection, const Call *call, const Route *route, const json_t *result)
 {
     Arena *a = call->arena;
@@ -163,7 +168,13 @@ static void answer(Connection *connection, const Call *call, const Route *route,
             ? NULL
             : str_format(a, "Set-Cookie: " COOKIE "=%s; Path=/; Secure; HttpOnly; SameSite=Strict%s\r\n",
                          str_or(secret_reveal(call->session), ""), call->session ? "" : "; Max-Age=0");
-    if (route->response)
+    if (call->download.read) {
+        send_head(connection, 200, "application/octet-stream", call->download.size,
+                  "Content-Disposition: attachment\r\n");
+        /* The length that was promised tells the peer of a failure. */
+        if (!stream_copy(call->download, (Sink){write_piece, connection}))
+            mg_disable_connection_keep_alive(connection);
+    } else if (route->response)
         send_body(connection, route_status(route), "application/json", bytes_of(jdump(a, result)), cookie);
     else
         send_head(connection, route_status(route), NULL, 0, cookie);

@@ -29,8 +29,10 @@ static json_t *operation_of(Arena *a, const Route *route)
     json_t *success = jpack(a, "{ss}", "description", "Success");
     if (route->response || !route->handler)
         jset(success, "content",
-             route->handler ? content_of(a, "application/json", route->response)
-                            : jpack(a, "{s{}}", "text/event-stream"));
+             route->handler
+                 ? content_of(a, str_eq(route->response, "File") ? "application/octet-stream" : "application/json",
+                              route->response)
+                 : jpack(a, "{s{}}", "text/event-stream"));
     json_t *operation =
         jpack(a, "{ss ss ss sO s{sO s{ss sO}}}", "operationId", route->id, "summary", route->summary, "x-role",
               role_name(route->role), "parameters", parameters_of(a, route), "responses",

@@ -34,7 +34,7 @@ const Route routes[] = {
     {"POST",   "/validations",       ROLE_VIEWER,   validate_definition, "validate",         "Check a definition without looking at its site", NULL, "ValidationRequest", .response = "Validation"},
     {"POST",   "/plans",             ROLE_OPERATOR, create_plan,         "createPlan",       "Plan an operation against what exists; changes nothing", NULL, "PlanRequest", .response = "Plan"},
     {"GET",    "/plans/{id}",        ROLE_OPERATOR, show_plan,           "getPlan",          "Show a plan that waits for approval", .response = "Plan"},
-    {"POST",   "/plans/{id}/approval", ROLE_OPERATOR, approve_plan,      "approvePlan",      "Start the plan's job, unless the plan has gone stale", "plan.approve", "Approval", "StartedJob", .status = 202},
+    {"POST",   "/plans/{id}/approval", ROLE_OPERATOR, approve_plan,      "approvePlan",      "Start the plan's job, now or in a window, unless the plan has gone stale", "plan.approve", "Approval", "StartedJob", .status = 202},
 
     {"GET",    "/clusters",          ROLE_VIEWER,   list_clusters,       "listClusters",     "List clusters as last checked", .response = "Cluster[]"},
     {"GET",    "/clusters/{name}",   ROLE_VIEWER,   show_cluster,        "getCluster",       "Check a cluster now: health, nodes and drift", .response = "Cluster", .query = "cached"},
@@ -42,6 +42,12 @@ const Route routes[] = {
     {"GET",    "/clusters/{name}/credentials/{kind}", ROLE_ADMIN, read_credential, "getCredential", "Mint an admin kubeconfig or talosconfig", "credential.read", .response = "Credential", .query = "days"},
     {"GET",    "/clusters/{name}/outputs/{kind}", ROLE_ADMIN, read_secret_output, "getSecretOutput", "Read a secret output, such as Argo CD's first password", "credential.read", .response = "Output"},
     {"GET",    "/clusters/{name}/addons/{kind}/application", ROLE_OPERATOR, show_application, "getApplication", "An Argo CD Application that takes an add-on over", .response = "Object"},
+    {"GET",    "/clusters/{name}/versions", ROLE_VIEWER, show_versions,  "getVersions",      "Newer versions, and how far the cluster can go", .response = "Versions"},
+    {"GET",    "/clusters/{name}/certificates", ROLE_VIEWER, list_certificates, "listCertificates", "When each certificate expires", .response = "Expiry[]"},
+    {"GET",    "/clusters/{name}/snapshots", ROLE_VIEWER, list_snapshots, "listSnapshots",   "List etcd snapshots, newest first", .response = "Snapshot[]"},
+    {"GET",    "/clusters/{name}/snapshots/{id}", ROLE_ADMIN, download_snapshot, "downloadSnapshot", "A snapshot as etcd wrote it; 0 is the newest", "snapshot.read", .response = "File"},
+    {"DELETE", "/clusters/{name}/snapshots/{id}", ROLE_ADMIN, delete_snapshot, "deleteSnapshot", "Delete a snapshot, but not its copy", .action = "snapshot.delete"},
+    {"DELETE", "/clusters/{name}/scheduled", ROLE_OPERATOR, cancel_appointment, "unschedule", "Drop the plan that waits for its window", .action = "plan.unschedule"},
     {"GET",    "/clusters/{name}/export", ROLE_ADMIN, export_cluster,    "exportCluster",    "The definition, secrets and machine configurations", "cluster.export", .response = "Export"},
     {"GET",    "/clusters/{name}/inventory", ROLE_VIEWER, show_inventory, "getInventory",    "An Ansible inventory with a group per pool", .response = "Object"},
     {"GET",    "/clusters/{name}/revisions", ROLE_VIEWER, list_revisions, "listRevisions",   "List the definition's revisions, newest first", .response = "Revision[]"},
@@ -49,7 +55,9 @@ const Route routes[] = {
 
     {"GET",    "/jobs",              ROLE_VIEWER,   list_jobs,           "listJobs",         "List jobs, newest first", .response = "Job[]", .query = "cluster before limit"},
     {"GET",    "/jobs/{id}",         ROLE_VIEWER,   show_job,            "getJob",           "Show a job with its steps", .response = "Job"},
-    {"GET",    "/jobs/{id}/events",  ROLE_VIEWER,   NULL,                "streamJobEvents",  "Server-sent events `log`, `step` and `end`; resumes with Last-Event-ID", .query = "after follow"},
+    {"GET",    "/jobs/{id}/events",  ROLE_VIEWER,   NULL,                "streamJobEvents",  "Server-sent events `log`, `step`, `state` and `end`; resumes with Last-Event-ID", .query = "after follow"},
+    {"POST",   "/jobs/{id}/pause",   ROLE_OPERATOR, pause_job,           "pauseJob",         "Let a job end the disruption that is under way, and start no more", "job.pause", .response = "Job"},
+    {"POST",   "/jobs/{id}/resume",  ROLE_OPERATOR, resume_job,          "resumeJob",        "Resume a paused job", "job.resume", .response = "Job"},
     {"POST",   "/jobs/{id}/cancel",  ROLE_OPERATOR, cancel_job,          "cancelJob",        "Stop a job from starting more steps", "job.cancel", .response = "Job", .status = 202},
     {"POST",   "/jobs/{id}/retry",   ROLE_OPERATOR, retry_job,           "retryJob",         "Plan a failed or cancelled job again from what exists, and run that", "job.retry", .response = "StartedJob", .status = 202},
 

@@ -98,6 +98,7 @@ SiteRequest:
       properties:
         imageFactory: &url {type: string, maxLength: 500, pattern: "^https?://[A-Za-z0-9.-]+(:[0-9]+)?(/[A-Za-z0-9._~%/-]*)?$", description: "an http or https URL without a user name or a query"}
         charts: *url
+        kubernetesReleases: *url
 AddonToken:
   type: object
   additionalProperties: false
@@ -156,12 +157,13 @@ PlanRequest:
   type: object
   additionalProperties: false
   properties:
-    operation: {type: string, enum: [apply, adopt, recreate, destroy, stop, start, restart, verify], description: "apply (the default), adopt, recreate, destroy, stop, start, restart or verify"}
+    operation: {type: string, enum: [apply, adopt, recreate, destroy, stop, start, restart, verify, rollback, snapshot, restore], description: "apply (the default), adopt, recreate, destroy, stop, start, restart, verify, rollback, snapshot or restore"}
+    snapshot: {type: integer, minimum: 1, description: "the number of the snapshot to restore, or left out for the newest"}
     definition: {type: string, description: "YAML or JSON as text; without it the cluster's stored one is used"}
     cluster: *name
     revision: {type: integer, minimum: 1, description: "the number of a stored revision to plan instead of the newest"}
     baseRevision: {type: integer, minimum: 0, description: "the revision that was edited, or 0 for a new cluster; any other newest one is a conflict"}
-    nodes: {type: array, maxItems: 1000, items: {type: string, maxLength: 100}, description: "the names of nodes to replace (apply) or restart (restart)"}
+    nodes: {type: array, maxItems: 1000, items: {type: string, maxLength: 100}, description: "the names of nodes to replace (apply), restart or roll back"}
     deleteForeignVolumes: {type: boolean, description: "true to let volumes that Slipway did not make go with a deleted VM"}
     adopt:
       type: object
@@ -205,8 +207,23 @@ Approval:
   additionalProperties: false
   properties:
     allowDestroy: {type: boolean, description: "true for a plan that deletes or replaces nodes"}
-    confirm: {type: string, description: "the cluster's name, to destroy or recreate it"}
-StartedJob: {type: object, required: [job], properties: {job: {type: integer}}}
+    canary: {type: boolean, description: "true to pause an upgrade after its first node"}
+    confirm: {type: string, description: "the cluster's name, to destroy, recreate or restore it"}
+    window:
+      type: object
+      additionalProperties: false
+      required: [start, length]
+      properties:
+        start: {type: string, maxLength: 40, pattern: "T.*(Z|[+-][0-9]{2}:[0-9]{2})$", description: "a time with its zone, such as 2027-01-09T02:00:00Z"}
+        length: {type: string, maxLength: 20, description: "a duration such as 2h"}
+Appointment: &appointment
+  type: [object, "null"]
+  required: [state, start, end, by, summary, job, reason]
+  properties: {state: {enum: [waiting, started, refused]}, start: *time, end: *time, by: {type: string}, summary: {type: string}, job: {type: [integer, "null"]}, reason: *optionalText}
+StartedJob:
+  type: object
+  required: [job]
+  properties: {job: {type: [integer, "null"], description: null when it waits for a window}, scheduled: *appointment}
 
 Cluster:
   type: object
@@ -224,6 +241,8 @@ Cluster:
     osVersion: {type: string}
     kubernetesVersion: {type: string}
     outputs: {type: object}
+    scheduled: *appointment
+    lastSnapshot: *optionalTime
     secretOutputs: {type: array, items: {type: string}}
     addons:
       type: array
@@ -243,6 +262,7 @@ Cluster:
           state: {enum: [ready, not-ready, starting, pending, stopped, missing, unknown]}
           osVersion: *optionalText
           kubernetesVersion: *optionalText
+          canRollBack: {type: boolean}
 Confirmation:
   type: object
   additionalProperties: false
@@ -256,6 +276,22 @@ Credential:
   required: [kind, expires, content]
   properties: {kind: {type: string}, expires: *time, content: {type: string}}
 Output: {type: object, required: [name, value], properties: {name: {type: string}, value: {type: string}}}
+Versions:
+  type: object
+  required: [os, kubernetes, limit]
+  properties:
+    os: &span {type: object, required: [name, current, newest, furthest], properties: {name: {type: string}, current: {type: string}, newest: *optionalText, furthest: {type: string}}}
+    kubernetes: *span
+    limit: *optionalText
+Expiry:
+  type: object
+  required: [name, expires, state, renewal]
+  properties: {name: {type: string}, expires: *time, state: {enum: [valid, expiring, expired]}, renewal: {type: string}}
+Snapshot:
+  type: object
+  required: [id, created, reason, size, sha256, node, osVersion, kubernetesVersion, copy]
+  properties: {id: {type: integer}, created: *time, reason: {enum: [manual, scheduled, upgrade]}, size: {type: integer}, sha256: {type: string}, copy: *optionalText}
+File: {type: string, contentMediaType: application/octet-stream}
 Export:
   type: object
   required: [files]
@@ -289,7 +325,7 @@ Job:
     id: {type: integer}
     cluster: *name
     kind: {type: string}
-    state: {enum: [running, cancelling, succeeded, failed, cancelled]}
+    state: {enum: [running, paused, cancelling, succeeded, failed, cancelled]}
     actor: {type: string}
     revision: {type: integer}
     created: *time

@@ -97,6 +97,8 @@ static void close_job(void *app, void *work)
 {
     AUTO_ERROR error = {0};
     check_cluster(app, ((const Work *)work)->spec->name, &error);
+    snapshots_sweep(((App *)app)->store, false);
+    agenda_wake(app);
 }
 
 static void join_monitor(void *object)
@@ -106,14 +108,37 @@ static void join_monitor(void *object)
     pthread_join(app->monitor, NULL);
 }
 
+static void join_timekeeper(void *object)
+{
+    App *app = object;
+    app_interrupt(app);
+    pthread_join(app->timekeeper, NULL);
+}
+
+bool app_wait(App *app, int64_t pause, bool wakes)
+{
+    int64_t end = time_steady() + pause;
+    struct timespec until = {end / SECOND, end % SECOND * 1000000};
+    pthread_mutex_lock(&app->lock);
+    while (!app->tools.stop && time_steady() < end && !(wakes && app->agenda_changed))
+        pthread_cond_clockwait(&app->interrupted, &app->lock, CLOCK_MONOTONIC, &until);
+    app->agenda_changed = app->agenda_changed && !wakes;
+    pthread_mutex_unlock(&app->lock);
+    return !app->tools.stop;
+}
+
 bool app_start(App *app, Error *error)
 {
+    snapshots_sweep(app->store, true);
     EngineOptions options = {app->store, cluster_step_kinds(app->arena), WORKERS, app, read_clock, open_job, close_job};
     if (!(app->engine = engine_start(app->arena, &options, error)))
         return false;
     if (pthread_create(&app->monitor, NULL, monitor_clusters, app) != 0)
         return fail(error, ERROR_INTERNAL, "Cannot start a thread.");
     arena_defer(app->arena, join_monitor, app);
+    if (pthread_create(&app->timekeeper, NULL, keep_agenda, app) != 0)
+        return fail(error, ERROR_INTERNAL, "Cannot start a thread.");
+    arena_defer(app->arena, join_timekeeper, app);
     return true;
 }
 

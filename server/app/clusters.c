@@ -8,6 +8,7 @@ static json_t *present(Call *call, const char *name)
 {
     Arena *a = call->arena;
     json_t *clusters = clusters_list(a, call->app->store, name, &call->error);
+    const json_t *appointments = appointments_list(a, call->app->store, &call->error);
     each_json(cluster, clusters) {
         json_t *job = latest_job(a, call->app->store, jstr(cluster, "name"), &call->error);
         if (!job)
@@ -18,6 +19,7 @@ static json_t *present(Call *call, const char *name)
         jmerge(cluster, jget(cluster, "status"));
         json_object_del(cluster, "status");
         jset(cluster, "job", job);
+        jset(cluster, "scheduled", appointment_of(a, appointments, jstr(cluster, "name")));
         /* What a job has yet to do is not drift. */
         if (job_is_unfinished(job))
             jmerge(cluster, jpack(a, "{s[] s[]}", "drift", "problems"));
@@ -41,7 +43,7 @@ json_t *show_cluster(Call *call)
     return json_array_get(clusters, 0);
 }
 
-json_t *forget_cluster(Call *call)
+static json_t *drop_cluster(Call *call)
 {
     Store *store = call->app->store;
     AUTO_TRANSACTION transaction = transaction_begin(store);
@@ -55,8 +57,8 @@ json_t *forget_cluster(Call *call)
         return NULL;
     }
     if (!str_eq(jstr(call->body, "confirm"), call->name)) {
-        error_set(&call->error, ERROR_CONFLICT, "Forgetting %s deletes Slipway's copy of its keys. Its VMs stay.",
-                  call->name);
+        error_set(&call->error, ERROR_CONFLICT,
+                  "Forgetting %s deletes Slipway's copy of its keys, and its snapshots. Its VMs stay.", call->name);
         error_set_hint(&call->error, "Export it first, then confirm with its name (--confirm NAME).");
         return NULL;
     }
@@ -71,7 +73,14 @@ json_t *forget_cluster(Call *call)
                                                            : NULL;
 }
 
-static const Ledger *open_cluster(Call *call, Work *work, const char **definition)
+json_t *forget_cluster(Call *call)
+{
+    json_t *left = drop_cluster(call);
+    snapshots_sweep(call->app->store, false);
+    return left;
+}
+
+const Ledger *open_cluster(Call *call, Work *work, const char **definition)
 {
     *definition = jstr(revision_get(call->arena, call->app->store, call->name, 0, &call->error), "definition");
     if (!*definition || !work_open_definition(call->app, call->arena, *definition, work, &call->error))

@@ -3,8 +3,8 @@
 
 #include <inttypes.h>
 
-static const char *const operation_names[] = {"apply", "adopt", "recreate", "destroy",
-                                              "stop",  "start", "restart",  "verify"};
+static const char *const operation_names[] = {"apply",   "adopt",  "recreate", "destroy",  "stop",   "start",
+                                              "restart", "verify", "rollback", "snapshot", "restore"};
 
 json_t *latest_job(Arena *a, Store *store, const char *cluster, Error *error)
 {
@@ -73,8 +73,8 @@ static bool choose_nodes(Arena *a, Draft *draft, Error *error)
         jset(draft->request, "uuids", uuids);
     }
     draft->inputs.chosen = jstrings(a, jget(draft->request, "uuids"));
-    return draft->inputs.operation != OPERATION_RESTART || draft->inputs.chosen.count ||
-           fail(error, ERROR_INVALID, "Name the nodes to restart.");
+    bool needs_nodes = draft->inputs.operation == OPERATION_RESTART || draft->inputs.operation == OPERATION_ROLLBACK;
+    return !needs_nodes || draft->inputs.chosen.count || fail(error, ERROR_INVALID, "Name the nodes.");
 }
 
 static bool read_stored(App *app, Arena *a, Draft *draft, Error *error)
@@ -101,6 +101,11 @@ static bool read_stored(App *app, Arena *a, Draft *draft, Error *error)
         if (revision && !jint(draft->request, "baseRevision"))
             error_set(error, ERROR_CONFLICT, "There is already a cluster named %s.", draft->cluster);
         return fail_hint(error, "Nothing was changed. Look at its newest revision, and make your edit on top of it.");
+    }
+    if (inputs->operation == OPERATION_RESTORE) {
+        if (!(inputs->snapshot = snapshot_get(a, app->store, draft->cluster, jint(draft->request, "snapshot"), error)))
+            return false;
+        jset(draft->request, "snapshot", jget(inputs->snapshot, "id"));
     }
     return inputs->ledger && (inputs->secrets = stored_secrets_list(a, app->store, error)) &&
            (draft->latest_job = latest_job(a, app->store, draft->cluster, error)) &&
@@ -145,6 +150,8 @@ bool draft_plan(App *app, Arena *a, const json_t *request, Draft *draft, Error *
         jset_str(draft->request, "seed", random_hex(a, CRYPTO_KEY_SIZE));
     inputs->seed = key_derive(&(CryptoKey){{0}}, jstr(draft->request, "seed"));
     inputs->delete_foreign_volumes = jbool(request, "deleteForeignVolumes");
+    inputs->canary = jbool(request, "canary");
+    inputs->scheduled = jbool(request, "scheduled");
     if (!choose_definition(app, a, draft, error))
         return false;
 
@@ -184,7 +191,9 @@ json_t *draft_to_json(Arena *a, const Draft *draft)
     return jpack(a, "{sn ss? sO sI sb ss ss sb sO sO}", "id", "cluster", draft->cluster, "operation",
                  jget(draft->request, "operation"), "baseRevision", (json_int_t)draft->revision, "definitionChanged",
                  draft->definition_changed, "definition", draft->definition, "summary",
-                 draft->inputs.operation == OPERATION_VERIFY ? "Checks only" : plan_summary(a, plan), "destructive",
-                 destructive, "changes", plan_changes_to_json(a, plan), "problems",
+                 draft->inputs.operation == OPERATION_VERIFY     ? "Checks only"
+                 : draft->inputs.operation == OPERATION_SNAPSHOT ? "A snapshot of etcd"
+                                                                 : plan_summary(a, plan),
+                 "destructive", destructive, "changes", plan_changes_to_json(a, plan), "problems",
                  problems_to_json(a, &plan->problems));
 }

@@ -22,10 +22,11 @@ struct App {
     pthread_mutex_t lock; /* for the members below */
     pthread_cond_t interrupted;
     LIST(Connection) connections;
+    bool agenda_changed;
     json_t *failed_sign_ins; /* by address */
 
     pthread_mutex_t hashing; /* one password at a time, which bounds Argon2's memory */
-    pthread_t monitor;
+    pthread_t monitor, timekeeper;
 };
 
 bool call_audit(Call *call, const char *target, json_t *details);
@@ -63,6 +64,21 @@ json_t *draft_save(Call *call, const Draft *draft);
 json_t *draft_start(Call *call, const Draft *draft, int64_t plan, json_t *details);
 /* Refuses, with the draft as the plan to look at instead. */
 json_t *refuse_as_stale(Call *call, const Draft *draft, const char *message);
+
+/* Plans a saved plan again, and starts its job if it would still do the same. */
+json_t *start_saved_plan(Call *call, json_t *saved, int64_t id, json_t *details);
+/* The stored definition's Work, and the ledger, of the cluster that the path names. */
+const Ledger *open_cluster(Call *call, Work *work, const char **definition);
+
+/* ---- agenda.c: what is due at a time ---- */
+
+json_t *make_appointment(Call *call, json_t *saved);
+/* What the API shows of the cluster's, or JSON null. */
+json_t *appointment_of(Arena *a, const json_t *appointments, const char *cluster);
+void agenda_wake(App *app);
+void *keep_agenda(void *app);
+/* Until the time has passed or, with `wakes`, the agenda changes. False when the server stops. */
+bool app_wait(App *app, int64_t pause, bool wakes);
 
 /* Looks at the cluster now, and stores its health and drift. */
 bool check_cluster(App *app, const char *name, Error *error);

@@ -71,6 +71,32 @@ static bool store_cancellation(Call *call)
            call_commit(call, &transaction, call->target, jpack(a, "{sI}", "job", (json_int_t)call->id), json_null());
 }
 
+static json_t *set_paused(Call *call, bool paused)
+{
+    Arena *a = call->arena;
+    AUTO_TRANSACTION transaction = transaction_begin(call->app->store);
+    call->target = jstr(job_get(a, call->app->store, call->id, &call->error), "cluster");
+    const char *message =
+        str_format(a,
+                   paused ? "%s paused the job. It ends the disruption that is under way, and starts no more."
+                          : "%s resumed the job.",
+                   call->caller.user);
+    return call->target && engine_set_paused(call->app->engine, call->id, paused, message, &call->error)
+               ? call_commit(call, &transaction, call->target, jpack(a, "{sI}", "job", (json_int_t)call->id),
+                             job_get(a, call->app->store, call->id, &call->error))
+               : NULL;
+}
+
+json_t *pause_job(Call *call)
+{
+    return set_paused(call, true);
+}
+
+json_t *resume_job(Call *call)
+{
+    return set_paused(call, false);
+}
+
 json_t *cancel_job(Call *call)
 {
     if (!store_cancellation(call))
@@ -102,11 +128,17 @@ static json_t *retry_request(Call *call, const json_t *job, const json_t *conten
     if (!ledger)
         return NULL;
     const char *operation = jstr(job, "kind");
-    /* Once the old cluster is gone, or the adopted one is on record, what is left is an ordinary apply. */
-    if (str_eq(operation, "adopt") || (str_eq(operation, "recreate") && !jbool(ledger->state, "dismantling")))
+    /* Once the old cluster is gone, the adopted one on record or etcd restored, what is left is an ordinary apply. */
+    const json_t *steps = job_steps(a, call->app->store, call->id, &call->error),
+                 *pause = jfind(steps, "kind", "job.pause");
+    bool restored = str_eq(jstr(jfind(steps, "kind", "restore.settle"), "state"), "done");
+    if (str_eq(operation, "adopt") || restored ||
+        (str_eq(operation, "recreate") && !jbool(ledger->state, "dismantling")))
         operation = "apply";
-    return jpack(a, "{ss ss sO* sO*}", "operation", operation, "cluster", ledger->cluster, "uuids",
-                 jget(content, "request.uuids"), "deleteForeignVolumes", jget(content, "request.deleteForeignVolumes"));
+    return jpack(a, "{ss sb sO* ss sO* sO*}", "operation", operation, "canary",
+                 pause && !str_eq(jstr(pause, "state"), "done"), "snapshot", jget(content, "request.snapshot"),
+                 "cluster", ledger->cluster, "uuids", jget(content, "request.uuids"), "deleteForeignVolumes",
+                 jget(content, "request.deleteForeignVolumes"));
 }
 
 json_t *retry_job(Call *call)

@@ -74,6 +74,12 @@ static bool is_still_current(Call *call, const Draft *draft)
         call_set_code(call, "job-running");
         return fail_hint(&call->error, "Wait for it to end, or cancel it.");
     }
+    if (call->appointment &&
+        jint(jfind(appointments_list(call->arena, call->app->store, &call->error), "cluster", draft->cluster),
+             "content.start") != jint(call->appointment, "start")) {
+        call_set_code(call, "job-running");
+        return fail(&call->error, ERROR_CONFLICT, "It is no longer scheduled.");
+    }
     /* Forgetting a cluster is the one change that is no job. */
     return !draft->revision ||
            revision_get(call->arena, call->app->store, draft->cluster, draft->revision, &call->error);
@@ -105,6 +111,9 @@ static bool store_job(Call *call, const Draft *draft, int64_t plan, json_t *deta
          !revision_add(store, draft->cluster, job.revision, job.actor, draft->definition, &call->error)) ||
         !job_add(store, &job, id, &call->error) || !saved_plan_delete(store, plan, &call->error))
         return false;
+    jmerge(call->appointment, jpack(a, "{ss sI}", "state", "started", "job", (json_int_t)*id));
+    if (call->appointment && !appointment_put(store, draft->cluster, call->appointment, &call->error))
+        return false;
     jmerge(details, jpack(a, "{sI sI ss ss}", "job", (json_int_t)*id, "revision", (json_int_t)job.revision, "operation",
                           job.kind, "summary", job.summary));
     return call_commit(call, &transaction, draft->cluster, details, details);
@@ -122,27 +131,25 @@ json_t *draft_start(Call *call, const Draft *draft, int64_t plan, json_t *detail
 
 static bool has_consent(Call *call, const json_t *view)
 {
-    bool whole = str_matches(jstr(view, "operation"), "^(destroy|recreate)$");
+    bool whole = str_matches(jstr(view, "operation"), "^(destroy|recreate|restore)$");
     if (whole ? str_eq(jstr(call->body, "confirm"), jstr(view, "cluster"))
               : !jbool(view, "destructive") || jbool(call->body, "allowDestroy"))
         return true;
     call_set_code(call, "consent-required");
     error_set(&call->error, ERROR_CONFLICT,
-              whole ? "This deletes every node of %s." : "This plan deletes or replaces nodes or data of %s.",
+              str_eq(jstr(view, "operation"), "restore") ? "This replaces all that Kubernetes holds on %s."
+              : whole                                    ? "This deletes every node of %s."
+                                                         : "This plan deletes or replaces nodes or data of %s.",
               jstr(view, "cluster"));
     return fail_hint(&call->error, "%s",
                      whole ? "Confirm it with the cluster's name (--confirm NAME)."
                            : "Agree to that separately (--allow-destroy).");
 }
 
-json_t *approve_plan(Call *call)
+json_t *start_saved_plan(Call *call, json_t *saved, int64_t id, json_t *details)
 {
     Arena *a = call->arena;
-    json_t *saved = saved_plan_get(a, call->app->store, call->id, &call->error), *view = jget(saved, "view"),
-           *request = jget(saved, "request");
-    call->target = jstr(view, "cluster");
-    if (!saved || !has_consent(call, view))
-        return NULL;
+    json_t *view = jget(saved, "view"), *request = jget(saved, "request");
     jset(request, "baseRevision", jget(view, "baseRevision"));
     Draft draft;
     if (!draft_plan(call->app, a, request, &draft, &call->error))
@@ -152,5 +159,17 @@ json_t *approve_plan(Call *call)
          !json_equal(plan_changes_to_json(a, &draft.plan), jget(view, "changes"))))
         return refuse_as_stale(call, &draft,
                                "Things have changed since this plan was made, and it would now do something else.");
-    return draft_start(call, &draft, call->id, jpack(a, "{sI}", "plan", (json_int_t)call->id));
+    return draft_start(call, &draft, id, details);
+}
+
+json_t *approve_plan(Call *call)
+{
+    json_t *saved = saved_plan_get(call->arena, call->app->store, call->id, &call->error);
+    call->target = jstr(saved, "view.cluster");
+    if (!saved || !has_consent(call, jget(saved, "view")))
+        return NULL;
+    jset(saved, "request.canary", jget(call->body, "canary"));
+    return jget(call->body, "window")
+               ? make_appointment(call, saved)
+               : start_saved_plan(call, saved, call->id, jpack(call->arena, "{sI}", "plan", (json_int_t)call->id));
 }

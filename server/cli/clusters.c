@@ -32,6 +32,11 @@ int run_cluster_show(Cli *cli)
         putchar('\n');
         print_table(a, jget(cluster, "addons"), "ADD-ON=name STATE=state VERSION=version NAMESPACE=namespace", "");
     }
+    const json_t *scheduled = jget(cluster, "scheduled");
+    if (jstr(scheduled, "state"))
+        say("\n%s scheduled a plan (%s) for %s to %s: %s. %s", jstr(scheduled, "by"), jstr(scheduled, "summary"),
+            jstr(scheduled, "start"), jstr(scheduled, "end"), jstr(scheduled, "state"),
+            str_or(jstr(scheduled, "reason"), ""));
     if (jcount(cluster, "drift")) {
         say("\nIt differs from its definition. `slipway apply %s` would:", jstr(cluster, "name"));
         print_changes(a, jget(cluster, "drift"));

@@ -9,7 +9,7 @@ static const int64_t patience = 10 * MINUTE;
 typedef struct {
     Cli *cli;
     Show show;
-    bool live, ended;
+    bool live, ended, paused;
     json_t *steps;
     Buffer pending; /* the stream since its last whole event */
     int64_t last_event, started, last_drawn;
@@ -71,7 +71,8 @@ static void draw(Follower *follower)
     for (size_t i = 0; i < shown.count && (int)i < room; i++, follower->rows_drawn++)
         buffer_printf(&screen, "%s\033[K\n", row_of(a, follower, shown.items[i], width));
     printf("%s%d of %zu steps, %s\033[K\n\033[J", buffer_text(&screen), done, json_array_size(follower->steps),
-           duration_format(a, time_steady() - follower->started));
+           follower->paused && !follower->ended ? "paused until `slipway job resume`"
+                                                : duration_format(a, time_steady() - follower->started));
     fflush(stdout);
     follower->last_drawn = time_steady();
 }
@@ -107,6 +108,8 @@ static void take_event(Follower *follower, const char *text)
         json_array_set(follower->steps, (size_t)jint(data, "id") - 1, data);
     else if (str_eq(type, "log") && !follower->live && follower->show != SHOW_NOTHING)
         print_line(follower, data);
+    else if (str_eq(type, "state"))
+        follower->paused = str_eq(jstr(data, "state"), "paused");
     else if (str_eq(type, "end"))
         follower->ended = true;
 }
@@ -209,8 +212,13 @@ int report_started(Cli *cli, const json_t *started)
     if (!started)
         return EXIT_FAILURE;
     int64_t id = jint(started, "job");
-    if (option(cli, "detach") && cli->json)
+    if ((option(cli, "detach") || !id) && cli->json)
         return print_json(started);
+    if (!id) {
+        say("It starts at %s if it would then still do the same, and pauses at %s.", jstr(started, "scheduled.start"),
+            jstr(started, "scheduled.end"));
+        return EXIT_SUCCESS;
+    }
     if (!cli->json)
         say(option(cli, "detach") ? "Job %" PRId64 " has started."
                                   : "Job %" PRId64 " has started. It goes on if you leave.",

@@ -53,6 +53,26 @@ int run_job_cancel(Cli *cli)
     return EXIT_SUCCESS;
 }
 
+static int set_paused(Cli *cli, const char *verb, const char *outcome)
+{
+    int64_t id;
+    json_t *job = read_id(cli, &id) ? api_call(cli, "POST", NULL, "/jobs/%" PRId64 "/%s", id, verb) : NULL;
+    if (!job || cli->json)
+        return print_json(job);
+    say("Job %" PRId64 " %s.", id, outcome);
+    return EXIT_SUCCESS;
+}
+
+int run_job_pause(Cli *cli)
+{
+    return set_paused(cli, "pause", "is paused. A node that is being disrupted is first brought back");
+}
+
+int run_job_resume(Cli *cli)
+{
+    return set_paused(cli, "resume", "goes on");
+}
+
 int run_job_retry(Cli *cli)
 {
     int64_t id;

@@ -9,7 +9,7 @@ void print_plan(Cli *cli, const json_t *plan)
 {
     Arena *a = cli->arena;
     const char *file = option(cli, "file");
-    if (jget(plan, "id") && !str_eq(jstr(plan, "operation"), "verify")) {
+    if (jget(plan, "id") && !str_matches(jstr(plan, "operation"), "^(verify|snapshot)$")) {
         print_changes(a, jget(plan, "changes"));
         if (jcount(plan, "changes"))
             say("\nPlan for %s: %s.", jstr(plan, "cluster"), jstr(plan, "summary"));
@@ -33,7 +33,8 @@ static json_t *build_request(Cli *cli, const char *operation)
                             argument(cli, 0), "deleteForeignVolumes", option(cli, "delete-foreign-volumes") != NULL);
     if (cli->arguments.count > 1)
         jset(request, "nodes", jarray_of(a, (Strings){cli->arguments.items + 1, cli->arguments.count - 1, 0}));
-    return !cli->error.kind && option_number(cli, "revision", request, "revision") &&
+    return !cli->error.kind && option_number(cli, "snapshot", request, "snapshot") &&
+                   option_number(cli, "revision", request, "revision") &&
                    option_number(cli, "base-revision", request, "baseRevision")
                ? request
                : NULL;
@@ -83,7 +84,7 @@ static json_t *gather_consent(Cli *cli, const json_t *plan)
     if (!isatty(STDIN_FILENO) || cli->json) {
         error_set(&cli->error, ERROR_INVALID, "Nothing was changed, because there is no terminal to ask on.");
         error_set_hint(&cli->error, "Add %s to go ahead.",
-                       str_matches(jstr(plan, "operation"), "^(destroy|recreate)$")
+                       str_matches(jstr(plan, "operation"), "^(destroy|recreate|restore)$")
                            ? str_format(a, "--confirm %s", name)
                            : "--yes");
         return NULL;
@@ -98,9 +99,23 @@ static json_t *gather_consent(Cli *cli, const json_t *plan)
     return NULL;
 }
 
+/* JSON null when none is asked for. */
+static json_t *read_window(Cli *cli)
+{
+    int64_t start;
+    if (!option(cli, "at") && !option(cli, "window"))
+        return json_null();
+    if (time_parse(option(cli, "at"), &start))
+        return jpack(cli->arena, "{ss ss}", "start", time_format(cli->arena, start), "length",
+                     str_or(option(cli, "window"), "4h"));
+    error_set(&cli->error, ERROR_INVALID, "--at takes a time such as \"2027-01-09 02:00\" or 2027-01-09T02:00Z.");
+    return NULL;
+}
+
 static int carry_out(Cli *cli, const json_t *request)
 {
-    for (int attempt = 0; request; attempt++) {
+    json_t *window = request ? read_window(cli) : NULL;
+    for (int attempt = 0; window; attempt++) {
         json_t *plan = api_call(cli, "POST", request, "/plans");
         if (str_eq(jstr(plan, "operation"), "adopt") && !cli->json)
             say("%s", jstr(plan, "definition"));
@@ -109,6 +124,10 @@ static int carry_out(Cli *cli, const json_t *request)
         if (!cli->json)
             print_plan(cli, plan);
         json_t *approval = gather_consent(cli, plan);
+        if (approval && !json_is_null(window))
+            jset(approval, "window", window);
+        if (approval && option(cli, "canary"))
+            jset(approval, "canary", json_true());
         json_t *started =
             approval ? api_call(cli, "POST", approval, "/plans/%" PRId64 "/approval", jint(plan, "id")) : NULL;
         /* Another cluster may have taken a VMID this instant. The new plan is shown, and needs the same consent. */
@@ -152,6 +171,21 @@ int run_cluster_start(Cli *cli)
 int run_node_restart(Cli *cli)
 {
     return carry_out(cli, build_request(cli, "restart"));
+}
+
+int run_node_rollback(Cli *cli)
+{
+    return carry_out(cli, build_request(cli, "rollback"));
+}
+
+int run_snapshot_take(Cli *cli)
+{
+    return carry_out(cli, build_request(cli, "snapshot"));
+}
+
+int run_restore(Cli *cli)
+{
+    return carry_out(cli, build_request(cli, "restore"));
 }
 
 int run_adopt(Cli *cli)

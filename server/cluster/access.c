@@ -19,6 +19,13 @@ Kube *kube_connect(Arena *a, const Work *work, const Ledger *ledger, Error *erro
     return kube_open(a, work, ledger, servers, HOUR, error);
 }
 
+Kube *kube_at_node(Arena *a, const Work *work, const Ledger *ledger, const NodeRecord *record, Error *error)
+{
+    return kube_open(a, work, ledger,
+                     str_split(a, str_format(a, "https://%s:6443", address_format(a, record->address)), " "), HOUR,
+                     error);
+}
+
 const Secret *cluster_kubeconfig(Arena *a, const Work *work, const Ledger *ledger, int64_t lifetime, Error *error)
 {
     Kube *kube =

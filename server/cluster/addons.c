@@ -155,13 +155,27 @@ static StepId addon_step(Run *run, const char *kind, const char *verb, const cha
     return run_step(run, kind, str_format(a, "%s %s", verb, name), all, run->planner->spec->ready_timeout);
 }
 
-static StepId install(Run *run, const AddonChanges *changes, const Addon *addon)
+static StepId install(Run *run, const Addon *addon)
 {
     Arena *a = run->planner->arena;
     const char *digest = str_slice(a, text_digest(a, jdump_canonical(a, summary_of(run->planner, addon))), 32);
-    StepId step = addon_step(run, "addon.install", "Install", addon->name, jpack(a, "{ss}", "digest", digest));
-    jset_int(changes->installs, addon->name, (int64_t)step);
-    return step;
+    return addon_step(run, "addon.install", "Install", addon->name,
+                      jpack(a, "{ss ss}", "digest", digest, "version", addon->release.version));
+}
+
+static StepId await(Run *run, const Addon *addon)
+{
+    return addon_step(run, "addon.await", addon->release.chart ? "Wait for" : "Apply", addon->name,
+                      jpack(run->planner->arena, "{sO}", "summary", summary_of(run->planner, addon)));
+}
+
+StepId upgrade_addon(Planner *planner, const Stage *stage, StepId after)
+{
+    Addon addon = *addons_find(addons_wanted(planner->arena, planner->inputs->site, planner->spec), stage->name);
+    addon.release.version = stage->to;
+    Run run = run_for(planner, NULL, after);
+    install(&run, &addon);
+    return await(&run, &addon);
 }
 
 StepId install_foundations(Planner *planner, const AddonChanges *changes, StepId api)
@@ -169,7 +183,11 @@ StepId install_foundations(Planner *planner, const AddonChanges *changes, StepId
     StepId network = 0;
     each(addon, changes->changed) {
         Run run = run_for(planner, NULL, api);
-        StepId step = addon->rank <= RANK_CLOUD ? install(&run, changes, addon) : 0;
+        /* A new version may need the Kubernetes, or the versions between, that an upgrade's stages bring. */
+        const char *installed = jstr(recorded(planner, "addons", addon->name), "version");
+        bool early = addon->rank <= RANK_CLOUD && (!installed || str_eq(installed, addon->release.version));
+        StepId step = early ? install(&run, addon) : 0;
+        jset_int(changes->installs, addon->name, (int64_t)step);
         network = addon->rank == RANK_NETWORK ? step : network;
     }
     return network;
@@ -201,10 +219,8 @@ StepIds finish_addons(Planner *planner, const AddonChanges *changes, StepIds aft
                 strings_have(addon->after, other->name))
                 run_await(&run, ends.items[other - changes->changed.items]);
         if (!run.last && addon->release.chart)
-            install(&run, changes, addon);
-        push(a, ends,
-             addon_step(&run, "addon.await", addon->release.chart ? "Wait for" : "Apply", addon->name,
-                        jpack(a, "{sO}", "summary", summary_of(planner, addon))));
+            install(&run, addon);
+        push(a, ends, await(&run, addon));
     }
     Run run = run_for(planner, NULL, 0);
     each(name, changes->handed_over)

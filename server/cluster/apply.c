@@ -1,5 +1,5 @@
 /* The one plan from what exists to what the definition says. Repairs come first, then additions, then whatever
-   disrupts, one node at a time. */
+   disrupts, one node at a time, and then the stages of an upgrade. */
 #include "internal.h"
 
 typedef struct {
@@ -9,6 +9,7 @@ typedef struct {
     StepId tail;     /* the end of the latest one */
     StepId api, network;
     AddonChanges addons;
+    Upgrade upgrade;
 } Apply;
 
 static const Upkeep *upkeep_for(const Apply *apply, const Fate *fate)
@@ -47,9 +48,14 @@ static void describe_upkeep(Planner *planner, const Fate *fate, const Upkeep *up
         change.action = ACTION_ADOPT;
         change.summary =
             str_format(planner->arena, "Take over VM %d (%s) as it runs.", fate->record->vmid, fate->record->hostname);
-    } else if (fate->upgrades) {
+    } else if (fate->versions.count) {
         change.action = ACTION_UPGRADE;
-        change.summary = "Drain it, upgrade its system, and wait until it is healthy.";
+        change.summary = "Drain it, upgrade it, and wait until it is healthy.";
+        change.fields = (Fields){0};
+        each(field, fate->versions)
+            push(planner->arena, change.fields, *field);
+        each(field, upkeep->fields)
+            push(planner->arena, change.fields, *field);
     } else if (upkeep->restarts) {
         change.action = ACTION_RESTART;
         change.summary = "Drain it, restart it with the changes, and wait until it is healthy.";
@@ -190,6 +196,7 @@ static void grow(Apply *apply)
 
 static void roll(Apply *apply)
 {
+    StepIds live = {0};
     Planner *planner = apply->planner;
     each(fate, planner->fates) {
         if (fate->kind == FATE_REPLACE && !is_dead(fate)) {
@@ -208,12 +215,16 @@ static void roll(Apply *apply)
 
     each(fate, planner->fates) {
         const Upkeep *upkeep = upkeep_for(apply, fate);
+        if (upgrade_takes_along(planner, &apply->upgrade, fate))
+            continue;
         /* A configuration goes to one node at a time as well, so that a bad one stops at the first. */
         if (upkeep->restarts || upkeep->moves || upkeep->starts || (fate->kind == FATE_KEEP && fate->settings.count))
-            apply->tail = upkeep_change(planner, fate, upkeep, barrier(apply));
+            apply->tail = upkeep_change(planner, fate, upkeep, barrier(apply), NULL);
         else if (upkeep->fields.count)
-            upkeep_change(planner, fate, upkeep, 0);
+            push(planner->arena, live, upkeep_change(planner, fate, upkeep, 0, NULL));
     }
+    each(step, live)
+        push(planner->arena, apply->settled, *step);
 }
 
 static void recreate(Apply *apply)
@@ -230,7 +241,9 @@ void plan_apply(Planner *planner)
 {
     Arena *a = planner->arena;
     Apply apply = {.planner = planner, .upkeeps = arena_alloc(a, planner->fates.count * sizeof(Upkeep))};
-    planner->image = planner->flavor->image(a, planner->inputs->site, planner->spec, planner->world->flavor_state);
+    planner->image = planner->flavor->image(
+        a, planner->inputs->site, spec_at(a, planner->spec, base_versions(a, planner->inputs, planner->world)),
+        planner->world->flavor_state);
     each(fate, planner->fates) {
         drop_start_order(planner, fate);
         apply.upkeeps[fate - planner->fates.items] = upkeep_of(planner, fate);
@@ -239,6 +252,8 @@ void plan_apply(Planner *planner)
     check_firewall(planner);
     allocate(planner);
     write_ledger(planner);
+    check_snapshot_settings(planner);
+    apply.upgrade = describe_upgrade(planner);
     describe_nodes(&apply);
     apply.addons = describe_addons(planner);
 
@@ -250,10 +265,14 @@ void plan_apply(Planner *planner)
     } else {
         repair(&apply);
         grow(&apply);
+        if (apply.upgrade.moves_nodes)
+            apply.tail = prepare_upgrade(planner, &apply.upgrade, barrier(&apply));
         /* Before the nodes lose what a leaving add-on needs of them. */
         if (apply.addons.removed.count)
             apply.tail = remove_addons(planner, &apply.addons, barrier(&apply));
         roll(&apply);
+        if (apply.upgrade.stages.count)
+            apply.tail = roll_upgrade(planner, &apply.upgrade, apply.upkeeps, barrier(&apply));
     }
     push(a, apply.settled, apply.tail);
     push(a, apply.settled, apply.network);

@@ -27,13 +27,15 @@ Strings cluster_secret_names(Arena *a, const Spec *spec)
     each(addon, addons)
         each(name, addon->secrets)
             strings_add_once(a, &names, *name);
+    if (jget(spec->json, "snapshots.s3.secretKey"))
+        strings_add_once(a, &names, jstr(spec->json, "snapshots.s3.secretKey"));
     return names;
 }
 
 StepKinds cluster_step_kinds(Arena *a)
 {
-    const StepKind *const tables[] = {machine_steps,       node_steps,  etcd_steps,  drain_steps,
-                                      whole_cluster_steps, addon_steps, verify_steps};
+    const StepKind *const tables[] = {machine_steps, node_steps,   etcd_steps,    drain_steps,    whole_cluster_steps,
+                                      addon_steps,   verify_steps, upgrade_steps, snapshot_steps, restore_steps};
     StepKinds kinds = {0};
     for (size_t i = 0; i < COUNT(tables); i++)
         for (const StepKind *kind = tables[i]; kind->name; kind++)

@@ -6,7 +6,7 @@ static void check_fixed_keys(Planner *planner)
     Arena *a = planner->arena;
     const Spec *previous = planner->inputs->previous;
     Strings keys = str_split(a,
-                             "os.flavor kubernetes.version kubernetes.cni network.subnet network.vlan network.vip "
+                             "os.flavor kubernetes.cni network.subnet network.vlan network.vip "
                              "network.podSubnet network.serviceSubnet",
                              " ");
     each(key, keys) {
@@ -36,7 +36,9 @@ void check_removal(Planner *planner, const Fate *fate)
                       "%s cannot be removed, because its VM cannot be seen: %s.", record->name, vm->reason);
     if (vm->presence != FACT_PRESENT)
         return;
-    if (jbool(record->owned, "protect") && (record->joined || planner->inputs->operation != OPERATION_APPLY))
+    /* Lifting Slipway's protection takes an apply, which a cluster that needs a restore cannot have. */
+    if (jbool(record->owned, "protect") && planner->inputs->operation != OPERATION_RESTORE &&
+        (record->joined || planner->inputs->operation != OPERATION_APPLY))
         problem_error(planner->problems, path, "Set `protect: false` for it and apply that first.", "%s is protected.",
                       record->name);
     else if (jbool(vm->config, "protection"))
@@ -66,28 +68,6 @@ static void check_unseen(Planner *planner, const Fate *fate)
                     "%s cannot be seen: %s.", fate->node->name, fate->facts->vm.reason);
 }
 
-static void check_upgrade(Planner *planner, const Fate *fate)
-{
-    Arena *a = planner->arena;
-    const char *running = planner->flavor->os_version(a, fate->facts->kube);
-    Version from, to;
-    if (!version_parse(planner->spec->os_version, &to))
-        return;
-    if (!version_parse(running, &from))
-        problem_error(planner->problems, "os", "Bring the cluster back to health first.",
-                      "%s cannot be upgraded while Kubernetes does not show its version.", fate->record->name);
-    else if (to.major != from.major || to.minor < from.minor || (to.minor == from.minor && to.patch < from.patch))
-        problem_error(planner->problems, "os.version", str_format(a, "Use %s or later.", running),
-                      "Nodes run %s, and Slipway does not downgrade.", running);
-    else if (to.minor > from.minor + 1)
-        problem_error(planner->problems, "os.version",
-                      str_format(a, "Apply a %d.%d release first.", from.major, from.minor + 1),
-                      "Nodes run %s, and go up one minor version at a time.", running);
-    else
-        problem_warning(planner->problems, "os", "Save one yourself first.",
-                        "Slipway takes no etcd snapshot before an upgrade.");
-}
-
 static void check_quorum(Planner *planner)
 {
     size_t members = 0, lost = 0, staying = 0;
@@ -103,7 +83,9 @@ static void check_quorum(Planner *planner)
             replaced = fate->record->name;
     }
     if (lost && members - lost <= members / 2)
-        problem_error(planner->problems, "pools", "Restore the VMs from Proxmox backups, or recreate the cluster.",
+        problem_error(planner->problems, "pools",
+                      "Restore the cluster from an etcd snapshot (`slipway restore`), or the VMs from Proxmox backups, "
+                      "or recreate it.",
                       "%zu of the %zu control-plane VMs are gone, so etcd has lost its quorum and no node can join it.",
                       lost, members);
     else if (replaced && members == 1 && !staying)
@@ -128,8 +110,6 @@ void check_changes(Planner *planner)
             check_removal(planner, fate);
         if (fate->kind == FATE_UNSEEN)
             check_unseen(planner, fate);
-        if (fate->kind == FATE_KEEP && fate->upgrades)
-            check_upgrade(planner, fate);
         if (fate->kind == FATE_KEEP && fate->settings.count && !is_running(fate->facts) &&
             strings_have(fate->node->ignore, "power"))
             problem_error(planner->problems, node_key_path(planner->arena, fate->node, "ignore"),
@@ -143,7 +123,10 @@ void check_changes(Planner *planner)
     if (inputs->operation == OPERATION_RECREATE && inputs->previous && inputs->previous->protect)
         problem_error(planner->problems, "protect", "Set `protect: false` and apply that first.",
                       "The cluster is protected.");
-    if (inputs->operation == OPERATION_APPLY && jbool(inputs->ledger->state, "dismantling"))
+    if (inputs->operation == OPERATION_APPLY && jget(inputs->ledger->state, "restoring"))
+        problem_error(planner->problems, "name", "Restore it again, or recreate it.",
+                      "The cluster is partly restored.");
+    else if (inputs->operation == OPERATION_APPLY && jbool(inputs->ledger->state, "dismantling"))
         check_dismantled(planner);
     else if (is_bootstrapped(inputs))
         check_quorum(planner);

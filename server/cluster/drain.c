@@ -1,8 +1,7 @@
 /* The health gate before a disruption, and the drain. */
 #include "internal.h"
 
-/* The gate's own deadline is the far longer one that storage may need. */
-static StepResult await_health(Scope *scope, const char *objection)
+StepResult await_health(Scope *scope, const char *objection)
 {
     int64_t patience = scope->work->spec->ready_timeout;
     return step_elapsed(scope->step) < patience ? step_wait(scope->step, "%s", objection)
@@ -19,7 +18,13 @@ static StepResult pass_gate(Step *step)
     const char *hostname = scope.record->hostname;
     step_hint(step, "Slipway disrupts a node only while the rest is healthy. Repair that first, then retry the job.");
     EtcdView view = etcd_survey(a, scope.work, scope.ledger, scope.ledger->nodes);
-    const char *objection = etcd_objection(a, view.members, view.healthy, hostname, jbool(scope.args, "leaving"));
+    /* A member that keeps running is judged like a worker. */
+    bool stops = !jbool(scope.args, "keepsRunning");
+    const char *objection =
+        etcd_objection(a, view.members, view.healthy, stops ? hostname : "", jbool(scope.args, "leaving"));
+    each(member, view.members)
+        if (!objection && jbool(scope.args, "wholeEtcd") && !strings_have(view.healthy, member->hostname))
+            objection = str_format(a, "the etcd member on %s to be healthy", member->hostname);
     if (objection)
         return await_health(&scope, objection);
     Kube *kube = scope_kube(&scope);
@@ -39,7 +44,14 @@ static StepResult pass_gate(Step *step)
     objection = addons_objection(a, kube, addons_wanted(a, scope.work->site, scope.work->spec), scope.ledger);
     step_hint(step, "A rebuild can take long; `timeouts.drain` bounds the wait. A volume with more replicas than there "
                     "are storage nodes never heals.");
-    return objection ? step_wait(step, "%s", objection) : STEP_DONE;
+    if (objection)
+        return step_wait(step, "%s", objection);
+    /* Spares the cluster an election. If it fails, that is all that is lost. */
+    const Flavor *flavor = scope_flavor(&scope);
+    if (stops && scope.record->controlplane && view.healthy.count > 1 && flavor->leads(a, scope_guest(&scope)) &&
+        flavor->step_down(a, scope_guest(&scope), &scope.error))
+        step_log(step, "It led etcd, and has passed that on.");
+    return STEP_DONE;
 }
 
 static bool set_cordon(Scope *scope, Kube *kube, bool on)

@@ -61,40 +61,107 @@ static void compare_identity(Arena *a, const Spec *spec, Fate *fate)
                      "Proxmox cannot renumber a VM."});
 }
 
-static void compare_settings(Arena *a, const Inputs *inputs, Fate *fate)
+static const char *recorded(const NodeRecord *record, const char *setting)
 {
-    const char *path;
-    json_t *value, *wanted = flavor_find(inputs->spec->flavor)->settings(a, inputs->spec, inputs->ledger, fate->node);
-    bool restart = fate->facts->config_needs_restart;
-    json_object_foreach(wanted, path, value) {
-        json_t *last = json_object_get(fate->record->settings, path);
-        const char *key = str_slice(a, path, strcspn(path, "."));
-        bool ignored = fate->record->joined && !str_eq(key, "network") && strings_have(fate->node->ignore, key);
-        if (!last || json_equal(last, value) || ignored)
-            continue;
-        bool image = str_eq(path, SETTING_IMAGE);
-        fate->upgrades = fate->upgrades || (image && fate->record->joined);
-        if (image && fate->record->joined)
-            push(a, fate->settings,
-                 (Field){path, last, value, EFFECT_RESTART,
-                         "The node installs it beside the running system, and restarts into it."});
-        else if (image)
-            push(a, fate->identity, (Field){path, last, value, EFFECT_REPLACE, "The VM was made from another image."});
-        else
-            push(a, fate->settings,
-                 (Field){path, last, value, restart ? EFFECT_RESTART : EFFECT_LIVE,
-                         restart ? "The node takes this configuration only at a restart."
-                                 : "The node takes the new configuration while it runs."});
-    }
+    return json_string_value(json_object_get(record->settings, setting));
 }
 
-static void decide_existing(Arena *a, const Inputs *inputs, Fate *fate, Problems *problems)
+/* The system as it is seen, since a node can fall back or be upgraded by hand. */
+json_t *versions_of(Arena *a, const Inputs *inputs, const NodeRecord *record, const NodeFacts *facts)
+{
+    const char *seen = flavor_find(inputs->spec->flavor)->os_version(a, facts->kube);
+    return jpack(a, "{ss* ss* ss*}", "os", version_minor(seen) >= 0 ? seen : recorded(record, SETTING_OS),
+                 "controlPlane", recorded(record, SETTING_CONTROL_PLANE), "kubelet", recorded(record, SETTING_KUBELET));
+}
+
+json_t *base_versions(Arena *a, const Inputs *inputs, const World *world)
+{
+    const char *os = NULL, *kubernetes = NULL;
+    /* No part may be newer than the oldest API server. After a restore, no worker may be newer than the new ones. */
+    int direction = inputs->operation == OPERATION_RESTORE ? 1 : -1;
+    each(record, inputs->ledger->nodes) {
+        if (!is_bootstrapped(inputs) || !record->joined)
+            continue;
+        const json_t *own = versions_of(a, inputs, record, facts_of(world, record));
+        const char *server = jstr(own, direction > 0 && !record->controlplane ? "kubelet" : "controlPlane");
+        if (version_compare(jstr(own, "os"), os) > 0)
+            os = jstr(own, "os");
+        if (server && (!kubernetes || direction * version_compare(server, kubernetes) > 0))
+            kubernetes = server;
+    }
+    kubernetes = str_or(kubernetes, inputs->spec->kubernetes_version);
+    return jpack(a, "{ss* ss* ss*}", "os", str_or(os, inputs->spec->os_version), "controlPlane", kubernetes, "kubelet",
+                 kubernetes);
+}
+
+const Field *version_change(const Fate *fate, const char *setting)
+{
+    each(field, fate->versions)
+        if (str_eq(field->path, setting))
+            return field;
+    return NULL;
+}
+
+static void compare_setting(Arena *a, Fate *fate, const char *path, json_t *last, json_t *wanted)
+{
+    bool system = str_eq(path, SETTING_OS) || str_eq(path, SETTING_EXTENSIONS), joined = fate->record->joined;
+    bool restart = fate->facts->config_needs_restart;
+    if (system && joined)
+        push(a, fate->versions,
+             (Field){path, last, wanted, EFFECT_RESTART,
+                     "The node installs it beside the running system, and restarts into it."});
+    else if (system)
+        push(a, fate->identity, (Field){path, last, wanted, EFFECT_REPLACE, "The VM was made from another image."});
+    else if (str_eq(path, SETTING_CONTROL_PLANE) && joined)
+        push(a, fate->versions,
+             (Field){path, last, wanted, EFFECT_LIVE, "Its API server, controller manager and scheduler restart."});
+    else if (str_eq(path, SETTING_KUBELET) && joined)
+        push(a, fate->versions,
+             (Field){path, last, wanted, EFFECT_LIVE, "The node is drained, and its kubelet restarts."});
+    else
+        push(a, fate->settings,
+             (Field){path, last, wanted, restart ? EFFECT_RESTART : EFFECT_LIVE,
+                     restart ? "The node takes this configuration only at a restart."
+                             : "The node takes the new configuration while it runs."});
+}
+
+static void compare_settings(Arena *a, const Inputs *inputs, const json_t *base, Fate *fate)
+{
+    const NodeRecord *record = fate->record;
+    const Spec *spec = record->joined ? inputs->spec : spec_at(a, inputs->spec, base);
+    const char *path;
+    json_t *value, *wanted = flavor_find(spec->flavor)->settings(a, spec, inputs->ledger, fate->node);
+    json_object_foreach(wanted, path, value) {
+        json_t *last = str_eq(path, SETTING_OS) && record->joined
+                           ? jget(versions_of(a, inputs, record, fate->facts), "os")
+                           : json_object_get(record->settings, path);
+        const char *key = str_slice(a, path, strcspn(path, "."));
+        bool ignored = record->joined && !str_eq(key, "network") && strings_have(fate->node->ignore, key);
+        if (last && !json_equal(last, value) && !ignored)
+            compare_setting(a, fate, path, last, value);
+    }
+    const char *tried = json_string_value(json_object_get(jget(inputs->ledger->state, "unconfirmed"), record->uuid));
+    if (tried && !version_change(fate, SETTING_KUBELET) && !version_change(fate, SETTING_CONTROL_PLANE))
+        fields_add_text(a, &fate->settings, SETTING_KUBELET, tried, spec->kubernetes_version, EFFECT_LIVE,
+                        "An upgrade failed on this node, and its configuration is set back.");
+}
+
+/* A restore keeps every VM that still answers, or can be started, and compares nothing. */
+static void decide_restored(Fate *fate)
+{
+    const NodeFacts *facts = fate->facts;
+    bool usable = facts->answers || (facts->vm.presence == FACT_PRESENT && !facts->vm.running && fate->record->joined);
+    fate->kind = usable || !fate->record->controlplane ? FATE_KEEP : FATE_REPLACE;
+    fate->why = facts->vm.presence == FACT_ABSENT ? "Its VM was deleted." : "It does not answer.";
+}
+
+static void decide_existing(Arena *a, const Inputs *inputs, const json_t *base, Fate *fate, Problems *problems)
 {
     const NodeRecord *record = fate->record;
     const NodeFacts *facts = fate->facts;
     bool member = is_member(record, facts), present = facts->vm.presence == FACT_PRESENT;
     compare_identity(a, inputs->spec, fate);
-    compare_settings(a, inputs, fate);
+    compare_settings(a, inputs, base, fate);
     fate->why = inputs->operation == OPERATION_RECREATE ? "The whole cluster is made anew."
                 : strings_have(inputs->chosen, record->uuid) && inputs->operation == OPERATION_APPLY
                     ? "You asked for it."
@@ -122,6 +189,8 @@ static void decide_existing(Arena *a, const Inputs *inputs, Fate *fate, Problems
 Fates decide_fates(Arena *a, const Inputs *inputs, const World *world, Problems *problems)
 {
     Fates fates = {0};
+    const json_t *base = base_versions(a, inputs, world);
+    bool restores = inputs->operation == OPERATION_RESTORE;
     /* The control plane first, so that it gets the lowest numbers and the first pick of hosts. */
     for (int controlplane = 1; controlplane >= 0; controlplane--) {
         each(node, inputs->spec->nodes) {
@@ -135,8 +204,9 @@ Fates decide_fates(Arena *a, const Inputs *inputs, const World *world, Problems 
             if (record)
                 fate.next = *record;
             if (record && fate.facts->vm.presence != FACT_UNKNOWN)
-                decide_existing(a, inputs, &fate, problems);
-            push(a, fates, fate);
+                restores ? decide_restored(&fate) : decide_existing(a, inputs, base, &fate, problems);
+            if (record || !restores)
+                push(a, fates, fate);
         }
     }
     /* A successor that still has its predecessor was never made, and is simply forgotten. */

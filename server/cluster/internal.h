@@ -10,6 +10,7 @@
 Kube *kube_open(Arena *a, const Work *work, const Ledger *ledger, Strings servers, int64_t lifetime, Error *error);
 /* Through the endpoint, or any control-plane node. */
 Kube *kube_connect(Arena *a, const Work *work, const Ledger *ledger, Error *error);
+Kube *kube_at_node(Arena *a, const Work *work, const Ledger *ledger, const NodeRecord *record, Error *error);
 Kube *scope_kube(Scope *scope);
 /* scope_open and scope_kube. After NULL, the scope has the step's result. */
 Kube *scope_open_kube(Scope *scope, Step *step, Needs needs);
@@ -27,6 +28,15 @@ typedef struct {
 EtcdView etcd_survey(Arena *a, const Work *work, const Ledger *ledger, NodeRecords records);
 const EtcdMember *etcd_member(EtcdMembers members, const char *hostname);
 
+/* ---- steps_node.c, drain.c ---- */
+
+/* Records the node's settings as those of the step. The system's are kept unless `with_system`. */
+bool record_settings(Scope *scope, bool with_system);
+/* Waits, but only for `timeouts.ready`: a gate's own deadline is the far longer one that storage may need. */
+StepResult await_health(Scope *scope, const char *objection);
+/* The Kubernetes Node; else NULL, with the scope's result set. */
+json_t *await_registration(Scope *scope, Kube **kube);
+
 /* ---- labels.c: pure ---- */
 
 /* The merge patch that gives the Node its labels and taints, or NULL. Adds what differs to `fields`. */
@@ -43,7 +53,7 @@ typedef struct {
     Fields identity;          /* differences that only a new VM can settle */
     Adjustments adjustments;
     Fields settings;
-    bool upgrades;    /* the image is among those settings */
+    Fields versions;  /* differences that only an upgrade settles */
     NodeRecord next;  /* its record once the plan is approved; for a replacement, the successor's */
     const char *host; /* where a new VM goes */
 } Fate;
@@ -51,6 +61,11 @@ typedef LIST(Fate) Fates;
 
 const NodeFacts *facts_of(const World *world, const NodeRecord *record);
 Fates decide_fates(Arena *a, const Inputs *inputs, const World *world, Problems *problems);
+/* What a joined node runs: {os, controlPlane, kubelet}. */
+json_t *versions_of(Arena *a, const Inputs *inputs, const NodeRecord *record, const NodeFacts *facts);
+/* What new nodes are made with, so that they fit those that run. */
+json_t *base_versions(Arena *a, const Inputs *inputs, const World *world);
+const Field *version_change(const Fate *fate, const char *setting);
 bool needs_new_machine(const Fate *fate);
 /* Whether Kubernetes or etcd knows it, or once did. */
 bool is_member(const NodeRecord *record, const NodeFacts *facts);
@@ -81,6 +96,8 @@ typedef struct {
     Fates fates;
     Image image;
     json_t *shared_steps; /* by name: those that several nodes wait for */
+    json_t *versions;     /* by UUID: what each node runs after the steps planned so far. Only during an upgrade. */
+    Strings batch;        /* host names of the nodes that are disrupted together */
     StepId founding;      /* of etcd, when this plan does that */
     StepId fresh_start;   /* after which new machines may be made */
 } Planner;
@@ -95,6 +112,9 @@ void plan_stop(Planner *planner);
 void plan_start(Planner *planner);
 void plan_restart(Planner *planner);
 void plan_verify(Planner *planner);
+void plan_rollback(Planner *planner);
+void plan_snapshot(Planner *planner);
+void plan_restore(Planner *planner);
 void describe_creation(Planner *planner, const Fate *fate);
 void describe_removal(Planner *planner, const Fate *fate, const char *why);
 
@@ -141,10 +161,41 @@ typedef struct {
 } Upkeep;
 
 Upkeep upkeep_of(Planner *planner, const Fate *fate);
-void run_restart(Run *run, const Fate *fate, bool with_changes);
+/* Says what a restart of a small control plane costs. */
+void check_restart(Planner *planner, const Fate *fate);
+/* With `os_version`, it comes back with that system. */
+void run_restart(Run *run, const Fate *fate, bool with_changes, const char *os_version);
 /* Each returns its last step. */
 StepId upkeep_start(Planner *planner, const Fate *fate);
-StepId upkeep_change(Planner *planner, const Fate *fate, const Upkeep *upkeep, StepId after);
+StepId upkeep_change(Planner *planner, const Fate *fate, const Upkeep *upkeep, StepId after, const char *os_version);
+
+/* ---- upgrade.c ---- */
+
+typedef struct {
+    Stages stages;
+    bool moves_nodes; /* a stage is the system's or Kubernetes's */
+} Upgrade;
+
+/* Finds, checks and describes the route. */
+Upgrade describe_upgrade(Planner *planner);
+/* Whether the node's other changes wait for the restart of the first stage. */
+bool upgrade_takes_along(const Planner *planner, const Upgrade *upgrade, const Fate *fate);
+/* Each returns its last step. */
+StepId prepare_upgrade(Planner *planner, const Upgrade *upgrade, StepId after);
+StepId roll_upgrade(Planner *planner, const Upgrade *upgrade, const Upkeep *upkeeps, StepId after);
+
+/* ---- releases.c ---- */
+
+/* The newest of that minor version, or with 0 of all; NULL when that cannot be learnt. */
+const char *kubernetes_release(Arena *a, const Work *work, int minor);
+/* APIs that were called since the API servers started, and that Kubernetes 1.`minor` no longer has. */
+bool removed_apis_in_use(Arena *a, const Work *work, const Ledger *ledger, int minor, Strings *names, Error *error);
+
+/* ---- snapshots.c ---- */
+
+/* `reason` is manual, scheduled or upgrade. */
+void run_snapshot(Run *run, const char *reason);
+void check_snapshot_settings(Planner *planner);
 
 /* ---- addons.c ---- */
 
@@ -160,6 +211,7 @@ StepId install_foundations(Planner *planner, const AddonChanges *changes, StepId
 /* Each of these returns its last steps. */
 StepId remove_addons(Planner *planner, const AddonChanges *changes, StepId after);
 StepIds finish_addons(Planner *planner, const AddonChanges *changes, StepIds after);
+StepId upgrade_addon(Planner *planner, const Stage *stage, StepId after);
 StepId stop_addons(Planner *planner);
 
 /* ---- firewall.c ---- */
@@ -188,4 +240,5 @@ ProbeLook probe_dns, probe_network, probe_load_balancer, probe_storage;
 
 /* ---- Steps ---- */
 
-extern const StepKind node_steps[], etcd_steps[], drain_steps[], whole_cluster_steps[], addon_steps[], verify_steps[];
+extern const StepKind node_steps[], etcd_steps[], drain_steps[], whole_cluster_steps[], addon_steps[], verify_steps[],
+    upgrade_steps[], snapshot_steps[], restore_steps[];

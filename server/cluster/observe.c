@@ -229,6 +229,53 @@ static void observe_configurations(Observer *observer, Fates fates)
     }
 }
 
+static void observe_kubernetes_upgrade(Observer *observer, const char *oldest)
+{
+    Arena *a = observer->arena;
+    World *world = observer->world;
+    AUTO_ERROR error = {0};
+    int target = version_minor(observer->inputs->spec->kubernetes_version);
+    for (int minor = version_minor(oldest); minor <= target; minor++) {
+        const char *release =
+            minor > version_minor(oldest) || minor == target ? kubernetes_release(a, observer->work, minor) : "";
+        if (!release)
+            break;
+        push(a, world->kubernetes_releases, release);
+    }
+    Strings removed = {0};
+    if (target > version_minor(oldest) && !world->kube_trouble)
+        removed_apis_in_use(a, observer->work, observer->inputs->ledger, target, &removed, &error);
+    each(name, removed)
+        problem_error(&world->findings, "kubernetes.version",
+                      "Move its clients to a newer API. An API server remembers a call until it restarts, so then list "
+                      "it in upgrade.ignoreRemovedApis.",
+                      "The API %s is in use, and Kubernetes 1.%d does not have it.", *name, target);
+}
+
+static void observe_for_upgrade(Observer *observer, Fates fates)
+{
+    Arena *a = observer->arena;
+    const Inputs *inputs = observer->inputs;
+    AUTO_ERROR error = {0};
+    const char *oldest = NULL;
+    bool skips = false;
+    each(fate, fates) {
+        const Field *os = version_change(fate, SETTING_OS), *kubelet = version_change(fate, SETTING_KUBELET);
+        skips =
+            skips || (os && version_minor(json_string_value(os->from)) + 1 < version_minor(inputs->spec->os_version));
+        if (kubelet && (!oldest || version_compare(json_string_value(kubelet->from), oldest) < 0))
+            oldest = json_string_value(kubelet->from);
+        each(facts, observer->world->nodes)
+            if (facts == fate->facts && facts->etcd_healthy && observer->world->etcd.count > 1)
+                facts->leads_etcd =
+                    observer->flavor->leads(a, (Guest){observer->work, inputs->ledger, fate->record, NULL});
+    }
+    if (skips)
+        observer->flavor->releases(a, observer->work, &observer->world->os_releases, &error);
+    if (oldest)
+        observe_kubernetes_upgrade(observer, oldest);
+}
+
 /* What only a plan that builds or reconfigures needs. */
 static void observe_for_changes(Observer *observer, const Problems *known)
 {
@@ -236,18 +283,21 @@ static void observe_for_changes(Observer *observer, const Problems *known)
     const Spec *spec = observer->inputs->spec;
     World *world = observer->world;
     Fates fates = decide_fates(a, observer->inputs, world, NULL);
-    bool builds = false, upgrades = false;
+    bool builds = false, upgrades = false, new_image = false;
     each(fate, fates) {
         builds = builds || needs_new_machine(fate);
-        upgrades = upgrades || fate->upgrades;
+        upgrades = upgrades || fate->versions.count;
+        new_image = new_image || version_change(fate, SETTING_OS) || version_change(fate, SETTING_EXTENSIONS);
     }
     bool renderable = spec->os_version && spec->kubernetes_version && spec->subnet.last && spec->gateway &&
                       !problems_at(known, "os.version") && !problems_at(known, "kubernetes.version");
-    if ((builds || upgrades) && renderable)
+    if (upgrades && renderable)
+        observe_for_upgrade(observer, fates);
+    if ((builds || new_image) && renderable)
         observer->flavor->prepare(a, observer->work, world->flavor_state, &world->findings);
     if (renderable && !problems_at(&world->findings, "os.flavor"))
         observe_configurations(observer, fates);
-    if (!world->site.trouble)
+    if (!world->site.trouble && observer->inputs->operation != OPERATION_RESTORE)
         addons_check_tokens(a, observer->work, observer->addons, &world->findings);
     if (!world->site.trouble && jbool(spec->json, "firewall.enabled")) {
         world->own_address = spec->gateway ? net_own_address(spec->gateway) : 0;
@@ -279,7 +329,10 @@ World *cluster_observe(Arena *a, const Work *work, const Inputs *inputs, const P
     parallel_for(ledger->nodes.count + 1, THREADS, observe_machine, &observer);
     parallel_for(ledger->nodes.count, THREADS, observe_guest, &observer);
     observe_etcd(&observer);
-    if (inputs->operation <= OPERATION_RECREATE)
+    AUTO_ERROR error = {0};
+    if (inputs->operation == OPERATION_RESTORE && !snapshot_check(a, work, ledger, inputs->snapshot, &error))
+        problem_error(&world->findings, "snapshots", "Choose another one. Nothing was touched.", "%s", error.message);
+    if (inputs->operation <= OPERATION_RECREATE || inputs->operation == OPERATION_RESTORE)
         observe_for_changes(&observer, known);
     return world;
 }

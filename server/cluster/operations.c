@@ -113,7 +113,54 @@ void plan_restart(Planner *planner)
              (Change){ACTION_RESTART, fate->record->name,
                       .summary = "Drain it, restart it, and wait until it is healthy."});
         Run run = run_for(planner, fate->record, tail);
-        run_restart(&run, fate, false);
+        run_restart(&run, fate, false, NULL);
+        tail = run.last;
+    }
+}
+
+static void roll_back(Run *run, const Fate *fate)
+{
+    Planner *planner = run->planner;
+    Arena *a = planner->arena;
+    const char *path = str_format(a, "nodes.%s", fate->record->name);
+    json_t *previous = json_object_get(jget(planner->inputs->ledger->state, "previous"), fate->record->uuid);
+    const json_t *now = versions_of(a, planner->inputs, fate->record, fate->facts);
+    const char *version = jstr(previous, "os"), *kubernetes = str_or(jstr(now, "controlPlane"), jstr(now, "kubelet"));
+    if (!fate->facts->answers)
+        problem_error(planner->problems, path,
+                      "Choose the older system in its boot menu, in the VM's console, or replace the node.",
+                      "%s does not answer.", fate->record->name);
+    else if (!previous || !str_eq(jstr(previous, "next"), jstr(now, "os")))
+        problem_error(planner->problems, path, "A node keeps one earlier system, from its last upgrade.",
+                      "%s has no earlier system to go back to.", fate->record->name);
+    else if (!planner->flavor->supports(version, version_minor(kubernetes)))
+        problem_error(planner->problems, path, "Kubernetes cannot go back.", "%s %s does not support Kubernetes %s.",
+                      planner->flavor->title, version, kubernetes);
+    else
+        problem_warning(planner->problems, "os", "Set it back too, or the next apply upgrades the node again.",
+                        "The definition stays as it is.");
+    Change change = {ACTION_RESTART, fate->record->name,
+                     .summary =
+                         "Drain it, restart it into the system that it ran before, and wait until it is healthy."};
+    fields_add_text(a, &change.fields, SETTING_OS, jstr(now, "os"), version, EFFECT_RESTART, NULL);
+    push(a, planner->plan->changes, change);
+    check_restart(planner, fate);
+    StepId first = run_begin_disruption(run, fate, false);
+    run_step(run, "node.rollBack", str_format(a, "Roll it back to %s", str_or(version, "its earlier system")),
+             jpack(a, "{sO*}", "previous", previous), planner->spec->upgrade_timeout);
+    run_return(run, NULL);
+    run_end_disruption(run, first);
+}
+
+void plan_rollback(Planner *planner)
+{
+    write_ledger(planner);
+    StepId tail = 0;
+    each(fate, planner->fates) {
+        if (!fate->record || !strings_have(planner->inputs->chosen, fate->record->uuid))
+            continue;
+        Run run = run_for(planner, fate->record, tail);
+        roll_back(&run, fate);
         tail = run.last;
     }
 }

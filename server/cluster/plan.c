@@ -53,6 +53,11 @@ static void update_record(Planner *planner, Fate *fate)
     }
 }
 
+static bool only_looks(const Inputs *inputs)
+{
+    return inputs->operation == OPERATION_VERIFY || inputs->operation == OPERATION_SNAPSHOT;
+}
+
 void write_ledger(Planner *planner)
 {
     Plan *plan = planner->plan;
@@ -63,21 +68,23 @@ void write_ledger(Planner *planner)
             update_record(planner, fate);
         if (fate->record && (!applies || fate->kind == FATE_REPLACE))
             add_record(planner, fate->record);
-        if (applies)
+        if (applies || (inputs->operation == OPERATION_RESTORE && fate->kind == FATE_REPLACE))
             add_record(planner, &fate->next);
     }
     claim_addresses(plan, (Range){planner->spec->vip, planner->spec->vip}, NULL);
     claim_addresses(plan, planner->spec->load_balancer_range, NULL);
 
     json_t *state = plan->ledger->state;
-    if (inputs->operation != OPERATION_VERIFY) {
+    if (!only_looks(inputs)) {
         jset(state, "dismantling",
              json_boolean(inputs->operation == OPERATION_DESTROY || inputs->operation == OPERATION_RECREATE));
         jset(state, "poweredOff",
              json_boolean(inputs->operation == OPERATION_STOP ||
                           (inputs->operation == OPERATION_APPLY && is_powered_off(inputs, planner->world))));
     }
-    if (inputs->operation <= OPERATION_ADOPT) {
+    if (applies)
+        jset(state, "snapshotEvery", jget(planner->spec->json, "snapshots.every"));
+    if (inputs->operation <= OPERATION_ADOPT || inputs->operation == OPERATION_RESTORE) {
         jset(state, "flavor", planner->world->flavor_state);
         jset_str(state, "endpoint", kubernetes_endpoint(planner->arena, planner->spec, plan->ledger));
     }
@@ -94,9 +101,10 @@ static bool writes_to_proxmox(const Plan *plan)
 void cluster_plan(Plan *plan, const Inputs *inputs, const World *world)
 {
     static void (*const planners[])(Planner *) = {
-        [OPERATION_APPLY] = plan_apply,     [OPERATION_ADOPT] = plan_apply,   [OPERATION_RECREATE] = plan_apply,
-        [OPERATION_DESTROY] = plan_destroy, [OPERATION_STOP] = plan_stop,     [OPERATION_START] = plan_start,
-        [OPERATION_RESTART] = plan_restart, [OPERATION_VERIFY] = plan_verify,
+        [OPERATION_APPLY] = plan_apply,       [OPERATION_ADOPT] = plan_apply,     [OPERATION_RECREATE] = plan_apply,
+        [OPERATION_DESTROY] = plan_destroy,   [OPERATION_STOP] = plan_stop,       [OPERATION_START] = plan_start,
+        [OPERATION_RESTART] = plan_restart,   [OPERATION_VERIFY] = plan_verify,   [OPERATION_ROLLBACK] = plan_rollback,
+        [OPERATION_SNAPSHOT] = plan_snapshot, [OPERATION_RESTORE] = plan_restore,
     };
     Arena *a = plan->arena;
     plan->ledger = ledger_new(a, inputs->ledger->cluster, inputs->ledger->site);
@@ -116,7 +124,7 @@ void cluster_plan(Plan *plan, const Inputs *inputs, const World *world)
         .shared_steps = jpack(a, "{}"),
         .fates = decide_fates(a, inputs, world, inputs->operation <= OPERATION_ADOPT ? &plan->problems : NULL)};
     planners[inputs->operation](&planner);
-    if (inputs->operation != OPERATION_VERIFY)
+    if (!only_looks(inputs))
         site_preflight(&plan->problems, inputs->site, &world->site, writes_to_proxmox(plan));
     if (problems_block(&plan->problems))
         plan->steps.count = 0;

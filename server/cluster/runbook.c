@@ -24,6 +24,8 @@ StepId run_step(Run *run, const char *kind, const char *title, json_t *args, int
     args = args ? args : jpack(plan->arena, "{}");
     if (run->record)
         jset_str(args, "uuid", run->record->uuid);
+    if (run->record && !jget(args, "versions"))
+        jset(args, "versions", jclone(plan->arena, json_object_get(run->planner->versions, run->record->uuid)));
     StepId step = plan_add_step(plan, (PlannedStep){.kind = kind,
                                                     .node = run->record ? run->record->name : NULL,
                                                     .title = title,
@@ -81,11 +83,13 @@ StepId run_begin_disruption(Run *run, const Fate *fate, bool leaving)
 {
     Planner *planner = run->planner;
     Arena *a = planner->arena;
-    /* The gate waits for every other node, but not for those that were already down, or are on their way out. */
+    /* The gate waits for every other node, but not for those that are on their way out or in its batch. Nor, outside an
+       upgrade, for those that were already down. */
     json_t *excused = jpack(a, "[]");
     each(other, planner->fates)
         if (other->record &&
-            (other->kind == FATE_REMOVE || !is_running(other->facts) || !kube_node_is_ready(other->facts->kube)))
+            (other->kind == FATE_REMOVE || strings_have(planner->batch, other->record->hostname) ||
+             (!planner->batch.count && (!is_running(other->facts) || !kube_node_is_ready(other->facts->kube)))))
             json_array_append(excused, jpack(a, "s", other->record->hostname));
     StepId first = run_step(run, "node.gate", "Check that the cluster can spare it",
                             jpack(a, "{sO sb}", "excused", excused, "leaving", leaving),
@@ -99,7 +103,8 @@ void run_end_disruption(Run *run, StepId first)
 {
     Planner *planner = run->planner;
     plan_hold_lane(planner->plan, first,
-                   (Lane){str_format(planner->arena, "disrupt/%s", planner->spec->name), 1, run->last});
+                   (Lane){str_format(planner->arena, "disrupt/%s", planner->spec->name),
+                          planner->batch.count ? (int)planner->batch.count : 1, run->last});
 }
 
 void run_shutdown(Run *run)

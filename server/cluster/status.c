@@ -27,6 +27,8 @@ static json_t *node_status(Arena *a, const Inputs *inputs, const World *world, c
                            flavor_find(inputs->spec->flavor)->os_version(a, facts->kube), "kubernetesVersion",
                            kubelet ? kubelet + (*kubelet == 'v') : NULL, "uuid", record->uuid, "cordoned",
                            jbool(facts->kube, "spec.unschedulable"), "reason", facts->vm.reason);
+    const char *upgraded_to = jstr(json_object_get(jget(inputs->ledger->state, "previous"), record->uuid), "next");
+    jset(status, "canRollBack", json_boolean(upgraded_to && str_eq(upgraded_to, jstr(status, "osVersion"))));
     jset(status, "cores", known ? jpack(a, "i", machine_cores(facts->vm.current)) : json_null());
     jset(status, "memory", known ? jpack(a, "s", size_format(a, machine_memory(a, facts->vm.current))) : json_null());
     return status;

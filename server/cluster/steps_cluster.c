@@ -37,7 +37,8 @@ static StepResult reset_cluster(Step *step)
     if (!scope_open(&scope, step, NEEDS_LEDGER))
         return scope.result;
     AUTO_TRANSACTION transaction = transaction_begin(scope.work->store);
-    static const char *const dropped[] = {"founder", "bootstrapped", "dismantling", "addons", "manifests", "issued"};
+    static const char *const dropped[] = {"founder", "bootstrapped", "dismantling", "addons",   "manifests",
+                                          "issued",  "previous",     "unconfirmed", "restoring"};
     for (size_t i = 0; i < COUNT(dropped); i++)
         if (!scope_set_state(&scope, dropped[i], NULL))
             return scope_error(&scope);
@@ -46,6 +47,7 @@ static StepResult reset_cluster(Step *step)
                              scope_set_state(&scope, "endpoint",
                                              jpack(scope.arena, "s?",
                                                    kubernetes_endpoint(scope.arena, scope.work->spec, scope.ledger))) &&
+                             snapshot_delete(scope.work->store, scope.ledger->cluster, 0, &scope.error) &&
                              ledger_set_secrets(scope.work->store, scope.ledger->cluster, NULL, &scope.error) &&
                              transaction_commit(&transaction, &scope.error));
 }

@@ -1,9 +1,14 @@
 /* Steps that take a node from its seed to Ready, and down again. */
 #include "internal.h"
 
-static json_t *wanted_settings(const Scope *scope)
+bool record_settings(Scope *scope, bool with_system)
 {
-    return scope_flavor(scope)->settings(scope->arena, scope->work->spec, scope->ledger, scope->node);
+    json_t *settings = scope_flavor(scope)->settings(scope->arena, scope->work->spec, scope->ledger, scope->node);
+    static const char *const system[] = {SETTING_OS, SETTING_EXTENSIONS};
+    for (size_t i = 0; !with_system && i < COUNT(system); i++)
+        json_object_set(settings, system[i], json_object_get(scope->record->settings, system[i]));
+    return scope_set_record(scope, "settings", settings) &&
+           scope_set_state(scope, str_format(scope->arena, "unconfirmed.%s", scope->record->uuid), NULL);
 }
 
 static StepResult seed_node(Step *step)
@@ -15,7 +20,7 @@ static StepResult seed_node(Step *step)
     NamedFiles files = {0};
     if (machine_seed_is_due(&scope)) {
         const Secret *config = flavor->render(scope.arena, scope_guest(&scope), &scope.error);
-        if (!config || !scope_set_record(&scope, "settings", wanted_settings(&scope)))
+        if (!config || !record_settings(&scope, true))
             return scope_error(&scope);
         files = flavor->seed(scope.arena, scope_guest(&scope), config);
     }
@@ -56,7 +61,7 @@ static StepResult configure_node(Step *step)
                                      flavor->configure(scope.arena, scope_guest(&scope), config,
                                                        staged ? CONFIGURE_AT_NEXT_BOOT : CONFIGURE_LIVE, &needs_restart,
                                                        &scope.error) &&
-                                     (staged || scope_set_record(&scope, "settings", wanted_settings(&scope))));
+                                     (staged || record_settings(&scope, false)));
 }
 
 /* The node's own word on why it is late, asked only once it is. */
@@ -71,8 +76,7 @@ static const char *own_word(Scope *scope)
     return remarks ? str_format(scope->arena, " (%s)", remarks) : "";
 }
 
-/* The Kubernetes Node; else NULL, with `result` set. */
-static json_t *await_registration(Scope *scope, Kube **kube)
+json_t *await_registration(Scope *scope, Kube **kube)
 {
     *kube = scope_kube(scope);
     json_t *node = *kube ? kube_get(scope->arena, *kube, &scope->error, "%s", scope_node_path(scope)) : NULL;
@@ -108,7 +112,9 @@ static StepResult await_ready(Step *step)
     if (!node)
         return scope.result;
     const char *name = scope.record->hostname, *old_boot = jstr(scope.args, "afterBoot");
-    if (old_boot && str_eq(old_boot, jstr(node, "status.nodeInfo.bootID")))
+    /* A restored Node describes the VM that the snapshot knew. */
+    if ((old_boot && str_eq(old_boot, jstr(node, "status.nodeInfo.bootID"))) ||
+        strcasecmp(str_or(jstr(node, "status.nodeInfo.systemUUID"), scope.record->uuid), scope.record->uuid) != 0)
         return step_wait(step, "the kubelet of %s to report since its start%s", name, own_word(&scope));
     if (kube_node_is_ready(node))
         return STEP_DONE;
@@ -116,36 +122,6 @@ static StepResult await_ready(Step *step)
     return step_wait(
         step, "%s to be Ready: %.300s", name,
         str_or(jstr(jfind(jget(node, "status.conditions"), "type", "Ready"), "message"), "it has not reported"));
-}
-
-/* A failed boot falls back to the old system, so coming back proves nothing: the node must be seen to run the image. */
-static StepResult upgrade_node(Step *step)
-{
-    AUTO_SCOPE scope;
-    Kube *kube;
-    json_t *node = scope_open(&scope, step, NEEDS_RECORD) ? await_registration(&scope, &kube) : NULL;
-    if (!node)
-        return scope.result;
-    const Flavor *flavor = scope_flavor(&scope);
-    const char *name = scope.record->hostname, *version = flavor->os_version(scope.arena, node);
-    json_t *boot = jget(node, "status.nodeInfo.bootID");
-    if (flavor->runs_image(scope.arena, scope_guest(&scope), node))
-        return STEP_DONE;
-    step_hint(step,
-              "Look at the console of VM %d. The node must be able to pull the installer. It stays cordoned until a "
-              "later job ends well.",
-              scope.record->vmid);
-    if (!step_recall(step, "boot") && !step_remember(step, "boot", boot, &scope.error))
-        return scope_error(&scope);
-    bool restarted = !json_equal(step_recall(step, "boot"), boot);
-    if (restarted && !str_eq(version, scope.work->spec->os_version))
-        return step_fail(step, "%s came back with %s: the new system did not boot.", name,
-                         str_or(version, "another system"));
-    if (!restarted && !step_recall(step, "asked") &&
-        (!flavor->upgrade(scope.arena, scope_guest(&scope), &scope.error) ||
-         !step_remember(step, "asked", json_true(), &scope.error)))
-        return scope_error(&scope);
-    return step_wait(step, "%s to report the new image", name);
 }
 
 static StepResult record_node(Step *step)
@@ -163,7 +139,7 @@ static StepResult record_node(Step *step)
                     scope_set_record(&scope, "owned", machine_owned_after(a, scope.node, scope.record)) &&
                     (!scope.record->joined || scope_set_record(&scope, "hostKey", jpack(a, "s?", scope.node->host))) &&
                     scope_set_record(&scope, "macs", jarray_of(a, macs)) &&
-                    (!jbool(scope.args, "settings") || scope_set_record(&scope, "settings", wanted_settings(&scope))) &&
+                    (!jbool(scope.args, "settings") || record_settings(&scope, false)) &&
                     transaction_commit(&transaction, &scope.error));
 }
 
@@ -230,7 +206,6 @@ const StepKind node_steps[] = {
     {"node.configure", configure_node, 5 * MINUTE, 2 * SECOND, NULL},
     {"node.label", label_node, 15 * MINUTE, 20 * SECOND, NULL},
     {"node.ready", await_ready, 15 * MINUTE, 40 * SECOND, NULL},
-    {"node.upgrade", upgrade_node, 30 * MINUTE, 3 * MINUTE, NULL},
     {"node.record", record_node, 5 * MINUTE, 0, NULL},
     {"node.shutdown", shut_down_node, 30 * MINUTE, 30 * SECOND, NULL},
     {"node.unregister", unregister_node, 15 * MINUTE, SECOND, NULL},

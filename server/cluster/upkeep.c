@@ -55,40 +55,52 @@ StepId upkeep_start(Planner *planner, const Fate *fate)
     return run.last;
 }
 
-void run_restart(Run *run, const Fate *fate, bool with_changes)
+void check_restart(Planner *planner, const Fate *fate)
+{
+    const NodeRecord *record = &fate->next;
+    const char *path = str_format(planner->arena, "nodes.%s", record->name);
+    if (record->controlplane && planner->spec->controlplanes == 2 && fate->facts->etcd_healthy)
+        problem_error(planner->problems, path, "Use three control-plane nodes, or one.",
+                      "Restarting %s would cost a control plane of two its quorum.", record->name);
+    if (record->controlplane && planner->spec->controlplanes == 1)
+        problem_warning(planner->problems, path, "Three control-plane nodes would avoid that.",
+                        "%s is the only control-plane node: %s down while it restarts.", record->name,
+                        planner->spec->nodes.count == 1 ? "the API and all workloads are" : "the Kubernetes API is");
+}
+
+void run_restart(Run *run, const Fate *fate, bool with_changes, const char *os_version)
 {
     Planner *planner = run->planner;
     Arena *a = planner->arena;
-    const char *path = str_format(a, "nodes.%s", fate->record->name);
-    if (fate->record->controlplane && planner->spec->controlplanes == 2 && fate->facts->etcd_healthy)
-        problem_error(planner->problems, path, "Use three control-plane nodes, or one.",
-                      "Restarting %s would cost a control plane of two its quorum.", fate->record->name);
-    if (fate->record->controlplane && planner->spec->controlplanes == 1)
-        problem_warning(planner->problems, path, "Three control-plane nodes would avoid that.",
-                        "%s is the only control-plane node: %s down while it restarts.", fate->record->name,
-                        planner->spec->nodes.count == 1 ? "the API and all workloads are" : "the Kubernetes API is");
-
+    check_restart(planner, fate);
     StepId first = run_begin_disruption(run, fate, false);
+    jset(plan_step(planner->plan, first)->args, "wholeEtcd", json_boolean(os_version));
     if (with_changes && fate->settings.count)
         run_step(run, "node.configure", "Stage the new configuration", jpack(a, "{sb}", "staged", true), 0);
-    bool upgrades = with_changes && fate->upgrades;
     /* An upgrade restarts the system but not the VM, so it takes up none of Proxmox's changes. */
-    if (!upgrades || fate->adjustments.count || fate->facts->config_needs_restart) {
+    bool cold = fate->facts->config_needs_restart;
+    each(adjustment, fate->adjustments)
+        cold = cold || adjustment->field.effect == EFFECT_RESTART;
+    if (os_version && with_changes && !cold)
+        run_configure(run, fate, EFFECT_LIVE);
+    if (!os_version || (with_changes && cold)) {
         run_shutdown(run);
         if (with_changes)
             run_configure(run, fate, EFFECT_RESTART);
         run_start(run, fate->facts->vm.host);
-        if (upgrades)
+        if (os_version)
             run_rejoin(run, fate->facts->kube);
     }
-    if (upgrades)
-        run_step(run, "node.upgrade", str_format(a, "Upgrade it to %s", planner->spec->os_version), NULL,
-                 planner->spec->ready_timeout + 10 * MINUTE);
-    run_return(run, upgrades ? NULL : fate->facts->kube);
+    if (os_version) {
+        jset_str(json_object_get(planner->versions, run->record->uuid), "os", os_version);
+        run_step(run, "node.upgrade", str_format(a, "Upgrade it to %s %s", planner->flavor->title, os_version), NULL,
+                 planner->spec->upgrade_timeout);
+    }
+    run_return(run, os_version ? NULL : fate->facts->kube);
     run_end_disruption(run, first);
 }
 
-StepId upkeep_change(Planner *planner, const Fate *fate, const Upkeep *upkeep, StepId after)
+StepId upkeep_change(Planner *planner, const Fate *fate, const Upkeep *upkeep, StepId after, const char *os_version)
 {
     Arena *a = planner->arena;
     Run run = begin(planner, fate, after);
@@ -97,18 +109,19 @@ StepId upkeep_change(Planner *planner, const Fate *fate, const Upkeep *upkeep, S
     if (upkeep->moves)
         run_step(&run, "machine.migrate", str_format(a, "Migrate the VM to %s", fate->node->host),
                  jpack(a, "{ss}", "host", fate->node->host), 0);
-    if (upkeep->restarts) {
-        run_restart(&run, fate, true);
+    bool restarts = upkeep->restarts || os_version;
+    if (restarts) {
+        run_restart(&run, fate, true, os_version);
     } else if (!upkeep->starts) {
         run_configure(&run, fate, EFFECT_LIVE);
     }
-    if (fate->settings.count && !upkeep->restarts) {
+    if (fate->settings.count && !restarts) {
         run_step(&run, "node.configure", "Apply the new configuration", NULL, 0);
         run_step(&run, "node.ready", "Check that it is still Ready", NULL, planner->spec->ready_timeout);
     }
     if (upkeep->relabels || (upkeep->starts && !fate->facts->kube))
         run_step(&run, "node.label", "Set its labels and taints", NULL, planner->spec->ready_timeout);
-    if (upkeep->uncordons && !upkeep->restarts && !upkeep->starts)
+    if (upkeep->uncordons && !restarts && !upkeep->starts)
         run_step(&run, "node.uncordon", "Let pods back", NULL, 0);
     return run_step(&run, "node.record", "Record the change", jpack(a, "{sb}", "settings", fate->settings.count > 0),
                     0);

@@ -18,6 +18,14 @@ const Flavor *flavor_for_client_config(const char *client_config_name)
     return *flavor;
 }
 
+bool flavors_kubernetes_authority(Arena *a, const Secret *secrets, Identity *authority, Error *error)
+{
+    for (const Flavor *const *flavor = flavors; *flavor; flavor++)
+        if ((*flavor)->kubernetes_authority(a, secrets, authority, error))
+            return true;
+    return false;
+}
+
 void flavors_add_keys(Arena *a, Keys *keys)
 {
     Strings names = {0};

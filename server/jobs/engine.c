@@ -143,6 +143,32 @@ void engine_cancel(Engine *engine, int64_t id)
     engine_announce(engine);
 }
 
+bool engine_set_paused(Engine *engine, int64_t id, bool paused, const char *message, Error *error)
+{
+    AUTO_ARENA a = arena_new();
+    Store *store = engine->options.store;
+    const char *state = paused ? "paused" : "running";
+    AUTO_TRANSACTION transaction = transaction_begin(store);
+    const char *before = jstr(job_get(a, store, id, error), "state");
+    if (before && !str_eq(before, paused ? "running" : "paused"))
+        return fail(error, ERROR_CONFLICT, "Job %" PRId64 " is not %s.", id, paused ? "running" : "paused");
+    if (!before || !job_set_state(store, id, state, false, error) ||
+        !record_log(engine, &(Job){.id = id}, NULL, "info", message, error) ||
+        !event_add(store, id, "state", jpack(a, "{ss}", "state", state), error))
+        return false;
+    pthread_mutex_lock(&engine->lock);
+    for (Job *job = engine->jobs; job; job = job->next) {
+        job->paused = job->id == id ? paused : job->paused;
+        /* The pause does not count against a step's deadline. */
+        each(slot, job->slots)
+            if (job->id == id && !slot->busy && opens_span(slot))
+                slot->began = -1;
+    }
+    pthread_cond_signal(&engine->changed);
+    pthread_mutex_unlock(&engine->lock);
+    return transaction_commit(&transaction, error);
+}
+
 void engine_pause(Engine *engine)
 {
     pthread_mutex_lock(&engine->lock);

@@ -29,7 +29,7 @@ typedef struct Job {
     void *context;
     const char *unusable; /* why there is no context */
     LIST(Slot) slots;
-    bool cancelling, closing;
+    bool cancelling, paused, closing;
     int64_t due;
 } Job;
 
@@ -62,6 +62,8 @@ typedef struct {
 int64_t engine_now(const Engine *engine);
 void engine_announce(Engine *engine);
 
+/* Whether it takes a lane that is held until a later step, as a disruption's first step does. */
+bool opens_span(const Slot *slot);
 /* With the lock held. Gives no job when nothing is due; `wake` is then when something will be. */
 Turn schedule_next(Engine *engine, int64_t *wake);
 

@@ -96,7 +96,10 @@ Job *job_load(Engine *engine, int64_t id, Error *error)
         return NULL;
     }
     Job *job = NEW(a, Job);
-    *job = (Job){.arena = a, .id = id, .cancelling = str_eq(jstr(stored, "state"), "cancelling")};
+    *job = (Job){.arena = a,
+                 .id = id,
+                 .cancelling = str_eq(jstr(stored, "state"), "cancelling"),
+                 .paused = str_eq(jstr(stored, "state"), "paused")};
     each_json(row, rows)
         push(a, job->slots, load_slot(engine, job, row));
     rank(job);

@@ -39,6 +39,27 @@ static bool wants_turn(const Job *job, const Slot *slot)
     return !job->cancelling;
 }
 
+bool opens_span(const Slot *slot)
+{
+    each(lane, slot->plan.lanes)
+        if (lane->until)
+            return true;
+    return false;
+}
+
+static bool is_held_back(const Job *job, const Slot *slot)
+{
+    if (!job->paused || job->cancelling)
+        return false;
+    if (opens_span(slot) || slot->state != PENDING)
+        return opens_span(slot);
+    each(other, job->slots)
+        each(lane, other->plan.lanes)
+            if (lane->until && other->state == DONE && holds(job, other, lane))
+                return false;
+    return true;
+}
+
 static bool is_due(int64_t due, int64_t now, int64_t *wake)
 {
     if (due > now && due < *wake)
@@ -66,8 +87,8 @@ Turn schedule_next(Engine *engine, int64_t *wake)
             if (!slot->busy && !wants_turn(job, slot))
                 continue;
             open = true;
-            if (!slot->busy && is_due(slot->due, now, wake) && goes_before(slot, best.slot) &&
-                (slot->holding || job->cancelling || lanes_are_free(engine, slot, use)))
+            if (!slot->busy && !is_held_back(job, slot) && is_due(slot->due, now, wake) &&
+                goes_before(slot, best.slot) && (slot->holding || job->cancelling || lanes_are_free(engine, slot, use)))
                 best = (Turn){job, slot};
         }
         if (!open && is_due(job->due, now, wake))

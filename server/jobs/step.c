@@ -70,6 +70,18 @@ StepResult step_conclude(Step *step, bool applicable, const char *format, ...)
     return STEP_DONE;
 }
 
+StepResult step_pause_job(Step *step, const char *message)
+{
+    AUTO_ERROR error = {0};
+    if (step_recall(step, "paused"))
+        return STEP_DONE;
+    AUTO_TRANSACTION transaction = transaction_begin(step->engine->options.store);
+    bool paused = engine_set_paused(step->engine, step->job->id, true, message, &error) || error.kind == ERROR_CONFLICT;
+    return step_outcome(
+        step, paused && step_remember(step, "paused", json_true(), &error) && transaction_commit(&transaction, &error),
+        &error);
+}
+
 void step_hint(Step *step, const char *format, ...)
 {
     FORMATTED(step, format, step->hint);

@@ -69,6 +69,12 @@ static bool await_task(Scope *scope, json_t *task)
 bool scope_open(Scope *scope, Step *step, Needs needs)
 {
     *scope = (Scope){.step = step, .arena = step_arena(step), .args = step_args(step), .work = step_context(step)};
+    if (jget(scope->args, "versions")) {
+        Work *staged = NEW(scope->arena, Work);
+        *staged = *scope->work;
+        staged->spec = spec_at(scope->arena, staged->spec, jget(scope->args, "versions"));
+        scope->work = staged;
+    }
     const Work *work = scope->work;
     json_t *task = step_recall(step, "task");
     if (task && !await_task(scope, task))

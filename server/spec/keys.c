@@ -24,6 +24,9 @@ static const TextRule rule_taint = {"^" LABEL_KEY "(=(" LABEL_NAME ")?)?:(NoSche
 static const TextRule rule_endpoint = {"^https://[A-Za-z0-9.-]+:[0-9]+$", "https://HOST:PORT"};
 
 static const TextRule rule_ports = {"^[1-9][0-9]{0,4}(-[1-9][0-9]{0,4})?$", "a port, or a range such as 30000-32767"};
+static const TextRule rule_prefix = {"^[A-Za-z0-9_-][A-Za-z0-9._-]*(/[A-Za-z0-9_-][A-Za-z0-9._-]*)*$",
+                                     "names of letters, digits and . _ - between single slashes"};
+static const TextRule rule_access_key = {"^[A-Za-z0-9._-]+$", "letters, digits and . _ -"};
 static const TextRule rule_image = {"^[a-z0-9][A-Za-z0-9._:/@-]*$", "the name of a container image"};
 
 static const char ignorable[] =
@@ -71,7 +74,24 @@ const Key common_keys[] = {
     {"timeouts.drain", KEY_DURATION, "For a node's pods and volumes to leave. A drain is never forced.", "6h", "2h", .min = SECOND, .max = 7 * DAY},
     {"timeouts.shutdown", KEY_DURATION, "For a node to shut down, first through its system and then by ACPI, before it is stopped hard.", "10m", "3m", .min = SECOND, .max = DAY},
 
+    {"timeouts.upgrade", KEY_DURATION, "For a node to install a new system and come back with it.", "1h", "30m", .min = SECOND, .max = DAY},
     {"timeouts.verify", KEY_DURATION, "For a check that starts pods to pass.", "10m", "5m", .min = SECOND, .max = DAY},
+
+    {"upgrade", KEY_OBJECT, "How a change of version rolls through the nodes.", .fallback = "{}"},
+    {"upgrade.maxUnavailable", KEY_INTEGER, "How many workers are upgraded at once.", "2", "1", .min = 1, .max = 100},
+    {"upgrade.ignoreRemovedApis", KEY_LIST, "APIs whose use does not hold up an upgrade that removes them.", "[flowschemas.v1beta3.flowcontrol.apiserver.k8s.io]", .fallback = "[]"},
+    {"upgrade.ignoreRemovedApis.*", KEY_TEXT, .rule = &rule_host_name},
+
+    {"snapshots", KEY_OBJECT, "Snapshots of etcd.", .fallback = "{}"},
+    {"snapshots.every", KEY_DURATION, "Takes one this often. Never by default.", "6h", .min = 10 * SECOND, .max = 366 * DAY},
+    {"snapshots.keep", KEY_INTEGER, "How many scheduled ones are kept, and as many from before upgrades.", "28", "14", .min = 1, .max = 1000},
+    {"snapshots.s3", KEY_OBJECT, .summary = "S3-compatible storage that gets a copy of each, encrypted."},
+    {"snapshots.s3.endpoint", KEY_TEXT, "Its address.", "https://s3.example.com", .required = true, .rule = &rule_url},
+    {"snapshots.s3.bucket", KEY_TEXT, "A bucket that exists.", "backups", .required = true, .rule = &rule_host_name},
+    {"snapshots.s3.prefix", KEY_TEXT, "The folder in it. The cluster's name by default.", "etcd/homelab", .rule = &rule_prefix},
+    {"snapshots.s3.region", KEY_TEXT, "Its region.", "eu-central-1", "us-east-1", .rule = &rule_host_name},
+    {"snapshots.s3.accessKey", KEY_TEXT, "The access key's ID.", "AKIAEXAMPLE", .required = true, .rule = &rule_access_key},
+    {"snapshots.s3.secretKey", KEY_TEXT, "The stored secret with its secret key.", "s3-key", .required = true, .rule = &rule_name},
 
     {"verify", KEY_OBJECT, "The checks that end a build, and that `slipway verify` repeats.", .fallback = "{}"},
     {"verify.image", KEY_TEXT, "The BusyBox image that the checks' pods run.", "registry.example.com/busybox:1.37.0", "busybox:1.37.0", .rule = &rule_image},

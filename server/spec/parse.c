@@ -49,7 +49,7 @@ static void read_cluster(Arena *a, Spec *spec)
     spec->site = jstr(json, "site");
     spec->flavor = jstr(json, "os.flavor");
     spec->os_version = jstr(json, "os.version");
-    spec->kubernetes_version = jstr(json, "kubernetes.version");
+    spec->kubernetes_version = spec->kubelet_version = jstr(json, "kubernetes.version");
     spec->endpoint = jstr(json, "kubernetes.endpoint");
     spec->api_names = jstrings(a, jget(json, "kubernetes.apiNames"));
     spec->protect = jbool(json, "protect");
@@ -71,6 +71,17 @@ static void read_cluster(Arena *a, Spec *spec)
     duration_parse(jstr(json, "timeouts.drain"), &spec->drain_timeout);
     duration_parse(jstr(json, "timeouts.shutdown"), &spec->shutdown_timeout);
     duration_parse(jstr(json, "timeouts.verify"), &spec->verify_timeout);
+    duration_parse(jstr(json, "timeouts.upgrade"), &spec->upgrade_timeout);
+}
+
+const Spec *spec_at(Arena *a, const Spec *spec, const json_t *versions)
+{
+    Spec *staged = NEW(a, Spec);
+    *staged = *spec;
+    staged->os_version = str_or(jstr(versions, "os"), spec->os_version);
+    staged->kubernetes_version = str_or(jstr(versions, "controlPlane"), spec->kubernetes_version);
+    staged->kubelet_version = str_or(jstr(versions, "kubelet"), spec->kubelet_version);
+    return staged;
 }
 
 Spec *spec_parse(Arena *a, const Grammar *grammar, const char *text, Problems *problems)

@@ -114,6 +114,7 @@ Store *store_open(Arena *a, const char *folder, const char *key_path, Error *err
     Store *store = NEW(a, Store);
     *store = (Store){.lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP, .folder_lock = -1};
     arena_defer(a, close_store, store);
+    store->snapshot_folder = str_format(a, "%s/snapshots", folder);
     if (!directory_make(folder, error) || !lock_folder(store, folder, error))
         return NULL;
     const char *path = str_format(scratch, "%s/slipway.db", folder);

@@ -27,3 +27,18 @@ bool saved_plan_delete(Store *store, int64_t id, Error *error)
 {
     return sql_run(store, error, "DELETE FROM plans WHERE id = ?1", "i", id);
 }
+
+bool appointment_put(Store *store, const char *cluster, const json_t *content, Error *error)
+{
+    return content ? sql_run(store, error,
+                             "INSERT OR REPLACE INTO appointments VALUES (?1, seal('appointments.content', ?1, ?2))",
+                             "sj", cluster, content)
+                   : sql_run(store, error, "DELETE FROM appointments WHERE cluster = ?1", "s", cluster);
+}
+
+json_t *appointments_list(Arena *a, Store *store, Error *error)
+{
+    return sql_rows(
+        a, store, error,
+        "SELECT cluster, unseal('appointments.content', cluster, content) AS [content:json] FROM appointments", "");
+}

@@ -11,6 +11,7 @@ struct Store {
     int depth;
     bool broken; /* the open transaction did not begin, or SQLite rolled it back */
     int folder_lock;
+    const char *snapshot_folder;
     CryptoKey data_key;
 };
 

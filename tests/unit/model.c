@@ -63,7 +63,7 @@ Plan model_plan(Model *model, const char *definition, const Spec **spec)
         if (!machine)
             continue;
         bool running = machine->vm.running;
-        jset_str(machine->kube, "status.nodeInfo.osImage", "Talos (v1.12.6)");
+        jset_str(machine->kube, "status.nodeInfo.osImage", str_format(a, "Talos (v%s)", machine->os));
         jset(machine->kube, "status.conditions",
              jpack(a, "[{ss ss}]", "type", "Ready", "status", running ? "True" : "Unknown"));
         push(a, world.nodes,
@@ -129,8 +129,6 @@ static void run_machine_step(Model *model, const PlannedStep *step, NodeRecord *
     } else if (str_eq(kind, "machine.start")) {
         assert_non_null(record->settings);
         machine->vm.running = true;
-    } else if (str_eq(kind, "node.upgrade")) {
-        assert_true(machine->vm.running && machine->drained);
     } else if (str_eq(kind, "machine.migrate")) {
         machine->vm.host = jstr(step->args, "host");
     } else if (str_eq(kind, "node.shutdown") || str_eq(kind, "machine.stop") || str_eq(kind, "machine.delete")) {
@@ -152,6 +150,32 @@ static void run_machine_step(Model *model, const PlannedStep *step, NodeRecord *
         machine->kube = str_eq(kind, "node.unregister") ? NULL : machine->kube ? machine->kube : jpack(a, "{}");
         if (machine->kube)
             jset(machine->kube, "metadata.labels", spec_node(model->spec, record->name)->labels);
+    }
+}
+
+/* The rules of version skew hold after every step that gives a node its settings. */
+static void take_settings(Model *model, const PlannedStep *step, NodeRecord *record, Machine *machine)
+{
+    Arena *a = model->arena;
+    const Flavor *flavor = flavor_find("talos");
+    const Spec *spec = spec_at(a, model->spec, jget(step->args, "versions"));
+    json_t *wanted = flavor->settings(a, spec, model->ledger, spec_node(spec, record->name)), *value;
+    bool seeds = str_eq(step->kind, "node.seed"), upgrades = str_eq(step->kind, "node.upgrade");
+    const char *key;
+    record->settings = seeds ? wanted : jclone(a, record->settings);
+    json_object_foreach(wanted, key, value)
+        if (!seeds && upgrades == (str_eq(key, SETTING_OS) || str_eq(key, SETTING_EXTENSIONS)))
+            json_object_set(record->settings, key, value);
+    if (upgrades)
+        assert_true(machine->drained && version_minor(spec->os_version) - version_minor(machine->os) <= 1);
+    if (seeds || upgrades)
+        machine->os = spec->os_version;
+    int kubelet = version_minor(json_string_value(json_object_get(record->settings, SETTING_KUBELET)));
+    assert_true(flavor->supports(machine->os, kubelet));
+    each(other, model->ledger->nodes) {
+        const json_t *server = json_object_get(other->settings, SETTING_CONTROL_PLANE);
+        if (server && machine_of(model, other->uuid)->in_etcd)
+            assert_in_range(version_minor(json_string_value(server)) - kubelet, 0, 1);
     }
 }
 
@@ -182,8 +206,8 @@ static void run_step(Model *model, const PlannedStep *step)
              (Machine){
                  .uuid = record->uuid, .hostname = record->hostname, .vm = vm, .controlplane = record->controlplane});
         record->created = true;
-    } else if (str_eq(kind, "node.seed") || str_eq(kind, "node.configure")) {
-        record->settings = flavor_find("talos")->settings(a, model->spec, ledger, node);
+    } else if (str_matches(kind, "^node\\.(seed|configure|upgrade|kubernetes)$")) {
+        take_settings(model, step, record, machine);
     } else if (str_eq(kind, "etcd.bootstrap")) {
         assert_int_equal(model_count(model, true, false), 0);
         jset(ledger->state, "bootstrapped", json_true());

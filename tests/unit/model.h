@@ -5,7 +5,7 @@
 #include "support.h"
 
 typedef struct {
-    const char *uuid, *hostname;
+    const char *uuid, *hostname, *os;
     Vm vm;
     json_t *kube;
     bool controlplane, in_etcd, left_etcd, drained;

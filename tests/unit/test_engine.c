@@ -156,6 +156,26 @@ TEST(test_cancelling_undoes_the_waiting_step_and_starts_no_other)
     assert_string_equal(states(rig, job), "cancelled: done cancelled skipped");
 }
 
+TEST(test_a_paused_job_ends_the_disruption_under_way_and_starts_no_other)
+{
+    Rig *rig = rig_new(a);
+    AUTO_ERROR error = {0};
+    rig->waiting = "A";
+    int64_t job = add_job(rig, "ABC XY", "disrupt/home");
+    {
+        AUTO_ARENA first_run = arena_new();
+        start(rig, first_run);
+        assert_string_equal(calls_after(rig, 0), "A");
+        assert_true(engine_set_paused(rig->engine, job, true, "Paused.", &error));
+    }
+    rig->waiting = NULL;
+    start(rig, a);
+    assert_string_equal(calls_after(rig, HOUR), "aBC");
+    assert_string_equal(states(rig, job), "paused: done done done pending pending");
+    assert_true(engine_set_paused(rig->engine, job, false, "Resumed.", &error));
+    assert_string_equal(calls_after(rig, 0), "XY");
+}
+
 int main(void)
 {
     base_init();
@@ -163,6 +183,7 @@ int main(void)
         cmocka_unit_test(test_the_longest_path_goes_first_and_a_failure_stops_only_what_depends_on_it),
         cmocka_unit_test(test_a_lane_is_shared_by_jobs_and_held_across_waits_and_a_restart),
         cmocka_unit_test(test_transient_faults_back_off_until_the_deadline_and_then_say_why),
+        cmocka_unit_test(test_a_paused_job_ends_the_disruption_under_way_and_starts_no_other),
         cmocka_unit_test(test_cancelling_undoes_the_waiting_step_and_starts_no_other),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

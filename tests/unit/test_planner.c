@@ -33,13 +33,15 @@ static const char *random_definition(Arena *a, uint64_t *seed, int round)
                                          "{patches: [{machine: {}}]}",
                                          "{cpuType: host}"};
     return definition_with(
-        a, str_format(
-               a,
-               "{os: {extensions: [a/b%d]}, defaults: {disk: %dG}, pools: {cp: {count: %u}, work: {count: %u}%s},"
-               " nodes: {cp-1: %s, cp-2: %s, work-1: %s, work-2: {enabled: %s}}}",
-               round / 4, 20 + round / 3, 1 + 2 * draw(seed, 3), draw(seed, 4),
-               draw(seed, 2) ? ", gpu: {role: worker}" : "", extras[draw(seed, 5)], extras[draw(seed, COUNT(extras))],
-               extras[draw(seed, COUNT(extras))], draw(seed, 4) ? "true" : "false"));
+        a,
+        str_format(
+            a,
+            "{os: {version: 1.%d.1, extensions: [a/b%d]}, kubernetes: {version: 1.%d.0}, upgrade: {maxUnavailable: 2},"
+            " defaults: {disk: %dG}, pools: {cp: {count: %u}, work: {count: %u}%s},"
+            " nodes: {cp-1: %s, cp-2: %s, work-1: %s, work-2: {enabled: %s}}}",
+            11 + round / 2, round / 3, 32 + round / 3 * 2, 20 + round / 3, 1 + 2 * draw(seed, 3), draw(seed, 4),
+            draw(seed, 2) ? ", gpu: {role: worker}" : "", extras[draw(seed, 5)], extras[draw(seed, COUNT(extras))],
+            extras[draw(seed, COUNT(extras))], draw(seed, 4) ? "true" : "false"));
 }
 
 /* Someone stops or deletes a VM, but never so that etcd could not recover. */
@@ -142,11 +144,40 @@ TEST(test_the_gate_lets_a_member_go_only_while_the_others_are_healthy)
     assert_has(etcd_objection(a, (EtcdMembers){all, 1, 1}, str_split(a, "a", " "), "a", true), "the only one");
 }
 
+static const char *route_of(Arena *a, Stage os, Stage kubernetes, Stage *addon)
+{
+    Problems problems = {.arena = a};
+    Journey journey = {
+        flavor_find("talos"),       os, kubernetes, {addon, addon != NULL, 1}, str_split(a, "1.11.1 1.11.5", " "),
+        str_split(a, "1.33.4", " ")};
+    Stages stages = route_find(a, journey, &problems);
+    Strings parts = {0};
+    each(stage, stages)
+        push(a, parts, str_format(a, "%s%s", stage->name, stage->to));
+    return problems.list.count ? str_format(a, "%s %s", problems.list.items[0].message, problems.list.items[0].hint)
+                               : strings_join(a, parts, " ");
+}
+
+TEST(test_a_route_passes_only_supported_combinations)
+{
+    Stage os = {STAGE_OS, "T", "1.10.7", "1.12.6"}, kubernetes = {STAGE_KUBERNETES, "K", "1.28.9", "1.30.2"};
+    assert_string_equal(route_of(a, os, kubernetes, NULL), "K1.29.0 T1.11.5 K1.30.2 T1.12.6");
+    kubernetes = (Stage){STAGE_KUBERNETES, "K", "1.32.3", "1.34.3"};
+    Stage cilium = {STAGE_ADDON, "cilium", "1.18.12", "1.19.6"};
+    assert_string_equal(route_of(a, os, kubernetes, &cilium), "T1.11.5 T1.12.6 K1.33.4 cilium1.19.6 K1.34.3");
+    cilium.to = cilium.from;
+    assert_has(route_of(a, os, kubernetes, &cilium),
+               "does not support Kubernetes 1.34. The nearest possible is Talos 1.12.6 with Kubernetes 1.33.4.");
+    os.to = "1.13.0";
+    assert_has(route_of(a, os, kubernetes, NULL), "Apply a 1.12 release first.");
+}
+
 int main(void)
 {
     base_init();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_any_edit_converges_and_no_order_of_steps_loses_quorum),
+        cmocka_unit_test(test_a_route_passes_only_supported_combinations),
         cmocka_unit_test(test_the_same_settings_in_another_form_plan_no_change),
         cmocka_unit_test(test_plans_that_would_lose_the_cluster_are_refused),
         cmocka_unit_test(test_a_definition_with_any_line_lost_or_spoilt_is_planned_or_refused),

@@ -4,6 +4,7 @@ repository: https://charts.jetstack.io
 chart: cert-manager
 version: 1.20.3
 kubernetes: {first: 22}
+stepwise: true
 namespace: cert-manager
 
 values:

@@ -5,6 +5,10 @@ repository: https://helm.cilium.io
 chart: cilium
 version: 1.19.6
 kubernetes: {first: 31, last: 35}
+stepwise: true
+otherLines:
+  - {version: 1.18.12, kubernetes: {first: 30, last: 33}}
+  - {version: 1.20.0, kubernetes: {last: 36}}
 namespace: kube-system
 
 options:

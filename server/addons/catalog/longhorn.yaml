@@ -5,6 +5,7 @@ repository: https://charts.longhorn.io
 chart: longhorn
 version: 1.11.3
 kubernetes: {first: 25}
+stepwise: true
 namespace: longhorn-system
 privileged: true
 storage: {class: longhorn, driver: driver.longhorn.io, label: node.longhorn.io/create-default-disk, mount: true}

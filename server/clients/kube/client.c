@@ -37,6 +37,7 @@ json_t *kube_call(Arena *a, Kube *kube, KubeRequest request, Error *error)
         .method = request.method, .authority = kube->authority, .client = kube->client, .timeout = 15 * SECOND};
     push(a, http.headers,
          request.metadata_only ? "Accept: application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
+         : request.text        ? "Accept: text/plain"
                                : "Accept: application/json");
     if (request.body) {
         http.body = bytes_of(jdump(a, request.body));
@@ -53,7 +54,7 @@ json_t *kube_call(Arena *a, Kube *kube, KubeRequest request, Error *error)
         if (answered && response.status < 500) {
             kube->preferred = index;
             if (response.status < 300)
-                return body ? body : json_null();
+                return request.text ? jpack(a, "s", str_printable(a, response.body.data)) : body ? body : json_null();
             explain_refusal(a, &response, body, error);
             return NULL;
         }
@@ -79,7 +80,8 @@ json_t *kube_get(Arena *a, Kube *kube, Error *error, const char *format, ...)
 
 bool kube_merge(Arena *a, Kube *kube, const char *path, const json_t *patch, Error *error)
 {
-    return kube_call(a, kube, (KubeRequest){"PATCH", path, patch, "application/merge-patch+json", false}, error);
+    return kube_call(a, kube, (KubeRequest){"PATCH", path, patch, .content_type = "application/merge-patch+json"},
+                     error);
 }
 
 bool kube_delete(Arena *a, Kube *kube, const char *path, Error *error)
@@ -109,7 +111,7 @@ bool kube_apply(Arena *a, Kube *kube, const json_t *object, Error *error)
     const char *path = kube_object_path(a, kube, object, error);
     return path && kube_call(a, kube,
                              (KubeRequest){"PATCH", str_format(a, "%s?fieldManager=slipway&force=true", path), object,
-                                           "application/apply-patch+yaml", false},
+                                           .content_type = "application/apply-patch+yaml"},
                              error);
 }
 

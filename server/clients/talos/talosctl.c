@@ -88,6 +88,17 @@ json_t *talos_services(Arena *a, const TalosNode *node, Error *error)
     return services;
 }
 
+bool talos_etcd_leads(Arena *a, const TalosNode *node, Error *error)
+{
+    Command command = talosctl_at(a, node);
+    command.timeout = 10 * SECOND;
+    command_add(&command, "etcd", "status", NULL);
+    Table table = {0};
+    /* MEMBER, two words of DB SIZE, three of IN USE, LEADER */
+    return read_table(&command, "MEMBER", &table, error) && table.count && table.items[0].count > 6 &&
+           str_eq(table.items[0].items[0], table.items[0].items[6]);
+}
+
 bool talos_etcd_members(Arena *a, const TalosNode *node, EtcdMembers *members, Error *error)
 {
     Command command = talosctl_at(a, node);

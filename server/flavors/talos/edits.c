@@ -99,6 +99,29 @@ static void edit_services(const Editor *editor)
                jpack(a, "{s{s{s{s{sO}}}}}", "machine", "registries", "mirrors", registry, "endpoints", endpoints));
 }
 
+const KubernetesImage kubernetes_images[] = {
+    {"machine.kubelet.image", "ghcr.io/siderolabs/kubelet", SETTING_KUBELET},
+    {"cluster.apiServer.image", "registry.k8s.io/kube-apiserver", SETTING_CONTROL_PLANE},
+    {"cluster.controllerManager.image", "registry.k8s.io/kube-controller-manager", SETTING_CONTROL_PLANE},
+    {"cluster.scheduler.image", "registry.k8s.io/kube-scheduler", SETTING_CONTROL_PLANE},
+    {"cluster.proxy.image", "registry.k8s.io/kube-proxy", SETTING_CONTROL_PLANE},
+    {0},
+};
+
+/* Only the tag, so that an adopted node keeps its registry. */
+static void edit_versions(const Editor *editor)
+{
+    Arena *a = editor->arena;
+    for (const KubernetesImage *image = kubernetes_images; image->path; image++) {
+        const char *name = str_or(jstr(editor->main, image->path), image->usual),
+                   *last = str_or(strrchr(name, '/'), name);
+        const char *version = json_string_value(json_object_get(editor->settings, image->setting));
+        if (version && changed(editor, image->setting))
+            jset_str(editor->main, image->path,
+                     str_format(a, "%.*s:v%s", (int)(last - name + strcspn(last, ":@")), name, version));
+    }
+}
+
 static void edit_kubernetes(const Editor *editor)
 {
     Arena *a = editor->arena;
@@ -140,7 +163,7 @@ bool talos_edit(Arena *a, Guest guest, json_t *documents, const json_t *baseline
                            baseline};
     if (!editor.main)
         return fail(error, ERROR_FAILED, "The machine configuration has no v1alpha1 document.");
-    if (!guest.record->adopted || changed(&editor, SETTING_IMAGE))
+    if (!guest.record->adopted || changed(&editor, SETTING_OS) || changed(&editor, SETTING_EXTENSIONS))
         jset_str(editor.main, "machine.install.image",
                  talos_installer(a, work->site, work->spec, jget(guest.ledger->state, "flavor")));
     if (!guest.record->adopted) {
@@ -152,6 +175,7 @@ bool talos_edit(Arena *a, Guest guest, json_t *documents, const json_t *baseline
     }
     edit_devices(&editor);
     edit_services(&editor);
+    edit_versions(&editor);
     edit_kubernetes(&editor);
     return true;
 }

@@ -23,18 +23,29 @@ static json_t *ask_factory(Arena *a, const Work *work, const char *path, const c
     return answer;
 }
 
+static int compare_versions(const void *left, const void *right)
+{
+    return version_compare(*(const Text *)left, *(const Text *)right);
+}
+
+bool talos_releases(Arena *a, const Work *work, Strings *versions, Error *error)
+{
+    json_t *offered = ask_factory(a, work, "/versions", NULL, error);
+    each_json(item, offered)
+        if (str_matches(json_string_value(item), "^v[0-9]+\\.[0-9]+\\.[0-9]+$"))
+            push(a, *versions, json_string_value(item) + 1);
+    if (versions->items)
+        qsort(versions->items, versions->count, sizeof(Text), compare_versions);
+    return offered;
+}
+
 static bool check_offer(Arena *a, const Work *work, Strings extensions, Problems *problems, Error *error)
 {
     const char *version = str_format(a, "v%s", work->spec->os_version);
-    json_t *versions = ask_factory(a, work, "/versions", NULL, error);
-    if (!versions)
-        return false;
     Strings offered = {0}, names = {0};
-    each_json(item, versions)
-        if (str_matches(json_string_value(item), "^v[0-9.]+$"))
-            push(a, offered, json_string_value(item) + 1);
+    if (!talos_releases(a, work, &offered, error))
+        return false;
     if (!strings_have(offered, version + 1)) {
-        strings_sort(&offered);
         Strings newest = offered.count > 6 ? (Strings){offered.items + offered.count - 6, 6, 0} : offered;
         problem_error(problems, "os.version",
                       str_format(a, "The newest that it has: %s.", strings_join(a, newest, ", ")),

@@ -32,7 +32,7 @@ static bool probe(Arena *a, Guest guest, const char **remarks, Error *error)
            fail(error, ERROR_TRANSIENT, "Talos answers but is still starting");
 }
 
-static bool run(Arena *a, Guest guest, const char *words, Error *error)
+bool talos_run(Arena *a, Guest guest, const char *words, Error *error)
 {
     TalosNode node;
     if (!talos_connect(a, guest, &node, error))
@@ -69,33 +69,17 @@ static bool configure(Arena *a, Guest guest, const Secret *config, ConfigureMode
 static bool shut_down(Arena *a, Guest guest, Error *error)
 {
     /* --force skips Talos's own drain, which Slipway has done by then, or does not want. */
-    return run(a, guest, "shutdown --force --wait=false", error);
+    return talos_run(a, guest, "shutdown --force --wait=false", error);
 }
 
-static bool upgrade(Arena *a, Guest guest, Error *error)
+static bool restart_kubelet(Arena *a, Guest guest, Error *error)
 {
-    TalosNode node;
-    if (!talos_connect(a, guest, &node, error))
-        return false;
-    Command command = talosctl_at(a, &node);
-    /* The node pulls the installer before it answers. */
-    command.timeout = 10 * MINUTE;
-    command_add(&command, "upgrade", "--wait=false", "--image",
-                talos_installer(a, guest.work->site, guest.work->spec, jget(guest.ledger->state, "flavor")), NULL);
-    return talosctl_run(&command, NULL, error);
-}
-
-static bool runs_image(Arena *a, Guest guest, const json_t *kube_node)
-{
-    const json_t *schematic =
-        json_object_get(jget(kube_node, "metadata.annotations"), "extensions.talos.dev/schematic");
-    return str_eq(talos_os_version(a, kube_node), guest.work->spec->os_version) &&
-           json_equal(schematic, jget(guest.ledger->state, "flavor.schematic"));
+    return talos_run(a, guest, "service kubelet restart", error);
 }
 
 static bool bootstrap(Arena *a, Guest guest, Error *error)
 {
-    return run(a, guest, "bootstrap", error) || error->kind == ERROR_CONFLICT;
+    return talos_run(a, guest, "bootstrap", error) || error->kind == ERROR_CONFLICT;
 }
 
 static bool members(Arena *a, Guest guest, EtcdMembers *list, Error *error)
@@ -106,7 +90,36 @@ static bool members(Arena *a, Guest guest, EtcdMembers *list, Error *error)
 
 static bool leave(Arena *a, Guest guest, const char *member_id, Error *error)
 {
-    return run(a, guest, member_id ? str_format(a, "etcd remove-member %s", member_id) : "etcd leave", error);
+    return talos_run(a, guest, member_id ? str_format(a, "etcd remove-member %s", member_id) : "etcd leave", error);
+}
+
+static bool leads(Arena *a, Guest guest)
+{
+    AUTO_ERROR error = {0};
+    TalosNode node;
+    return talos_connect(a, guest, &node, &error) && talos_etcd_leads(a, &node, &error);
+}
+
+static bool step_down(Arena *a, Guest guest, Error *error)
+{
+    return talos_run(a, guest, "etcd forfeit-leadership", error);
+}
+
+static bool snapshot(Arena *a, Guest guest, Sink sink, Error *error)
+{
+    TalosNode node;
+    return talos_connect(a, guest, &node, error) && talos_etcd_snapshot(a, &node, sink, error);
+}
+
+static bool wipe(Arena *a, Guest guest, Error *error)
+{
+    return talos_run(a, guest, "reset --graceful=false --wait=false --system-labels-to-wipe=EPHEMERAL", error);
+}
+
+static bool recover(Arena *a, Guest guest, Source source, Error *error)
+{
+    TalosNode node;
+    return talos_connect(a, guest, &node, error) && talos_etcd_recover(a, &node, source, error);
 }
 
 const char *talos_os_version(Arena *a, const json_t *kube_node)
@@ -118,12 +131,15 @@ const char *talos_os_version(Arena *a, const json_t *kube_node)
 
 const Flavor talos_flavor = {
     .name = "talos",
+    .title = "Talos",
     .client_config_name = "talosconfig",
     .api_port = TALOS_API_PORT,
     .keys = talos_keys,
     .check = talos_check,
     .settings = talos_settings,
     .image = talos_image,
+    .supports = talos_supports,
+    .releases = talos_releases,
     .prepare = talos_prepare,
     .make_secrets = talos_make_secrets,
     .render = talos_render,
@@ -131,11 +147,21 @@ const Flavor talos_flavor = {
     .probe = probe,
     .configure = configure,
     .shut_down = shut_down,
-    .upgrade = upgrade,
-    .runs_image = runs_image,
+    .upgrade = talos_upgrade,
+    .runs_image = talos_runs_image,
+    .roll_back = talos_roll_back,
+    .fetch_images = talos_fetch_images,
+    .manifests = talos_manifests,
+    .restart_kubelet = restart_kubelet,
     .bootstrap = bootstrap,
     .members = members,
     .leave = leave,
+    .leads = leads,
+    .step_down = step_down,
+    .snapshot = snapshot,
+    .wipe = wipe,
+    .recover = recover,
+    .authorities = talos_authorities,
     .kubernetes_authority = talos_kubernetes_authority,
     .client_config = talos_client_config,
     .os_version = talos_os_version,

@@ -23,6 +23,19 @@ bool talos_kubernetes_authority(Arena *a, const Secret *secrets, Identity *autho
     return read_authority(a, secrets, "certs.k8s", authority, error);
 }
 
+json_t *talos_authorities(Arena *a, const Secret *secrets)
+{
+    static const char *const names[][2] = {{"certs.os", "Talos authority"},
+                                           {"certs.k8s", "Kubernetes authority"},
+                                           {"certs.k8saggregator", "Kubernetes aggregator authority"},
+                                           {"certs.etcd", "etcd authority"}};
+    AUTO_ERROR error = {0};
+    json_t *authorities = jpack(a, "{}"), *bundle = secrets ? yaml_load(a, secret_reveal(secrets), &error) : NULL;
+    for (size_t i = 0; i < COUNT(names); i++)
+        jset_str(authorities, names[i][1], base64_decode(a, jstr(jget(bundle, names[i][0]), "crt")));
+    return authorities;
+}
+
 const Secret *talos_client_config(Arena *a, const Ledger *ledger, int64_t lifetime, Error *error)
 {
     Identity authority, client;

@@ -23,6 +23,13 @@ const Key talos_keys[] = {
 /* Each Talos 1.x supports six Kubernetes minor versions, starting 18 above its own. */
 enum { OLDEST_TALOS = 10, NEWEST_TALOS = 14, KUBERNETES_OFFSET = 18, KUBERNETES_SPAN = 5 };
 
+bool talos_supports(const char *os_version, int kubernetes_minor)
+{
+    int minor = version_minor(os_version), first = minor + KUBERNETES_OFFSET;
+    return minor >= OLDEST_TALOS && minor <= NEWEST_TALOS && kubernetes_minor >= first &&
+           kubernetes_minor <= first + KUBERNETES_SPAN;
+}
+
 static void check_versions(Arena *a, const Spec *spec, Problems *problems)
 {
     Version talos, kubernetes;
@@ -122,9 +129,9 @@ static json_t *summarize_needs(Arena *a, const NodeSpec *node)
 json_t *talos_settings(Arena *a, const Spec *spec, const Ledger *ledger, const NodeSpec *node)
 {
     json_t *settings = jpack(a, "{}"), *mounts = jpack(a, "[]"), *nics = jpack(a, "[]");
-    static const char *const of_all[] = {"kubernetes.version", "network.dns",           "network.ntp",
-                                         "network.gateway",    "network.subnet",        "network.mtu",
-                                         "network.podSubnet",  "network.serviceSubnet", "os.registryMirrors"};
+    static const char *const of_all[] = {"network.dns",           "network.ntp",       "network.gateway",
+                                         "network.subnet",        "network.mtu",       "network.podSubnet",
+                                         "network.serviceSubnet", "os.registryMirrors"};
     static const char *const of_controlplane[] = {"network.vip", "kubernetes.apiNames",
                                                   "kubernetes.scheduleOnControlPlane", "kubernetes.cni"};
     for (size_t i = 0; i < COUNT(of_all); i++)
@@ -138,13 +145,14 @@ json_t *talos_settings(Arena *a, const Spec *spec, const Ledger *ledger, const N
         const Nic *nic = &node->nics.items[i];
         json_array_append(nics, jpack(a, "{ss? sb si}", "address", nic->address, "dhcp", nic->dhcp, "mtu", nic->mtu));
     }
-    const char *image =
-        str_format(a, "%s with %s", str_or(spec->os_version, "?"), strings_join(a, talos_extensions(a, spec), ", "));
+    if (node->controlplane)
+        json_object_set(settings, SETTING_CONTROL_PLANE, jpack(a, "s?", spec->kubernetes_version));
     json_object_update(settings,
-                       jpack(a, "{ss ss? sO sO sO sO sO}", SETTING_IMAGE, image, "kubernetes.endpoint",
-                             kubernetes_endpoint(a, spec, ledger), "dataDisks.mounted", mounts, "extraNics.addressing",
-                             nics, "taints.atRegistration", jarray_of(a, node->taints), "os.patches",
-                             summarize_patches(a, jget(spec->json, "os.patches")), "patches",
+                       jpack(a, "{ss? ss ss? ss? sO sO sO sO sO}", SETTING_OS, spec->os_version, SETTING_EXTENSIONS,
+                             strings_join(a, talos_extensions(a, spec), ", "), SETTING_KUBELET, spec->kubelet_version,
+                             "kubernetes.endpoint", kubernetes_endpoint(a, spec, ledger), "dataDisks.mounted", mounts,
+                             "extraNics.addressing", nics, "taints.atRegistration", jarray_of(a, node->taints),
+                             "os.patches", summarize_patches(a, jget(spec->json, "os.patches")), "patches",
                              summarize_patches(a, jget(node->json, "patches"))));
     json_object_set(settings, "addons", summarize_needs(a, node));
     return settings;

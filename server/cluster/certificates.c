@@ -1,0 +1,50 @@
+/* When each of a cluster's certificates expires. Slipway's own are not among them: it mints one for each use. */
+#include "internal.h"
+
+static void add(Arena *a, json_t *list, const char *name, int64_t expires, int days_ahead, const char *renewal)
+{
+    int64_t left = expires - time_now();
+    json_array_append(list, jpack(a, "{ss ss ss ss}", "name", name, "expires", time_format(a, expires), "state",
+                                  left < 0                  ? "expired"
+                                  : left < days_ahead * DAY ? "expiring"
+                                                            : "valid",
+                                  "renewal", renewal));
+}
+
+static void add_served(Arena *a, const Work *work, json_t *list, const char *name, const char *url, const char *renewal)
+{
+    AUTO_ERROR unreachable = {0};
+    HttpResponse response;
+    CertificateInfo info;
+    if (http_send(a, http_pool_new(a, 1, &work->tools->stop),
+                  &(HttpRequest){.url = url, .handshake_only = true, .timeout = 3 * SECOND}, &response, &unreachable) &&
+        pki_inspect(a, response.certificate, &info))
+        add(a, list, name, info.expires, 14, renewal);
+}
+
+json_t *cluster_certificates(Arena *a, const Work *work, const Ledger *ledger, bool live)
+{
+    json_t *list = jpack(a, "[]"), *authorities = flavor_find(work->spec->flavor)->authorities(a, ledger->secrets),
+           *value;
+    const char *name;
+    CertificateInfo info;
+    json_object_foreach(authorities, name, value)
+        if (pki_inspect(a, json_string_value(value), &info))
+            add(a, list, name, info.expires, 365,
+                "Slipway cannot renew it. Export the cluster, rotate it with the system's own tools, and adopt it "
+                "again.");
+    json_object_foreach(jget(ledger->state, "issued"), name, value)
+        add(a, list, str_format(a, "%s that was last downloaded", name), jint(value, ""), 30, "Download a new one.");
+    each(record, ledger->nodes)
+        if (live && record->controlplane && record->joined)
+            add_served(a, work, list, str_format(a, "API server on %s", record->name),
+                       str_format(a, "https://%s:6443", address_format(a, record->address)),
+                       "The node renews it by itself.");
+    each(endpoint, work->site->endpoints)
+        if (live)
+            add_served(a, work, list, str_format(a, "Proxmox at %s", endpoint->url), endpoint->url,
+                       endpoint->fingerprint
+                           ? "Proxmox renews it. Confirm the new fingerprint in the site's settings then."
+                           : "Proxmox renews it.");
+    return list;
+}

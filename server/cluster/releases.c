@@ -1,0 +1,106 @@
+/* Which versions exist, how far a cluster can go, and which APIs would be lost on the way. */
+#include "internal.h"
+
+const char *kubernetes_release(Arena *a, const Work *work, int minor)
+{
+    /* A site that mirrors its images is taken to have no internet access. */
+    const char *source = str_or(jstr(work->site->mirrors, "kubernetesReleases"),
+                                jget(work->site->mirrors, "imageFactory") ? NULL : "https://dl.k8s.io/release");
+    if (!source)
+        return NULL;
+    AUTO_ERROR error = {0};
+    HttpResponse response;
+    HttpRequest request = {.url = minor ? str_format(a, "%s/stable-1.%d.txt", source, minor)
+                                        : str_format(a, "%s/stable.txt", source),
+                           .follow_redirects = true,
+                           .timeout = 5 * SECOND};
+    const char *text =
+        http_send(a, http_pool_new(a, 1, &work->tools->stop), &request, &response, &error) && response.status == 200
+            ? str_trim(a, response.body.data)
+            : NULL;
+    return str_matches(text, "^v1\\.[0-9]{1,3}\\.[0-9]{1,3}$") && (!minor || version_minor(text) == minor) ? text + 1
+                                                                                                           : NULL;
+}
+
+static const char *newer(const char *left, const char *right)
+{
+    return version_compare(left, right) > 0 ? left : right;
+}
+
+/* What keeps the cluster from that minor version of Kubernetes, or NULL. */
+static const char *obstacle(Arena *a, const Work *work, const char *os, int minor)
+{
+    const Flavor *flavor = flavor_find(work->spec->flavor);
+    if (!flavor->supports(os, minor))
+        return str_format(a, "%s %s does not support Kubernetes 1.%d.", flavor->title, os, minor);
+    Addons addons = addons_wanted(a, work->site, work->spec);
+    each(addon, addons)
+        if (!addon->handed_over && !addon_supports(addon->name, addon->release.version, minor))
+            return str_format(a, "%s %s does not support Kubernetes 1.%d.", addon->name, addon->release.version, minor);
+    return NULL;
+}
+
+json_t *cluster_versions(Arena *a, const Work *work)
+{
+    const Spec *spec = work->spec;
+    const Flavor *flavor = flavor_find(spec->flavor);
+    AUTO_ERROR offline = {0};
+    Strings releases = {0};
+    flavor->releases(a, work, &releases, &offline);
+    const char *newest_os = releases.count ? releases.items[releases.count - 1] : NULL,
+               *newest = kubernetes_release(a, work, 0);
+    const char *os = spec->os_version, *limit = NULL;
+    int minor = version_minor(spec->kubernetes_version);
+    /* Each makes room for the other, so they go up in turns until neither can. */
+    for (bool moved = true; moved;) {
+        each(release, releases)
+            os = flavor->supports(*release, minor) ? newer(*release, os) : os;
+        moved = minor < version_minor(newest) && !(limit = obstacle(a, work, os, minor + 1));
+        minor += moved;
+    }
+    if (!limit && version_compare(newest_os, os) > 0)
+        limit = str_format(a, "%s %s is not supported with Kubernetes 1.%d.", flavor->title, newest_os, minor);
+    const char *kubernetes = newer(minor == version_minor(newest) ? newest
+                                   : newest                       ? kubernetes_release(a, work, minor)
+                                                                  : NULL,
+                                   spec->kubernetes_version);
+    return jpack(a, "{s{ss ss ss? ss} s{ss ss ss? ss} ss?}", "os", "name", flavor->title, "current", spec->os_version,
+                 "newest", newest_os, "furthest", os, "kubernetes", "name", "Kubernetes", "current",
+                 spec->kubernetes_version, "newest", newest, "furthest", kubernetes, "limit", limit);
+}
+
+static const char *label_of(Arena *a, const char *sample, const char *name)
+{
+    const char *start = strstr(sample, str_format(a, "%s=\"", name));
+    start = start ? strchr(start, '"') + 1 : "";
+    return str_slice(a, start, strcspn(start, "\""));
+}
+
+bool removed_apis_in_use(Arena *a, const Work *work, const Ledger *ledger, int minor, Strings *names, Error *error)
+{
+    static const char metric[] = "\napiserver_requested_deprecated_apis{";
+    Strings ignored = jstrings(a, jget(work->spec->json, "upgrade.ignoreRemovedApis"));
+    each(record, ledger->nodes) {
+        /* Each API server counts for itself, and its page is megabytes long. */
+        AUTO_ARENA scratch = arena_new();
+        if (!record->controlplane || !record->joined)
+            continue;
+        Kube *kube = kube_at_node(scratch, work, ledger, record, error);
+        const char *page =
+            kube ? json_string_value(kube_call(scratch, kube, (KubeRequest){"GET", "/metrics", .text = true}, error))
+                 : NULL;
+        if (!page)
+            return false;
+        while ((page = strstr(page, metric))) {
+            page += strlen(metric);
+            const char *sample = str_slice(scratch, page, strcspn(page, "}")),
+                       *group = label_of(scratch, sample, "group");
+            const char *name = str_format(a, "%s.%s%s%s", label_of(scratch, sample, ",resource"),
+                                          label_of(scratch, sample, "version"), *group ? "." : "", group);
+            int removed = version_minor(str_format(scratch, "%s.0", label_of(scratch, sample, "removed_release")));
+            if (removed > 0 && removed <= minor && !strings_have(ignored, name))
+                strings_add_once(a, names, name);
+        }
+    }
+    return true;
+}

@@ -1,0 +1,232 @@
+/* Rebuilds the control plane from an etcd snapshot. The cluster's keys stay, so workers and kubeconfigs keep working.
+ */
+#include "internal.h"
+
+#include <inttypes.h>
+
+static bool is_restored(const Fate *fate)
+{
+    return fate->record->controlplane && (fate->kind == FATE_REPLACE || fate->facts->vm.presence == FACT_PRESENT);
+}
+
+static void describe_restore(Planner *planner, const char *kubernetes)
+{
+    Arena *a = planner->arena;
+    const json_t *snapshot = planner->inputs->snapshot;
+    const char *taken_on = jstr(snapshot, "kubernetesVersion");
+    if (jbool(planner->inputs->ledger->state, "dismantling"))
+        problem_error(planner->problems, "name", "Finish destroying it, or recreate it.",
+                      "The cluster is partly destroyed.");
+    if (version_minor(taken_on) + 1 < version_minor(kubernetes))
+        problem_error(planner->problems, "snapshots", "Choose a newer snapshot.",
+                      "It was taken on Kubernetes %s, which is too far behind the nodes' %s.", taken_on, kubernetes);
+    if (!planner->world->kube_trouble)
+        problem_warning(planner->problems, "snapshots", "Take a snapshot first, if you may want today's state back.",
+                        "The cluster still works.");
+    push(a, planner->plan->changes,
+         (Change){ACTION_REPLACE, "cluster",
+                  str_format(a,
+                             "Set all of Kubernetes back to snapshot %" PRId64
+                             " of %s. What has changed in it since is lost. Volumes keep their data.",
+                             jint(snapshot, "id"), jstr(snapshot, "created")),
+                  .subject = jstr(snapshot, "sha256")});
+    each(fate, planner->fates) {
+        if (fate->record->controlplane && fate->facts->vm.presence == FACT_UNKNOWN)
+            problem_error(
+                planner->problems, str_format(a, "nodes.%s", fate->record->name),
+                "Bring the host back, or delete the VM in Proxmox. If it came back later, it would bring the old etcd.",
+                "%s cannot be seen: %s.", fate->record->name, fate->facts->vm.reason);
+        if (fate->kind == FATE_REPLACE) {
+            check_removal(planner, fate);
+            describe_creation(planner, fate);
+        } else if (is_restored(fate)) {
+            push(a, planner->plan->changes,
+                 (Change){ACTION_RESTART, fate->record->name,
+                          .summary = "Erase its etcd and its containers, and restart it. Its data disks stay."});
+        } else if (fate->facts->answers) {
+            push(a, planner->plan->changes,
+                 (Change){ACTION_UPDATE, fate->record->name, .summary = "Restart its kubelet."});
+        }
+    }
+}
+
+/* Until no old member is left, since a new or wiped node would join it. */
+static StepId clear_control_plane(Planner *planner, StepId after)
+{
+    Run all = run_for(planner, NULL, after);
+    each(fate, planner->fates) {
+        if (!is_restored(fate))
+            continue;
+        Run run = run_for(planner, fate->record, after);
+        if (fate->kind == FATE_REPLACE) {
+            run_delete(&run, fate);
+            run_step(&run, "node.release", "Release the old VM's record", NULL, 0);
+        } else {
+            if (!is_running(fate->facts))
+                run_start(&run, fate->facts->vm.host);
+            run_step(&run, "restore.wipe", "Erase its etcd", NULL, planner->spec->ready_timeout);
+        }
+        run_await(&all, run.last);
+    }
+    return run_step(&all, "restore.cleared", "Check that the old etcd is gone", NULL, planner->spec->ready_timeout);
+}
+
+void plan_restore(Planner *planner)
+{
+    Arena *a = planner->arena;
+    json_t *base = base_versions(a, planner->inputs, planner->world),
+           *chosen = jpack(a, "{sO}", "snapshot", jget(planner->inputs->snapshot, "id"));
+    planner->image =
+        planner->flavor->image(a, planner->inputs->site, spec_at(a, planner->spec, base), planner->world->flavor_state);
+    allocate(planner);
+    write_ledger(planner);
+    describe_restore(planner, jstr(base, "controlPlane"));
+    planner->versions = jpack(a, "{}");
+    each(fate, planner->fates)
+        json_object_set(planner->versions, fate->next.uuid, fate->kind == FATE_REPLACE ? base : NULL);
+
+    Run whole = run_for(planner, NULL, 0);
+    StepId cleared =
+        clear_control_plane(planner, run_step(&whole, "restore.begin", "Check the snapshot", jclone(a, chosen), 0));
+    Run *runs = arena_alloc(a, (planner->fates.count + 1) * sizeof(Run));
+    each(fate, planner->fates) {
+        Run *run = &runs[fate - planner->fates.items];
+        if (!is_restored(fate))
+            continue;
+        *run = fate->kind == FATE_REPLACE ? build_machine(planner, fate, cleared, 0)
+                                          : run_for(planner, &fate->next, cleared);
+        if (fate->kind != FATE_REPLACE)
+            run_start(run, fate->facts->vm.host);
+        if (!planner->founding)
+            whole.last = planner->founding = run_step(run, "restore.etcd", "Start etcd from the snapshot",
+                                                      jclone(a, chosen), planner->spec->ready_timeout);
+    }
+    run_step(&whole, "cluster.api", "Wait for the Kubernetes API", NULL, planner->spec->ready_timeout);
+    StepId settled = run_step(&whole, "restore.settle", "Bring the records in line with the snapshot", chosen, 0);
+    each(fate, planner->fates) {
+        Run *run = &runs[fate - planner->fates.items];
+        if (!is_restored(fate) && fate->facts->answers) {
+            *run = run_for(planner, fate->record, settled);
+            run_step(run, "restore.kubelet", "Restart its kubelet", NULL, 0);
+        }
+        if (!run->record)
+            continue;
+        if (fate->kind == FATE_REPLACE || (fate->node && !fate->record->joined)) {
+            build_node(run, fate, settled, 0);
+            continue;
+        }
+        run_await(run, settled);
+        if (fate->node)
+            run_step(run, "node.label", "Wait for it to register, and label it", NULL, planner->spec->ready_timeout);
+        run_return(run, NULL);
+    }
+}
+
+static const json_t *chosen_snapshot(Scope *scope)
+{
+    return snapshot_get(scope->arena, scope->work->store, scope->ledger->cluster, jint(scope->args, "snapshot"),
+                        &scope->error);
+}
+
+static StepResult begin(Step *step)
+{
+    AUTO_SCOPE scope;
+    if (!scope_open(&scope, step, NEEDS_LEDGER))
+        return scope.result;
+    const json_t *snapshot = chosen_snapshot(&scope);
+    step_hint(step, "Nothing was touched. Restore another snapshot.");
+    return scope_outcome(&scope, snapshot &&
+                                     snapshot_check(scope.arena, scope.work, scope.ledger, snapshot, &scope.error) &&
+                                     scope_set_state(&scope, "restoring", jget(snapshot, "id")));
+}
+
+static StepResult wipe(Step *step)
+{
+    AUTO_SCOPE scope;
+    if (!scope_open(&scope, step, NEEDS_VM))
+        return scope.result;
+    if (!scope.vm.running)
+        return step_recall(step, "asking") ? STEP_DONE
+                                           : step_fail(step, "The VM was stopped before its etcd could be erased.");
+    if (!step_recall(step, "asked") && (!step_remember(step, "asking", json_true(), &scope.error) ||
+                                        !scope_flavor(&scope)->wipe(scope.arena, scope_guest(&scope), &scope.error) ||
+                                        !step_remember(step, "asked", json_true(), &scope.error)))
+        return scope_error(&scope);
+    step_hint(step, "Look at the console of VM %d. If it hangs, delete the VM in Proxmox and restore again.",
+              scope.record->vmid);
+    return step_wait(step, "the node to turn off");
+}
+
+static StepResult confirm_cleared(Step *step)
+{
+    AUTO_SCOPE scope;
+    if (!scope_open(&scope, step, NEEDS_LEDGER))
+        return scope.result;
+    EtcdView view = etcd_survey(scope.arena, scope.work, scope.ledger, scope.ledger->nodes);
+    step_hint(
+        step,
+        "Another machine has that node's address and the cluster's keys, such as a restored copy of its VM. Stop it.");
+    return view.members.count ? step_wait(step, "the old etcd to stop answering") : STEP_DONE;
+}
+
+static StepResult recover(Step *step)
+{
+    AUTO_SCOPE scope;
+    if (!scope_open(&scope, step, NEEDS_RECORD))
+        return scope.result;
+    const json_t *snapshot = chosen_snapshot(&scope);
+    bool tried = step_recall(step, "tried");
+    Source source;
+    if (!snapshot || !snapshot_open(scope.arena, scope.work, scope.ledger, snapshot, &source, &scope.error) ||
+        !step_remember(step, "tried", json_true(), &scope.error))
+        return scope_error(&scope);
+    /* An etcd that is there already can only be ours if we have asked before. */
+    return scope_outcome(&scope,
+                         scope_flavor(&scope)->recover(scope.arena, scope_guest(&scope), source, &scope.error) ||
+                             (tried && scope.error.kind == ERROR_CONFLICT));
+}
+
+/* The add-ons are again as the snapshot knew them, and it may hold Nodes that have been removed since. */
+static StepResult settle(Step *step)
+{
+    AUTO_SCOPE scope;
+    Kube *kube = scope_open_kube(&scope, step, NEEDS_LEDGER);
+    if (!kube)
+        return scope.result;
+    const json_t *snapshot = chosen_snapshot(&scope);
+    each_json(hostname, jget(snapshot, "ledger.hostnames")) {
+        bool known = false;
+        each(record, scope.ledger->nodes)
+            known = known || str_eq(record->hostname, json_string_value(hostname));
+        if (!known &&
+            !kube_delete(scope.arena, kube, str_format(scope.arena, "/api/v1/nodes/%s", json_string_value(hostname)),
+                         &scope.error))
+            return scope_error(&scope);
+    }
+    AUTO_TRANSACTION transaction = transaction_begin(scope.work->store);
+    static const char *const sections[] = {"releases", "addons", "manifests", "restoring"};
+    for (size_t i = 0; snapshot && i < COUNT(sections); i++)
+        if (!scope_set_state(&scope, sections[i], jget(jget(snapshot, "ledger"), sections[i])))
+            return scope_error(&scope);
+    return scope_outcome(&scope, snapshot && transaction_commit(&transaction, &scope.error));
+}
+
+/* Its watches go on from a revision that etcd no longer has, and a node that the snapshot lacks must register again. */
+static StepResult restart_kubelet(Step *step)
+{
+    AUTO_SCOPE scope;
+    return scope_open(&scope, step, NEEDS_RECORD)
+               ? scope_outcome(&scope,
+                               scope_flavor(&scope)->restart_kubelet(scope.arena, scope_guest(&scope), &scope.error))
+               : scope.result;
+}
+
+const StepKind restore_steps[] = {
+    {"restore.begin", begin, 15 * MINUTE, 5 * SECOND, NULL},
+    {"restore.wipe", wipe, 15 * MINUTE, 30 * SECOND, NULL},
+    {"restore.cleared", confirm_cleared, 15 * MINUTE, SECOND, NULL},
+    {"restore.etcd", recover, 15 * MINUTE, 20 * SECOND, NULL},
+    {"restore.settle", settle, 15 * MINUTE, SECOND, NULL},
+    {"restore.kubelet", restart_kubelet, 15 * MINUTE, 5 * SECOND, NULL},
+    {0},
+};

@@ -1,0 +1,241 @@
+/* etcd snapshots: taking, checking, copying and thinning them out. */
+#include "internal.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+/* etcd ends a snapshot with its SHA-256, after a whole number of sectors. */
+enum { CHECKSUM = 32, SECTOR = 512 };
+
+/* From the cluster's own keys, so that a copy opens with an export of the cluster, even when this server is lost. */
+static bool snapshot_key(Arena *a, const Secret *secrets, CryptoKey **key, Error *error)
+{
+    Identity authority;
+    if (!flavors_kubernetes_authority(a, secrets, &authority, error))
+        return false;
+    *key = NEW(a, CryptoKey);
+    **key = key_derive(*key, str_format(a, "etcd snapshots %s", secret_reveal(authority.key)));
+    return true;
+}
+
+bool snapshot_open_copy(Arena *a, const char *path, const Secret *secrets, Source *source, Error *error)
+{
+    CryptoKey *key;
+    return snapshot_key(a, secrets, &key, error) && sealed_file_open(a, path, key, source, error);
+}
+
+bool snapshot_open(Arena *a, const Work *work, const Ledger *ledger, const json_t *snapshot, Source *source,
+                   Error *error)
+{
+    return snapshot_open_copy(a, snapshot_path(a, work->store, jint(snapshot, "id")), ledger->secrets, source, error);
+}
+
+typedef struct {
+    Hasher *hasher;
+    int64_t left; /* before the checksum */
+    Buffer checksum;
+} Reading;
+
+static bool take_piece(void *context, const char *data, size_t size)
+{
+    Reading *reading = context;
+    size_t content = (int64_t)size < reading->left ? size : (size_t)reading->left;
+    hasher_add(reading->hasher, data, content);
+    reading->left -= (int64_t)content;
+    buffer_add(&reading->checksum, data + content, size - content);
+    return true;
+}
+
+/* Its checksum, if the content has it. */
+static const char *read_through(Arena *a, Source source, Error *error)
+{
+    Reading reading = {hasher_new(a), source.size > CHECKSUM ? source.size - CHECKSUM : 0, {.arena = a}};
+    if (!stream_copy(source, (Sink){take_piece, &reading}))
+        return NULL;
+    const char *checksum = hex_encode(a, reading.checksum.data, reading.checksum.size);
+    if (source.size % SECTOR == CHECKSUM && str_eq(checksum, hasher_hex(a, reading.hasher)))
+        return checksum;
+    error_set(error, ERROR_TRANSIENT, "its content does not match the checksum that etcd gave it.");
+    return NULL;
+}
+
+bool snapshot_check(Arena *a, const Work *work, const Ledger *ledger, const json_t *snapshot, Error *error)
+{
+    Source source;
+    const char *checksum =
+        snapshot_open(a, work, ledger, snapshot, &source, error) ? read_through(a, source, error) : NULL;
+    return str_eq(checksum, str_or(jstr(snapshot, "sha256"), "")) ||
+           fail(error, ERROR_FAILED, "Snapshot %" PRId64 " cannot be used: %s", jint(snapshot, "id"),
+                checksum ? "its file is that of another snapshot." : error->message);
+}
+
+void check_snapshot_settings(Planner *planner)
+{
+    const char *name = jstr(planner->spec->json, "snapshots.s3.secretKey");
+    if (name && !jfind(planner->inputs->secrets, "name", name))
+        problem_error(planner->problems, "snapshots.s3.secretKey",
+                      str_format(planner->arena, "Store it with `slipway secret set %s`, or under Settings.", name),
+                      "There is no stored secret of that name.");
+}
+
+void run_snapshot(Run *run, const char *reason)
+{
+    Planner *planner = run->planner;
+    Arena *a = planner->arena;
+    StepId taken = run_step(run, "snapshot.take", "Take an etcd snapshot", jpack(a, "{ss}", "reason", reason),
+                            planner->spec->ready_timeout);
+    /* Beside whatever follows, so that storage that is away holds up neither an upgrade nor the thinning out. */
+    Run aside = run_for(planner, NULL, taken);
+    run_step(&aside, "snapshot.thin", "Delete old snapshots", NULL, 0);
+    if (jget(planner->spec->json, "snapshots.s3"))
+        run_step(&aside, "snapshot.copy", "Copy the snapshot to S3", NULL, planner->spec->ready_timeout);
+}
+
+void plan_snapshot(Planner *planner)
+{
+    write_ledger(planner);
+    bool healthy = false;
+    each(facts, planner->world->nodes)
+        healthy = healthy || facts->etcd_healthy;
+    if (!healthy)
+        problem_error(planner->problems, "snapshots", "Start or repair the cluster first.",
+                      "No etcd member is healthy, so none can give a snapshot.");
+    Run run = run_for(planner, NULL, 0);
+    run_snapshot(&run, planner->inputs->scheduled ? "scheduled" : "manual");
+}
+
+/* With what the ledger knew then, which a restore brings back too. */
+static json_t *details_of(const Scope *scope, const char *checksum, int64_t size)
+{
+    Arena *a = scope->arena;
+    const json_t *state = scope->ledger->state;
+    json_t *hostnames = jpack(a, "[]");
+    each(record, scope->ledger->nodes)
+        json_array_append(hostnames, jpack(a, "s", record->hostname));
+    return jpack(a, "{sO sI ss ss sO? sO? sn s{sO sO* sO* sO*}}", "reason", jget(scope->args, "reason"), "size",
+                 (json_int_t)size, "sha256", checksum, "node", scope->record->name, "osVersion",
+                 json_object_get(scope->record->settings, SETTING_OS), "kubernetesVersion",
+                 json_object_get(scope->record->settings, SETTING_CONTROL_PLANE), "copy", "ledger", "hostnames",
+                 hostnames, "releases", jget(state, "releases"), "addons", jget(state, "addons"), "manifests",
+                 jget(state, "manifests"));
+}
+
+static bool store_snapshot(Scope *scope, const char *draft)
+{
+    Arena *a = scope->arena;
+    Error *error = &scope->error;
+    CryptoKey *key;
+    Sink sink;
+    Source source;
+    if (!snapshot_key(a, scope->ledger->secrets, &key, error) || !sealed_file_create(a, draft, key, &sink, error) ||
+        !scope_flavor(scope)->snapshot(a, scope_guest(scope), sink, error) || !sealed_file_finish(sink) ||
+        !sealed_file_open(a, draft, key, &source, error))
+        return false;
+    const char *checksum = read_through(a, source, error);
+    if (!checksum)
+        return fail(error, error->kind, "The snapshot is not whole: %s", error->message);
+    int64_t id;
+    AUTO_TRANSACTION transaction = transaction_begin(scope->work->store);
+    if (!snapshot_add(scope->work->store, scope->ledger->cluster, draft, details_of(scope, checksum, source.size), &id,
+                      error) ||
+        !step_remember(scope->step, "stored", json_true(), error))
+        return false;
+    step_log(scope->step, "Snapshot %" PRId64 " holds %s from %s.", id, size_approximate(a, source.size),
+             scope->record->name);
+    return transaction_commit(&transaction, error);
+}
+
+static StepResult take(Step *step)
+{
+    AUTO_SCOPE scope;
+    if (!scope_open(&scope, step, NEEDS_LEDGER))
+        return scope.result;
+    if (step_recall(step, "stored"))
+        return STEP_DONE;
+    EtcdView view = etcd_survey(scope.arena, scope.work, scope.ledger, scope.ledger->nodes);
+    each(record, scope.ledger->nodes)
+        if (!scope.record && record->created && strings_have(view.healthy, record->hostname))
+            scope.record = record;
+    if (!scope.record)
+        return step_wait(step, "a healthy etcd member");
+    const char *draft = snapshot_draft_path(scope.arena, scope.work->store);
+    bool stored = store_snapshot(&scope, draft);
+    unlink(draft);
+    return scope_outcome(&scope, stored);
+}
+
+static bool open_bucket(Scope *scope, Bucket *bucket)
+{
+    const json_t *given = jget(scope->work->spec->json, "snapshots.s3");
+    *bucket = (Bucket){
+        jstr(given, "endpoint"),
+        jstr(given, "bucket"),
+        jstr(given, "region"),
+        jstr(given, "accessKey"),
+        given ? stored_secret_get(scope->arena, scope->work->store, jstr(given, "secretKey"), &scope->error) : NULL,
+        &scope->work->tools->stop};
+    return bucket->secret_key;
+}
+
+static const char *bucket_address(Arena *a, const Bucket *bucket)
+{
+    return str_format(a, "%s/%s/", bucket->endpoint, bucket->bucket);
+}
+
+static StepResult copy(Step *step)
+{
+    AUTO_SCOPE scope;
+    if (!scope_open(&scope, step, NEEDS_LEDGER))
+        return scope.result;
+    Arena *a = scope.arena;
+    Store *store = scope.work->store;
+    Bucket bucket;
+    json_t *snapshot = snapshot_get(a, store, scope.ledger->cluster, 0, &scope.error);
+    if (!snapshot || !open_bucket(&scope, &bucket))
+        return scope_error(&scope);
+    const char *key = str_format(a, "%s/%s-%" PRId64 ".sealed",
+                                 str_or(jstr(scope.work->spec->json, "snapshots.s3.prefix"), scope.ledger->cluster),
+                                 str_replace(a, jstr(snapshot, "created"), ":", ""), jint(snapshot, "id"));
+    jset_str(snapshot, "copy", str_format(a, "%s%s", bucket_address(a, &bucket), key));
+    return scope_outcome(&scope,
+                         s3_put_file(a, &bucket, key, snapshot_path(a, store, jint(snapshot, "id")), &scope.error) &&
+                             snapshot_update(store, jint(snapshot, "id"), snapshot, &scope.error));
+}
+
+static void delete_copy(Scope *scope, const char *copy)
+{
+    Bucket bucket;
+    const char *address = copy && open_bucket(scope, &bucket) ? bucket_address(scope->arena, &bucket) : NULL;
+    if (copy && (!address || !str_starts(copy, address) ||
+                 !s3_delete(scope->arena, &bucket, copy + strlen(address), &scope->error)))
+        step_log(scope->step, "The copy %s stays: %s", copy,
+                 str_or(scope->error.message, "the definition no longer names that bucket."));
+}
+
+/* Those that people took stay until they delete them. */
+static StepResult thin_out(Step *step)
+{
+    AUTO_SCOPE scope;
+    if (!scope_open(&scope, step, NEEDS_LEDGER))
+        return scope.result;
+    Store *store = scope.work->store;
+    json_t *snapshots = snapshots_list(scope.arena, store, scope.ledger->cluster, &scope.error),
+           *counts = jpack(scope.arena, "{}");
+    each_json(snapshot, snapshots) {
+        const char *reason = jstr(snapshot, "reason");
+        jset_int(counts, reason, jint(counts, reason) + 1);
+        if (str_eq(reason, "manual") || jint(counts, reason) <= jint(scope.work->spec->json, "snapshots.keep"))
+            continue;
+        delete_copy(&scope, jstr(snapshot, "copy"));
+        if (!snapshot_delete(store, scope.ledger->cluster, jint(snapshot, "id"), &scope.error))
+            return scope_error(&scope);
+    }
+    return scope_outcome(&scope, snapshots);
+}
+
+const StepKind snapshot_steps[] = {
+    {"snapshot.take", take, 15 * MINUTE, 10 * SECOND, NULL},
+    {"snapshot.thin", thin_out, 5 * MINUTE, SECOND, NULL},
+    {"snapshot.copy", copy, 15 * MINUTE, 10 * SECOND, NULL},
+    {0},
+};

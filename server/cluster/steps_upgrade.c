@@ -1,0 +1,206 @@
+/* The steps of an upgrade. A version counts only once the node is seen to run it. */
+#include "internal.h"
+
+static StepResult check_cluster(Step *step)
+{
+    AUTO_SCOPE scope;
+    Kube *kube = scope_open_kube(&scope, step, NEEDS_LEDGER);
+    if (!kube)
+        return scope.result;
+    Arena *a = scope.arena;
+    step_hint(step, "An upgrade goes on only while the cluster is healthy. Repair that first, then retry the job.");
+    EtcdView view = etcd_survey(a, scope.work, scope.ledger, scope.ledger->nodes);
+    const json_t *nodes = kube_get(a, kube, &scope.error, "/api/v1/nodes");
+    each(record, scope.ledger->nodes) {
+        /* One that is yet to be removed, or to replace another, is no part of the upgrade. */
+        if (!record->joined || !spec_node(scope.work->spec, record->name))
+            continue;
+        if (record->controlplane && !strings_have(view.healthy, record->hostname))
+            return await_health(&scope, str_format(a, "the etcd member on %s to be healthy", record->hostname));
+        if (!kube_node_is_ready(jfind(jget(nodes, "items"), "metadata.name", record->hostname)))
+            return await_health(&scope,
+                                nodes ? str_format(a, "%s to be Ready", record->hostname) : scope.error.message);
+    }
+    const char *objection =
+                   addons_objection(a, kube, addons_wanted(a, scope.work->site, scope.work->spec), scope.ledger),
+               *next = jstr(scope.args, "kubernetes");
+    if (objection)
+        return step_wait(step, "%s", objection);
+    Strings removed = {0};
+    if (next && !removed_apis_in_use(a, scope.work, scope.ledger, version_minor(next), &removed, &scope.error))
+        return scope_error(&scope);
+    step_hint(step, "Move its clients to a newer API, and list it in upgrade.ignoreRemovedApis.");
+    return removed.count ? step_fail(step, "Kubernetes %s does not have %s, which is in use.", next,
+                                     strings_join(a, removed, " or "))
+                         : STEP_DONE;
+}
+
+static StepResult check_images(Step *step)
+{
+    AUTO_SCOPE scope;
+    if (!scope_open(&scope, step, NEEDS_RECORD))
+        return scope.result;
+    step_hint(
+        step,
+        "No node was changed. Check that the version exists, and that the nodes reach its registry or a mirror of it.");
+    return scope_outcome(&scope, scope_flavor(&scope)->fetch_images(scope.arena, scope_guest(&scope),
+                                                                    jbool(scope.args, "system"), &scope.error));
+}
+
+static const char *state_key(const Scope *scope, const char *section)
+{
+    return str_format(scope->arena, "%s.%s", section, scope->record->uuid);
+}
+
+/* `previous` is what a rollback would return to, or NULL. */
+static bool record_system(Scope *scope, json_t *os, json_t *extensions, json_t *previous)
+{
+    json_t *settings = jclone(scope->arena, scope->record->settings);
+    json_object_set(settings, SETTING_OS, os);
+    json_object_set(settings, SETTING_EXTENSIONS, extensions);
+    AUTO_TRANSACTION transaction = transaction_begin(scope->work->store);
+    return scope_set_record(scope, "settings", settings) &&
+           scope_set_state(scope, state_key(scope, "previous"), previous) &&
+           transaction_commit(&transaction, &scope->error);
+}
+
+/* A failed boot falls back to the old system, so coming back proves nothing. */
+static StepResult upgrade_system(Step *step)
+{
+    AUTO_SCOPE scope;
+    Kube *kube;
+    json_t *node = scope_open(&scope, step, NEEDS_RECORD) ? await_registration(&scope, &kube) : NULL;
+    if (!node)
+        return scope.result;
+    Arena *a = scope.arena;
+    const Flavor *flavor = scope_flavor(&scope);
+    const char *name = scope.record->hostname, *version = flavor->os_version(a, node),
+               *target = scope.work->spec->os_version;
+    json_t *boot = jget(node, "status.nodeInfo.bootID"),
+           *wanted = flavor->settings(a, scope.work->spec, scope.ledger, scope.node);
+    if (flavor->runs_image(a, scope_guest(&scope), node))
+        return scope_outcome(&scope, record_system(&scope, json_object_get(wanted, SETTING_OS),
+                                                   json_object_get(wanted, SETTING_EXTENSIONS),
+                                                   step_recall(step, "before.system")));
+    step_hint(step,
+              "Look at the console of VM %d. The other nodes are untouched, and this one stays cordoned. Once it is "
+              "back, retry the job; if it never is, replace it.",
+              scope.record->vmid);
+    json_t *system = jpack(a, "{ss? sO? ss}", "os", version, "extensions",
+                           json_object_get(scope.record->settings, SETTING_EXTENSIONS), "next", target);
+    if (!step_recall(step, "before") &&
+        !step_remember(step, "before", jpack(a, "{sO? sO}", "boot", boot, "system", system), &scope.error))
+        return scope_error(&scope);
+    bool restarted = !json_equal(step_recall(step, "before.boot"), boot);
+    if (restarted && !str_eq(version, target))
+        return step_fail(step, "%s came back with %s: the new system did not boot.", name,
+                         str_or(version, "another system"));
+    if (!restarted && !step_recall(step, "asked") &&
+        (!flavor->upgrade(a, scope_guest(&scope), &scope.error) ||
+         !step_remember(step, "asked", json_true(), &scope.error)))
+        return scope_error(&scope);
+    return step_wait(step, "%s to come back with the new image", name);
+}
+
+static StepResult roll_back_system(Step *step)
+{
+    AUTO_SCOPE scope;
+    Kube *kube;
+    json_t *node = scope_open(&scope, step, NEEDS_RECORD) ? await_registration(&scope, &kube) : NULL;
+    if (!node)
+        return scope.result;
+    const Flavor *flavor = scope_flavor(&scope);
+    json_t *boot = jget(node, "status.nodeInfo.bootID"), *before = step_recall(step, "boot"),
+           *previous = jget(scope.args, "previous");
+    const char *version = flavor->os_version(scope.arena, node);
+    step_hint(step, "Look at the console of VM %d.", scope.record->vmid);
+    if (before && !json_equal(before, boot))
+        return str_eq(version, jstr(previous, "os"))
+                   ? scope_outcome(&scope,
+                                   record_system(&scope, jget(previous, "os"), jget(previous, "extensions"), NULL))
+                   : step_fail(step, "%s came back with %s.", scope.record->hostname,
+                               str_or(version, "another system"));
+    /* Asking twice would undo it. So when the answer was lost, the node first gets the time that a restart takes. */
+    bool due = !step_recall(step, "answered") && (!before || step_elapsed(step) > scope.work->spec->boot_timeout);
+    if (due && (!step_remember(step, "boot", boot, &scope.error) ||
+                !flavor->roll_back(scope.arena, scope_guest(&scope), &scope.error) ||
+                !step_remember(step, "answered", json_true(), &scope.error)))
+        return scope_error(&scope);
+    return step_wait(step, "%s to come back", scope.record->hostname);
+}
+
+/* What the node's own API server, or its kubelet, says that it is; NULL with the scope's error set. */
+static const char *seen_version(Scope *scope, bool kubelet)
+{
+    Arena *a = scope->arena;
+    Kube *kube =
+        kubelet ? scope_kube(scope) : kube_at_node(a, scope->work, scope->ledger, scope->record, &scope->error);
+    if (!kube || !kube_get(a, kube, &scope->error, "/readyz"))
+        return NULL;
+    return kubelet
+               ? jstr(kube_get(a, kube, &scope->error, "%s", scope_node_path(scope)), "status.nodeInfo.kubeletVersion")
+               : jstr(kube_get(a, kube, &scope->error, "/version"), "gitVersion");
+}
+
+static StepResult upgrade_kubernetes(Step *step)
+{
+    AUTO_SCOPE scope;
+    if (!scope_open(&scope, step, NEEDS_RECORD))
+        return scope.result;
+    Arena *a = scope.arena;
+    const Flavor *flavor = scope_flavor(&scope);
+    bool kubelet = jbool(scope.args, "kubelet"), needs_restart;
+    const char *target = kubelet ? scope.work->spec->kubelet_version : scope.work->spec->kubernetes_version,
+               *part = kubelet ? "kubelet" : "API server";
+    if (!step_recall(step, "configured")) {
+        const Secret *config = flavor->render(a, scope_guest(&scope), &scope.error);
+        if (!config || !scope_set_state(&scope, state_key(&scope, "unconfirmed"), jpack(a, "s", target)) ||
+            !flavor->configure(a, scope_guest(&scope), config, CONFIGURE_LIVE, &needs_restart, &scope.error) ||
+            !step_remember(step, "configured", json_true(), &scope.error))
+            return scope_error(&scope);
+    }
+    const char *seen = seen_version(&scope, kubelet);
+    if (str_eq(seen, str_format(a, "v%s", target)))
+        return scope_outcome(&scope, record_settings(&scope, false));
+    step_hint(step,
+              "Look at the log of the %s on that node, and check that no patch pins its image. The other nodes are "
+              "untouched.",
+              part);
+    return step_wait(step, "the %s of %s to run %s (%s)", part, scope.record->hostname, target,
+                     seen ? str_format(a, "it runs %s", seen) : str_or(scope.error.message, "it does not say"));
+}
+
+/* The system makes kube-proxy, CoreDNS and their like once, and never updates them. */
+static StepResult sync_manifests(Step *step)
+{
+    AUTO_SCOPE scope;
+    Kube *kube = scope_open_kube(&scope, step, NEEDS_LEDGER);
+    if (!kube)
+        return scope.result;
+    each(record, scope.ledger->nodes)
+        if (!scope.record && record->controlplane && record->joined)
+            scope.record = record;
+    json_t *objects =
+        scope.record ? scope_flavor(&scope)->manifests(scope.arena, scope_guest(&scope), &scope.error) : json_null();
+    each_json(object, objects)
+        if (!kube_apply(scope.arena, kube, object, &scope.error))
+            return scope_error(&scope);
+    return scope_outcome(&scope, objects);
+}
+
+static StepResult pause_job(Step *step)
+{
+    return step_pause_job(
+        step, "The canary is done, and the job is paused. Look at the node, then resume or cancel the job.");
+}
+
+const StepKind upgrade_steps[] = {
+    {"upgrade.check", check_cluster, 15 * MINUTE, 2 * SECOND, NULL},
+    {"upgrade.images", check_images, 30 * MINUTE, MINUTE, NULL},
+    {"upgrade.manifests", sync_manifests, 15 * MINUTE, 2 * SECOND, NULL},
+    {"node.upgrade", upgrade_system, 30 * MINUTE, 3 * MINUTE, NULL},
+    {"node.rollBack", roll_back_system, 30 * MINUTE, 2 * MINUTE, NULL},
+    {"node.kubernetes", upgrade_kubernetes, 15 * MINUTE, MINUTE, NULL},
+    {"job.pause", pause_job, 5 * MINUTE, 0, NULL},
+    {0},
+};

@@ -1,0 +1,309 @@
+/* Plans an upgrade: its route, what comes before it, and each stage's roll through the nodes. */
+#include "internal.h"
+
+static bool takes_part(const Fate *fate)
+{
+    return fate->node && fate->kind != FATE_UNSEEN;
+}
+
+static json_t *planned(const Planner *planner, const Fate *fate)
+{
+    return json_object_get(planner->versions, fate->next.uuid);
+}
+
+/* New nodes are made at the versions that run, and then take the route with the others. */
+static void note_versions(Planner *planner)
+{
+    Arena *a = planner->arena;
+    const json_t *base = base_versions(a, planner->inputs, planner->world);
+    planner->versions = jpack(a, "{}");
+    each(fate, planner->fates) {
+        if (!takes_part(fate))
+            continue;
+        json_t *own =
+            fate->kind == FATE_KEEP ? versions_of(a, planner->inputs, fate->record, fate->facts) : jclone(a, base);
+        jset(own, "controlPlane", fate->node->controlplane ? jget(own, "controlPlane") : NULL);
+        jset(own, "oldExtensions",
+             fate->kind == FATE_KEEP && version_change(fate, SETTING_EXTENSIONS) ? json_true() : NULL);
+        json_object_set(planner->versions, fate->next.uuid, own);
+    }
+}
+
+/* From the oldest that any node runs. Those versions join the releases, so that a half-done stage is finished as it
+ * began. */
+static Stage span_of(Planner *planner, Stage span, const char *keys, Strings *releases, const char *path)
+{
+    Arena *a = planner->arena;
+    Strings names = str_split(a, keys, " "), all = {0};
+    const char *newest = span.from = span.to;
+    each(release, *releases)
+        push(a, all, *release);
+    each(fate, planner->fates) {
+        each(key, names) {
+            const char *version = takes_part(fate) ? jstr(planned(planner, fate), *key) : NULL;
+            if (!version)
+                continue;
+            push(a, all, version);
+            span.from = version_compare(version, span.from) < 0 ? version : span.from;
+            newest = version_compare(version, newest) > 0 ? version : newest;
+        }
+    }
+    *releases = all;
+    if (!str_eq(newest, span.to))
+        problem_error(planner->problems, path,
+                      str_format(a, "Use %s or later.%s", newest,
+                                 span.kind == STAGE_OS ? " `slipway node rollback` undoes a node's last upgrade." : ""),
+                      "Nodes run %s %s, and Slipway does not downgrade.", span.name, newest);
+    return span;
+}
+
+static Journey journey_of(Planner *planner)
+{
+    Arena *a = planner->arena;
+    const Spec *spec = planner->spec;
+    Journey journey = {planner->flavor, .os_releases = planner->world->os_releases,
+                       .kubernetes_releases = planner->world->kubernetes_releases};
+    each(release, journey.kubernetes_releases)
+        if (version_minor(*release) == version_minor(spec->kubernetes_version) &&
+            version_compare(*release, spec->kubernetes_version) < 0)
+            problem_error(planner->problems, "kubernetes.version", str_format(a, "The nearest is %s.", *release),
+                          "Kubernetes %s has not been released.", spec->kubernetes_version);
+    journey.os = span_of(planner, (Stage){STAGE_OS, planner->flavor->title, NULL, spec->os_version}, "os",
+                         &journey.os_releases, "os.version");
+    journey.kubernetes = span_of(planner, (Stage){STAGE_KUBERNETES, "Kubernetes", NULL, spec->kubernetes_version},
+                                 "controlPlane kubelet", &journey.kubernetes_releases, "kubernetes.version");
+    Addons addons = addons_wanted(a, planner->inputs->site, spec);
+    each(addon, addons) {
+        const char *installed =
+            jstr(json_object_get(jget(planner->inputs->ledger->state, "addons"), addon->name), "version");
+        if (installed && !addon->handed_over && addon->rank != RANK_OWN)
+            push(a, journey.addons, (Stage){STAGE_ADDON, addon->name, installed, addon->release.version});
+    }
+    return journey;
+}
+
+static void check_health(Planner *planner)
+{
+    static const char hint[] =
+        "An upgrade starts only on a healthy cluster. Repair, replace or roll back that node first.";
+    each(fate, planner->fates) {
+        const NodeFacts *facts = fate->facts;
+        const char *path = fate->node ? str_format(planner->arena, "nodes.%s", fate->node->name) : NULL;
+        /* One that is stopped is started first. */
+        if (fate->kind != FATE_KEEP || (!is_running(facts) && !strings_have(fate->node->ignore, "power")))
+            continue;
+        if (fate->record->controlplane && !facts->etcd_healthy)
+            problem_error(planner->problems, path, hint, "The etcd member on %s is not healthy.", fate->record->name);
+        else if (!kube_node_is_ready(facts->kube))
+            problem_error(planner->problems, path, hint, "%s is not Ready.", fate->record->name);
+    }
+}
+
+static bool has_old_extensions(const Planner *planner)
+{
+    each(fate, planner->fates)
+        if (takes_part(fate) && jbool(planned(planner, fate), "oldExtensions"))
+            return true;
+    return false;
+}
+
+Upgrade describe_upgrade(Planner *planner)
+{
+    Arena *a = planner->arena;
+    const Spec *spec = planner->spec;
+    Upgrade upgrade = {0};
+    if (!is_bootstrapped(planner->inputs) || !spec->os_version || !spec->kubernetes_version ||
+        problems_at(planner->problems, "os.version"))
+        return upgrade;
+    note_versions(planner);
+    Journey journey = journey_of(planner);
+    if (problems_at(planner->problems, "os.version") || problems_at(planner->problems, "kubernetes.version"))
+        return upgrade;
+    if (str_eq(journey.os.from, journey.os.to) && has_old_extensions(planner))
+        push(a, upgrade.stages, journey.os);
+    Stages route = route_find(a, journey, planner->problems);
+    each(stage, route)
+        push(a, upgrade.stages, *stage);
+    Change change = {ACTION_UPGRADE, "cluster", .summary = "Go through these stages in turn."};
+    each(stage, upgrade.stages) {
+        upgrade.moves_nodes = upgrade.moves_nodes || stage->kind != STAGE_ADDON;
+        fields_add_text(a, &change.fields, str_format(a, "%zu. %s", change.fields.count + 1, stage->name), stage->from,
+                        stage->to, EFFECT_NONE, str_eq(stage->from, stage->to) ? "With other extensions." : NULL);
+    }
+    if (upgrade.moves_nodes) {
+        check_health(planner);
+        change.summary =
+            "Check its health and the images, store an etcd snapshot, and go through these stages in turn.";
+    }
+    if (upgrade.stages.count)
+        push(a, planner->plan->changes, change);
+    return upgrade;
+}
+
+static bool needs(const Planner *planner, const Fate *fate, const char *key, const char *version)
+{
+    const json_t *own = takes_part(fate) ? planned(planner, fate) : NULL;
+    int order = jget(own, key) ? version_compare(jstr(own, key), version) : 1;
+    return order < 0 || (order == 0 && str_eq(key, "os") && jbool(own, "oldExtensions"));
+}
+
+bool upgrade_takes_along(const Planner *planner, const Upgrade *upgrade, const Fate *fate)
+{
+    const Stage *first = upgrade->stages.items;
+    return first && first->kind == STAGE_OS && fate->kind == FATE_KEEP && needs(planner, fate, "os", first->to);
+}
+
+static StepId check_cluster(Planner *planner, StepId after, const Stage *next)
+{
+    Run run = run_for(planner, NULL, after);
+    json_t *args =
+        jpack(planner->arena, "{ss*}", "kubernetes", next && next->kind == STAGE_KUBERNETES ? next->to : NULL);
+    return run_step(&run, "upgrade.check", "Check that the cluster is healthy", args,
+                    planner->spec->ready_timeout + planner->spec->drain_timeout);
+}
+
+StepId prepare_upgrade(Planner *planner, const Upgrade *upgrade, StepId after)
+{
+    Arena *a = planner->arena;
+    const Fate *fetcher = NULL;
+    each(fate, planner->fates)
+        if (!fetcher && takes_part(fate) && fate->node->controlplane && fate->kind != FATE_REPLACE)
+            fetcher = fate;
+    Run run = run_for(planner, fetcher ? &fetcher->next : NULL, check_cluster(planner, after, NULL));
+    each(stage, upgrade->stages) {
+        bool system = stage->kind == STAGE_OS;
+        json_t *versions = system ? jpack(a, "{ss}", "os", stage->to)
+                                  : jpack(a, "{ss ss}", "controlPlane", stage->to, "kubelet", stage->to);
+        if (fetcher && stage->kind != STAGE_ADDON)
+            run_step(&run, "upgrade.images",
+                     str_format(a, "Check that the images of %s %s exist", stage->name, stage->to),
+                     jpack(a, "{sb sO}", "system", system, "versions", versions), planner->spec->upgrade_timeout);
+    }
+    run = run_for(planner, NULL, run.last);
+    run_snapshot(&run, "upgrade");
+    return run.last;
+}
+
+typedef struct {
+    Planner *planner;
+    const Upkeep *upkeeps; /* to take along; NULL after the first stage */
+    StepIds after;
+    bool pauses;
+} Roll;
+
+typedef const Fate *FateRef;
+typedef LIST(FateRef) Batch;
+
+static void change_kubernetes(Run *run, const Fate *fate, const char *key, const char *version)
+{
+    Planner *planner = run->planner;
+    Arena *a = planner->arena;
+    bool kubelet = str_eq(key, "kubelet");
+    if (!kubelet && planner->spec->controlplanes == 1)
+        problem_warning(planner->problems, "kubernetes.version", "Three control-plane nodes would avoid that.",
+                        "%s is the only control-plane node: the Kubernetes API is down while it restarts.",
+                        fate->next.name);
+    StepId gate = kubelet ? run_begin_disruption(run, fate, false)
+                          : run_step(run, "node.gate", "Check that the cluster can spare it", NULL,
+                                     planner->spec->ready_timeout + planner->spec->drain_timeout);
+    jmerge(plan_step(planner->plan, gate)->args, jpack(a, "{sb sb}", "keepsRunning", true, "wholeEtcd", true));
+    jset_str(planned(planner, fate), key, version);
+    run_step(run, "node.kubernetes",
+             str_format(a, "Upgrade its %s to %s", kubelet ? "kubelet" : "control plane", version),
+             jpack(a, "{sb}", "kubelet", kubelet), planner->spec->ready_timeout);
+    if (kubelet)
+        run_return(run, NULL);
+    run_end_disruption(run, gate);
+}
+
+static void roll_batch(Roll *roll, Batch batch, const char *key, const char *version)
+{
+    Planner *planner = roll->planner;
+    Arena *a = planner->arena;
+    Run start = run_for(planner, NULL, roll->after.count == 1 ? roll->after.items[0] : 0);
+    if (roll->after.count > 1) {
+        run_await_all(&start, roll->after);
+        run_step(&start, "cluster.api", "Check the Kubernetes API", NULL, planner->spec->ready_timeout);
+    }
+    roll->after = (StepIds){0};
+    each(fate, batch)
+        push(a, planner->batch, (*fate)->next.hostname);
+    each(member, batch) {
+        const Fate *fate = *member;
+        Run run = run_for(planner, &fate->next, start.last);
+        if (!str_eq(key, "os"))
+            change_kubernetes(&run, fate, key, version);
+        else if (roll->upkeeps && fate->kind == FATE_KEEP)
+            run.last = upkeep_change(planner, fate, &roll->upkeeps[fate - planner->fates.items], start.last, version);
+        else
+            run_restart(&run, fate, false, version);
+        if (str_eq(key, "os"))
+            jset(planned(planner, fate), "oldExtensions", NULL);
+        if (roll->pauses)
+            run_step(&run, "job.pause", "Pause after this canary", NULL, 0);
+        roll->pauses = false;
+        push(a, roll->after, run.last);
+    }
+    planner->batch = (Strings){0};
+}
+
+/* The control plane one by one with etcd's leader last, and then the workers in batches. */
+static void roll_nodes(Roll *roll, const char *key, const char *version)
+{
+    Planner *planner = roll->planner;
+    Arena *a = planner->arena;
+    for (int turn = 0; turn < 3; turn++) {
+        Batch batch = {0};
+        each(fate, planner->fates) {
+            if (!needs(planner, fate, key, version) || (fate->node->controlplane ? fate->facts->leads_etcd : 2) != turn)
+                continue;
+            push(a, batch, fate);
+            if (turn < 2 || roll->pauses ||
+                (int64_t)batch.count >= jint(planner->spec->json, "upgrade.maxUnavailable")) {
+                roll_batch(roll, batch, key, version);
+                batch = (Batch){0};
+            }
+        }
+        if (batch.count)
+            roll_batch(roll, batch, key, version);
+    }
+}
+
+static StepId then(Roll *roll, StepId step)
+{
+    roll->after = (StepIds){0};
+    push(roll->planner->arena, roll->after, step);
+    return step;
+}
+
+static StepId end_stage(Roll *roll, const Stage *next)
+{
+    StepId check = check_cluster(roll->planner, 0, next);
+    each(step, roll->after)
+        plan_order(roll->planner->plan, *step, check);
+    return then(roll, check);
+}
+
+StepId roll_upgrade(Planner *planner, const Upgrade *upgrade, const Upkeep *upkeeps, StepId after)
+{
+    Roll roll = {planner, upkeeps, {0}, planner->inputs->canary};
+    then(&roll, after);
+    each(stage, upgrade->stages) {
+        if (stage->kind == STAGE_ADDON) {
+            after = then(&roll, upgrade_addon(planner, stage, after));
+        } else if (stage->kind == STAGE_OS) {
+            roll_nodes(&roll, "os", stage->to);
+        } else {
+            /* No kubelet may be newer than any API server, so all of those go first. */
+            roll_nodes(&roll, "controlPlane", stage->to);
+            Run run = run_for(planner, NULL, 0);
+            run_await_all(&run, roll.after);
+            then(&roll, run_step(&run, "upgrade.manifests", "Update the system's own Kubernetes objects", NULL,
+                                 planner->spec->ready_timeout));
+            roll_nodes(&roll, "kubelet", stage->to);
+        }
+        roll.upkeeps = NULL;
+        after = end_stage(&roll, stage + 1 < upgrade->stages.items + upgrade->stages.count ? stage + 1 : NULL);
+    }
+    return after;
+}
