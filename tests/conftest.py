@@ -30,6 +30,7 @@ def pytest_generate_tests(metafunc):
 def demo(request, tmp_path, pve):
     marker = request.node.get_closest_marker("demo")
     running = Demo(tmp_path, pve, marker.args if marker else ())
+    failures = request.session.testsfailed
     try:
         yield running
         violations = running.lab("/report")["violations"]
@@ -37,4 +38,5 @@ def demo(request, tmp_path, pve):
         log = running.stop()
     assert violations == running.expected_violations
     assert not any(sign in log for sign in ("Sanitizer", "runtime error", "Traceback", "cannot build JSON")), log
-    shutil.rmtree(tmp_path)
+    if request.session.testsfailed == failures:
+        shutil.rmtree(tmp_path)

@@ -211,6 +211,39 @@ class Demo:
             "a new server",
         )
 
+    def kill_at(self, job, points):
+        """Kills the server as soon as a step of each (kind, state) is seen, and returns the finished job."""
+        left, seen = set(points), 0
+        while left:
+            seen, step = next(
+                (number, step) for number, step in self._step_events(job, seen) if (step["kind"], step["state"]) in left
+            )
+            left.remove((step["kind"], step["state"]))
+            self.signal_server()
+        return self.json("job", "wait", job)
+
+    def _step_events(self, job, after):
+        connection = http.client.HTTPSConnection(
+            urlsplit(self.env["SLIPWAY_URL"]).netloc, context=self.trust, timeout=200
+        )
+        with contextlib.closing(connection):
+            connection.request(
+                "GET",
+                f"/api/v1/jobs/{job}/events?after={after}",
+                headers={"Authorization": f"Bearer {self.env['SLIPWAY_TOKEN']}"},
+            )
+            event = {}
+            for line in connection.getresponse():
+                key, _, value = line.decode().strip().partition(": ")
+                event[key] = value
+                if key == "data" and event["event"] == "step":
+                    yield int(event["id"]), json.loads(value)
+
+    def waits_for(self, job, text):
+        until(
+            lambda: any(text in step.get("waitingFor", "") for step in self.api("GET", f"/jobs/{job}")["steps"]), text
+        )
+
     def lab(self, path, body=None):
         with urllib.request.urlopen(
             self.env["LAB_URL"] + path, None if body is None else json.dumps(body).encode()

@@ -6,6 +6,7 @@ export PATH=$LAB_TOOLS/bin:$PATH
 TALOS_VERSION=1.12.6
 HELM_VERSION=4.2.0
 RUFF_VERSION=0.16.9
+SEAWEEDFS_VERSION=4.18
 KUBERNETES_VERSIONS=(1.33.4 1.34.3)
 ARCH=$(dpkg --print-architecture)
 
@@ -43,6 +44,14 @@ from_release() {
         url=https://github.com/siderolabs/talos/releases/download/v$2
         download "$url/talosctl-linux-$ARCH" "$url/sha256sum.txt" "$3"
         ;;
+    weed)
+        # Its makers publish only an MD5 sum.
+        url=https://github.com/seaweedfs/seaweedfs/releases/download/$2/linux_$ARCH.tar.gz
+        curl -fsSL -o "$3.tar.gz" "$url"
+        echo "$(curl -fsSL "$url.md5")  $3.tar.gz" | md5sum --check --quiet
+        tar -xzf "$3.tar.gz" -C "${3%/*}" weed
+        rm "$3.tar.gz"
+        ;;
     helm | ruff)
         url=https://github.com/astral-sh/ruff/releases/download/$2/ruff-$(uname -m)-unknown-linux-gnu.tar.gz
         [ "$1" = ruff ] || url=https://get.helm.sh/helm-v$2-linux-$ARCH.tar.gz
@@ -79,11 +88,11 @@ provide() {
 
 # Unpacked rather than installed, because the package would start a system service.
 provide_etcd() {
-    ! command -v etcd >/dev/null || return 0
+    ! command -v etcd >/dev/null || ! command -v etcdctl >/dev/null || return 0
     mkdir -p "$LAB_TOOLS/etcd"
     as_root apt-get update -qq >&2
-    (cd "$LAB_TOOLS/etcd" && apt-get download -qq etcd-server && dpkg-deb -x etcd-server_*.deb . && rm etcd-server_*.deb) >&2
-    ln -sf "$LAB_TOOLS/etcd/usr/bin/etcd" "$LAB_TOOLS/bin/etcd"
+    (cd "$LAB_TOOLS/etcd" && apt-get download -qq etcd-server etcd-client && find . -name '*.deb' -exec dpkg-deb -x {} . \; -delete) >&2
+    ln -sf "$LAB_TOOLS/etcd/usr/bin/etcd" "$LAB_TOOLS/etcd/usr/bin/etcdctl" "$LAB_TOOLS/bin"
 }
 
 install_build_tools() {
@@ -116,6 +125,7 @@ install_lab_tools() {
 install_test_tools() {
     install_lab_tools
     apt_install libcmocka-dev clang-format clang-tidy shellcheck mypy python3-typeshed python3-pytest python3-pytest-xdist \
-        python3-jsonschema chromium fonts-dejavu-core git
+        python3-jsonschema chromium fonts-dejavu-core git libfaketime
+    provide weed seaweedfs "$SEAWEEDFS_VERSION"
     provide ruff ruff "$RUFF_VERSION"
 }

@@ -150,17 +150,19 @@ async function useCluster() {
   await shot("clusters");
 }
 
+let colleague;
+
 async function meetAnotherEditor() {
   await follow("Settings");
   await fill("Token name", "colleague");
   await press("Create a token");
-  const token = /slipway_\w+/.exec(await page.locator(".shell pre").innerText())[0];
+  colleague = /slipway_\w+/.exec(await page.locator(".shell pre").innerText())[0];
   await shot("settings");
   await page.goto(`${given.env.SLIPWAY_URL}/clusters/homelab/edit`);
   await write(given.definition.replace("tags: [gpu]", "tags: [mine], cores: 4"));
   execFileSync("slipway", ["apply", "-f", "-", "--yes"], {
     input: given.definition.replace("[gpu]", "[theirs]"),
-    env: { ...process.env, SLIPWAY_TOKEN: token },
+    env: { ...process.env, SLIPWAY_TOKEN: colleague },
   });
   await press("Plan");
   await see("ada saved revision 2 of this cluster while you were editing.");
@@ -198,6 +200,46 @@ async function addGitOps() {
   await shot("verify");
 }
 
+async function snapshotAndUpgrade() {
+  await follow("Open the cluster");
+  await press("Take a snapshot");
+  await follow("Open the cluster");
+  const [download] = await Promise.all([page.waitForEvent("download"), follow("Download")]);
+  assert.ok(readFileSync(await download.path()).includes("/registry/namespaces/argocd"));
+  await page.getByRole("row", { name: /^etcd authority.*valid/ }).waitFor();
+  await follow("Restore");
+  await see("Set all of Kubernetes back to snapshot 1");
+  await shot("restore");
+  const edited = execFileSync("slipway", ["revision", "show", "homelab"], {
+    env: { ...process.env, SLIPWAY_TOKEN: colleague },
+  })
+    .toString()
+    .replace("version: 1.12.6", "version: 1.12.6, extensions: [siderolabs/iscsi-tools]");
+  const plan = async () => {
+    await page.goto(`${given.env.SLIPWAY_URL}/clusters/homelab/edit`);
+    await write(edited);
+    await press("Plan");
+  };
+  await plan();
+  await page.getByLabel("Wait for a maintenance window").check();
+  await fill("Start", "2099-01-09T02:00");
+  await shot("upgrade-plan");
+  await press("Schedule");
+  await see("A plan waits for its window");
+  await shot("scheduled");
+  await press("Unschedule");
+  await plan();
+  await page.getByLabel("Pause after the first node").check();
+  await press("Apply");
+  await page.getByRole("button", { name: "Resume" }).waitFor();
+  await shot("paused");
+  await press("Cancel");
+  await follow("Clusters");
+  await page.locator(".tile").click();
+  await follow("Roll back");
+  await press("Roll back");
+}
+
 async function forgetAndAdopt() {
   await follow("Open the cluster");
   await page.getByText("Forget this cluster").click();
@@ -225,6 +267,7 @@ try {
     useCluster,
     meetAnotherEditor,
     addGitOps,
+    snapshotAndUpgrade,
     forgetAndAdopt,
   ])
     await part();

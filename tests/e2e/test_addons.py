@@ -218,7 +218,7 @@ def test_storage_and_the_cloud_controller_roll_through_a_running_cluster_and_rem
     demo.apply(spec)
     spec["addons"] = {"longhorn": {}, "proxmox-ccm": {}}
     plan = demo.plan(spec)
-    assert actions(plan) == dict.fromkeys(["cp-1", "work-1", "work-2"], "upgrade") | {
+    assert actions(plan) == dict.fromkeys(["cluster", "cp-1", "work-1", "work-2"], "upgrade") | {
         "addons.proxmox-ccm": "create",
         "addons.longhorn": "create",
     }
@@ -229,7 +229,7 @@ def test_storage_and_the_cloud_controller_roll_through_a_running_cluster_and_rem
         for field in change["fields"]
     }
     assert (
-        "siderolabs/iscsi-tools" in fields["os.image"]
+        "siderolabs/iscsi-tools" in fields["os.extensions"]
         and "--cloud-provider=external" in fields["addons"]
         and fields["dataDisks.mounted"] == ["data1"]
     )

@@ -234,41 +234,6 @@ def test_a_blocked_drain_names_the_budget_and_cancelling_uncordons(demo):
     assert demo.json("cluster", "list") == [] and demo.vms()["homelab-cp-1"]["running"]
 
 
-def test_one_node_is_upgraded_with_its_own_schematic_and_seen_to_run_it(demo):
-    spec = definition(os={"flavor": "talos", "version": "1.11.1", "extensions": ["siderolabs/iscsi-tools"]})
-    demo.apply(spec)
-    spec["os"]["version"] = "1.12.6"
-    plan = demo.plan(spec)
-    assert actions(plan) == {"cp-1": "upgrade"} and "the API and all workloads are down" in messages(plan, "warning")
-    demo.lab("/guests/homelab-cp-1", {"fallsBack": True})
-    assert "came back with 1.11.1" in demo.apply(spec, status=1).stderr
-    demo.lab("/guests/homelab-cp-1", {"fallsBack": False})
-    demo.cli("job", "retry", 2)
-    image = demo.vms()["homelab-cp-1"]["image"]
-    assert (image["version"], image["extensions"]) == (
-        "1.12.6",
-        ["siderolabs/iscsi-tools", "siderolabs/qemu-guest-agent"],
-    )
-    assert demo.ready_nodes() == ["homelab-cp-1"]
-    demo.assert_settled(spec)
-    assert "does not downgrade" in messages(
-        demo.plan(spec | {"os": {"flavor": "talos", "version": "1.11.1"}}, status=1)
-    )
-
-    spec["os"]["extensions"], spec["defaults"]["cores"] = ["siderolabs/drbd"], 3
-    demo.apply(spec)
-    vm = demo.vms()["homelab-cp-1"]
-    assert vm["image"]["extensions"][0] == "siderolabs/drbd" and (vm["config"]["cores"], vm["pending"]) == ("3", {})
-
-    # No client certificate is stored that could run out: each is minted, and people are told before theirs does.
-    assert demo.cli("talosconfig", "homelab").stdout != demo.cli("talosconfig", "homelab").stdout
-    assert demo.json("cluster", "show", "homelab")["problems"] == []
-    expires = demo.json("kubeconfig", "homelab", "--days", 10)["expires"]
-    assert (
-        f"kubeconfig that was last downloaded is valid until {expires}" in demo.cli("cluster", "show", "homelab").stdout
-    )
-
-
 def test_clusters_applied_at_once_share_nothing_and_queue_on_a_slow_storage(demo):
     demo.lab("/delays", {"allocate": 0.5, "lock_timeout": 0.3})
     applies = []

@@ -1,12 +1,8 @@
 """The server dies, or Proxmox falters, and the job still ends as an undisturbed one does."""
 
-import contextlib
-import http.client
-import json
 import os
 import random
 import signal
-from urllib.parse import urlsplit
 
 from harness import definition
 
@@ -42,32 +38,9 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("points", runs, ids=range(len(runs)))
 
 
-def step_events(demo, job, after):
-    connection = http.client.HTTPSConnection(urlsplit(demo.env["SLIPWAY_URL"]).netloc, context=demo.trust, timeout=200)
-    with contextlib.closing(connection):
-        connection.request(
-            "GET",
-            f"/api/v1/jobs/{job}/events?after={after}",
-            headers={"Authorization": f"Bearer {demo.env['SLIPWAY_TOKEN']}"},
-        )
-        event = {}
-        for line in connection.getresponse():
-            key, _, value = line.decode().strip().partition(": ")
-            event[key] = value
-            if key == "data" and event["event"] == "step":
-                yield int(event["id"]), json.loads(value)
-
-
 def kill_at(demo, job, phase, points):
-    """Kills the server as soon as a step of a kind is seen to begin, or to end."""
-    left, seen = {(kind, state) for where, kind, state in points if where == phase}, 0
-    while left:
-        seen, step = next(
-            (number, step) for number, step in step_events(demo, job, seen) if (step["kind"], step["state"]) in left
-        )
-        left.remove((step["kind"], step["state"]))
-        demo.signal_server()
-    assert {step["kind"] for step in demo.json("job", "wait", job)["steps"]} == set(KINDS[phase].split())
+    ended = demo.kill_at(job, [(kind, state) for where, kind, state in points if where == phase])
+    assert {step["kind"] for step in ended["steps"]} == set(KINDS[phase].split())
 
 
 def assert_exactly(demo, names):

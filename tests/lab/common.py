@@ -1,6 +1,7 @@
 """What every part of the lab shares: its delays, its referee, and its programs."""
 
 import asyncio
+import contextlib
 import os
 import socket
 from collections.abc import Coroutine
@@ -12,7 +13,8 @@ Json = dict[str, Any]
 MIB = 1 << 20
 GIB = 1 << 30
 
-TALOS_VERSIONS = ("1.11.1", "1.12.6")
+TALOS_VERSIONS = ("1.10.7", "1.11.1", "1.12.6")
+KUBERNETES_VERSIONS = ("1.33.4", "1.34.3")
 # How the lab's add-ons introduce themselves to Proxmox, so that their requests are not counted as Slipway's.
 ADDON_AGENT = "lab-addon"
 
@@ -79,6 +81,34 @@ class Background:
 
 def dying_with_parent(*argv: str | Path) -> list[str]:
     return ["setpriv", "--pdeathsig", "KILL", *map(str, argv)]
+
+
+class Program:
+    """Real processes that are stopped together. Each logs to a file of its name."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.processes: list[asyncio.subprocess.Process] = []
+
+    async def start(self, program: str | Path, *words: str | Path, **flags: object) -> asyncio.subprocess.Process:
+        options = [f"--{name.replace('_', '-')}={value}" for name, value in flags.items()]
+        with (self.folder / f"{Path(program).name}.log").open("ab") as log:
+            argv = dying_with_parent(program, *words, *options)
+            self.processes.append(
+                await asyncio.create_subprocess_exec(*argv, stdout=log, stderr=log, start_new_session=True)
+            )
+        return self.processes[-1]
+
+    async def stop(self) -> None:
+        while self.processes:
+            process = self.processes.pop()
+            with contextlib.suppress(ProcessLookupError):
+                process.kill()
+            await process.wait()
+
+
+def version_key(version: str) -> tuple[int, ...]:
+    return tuple(map(int, version.split(".")))
 
 
 def free_port() -> int:

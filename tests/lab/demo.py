@@ -40,12 +40,11 @@ class Demo:
             sys.exit(f"{self.data} was not made by the demo. Choose another --dir.")
         for name in ("data", "lab"):
             shutil.rmtree(self.folder / name, ignore_errors=True)
-        for name in ("data.key", "env", "server.log", "lab.json"):
+        for name in ("data.key", "env", "server.log", "server-env.json", "lab.json"):
             (self.folder / name).unlink(missing_ok=True)
         (self.folder / MARKER).touch()
 
     async def keep_server_running(self, lab: Lab) -> None:
-        env = os.environ | {"SSL_CERT_FILE": lab.authority_file}
         argv = dying_with_parent(
             self.binary,
             "serve",
@@ -58,6 +57,13 @@ class Demo:
             self.options.check_interval,
         )
         while True:
+            # For tests that start the next server with another clock.
+            more = self.folder / "server-env.json"
+            env = (
+                os.environ
+                | {"SSL_CERT_FILE": lab.authority_file}
+                | (json.loads(more.read_text()) if more.exists() else {})
+            )
             with (self.folder / "server.log").open("ab") as log:
                 server = self.server = await asyncio.create_subprocess_exec(
                     *argv, stdout=asyncio.subprocess.PIPE, stderr=log, start_new_session=True, env=env

@@ -55,6 +55,7 @@ class Lab:
                 web.post("/delays", self.change_delays),
                 web.post("/faults", self.set_faults),
                 web.post("/shell", self.shell),
+                web.post("/world", self.change_world),
             ]
         )
         runner = web.AppRunner(app, access_log=None)
@@ -76,7 +77,11 @@ class Lab:
             "endpoints": endpoints,
             "registry": f"oci://127.0.0.1:{self.registry_port}/charts",
             "token": f"{ADMINISTRATOR}={self.dc.access.tokens[ADMINISTRATOR].secret}",
-            "mirrors": {"imageFactory": f"{self.url}/factory", "charts": f"{self.url}/charts"},
+            "mirrors": {
+                "imageFactory": f"{self.url}/factory",
+                "charts": f"{self.url}/charts",
+                "kubernetesReleases": f"{self.url}/kubernetes",
+            },
         }
 
     async def run_command(self, line: str) -> Json:
@@ -99,7 +104,9 @@ class Lab:
         ]
 
     async def report(self, _: web.Request) -> web.Response:
-        suspicions = [suspicion for cluster in self.guests.clusters.values() for suspicion in cluster.suspicions]
+        suspicions = [
+            suspicion for cluster in self.guests.clusters.values() for suspicion in cluster.suspicions + cluster.wiped
+        ]
         violations = list(dict.fromkeys(self.referee.violations + suspicions + self._secrets_left()))
         return web.json_response(
             {"requests": self.referee.requests, "writes": self.referee.writes, "violations": violations}
@@ -152,6 +159,11 @@ class Lab:
                 "vms": vms,
                 "volumes": volumes,
                 "etcd": etcd,
+                "leaders": [
+                    cluster.etcd.members[cluster.etcd.leader].hostname
+                    for cluster in self.guests.clusters.values()
+                    if cluster.etcd.quorate
+                ],
                 "tasks": tasks,
                 "pools": list(self.dc.pools),
                 "faultsLeft": faults,
@@ -175,6 +187,7 @@ class Lab:
             ("unplugged", self.guests.unplugged),
             ("hung", self.guests.hung),
             ("fallsBack", self.guests.falling_back),
+            ("etcdDown", self.guests.without_etcd),
         ):
             if key in change:
                 (names.add if change[key] else names.discard)(request.match_info["name"])
@@ -193,6 +206,12 @@ class Lab:
             vm.vmid = vmid
             for volume in volumes:
                 volume.owner = vmid
+        return web.json_response({})
+
+    async def change_world(self, request: web.Request) -> web.Response:
+        change = await request.json()
+        self.guests.missing_images = change.get("missingImages", self.guests.missing_images)
+        self.guests.days_ahead = change.get("daysAhead", self.guests.days_ahead)
         return web.json_response({})
 
     async def change_delays(self, request: web.Request) -> web.Response:

@@ -1,4 +1,4 @@
-"""The Image Factory."""
+"""The Image Factory, and the lists of Kubernetes's releases."""
 
 import hashlib
 import json
@@ -6,7 +6,7 @@ import json
 import yaml
 from aiohttp import web
 
-from .common import TALOS_VERSIONS, dig
+from .common import KUBERNETES_VERSIONS, TALOS_VERSIONS, dig
 
 QCOW2_MAGIC = b"QFI\xfb"
 EXTENSIONS = [
@@ -24,7 +24,14 @@ class Mirrors:
             web.get("/factory/version/v{version}/extensions/official", self.extensions),
             web.post("/factory/schematics", self.add_schematic),
             web.get("/factory/image/{id}/v{version}/nocloud-amd64.qcow2", self.image),
+            web.get("/kubernetes/stable{line:.*}.txt", self.stable),
         ]
+
+    async def stable(self, request: web.Request) -> web.Response:
+        versions = [item for item in KUBERNETES_VERSIONS if item.startswith(request.match_info["line"].lstrip("-"))]
+        if not versions:
+            raise web.HTTPNotFound
+        return web.Response(text=f"v{versions[-1]}")
 
     async def versions(self, _: web.Request) -> web.Response:
         return web.json_response([f"v{version}" for version in TALOS_VERSIONS])

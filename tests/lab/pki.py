@@ -40,6 +40,12 @@ def has_group(certificate: bytes, group: str) -> bool:
     return any(name.value == group for name in names)
 
 
+def days_left(certificate: bytes) -> float:
+    return (
+        x509.load_pem_x509_certificate(certificate).not_valid_after - datetime.datetime.utcnow()
+    ) / datetime.timedelta(days=1)
+
+
 def _alternative(name: str) -> x509.GeneralName:
     try:
         return x509.IPAddress(ipaddress.ip_address(name))
@@ -63,7 +69,7 @@ def issue(authority: Pair | None, name: str, *, group: str = "lab", names: Itera
         .public_key(key.public_key())
         .serial_number(x509.random_serial_number())
         .not_valid_before(now - datetime.timedelta(hours=1))
-        .not_valid_after(now + datetime.timedelta(days=365))
+        .not_valid_after(now + datetime.timedelta(days=730))
         .add_extension(x509.BasicConstraints(ca=not authority, path_length=None), critical=True)
     )
     if authority:

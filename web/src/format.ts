@@ -14,6 +14,7 @@ export function clock(time: string): string {
 }
 
 export function size(bytes: number): string {
+  if (bytes < 2 ** 30) return `${(bytes / 2 ** 20).toFixed(1)} MiB`;
   return bytes >= 2 ** 40 ? `${(bytes / 2 ** 40).toFixed(1)} TiB` : `${Math.round(bytes / 2 ** 30)} GiB`;
 }
 

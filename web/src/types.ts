@@ -108,9 +108,14 @@ export interface ClusterNode {
   cores: number | null;
   memory: string | null;
   reason: string | null;
+  osVersion: string | null;
+  kubernetesVersion: string | null;
+  canRollBack?: boolean;
 }
 
 export interface Cluster {
+  scheduled: Appointment | null;
+  lastSnapshot?: string | null;
   name: string;
   site: string;
   revision: number;
@@ -148,7 +153,7 @@ export interface Site {
   endpoints: Endpoint[];
   tokenId: string;
   fileStorage: string;
-  mirrors: { imageFactory?: string; charts?: string };
+  mirrors: Record<string, string | undefined>;
   addonTokens: Record<string, { tokenId: string }>;
   clusters: string[];
 }
@@ -200,4 +205,42 @@ export interface Schema {
   properties?: Record<string, Schema>;
   additionalProperties?: Schema | false;
   items?: Schema;
+}
+
+export interface Appointment {
+  state: "waiting" | "started" | "refused";
+  start: string;
+  end: string;
+  by: string;
+  summary: string;
+  reason: string | null;
+}
+
+export interface VersionSpan {
+  name: string;
+  current: string;
+  newest: string | null;
+  furthest: string;
+}
+
+export interface Versions {
+  os: VersionSpan;
+  kubernetes: VersionSpan;
+  limit: string | null;
+}
+
+export interface Expiry {
+  name: string;
+  expires: string;
+  state: string;
+  renewal: string;
+}
+
+export interface Snapshot {
+  id: number;
+  created: string;
+  reason: string;
+  size: number;
+  kubernetesVersion: string;
+  copy: string | null;
 }

@@ -5,10 +5,10 @@ import type { Resource } from "./hooks";
 import type { Problem } from "./types";
 
 const TONES: Record<string, string> = {
-  good: "healthy ready succeeded done ok online passed deployed stored",
+  good: "healthy ready succeeded done ok online passed deployed stored valid",
   busy: "running cancelling starting working",
-  warn: "degraded incomplete not-ready unknown warning",
-  bad: "down failed missing refused offline error",
+  warn: "degraded incomplete not-ready unknown warning paused expiring",
+  bad: "down failed missing refused offline error expired",
 };
 const SHAPES: Record<string, string> = { good: "✓", busy: "", warn: "!", bad: "✕", idle: "–" };
 
@@ -142,6 +142,15 @@ export function Input({
       <span>{label}</span>
       <input spellcheck={false} {...input} />
       {help && <small>{help}</small>}
+    </label>
+  );
+}
+
+export function Check({ label, ...input }: { label: string } & JSX.IntrinsicElements["input"]): VNode {
+  return (
+    <label class="check">
+      <input type="checkbox" {...input} />
+      {label}
     </label>
   );
 }

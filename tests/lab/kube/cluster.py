@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from .. import pki
+from ..common import version_key
 from ..pve.model import Datacenter
+from ..talos.config import MachineConfig
 from .control_plane import ApiError, ControlPlane
 from .kubelets import Kubelets
 from .membership import Membership
@@ -47,12 +49,13 @@ class Door:
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with contextlib.suppress(OSError, asyncio.CancelledError):
             guest, api = self.cluster.holder_of(self.address), self.cluster.api
+            server = guest and api and api.servers.get(guest.config.version_of("cluster.apiServer"))
             if (
                 guest
-                and api
+                and server
                 and guest.admits(writer.get_extra_info("peername")[0], "tcp", 6443, destination=self.address)
             ):
-                far_reader, far_writer = await asyncio.open_connection("127.0.0.1", api.port)
+                far_reader, far_writer = await asyncio.open_connection("127.0.0.1", server.port)
                 await asyncio.gather(self._pass(reader, far_writer), self._pass(far_reader, writer))
         writer.close()
 
@@ -67,6 +70,8 @@ class Cluster:
         self.doors: dict[str, Door] = {}
         # Broken rules that stand unless the whole cluster goes down, as it does when it is shut down or destroyed.
         self.suspicions: list[str] = []
+        # And those that stand until etcd is recovered.
+        self.wiped: list[str] = []
         # For each replicated volume, its nodes and when each was last seen to be away.
         self.replicas: dict[str, dict[str, float]] = {}
         self._life: asyncio.Task[None] | None = None
@@ -77,9 +82,7 @@ class Cluster:
         return guest.config.controlplane or self.etcd.quorate
 
     def holder_of(self, address: str | None) -> "Guest | None":
-        return next(
-            (guest for guest in self.guests if self.etcd.serves(guest) and address in (guest.address, guest.vip)), None
-        )
+        return next((guest for guest in self._serving() if address in (guest.address, guest.vip)), None)
 
     def reaches_api(self, guest: "Guest") -> bool:
         address = urlsplit(guest.config.get("cluster.controlPlane.endpoint")).hostname
@@ -99,8 +102,34 @@ class Cluster:
             self.dc.referee.record(suspicion)
         self._life = self._life or self.dc.background.start(self._live())
 
-    async def _is_undrained(self, guest: "Guest") -> bool:
-        if not self.api or not self.api.ready:
+    async def recover(self, guest: "Guest", snapshot: bytes) -> None:
+        self.etcd.forget_dead_members()
+        await self.stop()
+        self.etcd.bootstrap(guest)
+        self.wiped.clear()
+        self._life = self.dc.background.start(self._live(snapshot))
+
+    def check_versions(self) -> None:
+        """The rules of Kubernetes's version skew, and of Talos's support."""
+        servers = [
+            version_key(guest.config.version_of("cluster.apiServer"))[1]
+            for guest in self.guests
+            if guest.config.controlplane
+        ]
+        if servers and max(servers) - min(servers) > 1:
+            self.dc.referee.record("API servers are more than one minor version apart")
+        for guest in self.guests:
+            kubelet, talos = (
+                version_key(guest.config.version_of("machine.kubelet"))[1],
+                version_key(guest.image["version"])[1],
+            )
+            if servers and kubelet > min(servers):
+                self.dc.referee.record(f"the kubelet of {guest.hostname} is newer than an API server")
+            if not talos + 18 <= kubelet <= talos + 23:
+                self.dc.referee.record(f"Talos 1.{talos} on {guest.hostname} was given Kubernetes 1.{kubelet}")
+
+    async def is_undrained(self, guest: "Guest") -> bool:
+        if not self.api or not self.etcd.quorate:
             return False
         nodes = {node["metadata"]["name"]: node for node in (await self.api.request("GET", "/api/v1/nodes"))["items"]}
         pods = (await self.api.request("GET", f"/api/v1/pods?fieldSelector=spec.nodeName={guest.hostname}"))["items"]
@@ -110,7 +139,7 @@ class Cluster:
 
     async def depart(self, guest: "Guest", *, by_slipway: bool) -> None:
         with contextlib.suppress(ApiError):
-            if by_slipway and await self._is_undrained(guest):
+            if by_slipway and await self.is_undrained(guest):
                 self.suspicions.append(f"{guest.hostname} was stopped undrained")
         for volume, replicas in self.replicas.items():
             if guest.hostname in replicas:
@@ -124,6 +153,7 @@ class Cluster:
         self._close_doors(self._wanted_doors())
         if not self.guests:
             self.suspicions.clear()
+            self.wiped.clear()
             await self.stop()
 
     async def stop(self) -> None:
@@ -135,9 +165,16 @@ class Cluster:
         if api:
             await api.stop()
 
+    def _serving(self) -> list["Guest"]:
+        ready = self.api.ready_versions() if self.api else []
+        return [
+            guest
+            for guest in self.guests
+            if guest.config.version_of("cluster.apiServer") in ready and self.etcd.serves(guest)
+        ]
+
     def _wanted_doors(self) -> set[str]:
-        serving = [guest for guest in self.guests if self.etcd.serves(guest)] if self.api and self.api.ready else []
-        return {address for guest in serving for address in (guest.address, guest.vip) if address}
+        return {address for guest in self._serving() for address in (guest.address, guest.vip) if address}
 
     def _close_doors(self, kept: set[str]) -> None:
         for address in self.doors.keys() - kept:
@@ -151,7 +188,7 @@ class Cluster:
             for name in (guest.address, *guest.config.get("cluster.apiServer.certSANs", []))
         }
 
-    async def _live(self) -> None:
+    async def _live(self, snapshot: bytes | None = None) -> None:
         while not self.etcd.quorate:
             await asyncio.sleep(0.05)
         await asyncio.sleep(self.dc.delays.control_plane)
@@ -159,13 +196,22 @@ class Cluster:
             self.folder, next(guest for guest in self.guests if guest.config.controlplane).config
         )
         api.certify(self._certified_names())
-        starting = self.dc.background.start(api.start())
+        await api.etcd.start(snapshot)
+        wanted: dict[str, MachineConfig] = {}
         kubelets = Kubelets(self, api)
         try:
             while True:
                 began = time.monotonic()
                 self.etcd.advance()
                 api.certify(self._certified_names())
+                self.check_versions()
+                # While every node is down the programs stay, which spares their start; the doors are shut.
+                wanted = {
+                    guest.config.version_of("cluster.apiServer"): guest.config
+                    for guest in self.guests
+                    if guest.config.controlplane
+                } or wanted
+                await api.converge(wanted)
                 self._close_doors(self._wanted_doors())
                 for address in self._wanted_doors() - self.doors.keys():
                     door = self.doors[address] = Door(self, address)
@@ -175,4 +221,5 @@ class Cluster:
                         await kubelets.advance()
                 await asyncio.sleep(max(0.2, 2 * (time.monotonic() - began)))
         finally:
-            starting.cancel()
+            for listener in kubelets.cilium.listeners.values():
+                listener.close()

@@ -1,11 +1,11 @@
-"""A real etcd, API server, controller manager and scheduler, started from a machine configuration."""
+"""A real etcd, controller manager and scheduler, and a real API server for each version that the nodes are set to."""
 
 import asyncio
 import base64
 import contextlib
-import ipaddress
 import json
 import ssl
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -13,24 +13,34 @@ from urllib.parse import urlsplit
 import aiohttp
 
 from .. import pki
-from ..common import Json, dying_with_parent, free_port, kubernetes_program
+from ..common import Json, Program, free_port, kubernetes_program, version_key
 from ..talos.config import MachineConfig
 from ..talos.manifests import bootstrap_manifests
+from .etcd import Etcd
+
+CONTROLLERS = """daemonset deployment replicaset statefulset job disruption serviceaccount nodelifecycle podgc garbagecollector
+namespace persistentvolume-binder pv-protection pvc-protection"""
 
 
 class ApiError(Exception):
     pass
 
 
+@dataclass
+class Server:
+    program: Program
+    port: int = field(default_factory=free_port)
+    ready: bool = False
+
+
 class ControlPlane:
     def __init__(self, folder: Path, config: MachineConfig) -> None:
         self.folder, self.config = folder, config
-        self.version = config.get("cluster.apiServer.image").rpartition(":v")[2]
         self.authority = pki.Pair.from_config(config.get("cluster.ca"))
-        self.port = free_port()
-        self.processes: list[asyncio.subprocess.Process] = []
+        self.etcd = Etcd(folder)
+        self.servers: dict[str, Server] = {}
+        self.managers, self.managed_version = Program(folder), ""
         self.names: set[str] = set()
-        self.ready = False
         folder.mkdir(exist_ok=True)
         self.ca_file, _ = self.authority.save(folder / "ca")
         self.admin = pki.issue(self.authority, "lab", group="system:masters").save(folder / "admin")
@@ -39,6 +49,9 @@ class ControlPlane:
         self.session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(ssl=context), timeout=aiohttp.ClientTimeout(total=20)
         )
+
+    def ready_versions(self) -> list[str]:
+        return sorted((version for version, server in self.servers.items() if server.ready), key=version_key)
 
     def certify(self, names: set[str]) -> None:
         """The API server reloads its certificate when the file changes."""
@@ -50,33 +63,12 @@ class ControlPlane:
             (self.folder / "serving.new").write_bytes(pair.certificate + pair.key)
             (self.folder / "serving.new").replace(self.folder / "serving.pem")
 
-    async def _spawn(self, program: str | Path, **flags: object) -> None:
-        arguments = [f"--{name.replace('_', '-')}={value}" for name, value in flags.items()]
-        with (self.folder / f"{Path(program).name}.log").open("ab") as log:
-            self.processes.append(
-                await asyncio.create_subprocess_exec(
-                    *dying_with_parent(program, *arguments), stdout=log, stderr=log, start_new_session=True
-                )
-            )
-
-    async def start(self) -> None:
-        folder, config, program = self.folder, self.config, kubernetes_program("kube-apiserver", self.version)
+    async def _start_server(self, version: str, config: MachineConfig) -> None:
+        folder, program = self.folder, kubernetes_program("kube-apiserver", version)
+        server = self.servers[version] = Server(Program(folder))
         if not program.exists():
             return
-        etcd, peer = (f"http://127.0.0.1:{free_port()}" for _ in range(2))
-        await self._spawn(
-            "etcd",
-            data_dir=folder / "etcd",
-            listen_client_urls=etcd,
-            advertise_client_urls=etcd,
-            listen_peer_urls=peer,
-            initial_advertise_peer_urls=peer,
-            initial_cluster=f"default={peer}",
-            election_timeout=250,
-            heartbeat_interval=50,
-        )
         (folder / "accounts.key").write_bytes(base64.b64decode(config.get("cluster.serviceAccount.key")))
-        services = ipaddress.ip_network(config.get("cluster.network.serviceSubnets")[0])
         plugins = [
             {"name": plugin["name"], "configuration": plugin["configuration"]}
             for plugin in config.get("cluster.apiServer.admissionControl", [])
@@ -86,12 +78,12 @@ class ControlPlane:
                 {"apiVersion": "apiserver.config.k8s.io/v1", "kind": "AdmissionConfiguration", "plugins": plugins}
             )
         )
-        await self._spawn(
+        await server.program.start(
             program,
-            etcd_servers=etcd,
+            etcd_servers=f"http://{self.etcd.address}",
             bind_address="127.0.0.1",
             advertise_address="127.0.0.1",
-            secure_port=self.port,
+            secure_port=server.port,
             endpoint_reconciler_type="none",
             tls_cert_file=folder / "serving.pem",
             tls_private_key_file=folder / "serving.pem",
@@ -99,7 +91,7 @@ class ControlPlane:
             service_account_key_file=folder / "accounts.key",
             service_account_signing_key_file=folder / "accounts.key",
             service_account_issuer=config.get("cluster.controlPlane.endpoint"),
-            service_cluster_ip_range=services,
+            service_cluster_ip_range=config.get("cluster.network.serviceSubnets")[0],
             authorization_mode="Node,RBAC",
             enable_admission_plugins="NodeRestriction",
             admission_control_config_file=folder / "admission.json",
@@ -107,59 +99,65 @@ class ControlPlane:
             disable_admission_plugins="ValidatingAdmissionWebhook,MutatingAdmissionWebhook",
             enable_aggregator_routing="true",
             allow_privileged="true",
+            runtime_config=config.get("cluster.apiServer.extraArgs.runtime-config", ""),
         )
-        while not self.ready:
-            await asyncio.sleep(0.2)
-            with contextlib.suppress(ApiError):
-                await self.request("GET", "/readyz")
-                self.ready = True
+
+    async def _start_managers(self, version: str) -> None:
+        await self.managers.stop()
+        cluster = {"server": f"https://127.0.0.1:{self.servers[version].port}", "certificate-authority": self.ca_file}
         access = {
-            "clusters": [
-                {
-                    "name": "lab",
-                    "cluster": {"server": f"https://127.0.0.1:{self.port}", "certificate-authority": self.ca_file},
-                }
-            ],
+            "clusters": [{"name": "lab", "cluster": cluster}],
             "users": [{"name": "lab", "user": {"client-certificate": self.admin[0], "client-key": self.admin[1]}}],
             "contexts": [{"name": "lab", "context": {"cluster": "lab", "user": "lab"}}],
         }
-        (folder / "kubeconfig").write_text(
+        (self.folder / "kubeconfig").write_text(
             json.dumps({"apiVersion": "v1", "kind": "Config", "current-context": "lab", **access})
         )
-        common = {"kubeconfig": folder / "kubeconfig", "leader_elect": "false", "secure_port": 0}
-        await self._spawn(kubernetes_program("kube-scheduler", self.version), **common)
-        await self._spawn(
-            kubernetes_program("kube-controller-manager", self.version),
-            controllers="daemonset,deployment,replicaset,statefulset,job,disruption,serviceaccount,nodelifecycle,podgc,garbagecollector,namespace,persistentvolume-binder,pv-protection,pvc-protection",
+        common = {"kubeconfig": self.folder / "kubeconfig", "leader_elect": "false", "secure_port": 0}
+        await self.managers.start(kubernetes_program("kube-scheduler", version), **common)
+        await self.managers.start(
+            kubernetes_program("kube-controller-manager", version),
+            controllers=",".join(CONTROLLERS.split()),
             # The kubelets' model marks silent nodes itself, at the lab's pace, so no leases are needed.
             node_monitor_grace_period="24h",
             kube_api_qps=200,
             **common,
         )
-        for path, manifest in bootstrap_manifests(config).items():
+        for path, manifest in bootstrap_manifests(self.config).items() if not self.managed_version else ():
             with contextlib.suppress(ApiError):
                 await self.request("POST", path, manifest)
+        self.managed_version = version
+
+    async def converge(self, wanted: dict[str, MachineConfig]) -> None:
+        for version in self.servers.keys() - wanted.keys():
+            await self.servers.pop(version).program.stop()
+        for version in wanted.keys() - self.servers.keys():
+            await self._start_server(version, wanted[version])
+        for server in (server for server in self.servers.values() if not server.ready):
+            with contextlib.suppress(ApiError):
+                await self.request("GET", "/readyz", server=server)
+                server.ready = True
+        if (ready := self.ready_versions()) and ready[0] != self.managed_version:
+            await self._start_managers(ready[0])
 
     async def stop(self) -> None:
-        self.ready = False
-        for process in self.processes:
-            with contextlib.suppress(ProcessLookupError):
-                process.kill()
-            await process.wait()
-        await self.session.close()
+        programs = [self.managers, *(server.program for server in self.servers.values()), self.etcd.program]
+        self.servers.clear()
+        await asyncio.gather(*(program.stop() for program in programs), self.session.close())
 
-    async def request(self, method: str, path: str, body: Json | None = None, *, node: str | None = None) -> Any:
+    async def request(
+        self, method: str, path: str, body: Json | None = None, *, node: str | None = None, server: Server | None = None
+    ) -> Any:
         """With `node`, under that kubelet's identity, so that NodeRestriction applies. MERGE is a plain merge patch."""
         kinds = {"PATCH": "application/strategic-merge-patch+json", "MERGE": "application/merge-patch+json"}
         headers, method = {"Content-Type": kinds.get(method, "application/json")}, method.replace("MERGE", "PATCH")
         if node:
             headers |= {"Impersonate-User": f"system:node:{node}", "Impersonate-Group": "system:nodes"}
         try:
-            async with self.session.request(
-                method, f"https://127.0.0.1:{self.port}{path}", data=body and json.dumps(body), headers=headers
-            ) as response:
+            url = f"https://127.0.0.1:{(server or self.servers[self.ready_versions()[0]]).port}{path}"
+            async with self.session.request(method, url, data=body and json.dumps(body), headers=headers) as response:
                 if not response.ok:
                     raise ApiError(await response.text())
                 return await response.json() if response.content_type == "application/json" else None
-        except (aiohttp.ClientError, TimeoutError, RuntimeError) as error:
+        except (aiohttp.ClientError, TimeoutError, RuntimeError, IndexError) as error:
             raise ApiError(str(error)) from error

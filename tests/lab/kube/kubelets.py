@@ -28,7 +28,8 @@ class Kubelets:
         self.cluster, self.api = cluster, api
         self.silent_since: dict[str, float] = {}
         processes: dict[str, Process] = {}
-        self.controllers: list[Controller] = [Cilium(cluster, api, processes)]
+        self.cilium = Cilium(cluster, api, processes)
+        self.controllers: list[Controller] = [self.cilium]
         self.controllers += [kind(cluster, api) for kind in (CloudController, ProxmoxCsi, Longhorn, Piraeus, ArgoCd)]
         self.pods = Pods(api, self.controllers, processes)
 
@@ -53,17 +54,20 @@ class Kubelets:
 
     async def _report(self, guest: "Guest", node: Json, *, networked: bool) -> None:
         wanted = condition("True", "kubelet is posting ready status") if networked else condition("False", NO_NETWORK)
-        if (
-            ready_condition(node).get("status") == wanted["status"]
-            and dig(node, "status.nodeInfo.bootID") == guest.boot_id
-        ):
+        version = f"v{guest.config.version_of('machine.kubelet')}"
+        reported = (
+            ready_condition(node).get("status"),
+            dig(node, "status.nodeInfo.bootID"),
+            dig(node, "status.nodeInfo.kubeletVersion"),
+        )
+        if reported == (wanted["status"], guest.boot_id, version):
             return
         room = {"cpu": str(guest.vm.cores), "memory": str(guest.vm.memory), "pods": "110"}
         info = {
             "bootID": guest.boot_id,
             "systemUUID": guest.vm.config["smbios1"].removeprefix("uuid="),
             "osImage": f"Talos (v{guest.image['version']})",
-            "kubeletVersion": guest.config.get("machine.kubelet.image").rpartition(":")[2],
+            "kubeletVersion": version,
         }
         metadata = {"annotations": {"extensions.talos.dev/schematic": guest.image["schematic"] or None}}
         addresses = [{"type": "InternalIP", "address": guest.address}, {"type": "Hostname", "address": guest.hostname}]

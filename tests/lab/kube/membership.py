@@ -22,12 +22,28 @@ class Membership:
     def __init__(self, cluster: "Cluster") -> None:
         self.cluster = cluster
         self.members: dict[int, Member] = {}
+        self._leader = 0
 
     def _voters(self) -> set[int]:
         return {member_id for member_id, member in self.members.items() if not member.learner}
 
     def is_running(self, member_id: int) -> bool:
-        return any(guest.disk.get("etcd") == member_id for guest in self.cluster.guests)
+        return any(
+            guest.disk.get("etcd") == member_id and guest.vm.config.get("name") not in guest.guests.without_etcd
+            for guest in self.cluster.guests
+        )
+
+    def _candidates(self) -> list[int]:
+        return [member_id for member_id in self.members if member_id in self._voters() and self.is_running(member_id)]
+
+    @property
+    def leader(self) -> int:
+        if self._leader not in self._candidates():
+            self._leader = next(iter(self._candidates()), 0)
+        return self._leader
+
+    def pass_leadership(self) -> None:
+        self._leader = next((other for other in self._candidates() if other != self.leader), self.leader)
 
     def _has_quorum(self, voters: set[int]) -> bool:
         return sum(map(self.is_running, voters)) * 2 > len(voters)
@@ -37,7 +53,7 @@ class Membership:
         return self._has_quorum(self._voters())
 
     def serves(self, guest: "Guest") -> bool:
-        return self.quorate and guest.disk.get("etcd") in self._voters()
+        return self.quorate and guest.disk.get("etcd") in self._candidates()
 
     def _add(self, guest: "Guest", *, learner: bool) -> None:
         guest.disk["etcd"] = random.getrandbits(63)
@@ -50,6 +66,10 @@ class Membership:
             guest.disk["etcd"] = 0
         else:
             self._add(guest, learner=False)
+
+    def forget_dead_members(self) -> None:
+        if not any(map(self.is_running, self.members)):
+            self.members.clear()
 
     def remove(self, member_id: int) -> str | None:
         if not self._has_quorum(self._voters() - {member_id}):

@@ -2,7 +2,7 @@
 # names, and takes the values that decide whether they work.
 argo-cd: [10.1.1]
 cert-manager: [v1.20.3]
-cilium: [1.17.9, 1.18.6, 1.19.6]
+cilium: [1.18.12, 1.19.6, 1.20.0]
 longhorn: [1.11.3]
 metrics-server: [3.13.1]
 piraeus: [2.10.2]

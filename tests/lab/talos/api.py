@@ -1,31 +1,26 @@
-"""The Talos API over mutual TLS. Field numbers are those of Talos's machine.proto and COSI's state.proto."""
+"""The Talos API over mutual TLS, and its resources. Field numbers are those of COSI's state.proto."""
 
-import asyncio
-import difflib
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING, Any
 
 import grpc
 import yaml
 
 from .. import pki
-from ..common import TALOS_VERSIONS
-from .config import MachineConfig, validate
+from . import api_etcd, api_machine
+from .manifests import bootstrap_manifests
+from .rpc import Code, Method, RpcError
 from .wire import Fields, Message, encode
 
 if TYPE_CHECKING:
     from .guest import Guest
 
-AUTO, NO_REBOOT, STAGED = 1, 2, 3
-Code = grpc.StatusCode
-CONFIG_TYPE = "MachineConfigs.config.talos.dev"
-
-
-class RpcError(Exception):
-    def __init__(self, code: Any, message: str) -> None:
-        super().__init__(message)
-        self.code = code
+CONFIG_TYPE, MANIFEST_TYPE = "MachineConfigs.config.talos.dev", "Manifests.kubernetes.talos.dev"
+DEFINITIONS = {
+    CONFIG_TYPE: ("config", ["machineconfig", "machineconfigs", "mc"]),
+    MANIFEST_TYPE: ("controlplane", ["manifest", "manifests"]),
+}
 
 
 def _resource(namespace: str, kind: str, name: str, spec: Message) -> Message:
@@ -43,26 +38,16 @@ class TalosApi:
         guest, authority = self.guest, self.guest.cluster.authority
         if not authority:
             return
-        machine = {
-            "Version": self.version,
-            "ServiceList": self.services,
-            "Bootstrap": self.bootstrap,
-            "ApplyConfiguration": self.apply,
-            "Shutdown": self.shutdown,
-            "Upgrade": self.upgrade,
-            "EtcdMemberList": self.members,
-            "EtcdLeaveCluster": self.leave,
-            "EtcdRemoveMemberByID": self.remove_member,
-        }
+        machine = {name: self._unary(method) for name, method in (api_machine.METHODS | api_etcd.METHODS).items()}
+        machine["EtcdSnapshot"] = grpc.unary_stream_rpc_method_handler(self.snapshot)
+        machine["EtcdRecover"] = grpc.stream_unary_rpc_method_handler(self.recover)
         state = {
             "Get": self._unary(self.get, wrap=False),
-            "List": grpc.unary_stream_rpc_method_handler(self.list_definitions),
+            "List": grpc.unary_stream_rpc_method_handler(self.list_resources),
         }
         self.server.add_generic_rpc_handlers(
             [
-                grpc.method_handlers_generic_handler(
-                    "machine.MachineService", {name: self._unary(method) for name, method in machine.items()}
-                ),
+                grpc.method_handlers_generic_handler("machine.MachineService", machine),
                 grpc.method_handlers_generic_handler("cosi.resource.State", state),
             ]
         )
@@ -87,11 +72,14 @@ class TalosApi:
             raise RpcError(Code.UNAVAILABLE, f"dial tcp {wanted}:50000: connect: no route to host")
         if target is not self.guest and not self.guest.config.controlplane:
             raise RpcError(Code.PERMISSION_DENIED, "no request forwarding")
-        if not pki.has_group(context.auth_context()["x509_pem_cert"][0], "os:admin"):
+        certificate = context.auth_context()["x509_pem_cert"][0]
+        if pki.days_left(certificate) < self.guest.guests.days_ahead:
+            raise RpcError(Code.UNAVAILABLE, "tls: expired certificate")
+        if not pki.has_group(certificate, "os:admin"):
             raise RpcError(Code.PERMISSION_DENIED, "not authorized")
         return target
 
-    def _unary(self, method: Callable[["Guest", Fields], Awaitable[Message]], *, wrap: bool = True) -> Any:
+    def _unary(self, method: Method, *, wrap: bool = True) -> Any:
         async def handle(request: bytes, context: Any) -> bytes:
             try:
                 target = self._target(context)
@@ -102,142 +90,40 @@ class TalosApi:
 
         return grpc.unary_unary_rpc_method_handler(handle)
 
-    async def version(self, guest: "Guest", _: Fields) -> Message:
-        return {
-            2: {1: f"v{guest.image['version']}", 2: "lab", 5: "linux", 6: "amd64"},
-            3: {1: "nocloud", 2: "cloud"},
-            4: {1: True},
-        }
+    async def snapshot(self, request: bytes, context: Any) -> AsyncIterator[bytes]:
+        try:
+            async for message in api_etcd.snapshot(self._target(context), Fields(request)):
+                yield encode(message)
+        except RpcError as error:
+            await context.abort(error.code, str(error))
 
-    async def services(self, guest: "Guest", _: Fields) -> Message:
-        states = dict.fromkeys(("apid", "containerd", "cri", "kubelet", "machined"), True)
-        if guest.config.controlplane:
-            states["etcd"] = guest.cluster.etcd.serves(guest)
-        services: list[Message] = []
-        for name, healthy in states.items():
-            state, event = ("Running", "Health check successful") if healthy else ("Preparing", "Running pre state")
-            services.append(
-                {
-                    1: name,
-                    2: state,
-                    3: {1: {1: event, 2: state, 3: {1: int(time.time())}}},
-                    4: {1: not healthy, 2: healthy},
-                }
-            )
-        return {2: services}
+    async def recover(self, pieces: AsyncIterator[bytes], context: Any) -> bytes:
+        try:
+            answer = await api_etcd.recover(self._target(context), pieces)
+        except RpcError as error:
+            await context.abort(error.code, str(error))
+        return encode({1: answer})
 
-    @staticmethod
-    def _require_controlplane(guest: "Guest", what: str, *, serving: bool = True) -> None:
-        if not guest.config.controlplane:
-            raise RpcError(Code.UNIMPLEMENTED, f"{what} is only available on control plane nodes")
-        if serving and not guest.cluster.etcd.serves(guest):
-            raise RpcError(Code.UNKNOWN, "etcdserver: no leader")
-
-    async def bootstrap(self, guest: "Guest", _: Fields) -> Message:
-        self._require_controlplane(guest, "bootstrap", serving=False)
-        if not guest.time_is_synced:
-            raise RpcError(Code.FAILED_PRECONDITION, "time is not in sync yet")
-        if "etcd" in guest.disk:
-            raise RpcError(Code.ALREADY_EXISTS, "etcd data directory is not empty")
-        guest.cluster.etcd.bootstrap(guest)
-        return {}
-
-    async def apply(self, guest: "Guest", request: Fields) -> Message:
-        text, mode = request.text(1), request.numbers.get(4, 0)
-        if complaint := await validate(text):
-            raise RpcError(Code.INVALID_ARGUMENT, complaint)
-        config = MachineConfig(text)
-        diff = "".join(
-            difflib.unified_diff(
-                *(yaml.dump_all(item.documents).splitlines(keepends=True) for item in (guest.config, config))
-            )
-        )
-        reboots = mode != STAGED and (mode == 0 or guest.config.needs_reboot_for(config))
-        if reboots and mode == NO_REBOOT:
-            raise RpcError(
-                Code.INVALID_ARGUMENT, f"this config change can't be applied in immediate mode\ndiff:\n{diff}"
-            )
-        details = f"Applied configuration {'with' if reboots else 'without'} a reboot"
-        if mode == STAGED:
-            details = "Staged configuration to be applied after the next reboot"
-        if request.numbers.get(5):
-            return {
-                3: mode,
-                4: f"Dry run summary:\n{details} (skipped in dry-run).\nConfig diff:\n\n{diff or 'No changes.'}",
-            }
-        guest.disk["config"] = text
-        if reboots:
-            guest.guests.dc.background.start(self._power_off(guest, again=True))
-        elif mode != STAGED:
-            guest.config = config
-        return {3: mode, 4: details}
-
-    @staticmethod
-    async def _power_off(guest: "Guest", *, again: bool) -> None:
-        await asyncio.sleep(guest.delays.shutdown)
-        if guest.guests.running.get(guest.vm.vmid) is guest and guest.guests.obeys_power_button(guest.vm):
-            started = guest.vm.started
-            await guest.guests.power_off(guest.vm, by_slipway=True)
-            if again:
-                guest.vm.started = started
-                await guest.guests.power_on(guest.vm)
-
-    async def shutdown(self, guest: "Guest", _: Fields) -> Message:
-        guest.guests.dc.background.start(self._power_off(guest, again=False))
-        return {2: guest.boot_id}
-
-    async def upgrade(self, guest: "Guest", request: Fields) -> Message:
-        repository, _, version = request.text(1).rpartition(":v")
-        if version not in TALOS_VERSIONS:
-            raise RpcError(Code.UNKNOWN, f"error validating installer image {request.text(1)}: not found")
-        if guest.config.controlplane and not all(map(guest.cluster.etcd.is_running, guest.cluster.etcd.members)):
-            raise RpcError(Code.UNKNOWN, "error validating etcd for upgrade: a member is not healthy")
-        # Any installer but a schematic's silently drops the extensions.
-        schematic = repository.partition("/nocloud-installer/")[2]
-        if guest.vm.config.get("name") not in guest.guests.falling_back:
-            extensions = guest.guests.schematics.get(schematic, [])
-            guest.disk["image"] = {"version": version, "schematic": schematic, "extensions": extensions}
-        guest.guests.dc.background.start(self._power_off(guest, again=True))
-        return {2: "Upgrade request received", 3: guest.boot_id}
-
-    async def members(self, guest: "Guest", _: Fields) -> Message:
-        self._require_controlplane(guest, "member list")
-        return {
-            3: [
-                {
-                    2: member_id,
-                    3: member.hostname,
-                    4: f"https://{member.address}:2380",
-                    5: f"https://{member.address}:2379",
-                    6: member.learner,
-                }
-                for member_id, member in guest.cluster.etcd.members.items()
-            ]
-        }
-
-    async def leave(self, guest: "Guest", _: Fields) -> Message:
-        self._require_controlplane(guest, "etcd leave")
-        if complaint := guest.cluster.etcd.remove(guest.disk["etcd"]):
-            raise RpcError(Code.UNKNOWN, f"failed to leave cluster: {complaint}")
-        del guest.disk["etcd"]
-        guest.left_etcd = True
-        return {}
-
-    async def remove_member(self, guest: "Guest", request: Fields) -> Message:
-        self._require_controlplane(guest, "etcd remove member")
-        if request.numbers.get(1) not in guest.cluster.etcd.members:
-            raise RpcError(Code.NOT_FOUND, "etcdserver: member not found")
-        if complaint := guest.cluster.etcd.remove(request.numbers[1]):
-            raise RpcError(Code.UNKNOWN, f"failed to remove member: {complaint}")
-        return {}
-
-    async def list_definitions(self, request: bytes, _: Any) -> AsyncIterator[bytes]:
-        if Fields(request).text(2) == "ResourceDefinitions.meta.cosi.dev":
-            aliases = ["machineconfig", "mc"]
-            spec = encode(
-                {1: CONFIG_TYPE, 2: "MachineConfig", 3: "config", 4: aliases, 5: ["machineconfigs", *aliases], 7: 1}
-            )
-            yield encode({1: _resource("meta", "ResourceDefinitions.meta.cosi.dev", CONFIG_TYPE.lower(), {1: spec})})
+    async def list_resources(self, request: bytes, context: Any) -> AsyncIterator[bytes]:
+        wanted = Fields(request).text(2)
+        if wanted == "ResourceDefinitions.meta.cosi.dev":
+            for kind, (namespace, aliases) in DEFINITIONS.items():
+                spec = encode(
+                    {
+                        1: kind,
+                        2: kind.partition("s.")[0],
+                        3: namespace,
+                        4: aliases,
+                        5: aliases,
+                        7: int(kind == CONFIG_TYPE),
+                    }
+                )
+                yield encode({1: _resource("meta", wanted, kind.lower(), {1: spec})})
+        elif wanted == MANIFEST_TYPE:
+            for item in bootstrap_manifests(self._target(context).config).values():
+                yield encode(
+                    {1: _resource("controlplane", wanted, f"10-{item['metadata']['name']}", {2: yaml.dump([item])})}
+                )
 
     async def get(self, guest: "Guest", request: Fields) -> Message:
         if (request.text(2), request.text(3)) != (CONFIG_TYPE, "v1alpha1"):

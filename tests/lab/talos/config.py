@@ -52,6 +52,9 @@ class MachineConfig:
     def controlplane(self) -> bool:
         return self.get("machine.type") in ("controlplane", "init")
 
+    def version_of(self, part: str) -> str:
+        return str(self.get(f"{part}.image", "").rpartition(":v")[2])
+
     @property
     def hostname(self) -> str | None:
         names = [document.get("hostname") for document in self.documents if document.get("kind") == "HostnameConfig"]

@@ -31,6 +31,9 @@ class Guest:
     mac: str = ""
     left_etcd: bool = False
     registered: bool = False
+    restarting: bool = False
+    # A snapshot that was uploaded for a recovery.
+    upload: bytes | None = None
 
     def __init__(self, guests: "Guests", vm: Vm) -> None:
         self.guests, self.vm, self.delays = guests, vm, guests.dc.delays

@@ -19,6 +19,12 @@ class Guests:
         self.hung: set[str] = set()
         # And of those that cannot boot an upgrade, and so come back with the old system.
         self.falling_back: set[str] = set()
+        # And of those whose etcd has crashed.
+        self.without_etcd: set[str] = set()
+        # Parts of the names of images that no registry has.
+        self.missing_images: list[str] = []
+        # How far the guests' clocks are ahead, when they judge a client's certificate.
+        self.days_ahead = 0
 
     def cluster_of(self, config: MachineConfig) -> Cluster:
         key = config.get("machine.ca.crt") + config.get("cluster.token", "")

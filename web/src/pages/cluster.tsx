@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { api, saveFile } from "../api";
+import { api, runAtOnce, saveFile } from "../api";
 import { clock, fieldsOf, moment } from "../format";
 import { navigate, useAction, useResource } from "../hooks";
 import type { Cluster, Job, Revision } from "../types";
@@ -8,11 +8,12 @@ import { Addons } from "./addons";
 import { isAtWork } from "./clusters";
 import { JobTable } from "./history";
 import { Changes } from "./plan";
+import { Available, Certificates, Scheduled, Snapshots } from "./recovery";
 
 function Nodes({ cluster }: { cluster: Cluster }): VNode {
   const plan = `/clusters/${cluster.name}/plan`;
   return (
-    <Table head={["Node", "State", "Role", "Host", "VMID", "Address", "MAC", "Size", "Actions"]}>
+    <Table head={["Node", "State", "Role", "Host", "VMID", "Address", "MAC", "Size", "Versions", "Actions"]}>
       {cluster.nodes.map((node) => (
         <tr key={node.name}>
           <th scope="row">{node.name}</th>
@@ -31,9 +32,11 @@ function Nodes({ cluster }: { cluster: Cluster }): VNode {
             <Id>{node.mac}</Id>
           </td>
           <td>{node.cores ? `${node.cores} cores, ${node.memory}` : "–"}</td>
+          <td>{node.osVersion ? `${node.osVersion} / ${node.kubernetesVersion}` : "–"}</td>
           <td class="links">
             <a href={`${plan}/restart?node=${node.name}`}>Restart</a>
             <a href={`${plan}/apply?node=${node.name}`}>Replace</a>
+            {node.canRollBack && <a href={`${plan}/rollback?node=${node.name}`}>Roll back</a>}
           </td>
         </tr>
       ))}
@@ -51,7 +54,7 @@ function Health({ cluster }: { cluster: Cluster }): VNode {
           {cluster.summary}{" "}
           {job && (isAtWork(cluster) || job.state === "failed") && (
             <a href={`/jobs/${job.id}`}>
-              Job {job.id} {job.finished ? "failed" : "is running"}.
+              Job {job.id} {job.finished ? "failed" : `is ${job.state}`}.
             </a>
           )}
         </p>
@@ -84,14 +87,6 @@ function Health({ cluster }: { cluster: Cluster }): VNode {
 function Manage({ cluster }: { cluster: Cluster }): VNode {
   const action = useAction();
   const base = `/clusters/${cluster.name}`;
-  const verify = async (): Promise<void> => {
-    const plan = await api<{ id: number | null }>("POST", "/plans", { operation: "verify", cluster: cluster.name });
-    navigate(
-      plan.id
-        ? `/jobs/${(await api<{ job: number }>("POST", `/plans/${plan.id}/approval`, {})).job}`
-        : `${base}/plan/verify`,
-    );
-  };
   const download = async (): Promise<void> =>
     saveFile(`${cluster.name}-export.json`, JSON.stringify(await api("GET", `${base}/export`), null, 2));
   const forget = (event: Event): void =>
@@ -99,7 +94,7 @@ function Manage({ cluster }: { cluster: Cluster }): VNode {
   return (
     <section class="card form">
       <div class="actions">
-        <button type="button" onClick={action.on(verify)}>
+        <button type="button" onClick={action.on(() => runAtOnce(cluster.name, "verify").then(navigate))}>
           Verify
         </button>
         <button type="button" onClick={action.on(download)}>
@@ -176,6 +171,7 @@ export function ClusterPage({ name }: { name: string }): VNode {
         {(cluster) => (
           <>
             <Health cluster={cluster} />
+            <Scheduled cluster={cluster} onChange={live.reload} />
             <Problems list={cluster.problems} />
             {cluster.drift.length > 0 && (
               <>
@@ -201,6 +197,11 @@ export function ClusterPage({ name }: { name: string }): VNode {
               <a href={`/jobs?cluster=${name}`}>All jobs</a>
             </div>
             <Loaded of={jobs}>{(list) => <JobTable jobs={list} />}</Loaded>
+            <Snapshots name={name} />
+            <h2>Versions</h2>
+            <Available name={name} />
+            <h2>Certificates</h2>
+            <Certificates name={name} />
             <h2>Revisions</h2>
             <Table head={["Revision", "By", "Saved"]}>
               {revisions.data?.map(({ number, author, created }) => (

@@ -8,7 +8,7 @@ export interface JobStream {
 }
 
 /** A job's events. It reconnects after the last one that it has, so that no line is lost or doubled. */
-export function useJobStream(id: string, onEnd: () => void): JobStream {
+export function useJobStream(id: string, onState: () => void): JobStream {
   const [stream, setStream] = useState<JobStream>({ lines: [], steps: new Map(), connected: true });
   useEffect(() => {
     const lines: LogLine[] = [];
@@ -29,15 +29,13 @@ export function useJobStream(id: string, onEnd: () => void): JobStream {
       const data = JSON.parse(event.data);
       if (event.type === "log") lines.push({ ...data, id: last });
       if (event.type === "step") steps.set(data.id, data);
-      if (event.type === "end") {
-        source.close();
-        onEnd();
-      }
+      if (event.type === "end") source.close();
+      if (event.type === "end" || event.type === "state") onState();
       draw();
     };
     const connect = (): void => {
       source = new EventSource(`/api/v1/jobs/${id}/events?after=${last}`);
-      for (const type of ["log", "step", "end"]) source.addEventListener(type, take);
+      for (const type of ["log", "step", "state", "end"]) source.addEventListener(type, take);
       source.onopen = () => {
         connected = true;
         draw();
@@ -55,6 +53,6 @@ export function useJobStream(id: string, onEnd: () => void): JobStream {
       clearTimeout(drawing);
       clearTimeout(retrying);
     };
-  }, [id, onEnd]);
+  }, [id, onState]);
   return stream;
 }

@@ -163,14 +163,21 @@ export function JobPage({ id }: { id: string }): VNode {
   const steps = job?.steps?.map((step) => (job.finished ? step : (stream.steps.get(step.id) ?? step))) ?? [];
   const retry = async (): Promise<void> =>
     navigate(`/jobs/${(await api<{ job: number }>("POST", `/jobs/${id}/retry`)).job}`);
+  const command = (verb: string, look?: string): VNode => (
+    <button
+      type="button"
+      class={look}
+      onClick={action.on(() => api("POST", `/jobs/${id}/${verb.toLowerCase()}`).then(resource.reload))}
+    >
+      {verb}
+    </button>
+  );
   const gone = job?.kind === "destroy" && job.state === "succeeded";
   const actions = job && (
     <>
-      {job.state === "running" && (
-        <button type="button" onClick={action.on(() => api("POST", `/jobs/${id}/cancel`).then(resource.reload))}>
-          Cancel
-        </button>
-      )}
+      {job.state === "running" && command("Pause")}
+      {job.state === "paused" && command("Resume", "primary")}
+      {(job.state === "running" || job.state === "paused") && command("Cancel")}
       {job.finished && job.state !== "succeeded" && (
         <button type="button" class="primary" disabled={action.busy} onClick={action.on(retry)}>
           Retry

@@ -2,10 +2,10 @@ import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { type ApiError, api } from "../api";
 import { dropDraft } from "../editor/drafts";
-import { plain } from "../format";
+import { fieldsOf, plain } from "../format";
 import { navigate, useAction, useResource } from "../hooks";
 import type { Change, Plan } from "../types";
-import { Failure, Input, Loaded, Page, Problems } from "../ui";
+import { Check, Failure, Input, Loaded, Page, Problems } from "../ui";
 
 const EFFECTS = { live: "live", restart: "needs a restart", replace: "replaces the node" };
 const VERBS: Record<string, string> = {
@@ -15,6 +15,10 @@ const VERBS: Record<string, string> = {
   start: "Start",
   restart: "Restart",
   adopt: "Adopt",
+  rollback: "Roll back",
+  restore: "Restore",
+  snapshot: "Take a snapshot",
+  verify: "Verify",
 };
 
 function ChangeRow({ change }: { change: Change }): VNode {
@@ -71,10 +75,16 @@ export function Changes({ list }: { list: Change[] }): VNode {
 export function PlanReview({ initial }: { initial: Plan }): VNode {
   const [plan, setPlan] = useState(initial);
   const [typed, setTyped] = useState("");
+  const [later, setLater] = useState(false);
   const action = useAction();
-  const approve = async (): Promise<void> => {
-    const consent = plan.destructive ? { allowDestroy: true, confirm: typed } : {};
-    const started = await api<{ job: number }>("POST", `/plans/${plan.id}/approval`, consent).catch(
+  const approve = async (event: Event): Promise<void> => {
+    const { start = "", length, canary } = fieldsOf(event);
+    const approval = {
+      ...(plan.destructive && { allowDestroy: true, confirm: typed }),
+      ...(later && { window: { start: new Date(start).toISOString().replace(/\.\d+/, ""), length } }),
+      canary: canary ? true : undefined,
+    };
+    const started = await api<{ job: number | null }>("POST", `/plans/${plan.id}/approval`, approval).catch(
       (error: ApiError) => {
         if (error.plan) {
           setPlan(error.plan);
@@ -84,9 +94,10 @@ export function PlanReview({ initial }: { initial: Plan }): VNode {
       },
     );
     dropDraft(plan.baseRevision ? (plan.cluster ?? "") : "", plan.definition);
-    navigate(`/jobs/${started.job}`);
+    navigate(started.job ? `/jobs/${started.job}` : `/clusters/${plan.cluster}`);
   };
-  const idle = !plan.changes.length && !plan.definitionChanged;
+  const idle = !plan.changes.length && !plan.definitionChanged && !["snapshot", "verify"].includes(plan.operation);
+  const upgrades = plan.changes.filter((change) => change.action === "upgrade" && !change.target.includes(".")).length;
   return (
     <>
       <p class="lead">{plan.id ? `${plan.summary}.` : "This cannot be done yet."}</p>
@@ -95,7 +106,15 @@ export function PlanReview({ initial }: { initial: Plan }): VNode {
       {plan.id && plan.operation === "adopt" && <pre class="card diff">{plan.definition}</pre>}
       {plan.id && <Changes list={plan.changes} />}
       {plan.id && !idle && (
-        <form class="card approve" onSubmit={action.on(approve)}>
+        <form class="card approve" onSubmit={(event) => action.on(() => approve(event))(event)}>
+          {plan.baseRevision > 0 && plan.changes.length > 0 && (
+            <div class="options">
+              {upgrades > 2 && <Check label="Pause after the first node" name="canary" />}
+              <Check label="Wait for a maintenance window" checked={later} onChange={() => setLater(!later)} />
+              {later && <Input label="Start" name="start" type="datetime-local" required />}
+              {later && <Input label="Length" name="length" defaultValue="2h" size={6} required />}
+            </div>
+          )}
           {plan.destructive ? (
             <Input
               label={`Type ${plan.cluster} to confirm`}
@@ -113,7 +132,9 @@ export function PlanReview({ initial }: { initial: Plan }): VNode {
           >
             {action.busy
               ? "Checking…"
-              : (VERBS[plan.operation] ?? (plan.changes.length ? "Apply" : "Save the definition"))}
+              : later
+                ? "Schedule"
+                : (VERBS[plan.operation] ?? (plan.changes.length ? "Apply" : "Save the definition"))}
           </button>
         </form>
       )}
@@ -147,6 +168,7 @@ export function OperationPage({
     cluster: name,
     nodes: query.getAll("node"),
     revision: Number(query.get("revision")) || undefined,
+    snapshot: Number(query.get("snapshot")) || undefined,
     deleteForeignVolumes,
   });
   useEffect(() => {

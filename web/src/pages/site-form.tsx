@@ -6,6 +6,12 @@ import { navigate, useAction, useResource } from "../hooks";
 import type { Certificate, Endpoint, Site, SiteCheck, SiteSetup } from "../types";
 import { Failure, Input, Loaded, Page, Problems, Shell, State } from "../ui";
 
+const MIRRORS = [
+  ["imageFactory", "Image Factory", "Your own, for a site without internet access."],
+  ["charts", "Chart repository", "One Helm repository that mirrors all charts."],
+  ["kubernetesReleases", "Kubernetes releases", "A folder with stable.txt and stable-1.N.txt."],
+] as const;
+
 function Hosts({ endpoints, onChange }: { endpoints: Endpoint[]; onChange: (endpoints: Endpoint[]) => void }): VNode {
   const [url, setUrl] = useState("");
   const [certificate, setCertificate] = useState<Certificate>();
@@ -73,10 +79,10 @@ function Form({ setup, site }: { setup: SiteSetup; site?: Site }): VNode {
   const [check, setCheck] = useState<SiteCheck>();
   const action = useAction();
   const save = async (event: Event): Promise<void> => {
-    const { imageFactory, charts, ...fields } = Object.fromEntries(
-      Object.entries(fieldsOf(event)).map(([key, value]) => [key, value.trim() || undefined]),
-    );
-    const body = { ...fields, endpoints, mirrors: { imageFactory, charts } };
+    const given = Object.entries(fieldsOf(event)).map(([key, value]) => [key, value.trim() || undefined]);
+    const isMirror = ([key]: unknown[]): boolean => MIRRORS.some(([name]) => name === key);
+    const fields = Object.fromEntries(given.filter((entry) => !isMirror(entry)));
+    const body = { ...fields, endpoints, mirrors: Object.fromEntries(given.filter(isMirror)) };
     const found = await api<SiteCheck>("POST", "/site-checks", body);
     setCheck(found);
     if (!found.version) return;
@@ -118,18 +124,9 @@ function Form({ setup, site }: { setup: SiteSetup; site?: Site }): VNode {
               name="fileStorage"
               defaultValue={site?.fileStorage ?? "slipway"}
             />
-            <Input
-              label="Image Factory"
-              name="imageFactory"
-              defaultValue={site?.mirrors.imageFactory}
-              help="Your own, for a site without internet access."
-            />
-            <Input
-              label="Chart repository"
-              name="charts"
-              defaultValue={site?.mirrors.charts}
-              help="One Helm repository that mirrors all charts."
-            />
+            {MIRRORS.map(([name, label, help]) => (
+              <Input key={name} label={label} name={name} defaultValue={site?.mirrors[name]} help={help} />
+            ))}
           </div>
         </details>
         <Failure error={action.error} />

@@ -1,0 +1,149 @@
+"""The Talos API's calls about the machine. Field numbers are those of machine.proto."""
+
+import contextlib
+import difflib
+import time
+from typing import TYPE_CHECKING
+
+import yaml
+
+from ..common import KUBERNETES_VERSIONS, TALOS_VERSIONS, version_key
+from ..kube.control_plane import ApiError
+from .config import MachineConfig, validate
+from .rpc import Code, Method, RpcError, power_off_soon
+from .wire import Fields, Message
+
+if TYPE_CHECKING:
+    from .guest import Guest
+
+NO_REBOOT, STAGED = 2, 3
+
+
+async def version(guest: "Guest", _: Fields) -> Message:
+    return {
+        2: {1: f"v{guest.image['version']}", 2: "lab", 5: "linux", 6: "amd64"},
+        3: {1: "nocloud", 2: "cloud"},
+        4: {1: True},
+    }
+
+
+async def services(guest: "Guest", _: Fields) -> Message:
+    states = dict.fromkeys(("apid", "containerd", "cri", "kubelet", "machined"), True)
+    if guest.config.controlplane:
+        states["etcd"] = guest.cluster.etcd.serves(guest)
+    listing: list[Message] = []
+    for name, healthy in states.items():
+        state, event = ("Running", "Health check successful") if healthy else ("Preparing", "Running pre state")
+        listing.append(
+            {1: name, 2: state, 3: {1: {1: event, 2: state, 3: {1: int(time.time())}}}, 4: {1: not healthy, 2: healthy}}
+        )
+    return {2: listing}
+
+
+async def restart_service(guest: "Guest", request: Fields) -> Message:
+    guest.registered = guest.registered and request.text(1) != "kubelet"
+    return {2: f'Service "{request.text(1)}" restarted'}
+
+
+async def _judge_kubelet_change(guest: "Guest", config: MachineConfig) -> None:
+    before, after = (version_key(item.version_of("machine.kubelet"))[1] for item in (guest.config, config))
+    with contextlib.suppress(ApiError):
+        if before != after and len(guest.cluster.guests) > 1 and await guest.cluster.is_undrained(guest):
+            guest.guests.dc.referee.record(f"the kubelet of {guest.hostname} went to another minor version undrained")
+
+
+async def apply(guest: "Guest", request: Fields) -> Message:
+    text, mode = request.text(1), request.numbers.get(4, 0)
+    if complaint := await validate(text):
+        raise RpcError(Code.INVALID_ARGUMENT, complaint)
+    config = MachineConfig(text)
+    diff = "".join(
+        difflib.unified_diff(
+            *(yaml.dump_all(item.documents).splitlines(keepends=True) for item in (guest.config, config))
+        )
+    )
+    reboots = mode != STAGED and (mode == 0 or guest.config.needs_reboot_for(config))
+    if reboots and mode == NO_REBOOT:
+        raise RpcError(Code.INVALID_ARGUMENT, f"this config change can't be applied in immediate mode\ndiff:\n{diff}")
+    details = f"Applied configuration {'with' if reboots else 'without'} a reboot"
+    if mode == STAGED:
+        details = "Staged configuration to be applied after the next reboot"
+    if request.numbers.get(5):
+        return {
+            3: mode,
+            4: f"Dry run summary:\n{details} (skipped in dry-run).\nConfig diff:\n\n{diff or 'No changes.'}",
+        }
+    await _judge_kubelet_change(guest, config)
+    guest.disk["config"] = text
+    if reboots:
+        power_off_soon(guest, again=True)
+    elif mode != STAGED:
+        guest.config = config
+        guest.cluster.check_versions()
+    return {3: mode, 4: details}
+
+
+async def shutdown(guest: "Guest", _: Fields) -> Message:
+    power_off_soon(guest, again=False)
+    return {2: guest.boot_id}
+
+
+async def reset(guest: "Guest", request: Fields) -> Message:
+    if request.numbers.get(1) or Fields(request.texts.get(3, b"")).text(1) != "EPHEMERAL":
+        raise RpcError(Code.UNIMPLEMENTED, "the lab has a model only of wiping EPHEMERAL, without grace")
+    guest.cluster.wiped.append(f"{guest.hostname} was wiped, and etcd was not recovered")
+    guest.disk.pop("etcd", None)
+    guest.disk.pop("cni", None)
+    guest.left_etcd = True
+    power_off_soon(guest, again=bool(request.numbers.get(2)), judged=False)
+    return {2: guest.boot_id}
+
+
+def _require_image(guest: "Guest", image: str) -> None:
+    versions = TALOS_VERSIONS if "installer" in image else KUBERNETES_VERSIONS
+    if image.rpartition(":v")[2] not in versions or any(part in image for part in guest.guests.missing_images):
+        raise RpcError(Code.NOT_FOUND, f'failed to pull image "{image}": not found')
+
+
+async def pull_image(guest: "Guest", request: Fields) -> Message:
+    _require_image(guest, request.text(2))
+    return {}
+
+
+async def upgrade(guest: "Guest", request: Fields) -> Message:
+    _require_image(guest, request.text(1))
+    repository, _, target = request.text(1).rpartition(":v")
+    if guest.config.controlplane and not all(map(guest.cluster.etcd.is_running, guest.cluster.etcd.members)):
+        raise RpcError(Code.UNKNOWN, "error validating etcd for upgrade: a member is not healthy")
+    if guest.restarting:
+        raise RpcError(Code.FAILED_PRECONDITION, "upgrade failed: locked")
+    if version_key(target)[1] - version_key(guest.image["version"])[1] not in (0, 1):
+        guest.guests.dc.referee.record(f"{guest.hostname} went from Talos {guest.image['version']} to {target}")
+    # Any installer but a schematic's silently drops the extensions.
+    schematic = repository.partition("/nocloud-installer/")[2]
+    if guest.vm.config.get("name") not in guest.guests.falling_back:
+        image = {"version": target, "schematic": schematic, "extensions": guest.guests.schematics.get(schematic, [])}
+        guest.disk |= {"image": image, "otherImage": guest.image}
+    power_off_soon(guest, again=True)
+    return {2: "Upgrade request received", 3: guest.boot_id}
+
+
+async def roll_back(guest: "Guest", _: Fields) -> Message:
+    if "otherImage" not in guest.disk:
+        raise RpcError(Code.UNKNOWN, "cannot rollback to the other boot entry: it does not exist")
+    guest.disk |= {"image": guest.disk["otherImage"], "otherImage": guest.disk["image"]}
+    power_off_soon(guest, again=True)
+    return {}
+
+
+METHODS: dict[str, Method] = {
+    "Version": version,
+    "ServiceList": services,
+    "ServiceRestart": restart_service,
+    "ApplyConfiguration": apply,
+    "Shutdown": shutdown,
+    "Reset": reset,
+    "ImagePull": pull_image,
+    "Upgrade": upgrade,
+    "Rollback": roll_back,
+}
