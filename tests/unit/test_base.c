@@ -132,7 +132,7 @@ TEST(test_times_are_read_with_their_zone)
     int64_t time;
     for (size_t i = 0; i < COUNT(same); i++) {
         assert_true(time_parse(same[i], &time));
-        assert_int_equal(time, 1799460000000);
+        assert_string_equal(time_format(a, time), same[0]);
     }
     for (size_t i = 0; i < COUNT(refused); i++)
         assert_false(time_parse(refused[i], &time));
