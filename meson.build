@@ -16,7 +16,7 @@ openssl = dependency('openssl', version: '>=3.0')
 libraries = [
   openssl, dependency('threads'), dependency('jansson', version: '>=2.14'), dependency('libcurl', version: '>=7.85'),
   dependency('sqlite3', version: '>=3.37'), dependency('yaml-0.1'), dependency('libarchive'), dependency('libargon2'),
-  dependency('zlib'), cc.find_library('civetweb'),
+  dependency('zlib'), dependency('libssh2', version: '>=1.10'), cc.find_library('civetweb'),
 ]
 embed = [find_program('python3'), files('tools/embed.py'), '@OUTPUT@']
 

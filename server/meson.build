@@ -6,6 +6,13 @@ catalog = custom_target(output: 'addon_catalog.c', input: [
     'addons/catalog/proxmox-ccm.yaml', 'addons/catalog/proxmox-csi.yaml',
   ],
   command: [embed, 'addon_catalog', meson.current_source_dir() / 'addons/catalog', '@INPUT@'])
+scripts = custom_target(output: 'guest_scripts.c', input: [
+    'flavors/linux/guest/common.sh', 'flavors/linux/guest/configure.sh', 'flavors/linux/guest/containerd.toml',
+    'flavors/linux/guest/etcd.sh', 'flavors/linux/guest/grow.sh', 'flavors/linux/guest/kubeadm.sh',
+    'flavors/linux/guest/kubernetes.sh', 'flavors/linux/guest/node.sh', 'flavors/linux/guest/slipway-grow.service',
+    'flavors/linux/guest/slipway.rules', 'flavors/linux/guest/system.sh', 'flavors/linux/guest/task.sh',
+  ],
+  command: [embed, 'guest_scripts', meson.current_source_dir() / 'flavors/linux/guest', '@INPUT@'])
 schemas = custom_target(output: 'api_schemas.c', input: ['api/schemas.yaml'],
   command: [embed, 'api_schemas', meson.current_source_dir() / 'api', '@INPUT@'])
 
@@ -35,18 +42,21 @@ layers = {
   ],
   'clients': [
     'clients/helm/helm.c', 'clients/kube/client.c', 'clients/proxmox/client.c', 'clients/proxmox/properties.c',
-    'clients/proxmox/tasks.c', 'clients/s3/s3.c', 'clients/talos/streams.c', 'clients/talos/talosctl.c',
-    'clients/tools.c',
+    'clients/proxmox/tasks.c', 'clients/s3/s3.c', 'clients/ssh/keys.c', 'clients/ssh/session.c',
+    'clients/talos/streams.c', 'clients/talos/talosctl.c', 'clients/tools.c',
   ],
   'machines': [
     'machines/compare.c', 'machines/devices.c', 'machines/files.c', 'machines/firewall.c', 'machines/locate.c',
     'machines/place.c', 'machines/pools.c', 'machines/privileges.c', 'machines/scope.c', 'machines/settings.c',
-    'machines/site.c', 'machines/steps.c',
+    'machines/site.c', 'machines/steps.c', 'machines/templates.c',
   ],
   'flavors': [
-    'flavors/flavors.c', 'flavors/talos/adopt.c', 'flavors/talos/config.c', 'flavors/talos/edits.c',
-    'flavors/talos/image.c', 'flavors/talos/node.c', 'flavors/talos/secrets.c', 'flavors/talos/spec.c',
-    'flavors/talos/upgrade.c',
+    'flavors/flavors.c', 'flavors/kubeadm/adopt.c', 'flavors/kubeadm/config.c', 'flavors/kubeadm/etcd.c',
+    'flavors/kubeadm/node.c', 'flavors/kubeadm/secrets.c', 'flavors/kubeadm/spec.c', 'flavors/linux/access.c',
+    'flavors/linux/config.c', 'flavors/linux/image.c', 'flavors/linux/node.c', 'flavors/linux/remote.c',
+    'flavors/linux/spec.c', 'flavors/seed.c', 'flavors/settings.c', 'flavors/talos/adopt.c', 'flavors/talos/config.c',
+    'flavors/talos/edits.c', 'flavors/talos/image.c', 'flavors/talos/node.c', 'flavors/talos/secrets.c',
+    'flavors/talos/spec.c', 'flavors/talos/upgrade.c', scripts,
   ],
   'addons': [
     'addons/catalog.c', 'addons/credentials.c', 'addons/objects.c', 'addons/observe.c', 'addons/prepare.c',
@@ -56,10 +66,10 @@ layers = {
     'cluster/access.c', 'cluster/addons.c', 'cluster/adopt.c', 'cluster/allocate.c', 'cluster/apply.c',
     'cluster/build.c', 'cluster/catalog.c', 'cluster/certificates.c', 'cluster/checks.c', 'cluster/describe.c',
     'cluster/drain.c', 'cluster/etcd.c', 'cluster/fates.c', 'cluster/firewall.c', 'cluster/labels.c',
-    'cluster/observe.c', 'cluster/operations.c', 'cluster/plan.c', 'cluster/probes.c', 'cluster/releases.c',
-    'cluster/restore.c', 'cluster/route.c', 'cluster/runbook.c', 'cluster/snapshots.c', 'cluster/status.c',
-    'cluster/steps_addons.c', 'cluster/steps_cluster.c', 'cluster/steps_node.c', 'cluster/steps_upgrade.c',
-    'cluster/upgrade.c', 'cluster/upkeep.c', 'cluster/verify.c',
+    'cluster/logins.c', 'cluster/maintenance.c', 'cluster/observe.c', 'cluster/operations.c', 'cluster/plan.c',
+    'cluster/probes.c', 'cluster/releases.c', 'cluster/restore.c', 'cluster/route.c', 'cluster/runbook.c',
+    'cluster/snapshots.c', 'cluster/status.c', 'cluster/steps_addons.c', 'cluster/steps_cluster.c',
+    'cluster/steps_node.c', 'cluster/steps_upgrade.c', 'cluster/upgrade.c', 'cluster/upkeep.c', 'cluster/verify.c',
   ],
   'app': [
     'app/agenda.c', 'app/app.c', 'app/audit.c', 'app/clusters.c', 'app/draft.c', 'app/jobs.c', 'app/monitor.c',

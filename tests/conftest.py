@@ -19,6 +19,8 @@ def pytest_configure(config):
 
 
 def pytest_generate_tests(metafunc):
+    if "flavor" in metafunc.fixturenames:
+        metafunc.parametrize("flavor", ["talos", "kubeadm"])
     if "pve" in metafunc.fixturenames:
         both = metafunc.config.getoption("everything") or metafunc.definition.get_closest_marker("both_versions")
         metafunc.parametrize(

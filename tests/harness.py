@@ -37,8 +37,10 @@ def example(subnet=0):
     return (ROOT / "examples/homelab.yaml").read_text().replace("127.10.1.", address("", subnet))
 
 
-def definition(controlplanes=1, workers=0, subnet=0, **more):
+def definition(controlplanes=1, workers=0, subnet=0, flavor="talos", **more):
     spec = yaml.safe_load(example(subnet))
+    if flavor != "talos":
+        spec |= {"os": {"flavor": flavor, "image": "ubuntu-24.04"}, "ssh": {"port": 2222}}
     spec["pools"] = {
         "cp": {"role": "controlplane", "count": controlplanes},
         "work": {"role": "worker", "count": workers},
@@ -47,6 +49,12 @@ def definition(controlplanes=1, workers=0, subnet=0, **more):
     timeouts = {"boot": "90s", "ready": "150s", "drain": "90s", "verify": "90s"}
     # The checks that start pods take ten seconds, so only tests that are about them ask for them.
     return spec | {"nodes": {}, "timeouts": timeouts, "verify": {"skip": ["dns", "network"]}} | more
+
+
+def machines(pools, **more):
+    spec = definition(flavor="linux", pools=pools, timeouts={"boot": "60s"}, **more)
+    del spec["kubernetes"], spec["verify"], spec["network"]["vip"]
+    return spec
 
 
 def balanced(**more):
@@ -154,6 +162,17 @@ class Demo:
 
     def create(self, *objects):
         self.kubectl("apply", "-f", "-", stdin=yaml.safe_dump_all(objects))
+
+    def key_pair(self, name="id"):
+        self.run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "", "-f", name)
+        return (self.folder / f"{name}.pub").read_text().strip()
+
+    def ssh(self, host, command, key="id", cluster="homelab", **options):
+        (self.folder / "ssh-config").write_text(self.cli("ssh-config", cluster).stdout)
+        return self.run("ssh", "-F", "ssh-config", "-i", key, "-o", "BatchMode=yes", host, command, **options).stdout
+
+    def guest_file(self, name, path):
+        return Path(self.vms()[name]["root"], path.lstrip("/"))
 
     def helm(self, *argv):
         self.kubectl("version", "--client")

@@ -73,7 +73,7 @@ provide() {
     mkdir -p "$folder"
     found=$(command -v "$1" || true)
     # A program with a folder of its own is needed in exactly that version.
-    if [ -n "$found" ] && { [ -z "${4:-}" ] || "$found" --version | grep -qF "v$3"; }; then
+    if [ -n "$found" ] && { [ -z "${4:-}" ] || { "$found" --version || "$found" version; } 2>/dev/null | grep -qF "v$3"; }; then
         ln -sf "$found" "$folder/$1"
         return 0
     fi
@@ -86,18 +86,20 @@ provide() {
     fi
 }
 
-# Unpacked rather than installed, because the package would start a system service.
-provide_etcd() {
-    ! command -v etcd >/dev/null || ! command -v etcdctl >/dev/null || return 0
-    mkdir -p "$LAB_TOOLS/etcd"
-    as_root apt-get update -qq >&2
-    (cd "$LAB_TOOLS/etcd" && apt-get download -qq etcd-server etcd-client && find . -name '*.deb' -exec dpkg-deb -x {} . \; -delete) >&2
-    ln -sf "$LAB_TOOLS/etcd/usr/bin/etcd" "$LAB_TOOLS/etcd/usr/bin/etcdctl" "$LAB_TOOLS/bin"
+# unpack PACKAGE FILE: puts one of its files into $LAB_TOOLS/bin. Installing it would start a system service.
+unpack() {
+    local folder
+    [ ! -e "$LAB_TOOLS/bin/${2##*/}" ] || return 0
+    folder=$(mktemp -d)
+    mkdir -p "$LAB_TOOLS/bin"
+    (cd "$folder" && { apt-get download -qq "$1" 2>/dev/null || { as_root apt-get update -qq && apt-get download -qq "$1"; }; } && dpkg-deb -x ./*.deb .) >&2
+    cp "$folder/$2" "$LAB_TOOLS/bin"
+    rm -r "$folder"
 }
 
 install_build_tools() {
     apt_install gcc libc6-dev meson ninja-build pkg-config python3 ca-certificates curl libcivetweb-dev libcurl4-openssl-dev \
-        libjansson-dev libsqlite3-dev libssl-dev libyaml-dev libarchive-dev libargon2-dev zlib1g-dev
+        libjansson-dev libsqlite3-dev libssl-dev libyaml-dev libarchive-dev libargon2-dev libssh2-1-dev zlib1g-dev
     command -v npm >/dev/null || apt_install nodejs npm
     if [ ! "$ROOT/web/node_modules/.package-lock.json" -nt "$ROOT/web/package-lock.json" ]; then
         (cd "$ROOT/web" && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error >&2)
@@ -111,12 +113,16 @@ install_runtime_tools() {
 
 install_lab_tools() {
     local version program
-    apt_install curl ca-certificates python3-aiohttp python3-grpcio python3-cryptography python3-yaml libarchive-tools util-linux
+    apt_install curl ca-certificates python3-aiohttp python3-grpcio python3-cryptography python3-yaml libarchive-tools util-linux \
+        python3-jsonschema bubblewrap openssh-client libwrap0
     install_runtime_tools
     provide kubectl kubernetes-client "${KUBERNETES_VERSIONS[-1]}"
-    provide_etcd
+    command -v etcd >/dev/null || unpack etcd-server usr/bin/etcd
+    command -v etcdctl >/dev/null || unpack etcd-client usr/bin/etcdctl
+    unpack openssh-server usr/sbin/sshd
+    unpack cloud-init usr/lib/python3/dist-packages/cloudinit/config/schemas/schema-cloud-config-v1.json
     for version in "${KUBERNETES_VERSIONS[@]}"; do
-        for program in kube-apiserver kube-controller-manager kube-scheduler; do
+        for program in kube-apiserver kube-controller-manager kube-scheduler kubeadm; do
             provide "$program" kubernetes-server "$version" "$LAB_TOOLS/kubernetes-$version"
         done
     done
@@ -125,7 +131,7 @@ install_lab_tools() {
 install_test_tools() {
     install_lab_tools
     apt_install libcmocka-dev clang-format clang-tidy shellcheck mypy python3-typeshed python3-pytest python3-pytest-xdist \
-        python3-jsonschema chromium fonts-dejavu-core git libfaketime
+        ansible-core chromium fonts-dejavu-core git libfaketime
     provide weed seaweedfs "$SEAWEEDFS_VERSION"
     provide ruff ruff "$RUFF_VERSION"
 }

@@ -55,8 +55,8 @@ UseCase show_site_setup, fetch_certificate, try_site, list_sites, create_site, s
     check_site, put_addon_token, delete_addon_token;
 UseCase list_secrets, put_secret, delete_secret, read_secret_output, show_application;
 UseCase show_schema, validate_definition, create_plan, show_plan, approve_plan;
-UseCase list_clusters, show_cluster, forget_cluster, read_credential, export_cluster, show_inventory, list_revisions,
-    show_revision;
+UseCase list_clusters, show_cluster, forget_cluster, read_credential, export_cluster, show_inventory, show_ssh,
+    list_revisions, show_revision;
 UseCase show_versions, list_certificates, list_snapshots, download_snapshot, delete_snapshot, cancel_appointment;
 UseCase list_jobs, show_job, pause_job, resume_job, cancel_job, retry_job, list_audit, verify_audit;
 

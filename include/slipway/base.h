@@ -136,6 +136,7 @@ typedef enum {
     ERROR_NONE,
     ERROR_FAILED,    /* trying again will not help */
     ERROR_TRANSIENT, /* it may */
+    ERROR_PENDING,   /* the work goes on elsewhere; the message completes "waiting for …" */
     ERROR_INVALID,
     ERROR_NOT_FOUND,
     ERROR_CONFLICT,
@@ -253,6 +254,8 @@ char *range_format(Arena *a, Range range);
 bool range_has(Range range, Address address);
 bool ranges_overlap(Range left, Range right);
 
+/* A connected, non-blocking socket that is closed with the arena; or -1. */
+int net_open(Arena *a, Address address, int port, int64_t timeout, Error *error);
 /* Whether a TCP connection succeeds. */
 bool net_connect(Address address, int port, int64_t timeout, Error *error);
 /* The address from which this machine would reach `peer`, or 0. Nothing is sent. */
@@ -272,6 +275,9 @@ char *random_hex(Arena *a, size_t bytes);
 char *hex_encode(Arena *a, const void *data, size_t size);
 char *base64_encode(Arena *a, const char *text);
 char *base64_decode(Arena *a, const char *text);
+char *base64_encode_bytes(Arena *a, Bytes bytes);
+/* Without data when the text is not base64. */
+Bytes base64_decode_bytes(Arena *a, const char *text);
 char *sha256_hex(Arena *a, const void *data, size_t size);
 char *text_digest(Arena *a, const char *text);
 CryptoKey key_derive(const CryptoKey *key, const char *message);
@@ -321,6 +327,10 @@ typedef struct {
 } Identity;
 
 Identity pki_self_signed(Arena *a, Strings names, int64_t lifetime);
+Identity pki_new_authority(Arena *a, const char *name, int64_t lifetime);
+const char *pki_public_key(Arena *a, const Secret *key);
+/* SHA-256 of the certificate's public key, by which a pin outlasts its renewal. */
+const char *pki_key_digest(Arena *a, const char *certificate);
 /* The client's key is of the authority's type. */
 bool pki_issue_client(Arena *a, Identity authority, const char *name, const char *group, int64_t lifetime,
                       Identity *client, Error *error);
@@ -411,6 +421,7 @@ typedef struct {
 } NamedFile;
 typedef LIST(NamedFile) NamedFiles;
 
+bool archive_tar(Arena *a, NamedFiles files, Bytes *tar, Error *error);
 bool archive_iso(Arena *a, const char *label, NamedFiles files, Bytes *image, Error *error);
 
 /* Calls `work` for each index below `count` on up to `threads` threads, and waits for all. */

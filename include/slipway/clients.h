@@ -8,7 +8,8 @@ typedef struct {
     Arena *arena;
     const char *home; /* for caches; nothing secret goes there */
     atomic_bool stop;
-    _Atomic(const Secret *) trial_secrets; /* made once, to check configurations of clusters that have none yet */
+    /* By flavor. Made once, to check configurations of clusters that have none yet. */
+    _Atomic(const Secret *) trial_secrets[8];
 } Tools;
 
 Command tool_command(Arena *a, const Tools *tools, const char *program, int64_t timeout);
@@ -37,7 +38,7 @@ typedef struct {
 
 bool proxmox_task(Arena *a, Proxmox *proxmox, const char *upid, ProxmoxTask *task, Error *error);
 bool proxmox_task_log(Arena *a, Proxmox *proxmox, const char *upid, int64_t skip, Strings *lines, Error *error);
-/* Sets `upid` to a running task of this token with that type and ID, or to NULL. */
+/* Sets `upid` to a running task of this token with that type and ID, or to NULL. Without `id`, any will do. */
 bool proxmox_own_task(Arena *a, Proxmox *proxmox, const char *host, const char *type, const char *id, const char **upid,
                       Error *error);
 
@@ -76,6 +77,38 @@ bool talos_etcd_leads(Arena *a, const TalosNode *node, Error *error);
 bool talos_etcd_snapshot(Arena *a, const TalosNode *node, Sink sink, Error *error);
 /* Uploads the snapshot, and founds etcd from it. ERROR_CONFLICT when the node has an etcd already. */
 bool talos_etcd_recover(Arena *a, const TalosNode *node, Source snapshot, Error *error);
+
+/* ---- SSH. Ed25519 alone: libssh2 1.10 lacks the RSA signatures that today's servers demand. ---- */
+
+typedef struct {
+    const char *public_line;    /* `ssh-ed25519 AAAA…` */
+    const Secret *private_file; /* in OpenSSH's format */
+} SshKey;
+
+SshKey ssh_key_from_seed(Arena *a, const CryptoKey *seed);
+bool ssh_key_read(Arena *a, const Secret *private_file, SshKey *key, Error *error);
+/* The Ed25519 key that a known_hosts file has for one of the names, or NULL. */
+const char *ssh_known_key(Arena *a, const char *known_hosts, Strings names, int port);
+
+typedef struct {
+    Address address;
+    int port;
+    const char *user;
+    SshKey key;
+    const char *host_key; /* the only one that is accepted */
+    const atomic_bool *stop;
+} SshTarget;
+
+typedef struct {
+    const char *command; /* never with a user's text in it; NULL only logs in */
+    Bytes input;
+    const Source *upload; /* follows `input` */
+    const Sink *download; /* takes the output instead */
+    int64_t patience;     /* with silence */
+} SshRequest;
+
+/* True when the command ran to its end, whatever its status. Another host key is ERROR_FORBIDDEN. */
+bool ssh_run(Arena *a, const SshTarget *target, SshRequest request, CommandResult *result, Error *error);
 
 /* ---- S3 ---- */
 

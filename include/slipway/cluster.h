@@ -21,13 +21,15 @@ typedef enum {
     OPERATION_VERIFY,
     OPERATION_ROLLBACK,
     OPERATION_SNAPSHOT,
-    OPERATION_RESTORE
+    OPERATION_RESTORE,
+    OPERATION_UPDATE,
+    OPERATION_RENEW
 } Operation;
 
 /* All that a plan is made from, besides the World. */
 typedef struct {
     Operation operation;
-    Strings chosen;         /* UUIDs of the nodes to replace, restart or roll back */
+    Strings chosen;         /* UUIDs of the nodes to replace, restart, roll back or update */
     bool canary;            /* an upgrade pauses after its first node */
     bool scheduled;         /* no person asked for it */
     const json_t *snapshot; /* the one to restore */
@@ -44,9 +46,10 @@ typedef struct {
 typedef struct {
     const char *uuid;
     Vm vm;
-    Firewall firewall; /* read only where it matters */
-    json_t *kube;      /* its Kubernetes Node, or NULL */
-    bool answers;      /* its system's API does, or it is Ready */
+    Firewall firewall;   /* read only where it matters */
+    json_t *kube;        /* its Kubernetes Node, or NULL */
+    bool answers;        /* its system's API does, or it is Ready */
+    const char *silence; /* why it does not answer */
     bool in_etcd, etcd_healthy;
     bool leads_etcd;       /* asked only before an upgrade */
     const char *unchecked; /* why a changed configuration could not be tried on it */
@@ -64,6 +67,7 @@ typedef struct {
     Addresses answering;                      /* among the addresses that the plan could hand out */
     Strings os_releases, kubernetes_releases; /* asked for only when an upgrade needs them, and empty if unknown */
     json_t *flavor_state;
+    Template template; /* read only when nodes are made from one */
     Problems findings; /* of checks that needed a program or the network */
 } World;
 
@@ -98,8 +102,15 @@ Stages route_find(Arena *a, Journey journey, Problems *problems);
 
 /* {os, kubernetes}, each {current, newest, furthest}, and `limit`. What the internet does not tell is null. */
 json_t *cluster_versions(Arena *a, const Work *work);
-/* [{name, expires, renewal}]; with `live`, also those that must be asked for. */
-json_t *cluster_certificates(Arena *a, const Work *work, const Ledger *ledger, bool live);
+/* [{name, expires, state, renewal}]; with `all`, also those that renew themselves. */
+json_t *cluster_certificates(Arena *a, const Work *work, const Ledger *ledger, bool all);
+
+/* ---- Logging in to nodes. Nothing here is secret. ---- */
+
+/* {config, knownHosts}, for OpenSSH. */
+json_t *cluster_ssh(Arena *a, const Work *work, const Ledger *ledger, Error *error);
+/* For Ansible, with a group per pool. */
+json_t *cluster_inventory(Arena *a, const Work *work, const Ledger *ledger);
 
 /* ---- etcd snapshots ---- */
 
@@ -120,7 +131,7 @@ json_t *cluster_export(Arena *a, const Work *work, const Ledger *ledger, Error *
 typedef struct {
     const char *name;
     const Flavor *flavor;
-    const Secret *client_config;
+    const json_t *access; /* what the flavor needs to reach the nodes */
     /* One of these three chooses the VMs. */
     Vmids vmids;
     const char *tag, *pool;

@@ -3,16 +3,13 @@
 
 #include "slipway/machines.h"
 
-typedef struct {
-    const char *file, *url;
-} Image;
-
 /* One node as a flavor addresses it. `node` is NULL for one that the definition no longer has. */
 typedef struct {
     const Work *work;
     const Ledger *ledger;
     const NodeRecord *record;
     const NodeSpec *node;
+    Step *step; /* in a job. Long work is kept in its journal, and answers ERROR_PENDING until it is over. */
 } Guest;
 
 typedef enum { CONFIGURE_DRY_RUN, CONFIGURE_LIVE, CONFIGURE_AT_NEXT_BOOT } ConfigureMode;
@@ -23,13 +20,25 @@ typedef enum { CONFIGURE_DRY_RUN, CONFIGURE_LIVE, CONFIGURE_AT_NEXT_BOOT } Confi
 #define SETTING_CONTROL_PLANE "kubernetes.controlPlane"
 #define SETTING_KUBELET "kubernetes.version"
 
+/* And the one whose members count only as a node is made. They never replace one that has joined. */
+#define SETTING_BIRTH "birth"
+
+/* What a flavor cannot do, or has no need of, is NULL. One without TRAIT_KUBERNETES has nothing that concerns that. */
 typedef struct {
     const char *name, *title;
+    const char *traits;             /* which keys apply to it */
+    const char *fixed_keys;         /* those that cannot change on a running cluster, besides the common ones */
     const char *client_config_name; /* what users call the credential for the system's own API */
-    int api_port;
+    const char *boot_advice;        /* what the console of a node that never answers may show */
+    bool configures_after_boot;     /* else the seed holds all of the configuration */
     const Key *keys;
 
     /* ---- Pure ---- */
+    /* Adds what the flavor implies, before the add-ons do. */
+    void (*complete)(Arena *a, Spec *spec);
+    int (*port)(const Spec *spec);
+    /* The device that a data disk is, for an add-on that takes it raw. */
+    const char *(*raw_disk)(Arena *a, const char *name);
     void (*check)(Arena *a, const Spec *spec, Problems *problems);
     /* All that the node's configuration depends on, by definition path, without secrets. */
     json_t *(*settings)(Arena *a, const Spec *spec, const Ledger *ledger, const NodeSpec *node);
@@ -66,6 +75,12 @@ typedef struct {
     bool (*restart_kubelet)(Arena *a, Guest guest, Error *error);
     /* Founds etcd. Also true when this node has done so before. */
     bool (*bootstrap)(Arena *a, Guest guest, Error *error);
+    /* Makes it a member of the cluster, unless it is one. Without this, nodes join by themselves. */
+    bool (*join)(Arena *a, Guest guest, Kube *kube, Error *error);
+    /* Installs the system's package updates. `restart_reason` stays NULL when they need no restart. */
+    bool (*update)(Arena *a, Guest guest, const char **restart_reason, Error *error);
+    /* Renews a control-plane node's certificates, and restarts what uses them. Without this, the node does. */
+    bool (*renew)(Arena *a, Guest guest, Error *error);
     /* Succeeds only while the node's own member is healthy. */
     bool (*members)(Arena *a, Guest guest, EtcdMembers *members, Error *error);
     /* Removes the node's own member, or with `member_id` a dead one. */
@@ -84,15 +99,17 @@ typedef struct {
     /* What each is called, to its PEM certificate. */
     json_t *(*authorities)(Arena *a, const Secret *secrets);
     const Secret *(*client_config)(Arena *a, const Ledger *ledger, int64_t lifetime, Error *error);
+    /* {user, port, hostKey}: how people log in to it with SSH. */
+    json_t *(*login)(Arena *a, Guest guest);
     /* The version in a Kubernetes Node's `osImage`, or NULL. */
     const char *(*os_version)(Arena *a, const json_t *kube_node);
 
     /* ---- Adoption ---- */
-    /* From the user's client configuration: a cluster's secrets, and a control-plane node's address. */
-    const Secret *(*recover_secrets)(Arena *a, const Tools *tools, const Secret *client_config, Address *address,
-                                     Error *error);
+    /* From the access that the user has `given`: a cluster's secrets, and a control-plane node's address. */
+    const Secret *(*recover_secrets)(Arena *a, const Tools *tools, const json_t *given, Address *address, Error *error);
     /* Reads the node's configuration into its record's `adopted`, and adds what it says to the definition. */
-    bool (*adopt)(Arena *a, Guest guest, const json_t *kube_node, json_t *definition, Error *error);
+    bool (*adopt)(Arena *a, Guest guest, const json_t *given, const json_t *kube_node, json_t *definition,
+                  Error *error);
 } Flavor;
 
 /* NULL for an unknown name. */
@@ -102,5 +119,8 @@ const Flavor *flavor_for_client_config(const char *client_config_name);
 bool flavors_kubernetes_authority(Arena *a, const Secret *secrets, Identity *authority, Error *error);
 /* `os.flavor`, and every flavor's own keys. */
 void flavors_add_keys(Arena *a, Keys *keys);
+Dialects flavors_dialects(Arena *a);
+/* For checking the configurations of a cluster that has no secrets yet. */
+const Secret *flavor_trial_secrets(Arena *a, const Flavor *flavor, Tools *tools, Error *error);
 /* Where nodes and users reach the Kubernetes API; NULL before its node has an address. */
 const char *kubernetes_endpoint(Arena *a, const Spec *spec, const Ledger *ledger);

@@ -66,7 +66,8 @@ json_t *site_setup_commands(Arena *a);
 typedef struct {
     Presence presence;
     const char *reason; /* when unknown */
-    bool creating;      /* our create task still runs, so it has no settings yet */
+    bool creating;      /* it has no settings of ours yet: our create task still runs, */
+    bool unclaimed;     /* or it is a clone that is as Proxmox made it */
     bool vmid_taken;    /* absent, and another guest has its VMID */
     int vmid;
     const char *host, *pool;
@@ -125,6 +126,26 @@ json_t *machine_owned_after(Arena *a, const NodeSpec *node, const NodeRecord *re
 json_t *machine_create_parameters(Arena *a, const Spec *spec, const NodeSpec *node, const NodeRecord *record,
                                   const char *image, bool with_start_order);
 
+/* ---- What a system disk is made from ---- */
+
+typedef struct {
+    const char *file, *url, *checksum; /* an image to download; or */
+    int template;                      /* the VMID of the user's template */
+    bool linked;
+} Image;
+
+typedef struct {
+    Vm vm;
+    VmDisk disk; /* without a volume when the template cannot be used */
+    bool shared;
+} Template;
+
+/* The first disk in the boot order, or else the first that there is. */
+const VmDisk *machine_boot_disk(Arena *a, const Vm *vm);
+Template template_observe(Arena *a, Proxmox *proxmox, const SiteFacts *facts, Image image, Problems *problems);
+/* Pure. The node as it has to be placed, with what does not fit reported. */
+const NodeSpec *template_fit(Arena *a, const Template *template, Image image, const NodeSpec *node, Problems *problems);
+
 /* ---- A VM's firewall. Wanted rules are [{comment, source, dest, proto, dport}] to accept, or NULL for none. ---- */
 
 typedef struct {
@@ -157,7 +178,7 @@ void placer_check_growth(Placer *placer, const NodeSpec *node, const Vm *vm, Adj
 /* ---- Steps ---- */
 
 /* What a step starts from. With a `uuid` argument it has a record, and `node` while the definition has that node.
-   With `versions`, its Spec is at those. */
+   With `versions`, its Spec is at those. With `onlyIf`, it does nothing unless the ledger's state has that path. */
 typedef struct {
     Step *step;
     Arena *arena;

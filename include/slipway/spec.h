@@ -37,6 +37,7 @@ typedef struct {
     int64_t min, max;
     const TextRule *rule;
     const char *choices; /* separated by spaces */
+    const char *only;    /* the trait that a flavor must have for the key to apply */
 } Key;
 
 typedef LIST(Key) Keys;
@@ -47,16 +48,30 @@ typedef struct KeyNode {
     Key key;
     const char *name;
     bool inherited;
+    const char *foreign_to; /* in a flavor's tree: that flavor, if the key does not apply to it */
+    Strings flavors;        /* in the tree of all keys: those that it applies to, unless that is all */
     LIST(struct KeyNode *) members;
 } KeyNode;
 
-/* The keys as a tree. Immutable once built. */
+/* The trait of flavors that make a Kubernetes cluster. */
+#define TRAIT_KUBERNETES "kubernetes"
+
 typedef struct {
+    const char *flavor;
+    Strings traits;
+} Dialect;
+typedef LIST(Dialect) Dialects;
+
+/* The keys as a tree: all of them, and as each flavor has them. Immutable once built. */
+typedef struct Grammar {
     KeyNode *root, *machine;
+    Dialect dialect;
+    LIST(const struct Grammar *) dialects;
 } Grammar;
 
-/* The common keys, and those that flavors and add-ons bring. Parents come before their members. */
-Grammar *grammar_new(Arena *a, Keys more);
+/* The common keys, and those that flavors and add-ons bring. Parents come before their members. A path may stand
+   twice, for different traits. */
+Grammar *grammar_new(Arena *a, Keys more, Dialects dialects);
 json_t *grammar_schema(Arena *a, const Grammar *grammar);
 char *grammar_markdown(Arena *a, const Grammar *grammar);
 
@@ -127,6 +142,7 @@ typedef struct {
     const char *name, *site, *flavor, *os_version, *kubernetes_version;
     const char *kubelet_version; /* behind the control plane's only during an upgrade */
     const char *endpoint;        /* only when the definition overrides it */
+    bool kubernetes;             /* else its nodes are plain machines */
     bool protect, schedule_on_controlplane, check_addresses;
     Range subnet, node_range, load_balancer_range, pod_subnet, service_subnet;
     Address gateway, vip;

@@ -21,6 +21,10 @@ static void check_range(Arena *a, const Spec *spec, const Addon *addon, Problems
     if (addon->handed_over || !version_parse(spec->kubernetes_version, &kubernetes) ||
         problems_at(problems, "kubernetes.version") || !version_parse(addon->release.version, &own))
         return;
+    /* The flavor has its own complaint then. */
+    const Flavor *flavor = flavor_find(spec->flavor);
+    if (flavor && !flavor->supports(spec->os_version, kubernetes.minor))
+        return;
     const json_t *line = addon_line(addon->name, own.major, own.minor);
     int first = (int)jint(line, "kubernetes.first"), last = (int)jint(line, "kubernetes.last");
     bool too_new = last && kubernetes.minor > last;

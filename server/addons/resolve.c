@@ -64,6 +64,11 @@ static json_t *specialize(Arena *a, const Site *site, const Spec *spec, const Ad
     jmerge(variables, jpack(a, "{ss ss ss ss}", "loadBalancerFirst", address_format(a, spec->load_balancer_range.first),
                             "loadBalancerLast", address_format(a, spec->load_balancer_range.last), "diskSerial",
                             data_disk_serial(a, str_or(disk, "")), "tokenDigest", token_digest(a, site, addon->name)));
+    const Flavor *flavor = flavor_find(spec->flavor);
+    /* A lone node without a VIP has no address until it is made. */
+    Strings api = str_split(a, kubernetes_endpoint(a, spec, &(Ledger){0}), ":/");
+    jmerge(variables, jpack(a, "{ss ss ss}", "rawDisk", flavor ? flavor->raw_disk(a, str_or(disk, "")) : "", "apiHost",
+                            api.count == 3 ? api.items[1] : "auto", "apiPort", api.count == 3 ? api.items[2] : "6443"));
     return substitute(a, entry, variables);
 }
 

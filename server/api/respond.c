@@ -52,9 +52,9 @@ void send_body(Connection *connection, int status, const char *type, Bytes body,
 void send_problem(Connection *connection, int status, const Error *error, const json_t *details, const char *headers)
 {
     static const int statuses[] = {
-        [ERROR_NONE] = 500,      [ERROR_FAILED] = 502,   [ERROR_TRANSIENT] = 503,       [ERROR_INVALID] = 400,
-        [ERROR_NOT_FOUND] = 404, [ERROR_CONFLICT] = 409, [ERROR_UNAUTHENTICATED] = 401, [ERROR_FORBIDDEN] = 403,
-        [ERROR_THROTTLED] = 429, [ERROR_INTERNAL] = 500};
+        [ERROR_NONE] = 500,      [ERROR_FAILED] = 502,    [ERROR_TRANSIENT] = 503,       [ERROR_INVALID] = 400,
+        [ERROR_NOT_FOUND] = 404, [ERROR_CONFLICT] = 409,  [ERROR_UNAUTHENTICATED] = 401, [ERROR_FORBIDDEN] = 403,
+        [ERROR_PENDING] = 503,   [ERROR_THROTTLED] = 429, [ERROR_INTERNAL] = 500};
     AUTO_ARENA a = arena_new();
     status = status ? status : statuses[error->kind];
     json_t *problem =

@@ -50,6 +50,7 @@ const Route routes[] = {
     {"DELETE", "/clusters/{name}/scheduled", ROLE_OPERATOR, cancel_appointment, "unschedule", "Drop the plan that waits for its window", .action = "plan.unschedule"},
     {"GET",    "/clusters/{name}/export", ROLE_ADMIN, export_cluster,    "exportCluster",    "The definition, secrets and machine configurations", "cluster.export", .response = "Export"},
     {"GET",    "/clusters/{name}/inventory", ROLE_VIEWER, show_inventory, "getInventory",    "An Ansible inventory with a group per pool", .response = "Object"},
+    {"GET",    "/clusters/{name}/ssh", ROLE_VIEWER, show_ssh,            "getSsh",           "An OpenSSH configuration and the nodes' host keys", .response = "Ssh"},
     {"GET",    "/clusters/{name}/revisions", ROLE_VIEWER, list_revisions, "listRevisions",   "List the definition's revisions, newest first", .response = "Revision[]"},
     {"GET",    "/clusters/{name}/revisions/{id}", ROLE_OPERATOR, show_revision, "getRevision", "A revision's text and its difference from another; 0 is the newest", .response = "Revision", .query = "against"},
 

@@ -99,6 +99,9 @@ SiteRequest:
         imageFactory: &url {type: string, maxLength: 500, pattern: "^https?://[A-Za-z0-9.-]+(:[0-9]+)?(/[A-Za-z0-9._~%/-]*)?$", description: "an http or https URL without a user name or a query"}
         charts: *url
         kubernetesReleases: *url
+        cloudImages: *url
+        packages: *url
+        kubernetesPackages: *url
 AddonToken:
   type: object
   additionalProperties: false
@@ -157,13 +160,13 @@ PlanRequest:
   type: object
   additionalProperties: false
   properties:
-    operation: {type: string, enum: [apply, adopt, recreate, destroy, stop, start, restart, verify, rollback, snapshot, restore], description: "apply (the default), adopt, recreate, destroy, stop, start, restart, verify, rollback, snapshot or restore"}
+    operation: {type: string, enum: [apply, adopt, recreate, destroy, stop, start, restart, verify, rollback, snapshot, restore, update, renew], description: "apply (the default), adopt, recreate, destroy, stop, start, restart, verify, rollback, snapshot, restore, update or renew"}
     snapshot: {type: integer, minimum: 1, description: "the number of the snapshot to restore, or left out for the newest"}
     definition: {type: string, description: "YAML or JSON as text; without it the cluster's stored one is used"}
     cluster: *name
     revision: {type: integer, minimum: 1, description: "the number of a stored revision to plan instead of the newest"}
     baseRevision: {type: integer, minimum: 0, description: "the revision that was edited, or 0 for a new cluster; any other newest one is a conflict"}
-    nodes: {type: array, maxItems: 1000, items: {type: string, maxLength: 100}, description: "the names of nodes to replace (apply), restart or roll back"}
+    nodes: {type: array, maxItems: 1000, items: {type: string, maxLength: 100}, description: "the names of nodes to replace (apply), restart, roll back or update"}
     deleteForeignVolumes: {type: boolean, description: "true to let volumes that Slipway did not make go with a deleted VM"}
     adopt:
       type: object
@@ -172,7 +175,11 @@ PlanRequest:
       properties:
         site: *name
         flavor: {type: string}
-        clientConfig: {type: string, maxLength: 262144, description: "the text of a talosconfig with the os:admin role"}
+        clientConfig: {type: string, maxLength: 262144, description: "the text of a talosconfig with the os:admin role, or of a private SSH key"}
+        sshUser: {type: string, pattern: "^[a-z_][a-z0-9_-]{0,31}$", description: "the name of a user who has sudo without a password"}
+        sshPort: {type: integer, minimum: 1, maximum: 65535, description: "a port"}
+        knownHosts: {type: string, maxLength: 524288, description: "the text of a known_hosts file with the nodes' Ed25519 keys"}
+        address: {type: string, maxLength: 20, description: "a control-plane node's IPv4 address"}
         vmids: {type: array, maxItems: 1000, items: {type: integer, minimum: 100, maximum: 999999999, description: "a VMID"}}
         tag: {type: string, maxLength: 200}
         pool: {type: string, maxLength: 200}
@@ -237,9 +244,10 @@ Cluster:
     summary: {type: string}
     checked: *optionalTime
     flavor: {type: string}
-    clientConfig: {type: string}
-    osVersion: {type: string}
-    kubernetesVersion: {type: string}
+    clientConfig: *optionalText
+    abilities: {type: array, items: {type: string, description: "kubernetes, ssh, update or renew"}}
+    osVersion: *optionalText
+    kubernetesVersion: *optionalText
     outputs: {type: object}
     scheduled: *appointment
     lastSnapshot: *optionalTime
@@ -256,7 +264,7 @@ Cluster:
         type: object
         required: [name, hostname, pool, role, vmid, uuid, host, address, mac, state, osVersion, kubernetesVersion]
         properties:
-          role: {enum: [controlplane, worker]}
+          role: {enum: [controlplane, worker, machine]}
           vmid: {type: integer}
           host: *optionalText
           state: {enum: [ready, not-ready, starting, pending, stopped, missing, unknown]}
@@ -280,9 +288,10 @@ Versions:
   type: object
   required: [os, kubernetes, limit]
   properties:
-    os: &span {type: object, required: [name, current, newest, furthest], properties: {name: {type: string}, current: {type: string}, newest: *optionalText, furthest: {type: string}}}
+    os: &span {type: [object, "null"], required: [name, current, newest, furthest], properties: {name: {type: string}, current: {type: string}, newest: *optionalText, furthest: {type: string}}}
     kubernetes: *span
     limit: *optionalText
+Ssh: {type: object, required: [config, knownHosts], properties: {config: {type: string}, knownHosts: {type: string}}}
 Expiry:
   type: object
   required: [name, expires, state, renewal]

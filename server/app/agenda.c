@@ -46,7 +46,7 @@ json_t *make_appointment(Call *call, json_t *saved)
         return NULL;
     }
     json_t *content = jpack(a, "{ss sI sI ss sO}", "state", "waiting", "start", (json_int_t)start, "end",
-                            (json_int_t)(start + length), "by", call->caller.user, "plan", saved);
+                            (json_int_t)start + length, "by", call->caller.user, "plan", saved);
     if (!appointments || !appointment_put(store, cluster, content, &call->error) ||
         !saved_plan_delete(store, call->id, &call->error))
         return NULL;

@@ -106,10 +106,10 @@ json_t *read_credential(Call *call)
     int64_t credential_lifetime = days * DAY;
     if (str_eq(call->kind, "kubeconfig"))
         content = cluster_kubeconfig(a, &work, ledger, credential_lifetime, &call->error);
-    else if (str_eq(call->kind, flavor->client_config_name))
+    else if (flavor->client_config && str_eq(call->kind, flavor->client_config_name))
         content = flavor->client_config(a, ledger, credential_lifetime, &call->error);
     else
-        error_set(&call->error, ERROR_NOT_FOUND, "This cluster has a kubeconfig and a %s.", flavor->client_config_name);
+        error_set(&call->error, ERROR_NOT_FOUND, "A %s cluster has no %s.", flavor->name, call->kind);
     int64_t expires = time_now() + credential_lifetime;
     AUTO_TRANSACTION transaction = transaction_begin(call->app->store);
     if (!content || !ledger_set_state(call->app->store, call->name, str_format(a, "issued.%s", call->kind),
@@ -158,20 +158,20 @@ json_t *export_cluster(Call *call)
     return jpack(call->arena, "{sO}", "files", files);
 }
 
+json_t *show_ssh(Call *call)
+{
+    Work work;
+    const char *definition;
+    const Ledger *ledger = open_cluster(call, &work, &definition);
+    return ledger ? cluster_ssh(call->arena, &work, ledger, &call->error) : NULL;
+}
+
 json_t *show_inventory(Call *call)
 {
-    Arena *a = call->arena;
-    const Ledger *ledger = ledger_get(a, call->app->store, call->name, &call->error);
-    if (!ledger)
-        return NULL;
-    json_t *inventory = jpack(a, "{s{s{}}}", "all", "children");
-    each(record, ledger->nodes) {
-        /* Ansible allows no hyphen in a group's name. */
-        const char *group = strings_join(a, str_split(a, record->pool, "-"), "_");
-        jmerge(jget(inventory, "all.children"), jpack(a, "{s{s{s{ss}}}}", group, "hosts", record->hostname,
-                                                      "ansible_host", address_format(a, record->address)));
-    }
-    return inventory;
+    Work work;
+    const char *definition;
+    const Ledger *ledger = open_cluster(call, &work, &definition);
+    return ledger ? cluster_inventory(call->arena, &work, ledger) : NULL;
 }
 
 json_t *list_revisions(Call *call)

@@ -3,8 +3,8 @@
 
 #include <inttypes.h>
 
-static const char *const operation_names[] = {"apply",   "adopt",  "recreate", "destroy",  "stop",   "start",
-                                              "restart", "verify", "rollback", "snapshot", "restore"};
+static const char *const operation_names[] = {"apply",  "adopt",    "recreate", "destroy", "stop",   "start", "restart",
+                                              "verify", "rollback", "snapshot", "restore", "update", "renew"};
 
 json_t *latest_job(Arena *a, Store *store, const char *cluster, Error *error)
 {
@@ -24,13 +24,14 @@ static bool survey(App *app, Arena *a, Draft *draft, Error *error)
                          .tag = jstr(given, "tag"),
                          .pool = jstr(given, "pool"),
                          .flavor = flavor_find(jstr(given, "flavor")),
-                         .client_config = secret_new(a, jstr(given, "clientConfig"))};
+                         .access = given};
     each_json(vmid, jget(given, "vmids"))
         push(a, adoption.vmids, (int)jint(vmid, ""));
-    if (!given || !adoption.flavor || !draft->cluster || (!adoption.vmids.count && !adoption.tag && !adoption.pool))
-        return fail(
-            error, ERROR_INVALID,
-            "Adopting needs the cluster's name, a known flavor, and VMIDs, a tag or a pool to choose its VMs by.");
+    if (!given || !adoption.flavor || !adoption.flavor->adopt || !draft->cluster ||
+        (!adoption.vmids.count && !adoption.tag && !adoption.pool))
+        return fail(error, ERROR_INVALID,
+                    "Adopting needs the cluster's name, a flavor of Kubernetes, and VMIDs, a tag or a pool to choose "
+                    "its VMs by.");
     if (revision_get(a, app->store, draft->cluster, 0, error))
         return fail(error, ERROR_CONFLICT, "There is already a cluster named %s.", draft->cluster);
     Work work;

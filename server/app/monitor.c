@@ -34,8 +34,8 @@ bool check_cluster(App *app, const char *name, Error *error)
         return fail(error, ERROR_TRANSIENT, "The cluster %s cannot be checked now.", name);
     json_t *status = cluster_status(a, &draft.inputs, draft.world);
     const json_t *newest = json_array_get(snapshots_list(a, app->store, name, error), 0);
-    warn_of_expiry(a, &(Work){.site = draft.inputs.site, .spec = draft.inputs.spec}, draft.inputs.ledger,
-                   &draft.plan.problems);
+    warn_of_expiry(a, &(Work){.tools = &app->tools, .site = draft.inputs.site, .spec = draft.inputs.spec},
+                   draft.inputs.ledger, &draft.plan.problems);
     warn_of_snapshots(draft.inputs.ledger, newest, &draft.plan.problems);
     jset(status, "lastSnapshot", newest ? jget(newest, "created") : json_null());
     jset_str(status, "checked", time_format(a, time_now()));

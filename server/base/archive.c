@@ -22,22 +22,35 @@ static bool add_file(struct archive *archive, const NamedFile *file)
     return added;
 }
 
-/* libarchive spools the contents through an unnamed file in TMPDIR, which the server points at memory. */
-bool archive_iso(Arena *a, const char *label, NamedFiles files, Bytes *image, Error *error)
+/* Frees the archive. */
+static bool write_all(Arena *a, struct archive *archive, bool prepared, NamedFiles files, Bytes *whole, Error *error)
 {
     Buffer out = {.arena = a};
-    struct archive *archive = archive_write_new();
-    bool written =
-        archive_write_set_format_iso9660(archive) == ARCHIVE_OK &&
-        archive_write_set_options(archive, str_format(a, "volume-id=%s,joliet,rockridge,!pad", label)) == ARCHIVE_OK &&
-        archive_write_set_bytes_in_last_block(archive, 1) == ARCHIVE_OK &&
-        archive_write_open(archive, &out, NULL, append, NULL) == ARCHIVE_OK;
+    bool written = prepared && archive_write_set_bytes_in_last_block(archive, 1) == ARCHIVE_OK &&
+                   archive_write_open(archive, &out, NULL, append, NULL) == ARCHIVE_OK;
     each(file, files)
         written = written && add_file(archive, file);
     written = written && archive_write_close(archive) == ARCHIVE_OK;
     if (!written)
-        error_set(error, ERROR_FAILED, "Cannot build the ISO: %s", str_or(archive_error_string(archive), "no reason"));
+        error_set(error, ERROR_FAILED, "Cannot build an archive: %s",
+                  str_or(archive_error_string(archive), "no reason"));
     archive_write_free(archive);
-    *image = (Bytes){buffer_text(&out), out.size};
+    *whole = (Bytes){buffer_text(&out), out.size};
     return written;
+}
+
+/* libarchive spools the contents through an unnamed file in TMPDIR, which the server points at memory. */
+bool archive_iso(Arena *a, const char *label, NamedFiles files, Bytes *image, Error *error)
+{
+    struct archive *archive = archive_write_new();
+    bool prepared =
+        archive_write_set_format_iso9660(archive) == ARCHIVE_OK &&
+        archive_write_set_options(archive, str_format(a, "volume-id=%s,joliet,rockridge,!pad", label)) == ARCHIVE_OK;
+    return write_all(a, archive, prepared, files, image, error);
+}
+
+bool archive_tar(Arena *a, NamedFiles files, Bytes *tar, Error *error)
+{
+    struct archive *archive = archive_write_new();
+    return write_all(a, archive, archive_write_set_format_pax_restricted(archive) == ARCHIVE_OK, files, tar, error);
 }

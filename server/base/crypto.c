@@ -34,21 +34,31 @@ char *random_hex(Arena *a, size_t bytes)
     return hex_encode(a, data, bytes);
 }
 
+char *base64_encode_bytes(Arena *a, Bytes bytes)
+{
+    char *encoded = arena_alloc(a, (bytes.size + 2) / 3 * 4 + 1);
+    EVP_EncodeBlock((unsigned char *)encoded, (const unsigned char *)bytes.data, (int)bytes.size);
+    return encoded;
+}
+
 char *base64_encode(Arena *a, const char *text)
 {
-    size_t size = strlen(text);
-    char *encoded = arena_alloc(a, (size + 2) / 3 * 4 + 1);
-    EVP_EncodeBlock((unsigned char *)encoded, (const unsigned char *)text, (int)size);
-    return encoded;
+    return base64_encode_bytes(a, bytes_of(text));
+}
+
+Bytes base64_decode_bytes(Arena *a, const char *text)
+{
+    if (!text)
+        return (Bytes){0};
+    char *decoded = arena_alloc(a, strlen(text) + 4);
+    int size = EVP_DecodeBlock((unsigned char *)decoded, (const unsigned char *)text, (int)strlen(text));
+    int padding = str_has(text, "==") ? 2 : str_has(text, "=");
+    return size < padding ? (Bytes){0} : (Bytes){decoded, (size_t)(size - padding)};
 }
 
 char *base64_decode(Arena *a, const char *text)
 {
-    if (!text)
-        return NULL;
-    char *decoded = arena_alloc(a, strlen(text) + 4);
-    return EVP_DecodeBlock((unsigned char *)decoded, (const unsigned char *)text, (int)strlen(text)) < 0 ? NULL
-                                                                                                         : decoded;
+    return (char *)base64_decode_bytes(a, text).data;
 }
 
 char *sha256_hex(Arena *a, const void *data, size_t size)

@@ -96,10 +96,18 @@ static X509 *start_certificate(Arena *a, bool edwards, const char *name, const c
             (!group || X509_NAME_add_entry_by_txt(subject, "O", MBSTRING_UTF8, (const void *)group, -1, -1, 0)) &&
             X509_NAME_add_entry_by_txt(subject, "CN", MBSTRING_UTF8, (const void *)name,
                                        (int)strnlen(name, ub_common_name), -1, 0));
-    add_extension(certificate, certificate, NID_basic_constraints, "critical,CA:FALSE");
-    add_extension(certificate, certificate, NID_key_usage, "critical,digitalSignature");
     add_extension(certificate, certificate, NID_subject_key_identifier, "hash");
     return certificate;
+}
+
+/* With the one use that it is for, or NULL for an authority. */
+static void set_purpose(X509 *certificate, const char *use)
+{
+    add_extension(certificate, certificate, NID_basic_constraints, use ? "critical,CA:FALSE" : "critical,CA:TRUE");
+    add_extension(certificate, certificate, NID_key_usage,
+                  use ? "critical,digitalSignature" : "critical,digitalSignature,keyCertSign");
+    if (use)
+        add_extension(certificate, certificate, NID_ext_key_usage, use);
 }
 
 const char *certificate_pem(Arena *a, X509 *certificate)
@@ -128,9 +136,34 @@ Identity pki_self_signed(Arena *a, Strings names, int64_t lifetime)
         if (str_matches(*name, "^[A-Za-z0-9.-]+$"))
             push(a, alternatives, str_format(a, "%s:%s", address_parse(*name, &address) ? "IP" : "DNS", *name));
     }
-    add_extension(certificate, certificate, NID_ext_key_usage, "serverAuth");
+    set_purpose(certificate, "serverAuth");
     add_extension(certificate, certificate, NID_subject_alt_name, strings_join(a, alternatives, ","));
     return sign(a, certificate, key, certificate, key);
+}
+
+Identity pki_new_authority(Arena *a, const char *name, int64_t lifetime)
+{
+    EVP_PKEY *key;
+    X509 *certificate = start_certificate(a, false, name, NULL, lifetime, &key);
+    set_purpose(certificate, NULL);
+    return sign(a, certificate, key, certificate, key);
+}
+
+const char *pki_public_key(Arena *a, const Secret *key)
+{
+    EVP_PKEY *pair = read_key(a, key);
+    BIO *pem = memory(a, NULL);
+    return pair && PEM_write_bio_PUBKEY(pem, pair) ? written(a, pem) : NULL;
+}
+
+const char *pki_key_digest(Arena *a, const char *certificate)
+{
+    const X509 *parsed = read_certificate(a, certificate);
+    unsigned char *der = NULL;
+    int size = parsed ? i2d_X509_PUBKEY(X509_get_X509_PUBKEY(parsed), &der) : 0;
+    const char *digest = size > 0 ? sha256_hex(a, der, (size_t)size) : "";
+    OPENSSL_free(der);
+    return digest;
 }
 
 bool pki_issue_client(Arena *a, Identity authority, const char *name, const char *group, int64_t lifetime,
@@ -143,7 +176,7 @@ bool pki_issue_client(Arena *a, Identity authority, const char *name, const char
     X509 *certificate = start_certificate(a, EVP_PKEY_is_a(issuer_key, "ED25519"), name, group, lifetime, &key);
     /* Valid since its authority is, so that a clock that runs ahead of the cluster's locks nobody out. */
     require(X509_set1_notBefore(certificate, X509_get0_notBefore(issuer)));
-    add_extension(certificate, issuer, NID_ext_key_usage, "clientAuth");
+    set_purpose(certificate, "clientAuth");
     *client = sign(a, certificate, key, issuer, issuer_key);
     return true;
 }

@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <errno.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -100,4 +101,30 @@ Address net_own_address(Address peer)
         connect(fd, (struct sockaddr *)&to, sizeof to) == 0 && getsockname(fd, (struct sockaddr *)&own, &size) == 0;
     close(fd);
     return known ? ntohl(own.sin_addr.s_addr) : 0;
+}
+
+static void close_socket(void *fd)
+{
+    close(*(int *)fd);
+}
+
+int net_open(Arena *a, Address address, int port, int64_t timeout, Error *error)
+{
+    struct sockaddr_in to = {
+        .sin_family = AF_INET, .sin_port = htons((uint16_t)port), .sin_addr.s_addr = htonl(address)};
+    int *fd = NEW(a, int), on = 1;
+    *fd = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    int outcome = *fd >= 0 && connect(*fd, (struct sockaddr *)&to, sizeof to) == 0 ? 0 : errno;
+    socklen_t size = sizeof outcome;
+    if (*fd >= 0)
+        arena_defer(a, close_socket, fd);
+    if (outcome == EINPROGRESS && (poll(&(struct pollfd){*fd, POLLOUT, 0}, 1, (int)timeout) != 1 ||
+                                   getsockopt(*fd, SOL_SOCKET, SO_ERROR, &outcome, &size) < 0))
+        outcome = ETIMEDOUT;
+    if (outcome) {
+        error_set(error, ERROR_TRANSIENT, "%s:%d: %s", address_format(a, address), port, strerrordesc_np(outcome));
+        return -1;
+    }
+    setsockopt(*fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    return *fd;
 }

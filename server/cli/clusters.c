@@ -21,9 +21,10 @@ int run_cluster_show(Cli *cli)
     json_t *cluster = api_call(cli, "GET", NULL, "/clusters/%s", path_argument(cli, 0));
     if (!cluster || cli->json)
         return print_json(cluster);
-    say("%s is %s. %s\nSite %s, revision %d, API at %s\n", jstr(cluster, "name"), jstr(cluster, "health"),
+    say("%s is %s. %s\nSite %s, revision %d%s\n", jstr(cluster, "name"), jstr(cluster, "health"),
         jstr(cluster, "summary"), jstr(cluster, "site"), (int)jint(cluster, "revision"),
-        str_or(jstr(cluster, "outputs.kubernetesApi"), "no address yet"));
+        jstr(cluster, "outputs.kubernetesApi") ? str_format(a, ", API at %s", jstr(cluster, "outputs.kubernetesApi"))
+                                               : "");
     print_table(a, jget(cluster, "nodes"),
                 "NODE=name ROLE=role STATE=state HOST=host VMID=vmid ADDRESS=address MAC=mac OS=osVersion "
                 "KUBERNETES=kubernetesVersion",
@@ -68,6 +69,16 @@ int run_talosconfig(Cli *cli)
                           api_call(cli, "GET", NULL, "/clusters/%s/credentials/talosconfig%s", path_argument(cli, 0),
                                    query_of(cli, "days")),
                           "content");
+}
+
+int run_ssh_config(Cli *cli)
+{
+    return print_document(cli, api_call(cli, "GET", NULL, "/clusters/%s/ssh", path_argument(cli, 0)), "config");
+}
+
+int run_known_hosts(Cli *cli)
+{
+    return print_document(cli, api_call(cli, "GET", NULL, "/clusters/%s/ssh", path_argument(cli, 0)), "knownHosts");
 }
 
 int run_inventory(Cli *cli)

@@ -83,6 +83,7 @@ Handler run_secret_set, run_secret_list, run_secret_remove, run_site_token, run_
 Handler run_snapshot_take, run_snapshot_list, run_snapshot_download, run_snapshot_delete, run_snapshot_decrypt,
     run_restore, run_node_rollback, run_cluster_versions, run_cluster_certificates, run_cluster_unschedule,
     run_job_pause, run_job_resume;
+Handler run_update, run_renew, run_ssh_config, run_known_hosts;
 Handler run_serve, run_validate, run_schema, run_version;
 Handler run_plan, run_apply, run_destroy, run_recreate, run_adopt, run_verify, run_cluster_stop, run_cluster_start,
     run_node_restart;

@@ -188,12 +188,23 @@ int run_restore(Cli *cli)
     return carry_out(cli, build_request(cli, "restore"));
 }
 
+int run_update(Cli *cli)
+{
+    return carry_out(cli, build_request(cli, "update"));
+}
+
+int run_renew(Cli *cli)
+{
+    return carry_out(cli, build_request(cli, "renew"));
+}
+
 int run_adopt(Cli *cli)
 {
     Arena *a = cli->arena;
-    if (!option(cli, "site") || !option(cli, "talosconfig")) {
+    const char *credential = option(cli, "ssh-key") ? "ssh-key" : "talosconfig";
+    if (!option(cli, "site") || !option(cli, credential)) {
         error_set(&cli->error, ERROR_INVALID,
-                  "adopt needs --site, --talosconfig, and one of --vmid, --tag and --pool.");
+                  "adopt needs --site, one of --talosconfig and --ssh-key, and one of --vmid, --tag and --pool.");
         return EXIT_FAILURE;
     }
     json_t *vmids = jpack(a, "[]");
@@ -202,12 +213,15 @@ int run_adopt(Cli *cli)
         int64_t vmid;
         json_array_append(vmids, str_to_int(*text, &vmid) ? jown(a, json_integer(vmid)) : jpack(a, "s", *text));
     }
-    const char *config = read_text_file(cli, option(cli, "talosconfig"));
-    json_t *request = config ? build_request(cli, "adopt") : NULL;
-    if (request)
-        jset(request, "adopt",
-             jpack(a, "{ss ss ss sO ss* ss*}", "site", option(cli, "site"), "flavor",
-                   flavor_for_client_config("talosconfig")->name, "clientConfig", config, "vmids", vmids, "tag",
-                   option(cli, "tag"), "pool", option(cli, "pool")));
-    return carry_out(cli, request);
+    const char *config = read_text_file(cli, option(cli, credential)),
+               *known = config && option(cli, "known-hosts") ? read_text_file(cli, option(cli, "known-hosts")) : NULL;
+    json_t *request = cli->error.kind ? NULL : build_request(cli, "adopt");
+    if (!request)
+        return EXIT_FAILURE;
+    jset(request, "adopt",
+         jpack(a, "{ss ss ss sO ss* ss* ss* ss* ss*}", "site", option(cli, "site"), "flavor",
+               flavor_for_client_config(credential)->name, "clientConfig", config, "vmids", vmids, "tag",
+               option(cli, "tag"), "pool", option(cli, "pool"), "sshUser", option(cli, "ssh-user"), "knownHosts", known,
+               "address", option(cli, "address")));
+    return option_number(cli, "ssh-port", jget(request, "adopt"), "sshPort") ? carry_out(cli, request) : EXIT_FAILURE;
 }

@@ -77,11 +77,15 @@ int run_cluster_versions(Cli *cli)
     json_t *versions = api_call(cli, "GET", NULL, "/clusters/%s/versions", path_argument(cli, 0));
     if (!versions || cli->json)
         return print_json(versions);
-    print_table(a, jpack(a, "[OO]", jget(versions, "os"), jget(versions, "kubernetes")),
-                "PART=name CURRENT=current CAN-GO-TO=furthest NEWEST=newest", "");
+    json_t *parts = jpack(a, "[O* O*]", jget(versions, "os"), jget(versions, "kubernetes"));
+    bool unknown = false;
+    each_json(part, parts)
+        unknown = unknown || !jstr(part, "newest");
+    print_table(a, parts, "PART=name CURRENT=current CAN-GO-TO=furthest NEWEST=newest",
+                "Plain machines have no versions. `slipway cluster update` updates them.");
     if (jstr(versions, "limit"))
         say("%s", jstr(versions, "limit"));
-    if (!jstr(versions, "os.newest") || !jstr(versions, "kubernetes.newest"))
+    if (unknown)
         say("Without a list of releases, the newest is not known.");
     return EXIT_SUCCESS;
 }

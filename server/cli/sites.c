@@ -77,11 +77,13 @@ int run_site_add(Cli *cli)
         if (json_array_append(endpoints, confirm_endpoint(cli, urls.items[i],
                                                           i < fingerprints.count ? fingerprints.items[i] : NULL)) != 0)
             return EXIT_FAILURE;
-    json_t *site = jpack(a, "{ss sO ss ss* ss* s{ss* ss* ss*}}", "name", argument(cli, 0), "endpoints", endpoints,
-                         "tokenId", str_or(option(cli, "token-id"), "slipway@pve!slipway"), "tokenSecret",
-                         str_or(ask(a, "The token's secret: ", true), NULL), "fileStorage", option(cli, "file-storage"),
-                         "mirrors", "imageFactory", option(cli, "image-factory"), "charts", option(cli, "charts"),
-                         "kubernetesReleases", option(cli, "kubernetes-releases"));
+    json_t *site =
+        jpack(a, "{ss sO ss ss* ss* s{ss* ss* ss* ss* ss* ss*}}", "name", argument(cli, 0), "endpoints", endpoints,
+              "tokenId", str_or(option(cli, "token-id"), "slipway@pve!slipway"), "tokenSecret",
+              str_or(ask(a, "The token's secret: ", true), NULL), "fileStorage", option(cli, "file-storage"), "mirrors",
+              "imageFactory", option(cli, "image-factory"), "charts", option(cli, "charts"), "kubernetesReleases",
+              option(cli, "kubernetes-releases"), "cloudImages", option(cli, "cloud-images"), "packages",
+              option(cli, "packages"), "kubernetesPackages", option(cli, "kubernetes-packages"));
     const json_t *check = api_call(cli, "POST", site, "/site-checks");
     /* Once Proxmox accepts the token, the site is worth keeping: what it lacks can be added there afterwards. */
     if (jstr(check, "version") &&

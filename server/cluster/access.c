@@ -4,6 +4,10 @@
 Kube *kube_open(Arena *a, const Work *work, const Ledger *ledger, Strings servers, int64_t lifetime, Error *error)
 {
     Identity authority, client;
+    if (!flavor_find(work->spec->flavor)->kubernetes_authority) {
+        error_set(error, ERROR_NOT_FOUND, "%s is plain machines, without Kubernetes.", ledger->cluster);
+        return NULL;
+    }
     if (!flavor_find(work->spec->flavor)->kubernetes_authority(a, ledger->secrets, &authority, error) ||
         !pki_issue_client(a, authority, "admin", "system:masters", lifetime, &client, error))
         return NULL;
@@ -37,15 +41,22 @@ const Secret *cluster_kubeconfig(Arena *a, const Work *work, const Ledger *ledge
 json_t *cluster_export(Arena *a, const Work *work, const Ledger *ledger, Error *error)
 {
     const Flavor *flavor = flavor_find(work->spec->flavor);
-    const Secret *client = flavor->client_config(a, ledger, 365 * DAY, error);
-    const Secret *kubeconfig = client ? cluster_kubeconfig(a, work, ledger, 365 * DAY, error) : NULL;
-    if (!kubeconfig)
+    if (!ledger->secrets) {
+        error_set(error, ERROR_CONFLICT, "The cluster has no credentials yet. They are made when its first job runs.");
         return NULL;
-    json_t *files = jpack(a, "{ss ss ss}", "secrets.yaml", secret_reveal(ledger->secrets), flavor->client_config_name,
-                          secret_reveal(client), "kubeconfig", secret_reveal(kubeconfig));
+    }
+    json_t *files = jpack(a, "{ss}", "secrets.yaml", secret_reveal(ledger->secrets));
+    if (flavor->client_config)
+        jset_str(files, flavor->client_config_name, secret_reveal(flavor->client_config(a, ledger, 365 * DAY, error)));
+    if (work->spec->kubernetes)
+        jset_str(files, "kubeconfig", secret_reveal(cluster_kubeconfig(a, work, ledger, 365 * DAY, error)));
+    if (flavor->login)
+        jset(files, "ssh-config", jget(cluster_ssh(a, work, ledger, error), "config"));
+    if (error->kind)
+        return NULL;
     each(node, work->spec->nodes) {
         const NodeRecord *record = ledger_find(ledger, node->name);
-        const Secret *config = record ? flavor->render(a, (Guest){work, ledger, record, node}, error) : NULL;
+        const Secret *config = record ? flavor->render(a, (Guest){work, ledger, record, node, NULL}, error) : NULL;
         if (record && !config)
             return NULL;
         if (config)
@@ -77,7 +88,7 @@ const Secret *cluster_secret_output(Arena *a, const Work *work, const Ledger *le
 
 Guest scope_guest(const Scope *scope)
 {
-    return (Guest){scope->work, scope->ledger, scope->record, scope->node};
+    return (Guest){scope->work, scope->ledger, scope->record, scope->node, scope->step};
 }
 
 const Flavor *scope_flavor(const Scope *scope)

@@ -20,21 +20,6 @@ static bool is_chosen(Arena *a, const Adoption *adoption, const json_t *guest)
             (adoption->tag && strings_have(machine_tags(a, guest), str_lower(a, adoption->tag))));
 }
 
-/* The first disk in the boot order, or else the first that there is. */
-static const VmDisk *system_disk(Arena *a, const Vm *vm)
-{
-    VmDisks disks = machine_disks(a, vm->current);
-    Strings order = str_split(a, jstr(properties_parse(a, jstr(vm->current, "boot"), "legacy"), "order"), ";");
-    each(slot, order)
-        each(disk, disks)
-            if (str_eq(disk->slot, *slot))
-                return disk;
-    each(disk, disks)
-        if (str_matches(disk->slot, "^(scsi|virtio|sata|ide)"))
-            return disk;
-    return NULL;
-}
-
 /* The first node of a role sets its pool's keys. Later ones get only what differs. */
 static void describe_machine(Survey *survey, const NodeRecord *record, const Vm *vm, const VmDisk *disk)
 {
@@ -79,7 +64,7 @@ static bool adopt_machine(Survey *survey, const Vm *vm)
 {
     Arena *a = survey->arena;
     const json_t *node = node_of(survey, vm);
-    const VmDisk *disk = system_disk(a, vm);
+    const VmDisk *disk = machine_boot_disk(a, vm);
     VmNics nics = machine_nics(a, vm->current);
     NodeRecord record = {.hostname = jstr(node, "metadata.name"),
                          .uuid = machine_uuid(a, vm),
@@ -108,13 +93,14 @@ static bool adopt_machine(Survey *survey, const Vm *vm)
     const Flavor *flavor = survey->adoption->flavor;
     const char *kubelet = str_or(jstr(node, "status.nodeInfo.kubeletVersion"), "v");
     const json_t *link = nics.items[0].properties;
-    return agree(survey, "os.version", jpack(a, "s?", flavor->os_version(a, node)), record.hostname) &&
+    return (!flavor->upgrade ||
+            agree(survey, "os.version", jpack(a, "s?", flavor->os_version(a, node)), record.hostname)) &&
            agree(survey, "kubernetes.version", jpack(a, "s", kubelet + 1), record.hostname) &&
            agree(survey, "network.bridge", jpack(a, "s?", jstr(link, "bridge")), record.hostname) &&
            (!jint(link, "tag") ||
             agree(survey, "network.vlan", jpack(a, "i", (int)jint(link, "tag")), record.hostname)) &&
-           flavor->adopt(a, (Guest){&survey->work, survey->ledger, &record, NULL}, node, survey->definition,
-                         survey->error);
+           flavor->adopt(a, (Guest){&survey->work, survey->ledger, &record, NULL, NULL}, survey->adoption->access, node,
+                         survey->definition, survey->error);
 }
 
 static bool adopt_machines(Survey *survey)
@@ -203,7 +189,7 @@ bool cluster_survey(Arena *a, const Work *work, const Grammar *grammar, const Ad
         return fail(error, ERROR_FAILED, "%s", survey.site.trouble);
     Address address;
     if (!(survey.ledger->secrets =
-              adoption->flavor->recover_secrets(a, work->tools, adoption->client_config, &address, error)))
+              adoption->flavor->recover_secrets(a, work->tools, adoption->access, &address, error)))
         return false;
     Kube *kube =
         kube_open(a, &survey.work, survey.ledger,

@@ -169,7 +169,8 @@ static void place(Planner *planner)
     for (int pinned = 1; pinned >= 0; pinned--)
         each(fate, planner->fates)
             if (fate->node && needs_new_machine(fate) && (fate->node->host != NULL) == pinned)
-                fate->host = placer_place(placer, fate->node);
+                fate->host = placer_place(placer, template_fit(planner->arena, &planner->world->template,
+                                                               planner->image, fate->node, planner->problems));
     each(fate, planner->fates) {
         if (fate->kind != FATE_KEEP && fate->kind != FATE_FINISH)
             continue;

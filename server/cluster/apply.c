@@ -58,7 +58,9 @@ static void describe_upkeep(Planner *planner, const Fate *fate, const Upkeep *up
             push(planner->arena, change.fields, *field);
     } else if (upkeep->restarts) {
         change.action = ACTION_RESTART;
-        change.summary = "Drain it, restart it with the changes, and wait until it is healthy.";
+        change.summary = planner->spec->kubernetes
+                             ? "Drain it, restart it with the changes, and wait until it is healthy."
+                             : "Restart it with the changes.";
     } else if (upkeep->moves) {
         change.action = ACTION_MOVE;
         change.summary = str_format(planner->arena, "Migrate the VM to %s.", fate->node->host);
@@ -75,8 +77,9 @@ static void describe_nodes(Apply *apply)
             describe_upkeep(planner, fate, upkeep_for(apply, fate));
         else if (fate->kind == FATE_REMOVE)
             describe_removal(planner, fate,
-                             is_member(fate->record, fate->facts) ? "Drain the node, then delete its VM and disks."
-                                                                  : "Delete its VM and disks.");
+                             is_member(fate->record, fate->facts) && planner->spec->kubernetes
+                                 ? "Drain the node, then delete its VM and disks."
+                                 : "Delete its VM and disks.");
         else if (fate->kind != FATE_UNSEEN)
             describe_creation(planner, fate);
     }
@@ -90,8 +93,7 @@ static StepId barrier(Apply *apply)
     Run run = run_for(apply->planner, NULL, apply->tail);
     run_await_all(&run, apply->settled);
     apply->settled = (StepIds){0};
-    return apply->tail =
-               run_step(&run, "cluster.api", "Check the Kubernetes API", NULL, apply->planner->spec->ready_timeout);
+    return apply->tail = run_checkpoint(&run);
 }
 
 static bool is_dead(const Fate *fate)
@@ -173,7 +175,9 @@ static void found_cluster(Apply *apply, StepId after)
 static StepId add_node(Apply *apply, const Fate *fate, StepId after, StepId before_start)
 {
     Run run = build_machine(apply->planner, fate, after, before_start);
-    build_node(&run, fate, 0, apply->network);
+    /* Where Slipway does the joining, the turn is for that rather than for the start. */
+    StepId turn = before_start ? before_start : apply->api;
+    build_node(&run, fate, apply->planner->flavor->join ? turn : 0, apply->network);
     return run.last;
 }
 
@@ -234,7 +238,11 @@ static void recreate(Apply *apply)
     run_await_all(&run, run_dismantle(planner));
     planner->fresh_start = run_step(&run, "cluster.reset", "Forget the old cluster's keys",
                                     jpack(planner->arena, "{sO}", "flavor", planner->world->flavor_state), 0);
-    found_cluster(apply, planner->fresh_start);
+    if (planner->spec->kubernetes)
+        found_cluster(apply, planner->fresh_start);
+    each(fate, planner->fates)
+        if (!planner->spec->kubernetes && fate->node && fate->kind != FATE_UNSEEN)
+            push(planner->arena, apply->settled, add_node(apply, fate, planner->fresh_start, 0));
 }
 
 void plan_apply(Planner *planner)
@@ -259,7 +267,7 @@ void plan_apply(Planner *planner)
 
     if (planner->inputs->operation == OPERATION_RECREATE) {
         recreate(&apply);
-    } else if (!is_bootstrapped(planner->inputs)) {
+    } else if (!is_bootstrapped(planner->inputs) && planner->spec->kubernetes) {
         repair(&apply);
         found_cluster(&apply, apply.tail);
     } else {
@@ -280,7 +288,7 @@ void plan_apply(Planner *planner)
     each(step, installed)
         push(a, apply.settled, *step);
     /* A build is over only when its checks have passed, so a retry makes them again. */
-    if (!is_bootstrapped(planner->inputs) && planner->inputs->operation != OPERATION_ADOPT)
+    if (!is_bootstrapped(planner->inputs) && planner->inputs->operation != OPERATION_ADOPT && planner->spec->kubernetes)
         jset(planner->plan->ledger->state, "unverified", json_true());
     if (jbool(planner->plan->ledger->state, "unverified") && !is_powered_off(planner->inputs, planner->world))
         run_checks(planner, apply.settled);

@@ -37,9 +37,9 @@ static StepId fetch_image(Planner *planner, const char *host, const char *volume
     if (!site_allows(site, "/", "Sys.Modify"))
         site_require(planner->problems, SEVERITY_ERROR, site, "site", str_format(a, "/nodes/%s", host),
                      "Sys.AccessNetwork", "let hosts download images");
-    StepId step =
-        add_shared_step(planner, name, "image.fetch", str_format(a, "Fetch the image on %s", host),
-                        jpack(a, "{ss ss ss}", "host", host, "file", planner->image.file, "url", planner->image.url));
+    StepId step = add_shared_step(planner, name, "image.fetch", str_format(a, "Fetch the image on %s", host),
+                                  jpack(a, "{ss ss ss ss*}", "host", host, "file", planner->image.file, "url",
+                                        planner->image.url, "checksum", planner->image.checksum));
     plan_hold_lane(planner->plan, step, (Lane){name, 1, 0});
     return step;
 }
@@ -70,25 +70,42 @@ static StepId ensure_secrets(Planner *planner)
     return add_shared_step(planner, "secrets", "cluster.secrets", "Make the cluster's keys", NULL);
 }
 
+static void migrate(Run *run, const char *host)
+{
+    Arena *a = run->planner->arena;
+    run_step(run, "machine.migrate", str_format(a, "Move the VM to %s", host), jpack(a, "{ss}", "host", host), 0);
+}
+
 static void create_machine(Run *run, const Fate *fate)
 {
     Planner *planner = run->planner;
     Arena *a = planner->arena;
-    const char *volume = str_format(a, "%s:import/%s", planner->inputs->site->file_storage, planner->image.file);
-    run_await(run, fetch_image(planner, fate->host, volume));
+    const Template *template = &planner->world->template;
+    /* Only its own host can read a template's local disk. */
+    const char *host = planner->image.template && !template->shared ? template->vm.host : fate->host;
+    json_t *args =
+        jpack(a, "{ss? sb}", "host", host, "startOrder", site_allows(&planner->world->site, "/", "Sys.Modify"));
+    if (planner->image.linked) {
+        jmerge(args, jpack(a, "{si ss?}", "template", planner->image.template, "templateHost", template->vm.host));
+    } else if (planner->image.template) {
+        jset_str(args, "image", template->disk.volume);
+    } else {
+        jset_str(args, "image",
+                 str_format(a, "%s:import/%s", planner->inputs->site->file_storage, planner->image.file));
+        run_await(run, fetch_image(planner, host, jstr(args, "image")));
+    }
     run_await(run, ensure_pool(planner, fate->node->proxmox_pool));
     StepId step = run_step(run, "machine.create",
-                           str_format(a, "Create VM %d on %s", fate->next.vmid, str_or(fate->host, "a host")),
-                           jpack(a, "{ss? ss sb}", "host", fate->host, "image", volume, "startOrder",
-                                 site_allows(&planner->world->site, "/", "Sys.Modify")),
-                           0);
+                           str_format(a, "Create VM %d on %s", fate->next.vmid, str_or(host, "a host")), args, 0);
     Strings storages = str_split(a, fate->node->storage, " ");
     each(disk, fate->node->data_disks)
         strings_add_once(a, &storages, disk->storage);
     each(storage, storages)
         plan_hold_lane(
             planner->plan, step,
-            (Lane){str_format(a, "create/%s", storage_place(planner, fate->host, *storage)), CREATES_PER_STORAGE, 0});
+            (Lane){str_format(a, "create/%s", storage_place(planner, host, *storage)), CREATES_PER_STORAGE, 0});
+    if (fate->host && !str_eq(host, fate->host))
+        migrate(run, fate->host);
 }
 
 /* A node that has never answered is started afresh when it cannot come up as it is, or has had its time. */
@@ -119,19 +136,28 @@ Run build_machine(Planner *planner, const Fate *fate, StepId after, StepId befor
     else if (vm->creating)
         run_step(&run, "machine.create", "Wait for the VM to be created", NULL, 0);
     if (is_new || vm->creating) {
-        run_step(&run, "machine.configure", "Grow the system disk", jpack(a, "{s[s]}", "fields", "disk"), 0);
+        json_t *fields = jpack(a, "[s]", "disk");
+        each(disk, fate->node->data_disks)
+            json_array_append(fields, jpack(a, "s", str_format(a, "dataDisks.%s", disk->name)));
+        run_step(&run, "machine.configure", "Size its disks", jpack(a, "{sO}", "fields", fields), 0);
     } else {
         run_await(&run, ensure_pool(planner, fate->node->proxmox_pool));
         run_configure(&run, fate, off ? EFFECT_RESTART : EFFECT_LIVE);
     }
+    /* An earlier job may have left it on its template's host. */
+    if (!is_new && !fate->record->settings && fate->record->host_key && !str_eq(fate->record->host_key, vm->host) &&
+        planner->image.template)
+        migrate(&run, fate->record->host_key);
     if (jbool(planner->spec->json, "firewall.enabled") || (!is_new && fate->record->firewalled))
         run_firewall(&run, fate);
     run_await(&run, secrets);
     if (off && (is_new || !is_member(fate->record, fate->facts)))
         run_step(&run, "node.seed", "Attach the seed", NULL, 0);
-    run_await(&run, before_start);
+    run_await(&run, planner->flavor->join ? 0 : before_start);
     run_start(&run, is_new ? fate->host : vm->host);
-    if (!is_new && fate->settings.count)
+    if (planner->flavor->configures_after_boot)
+        run_step(&run, "node.configure", "Set the system up", NULL, planner->spec->upgrade_timeout);
+    else if (!is_new && fate->settings.count)
         run_step(&run, "node.configure", "Apply the new configuration", NULL, 0);
     return run;
 }
@@ -143,11 +169,14 @@ void build_node(Run *run, const Fate *fate, StepId api, StepId network)
     Run cleanup = run_for(planner, run->record, run->last);
     run_step(&cleanup, "seed.remove", "Remove the seed", NULL, 0);
     run_await(run, api);
+    run_join(run);
     if (run->record->controlplane)
         run_step(run, "etcd.await", "Wait for its etcd member", NULL, timeout);
-    run_step(run, "node.label", "Wait for it to register, and label it", NULL, timeout);
-    run_await(run, network);
-    run_step(run, "node.ready", "Wait until it is Ready", NULL, timeout);
+    if (planner->spec->kubernetes) {
+        run_step(run, "node.label", "Wait for it to register, and label it", NULL, timeout);
+        run_await(run, network);
+        run_step(run, "node.ready", "Wait until it is Ready", NULL, timeout);
+    }
     run_await(run, cleanup.last);
     /* Last, so that a node whose build failed can still be replaced. */
     if (fate->node->protect)

@@ -4,16 +4,20 @@
 Grammar *cluster_grammar(Arena *a)
 {
     Keys keys = {0};
-    flavors_add_keys(a, &keys);
     addons_add_keys(a, &keys);
-    return grammar_new(a, keys);
+    each(key, keys)
+        key->only = strchr(key->path, '.') ? NULL : TRAIT_KUBERNETES;
+    flavors_add_keys(a, &keys);
+    return grammar_new(a, keys, flavors_dialects(a));
 }
 
 Spec *cluster_parse(Arena *a, const Grammar *grammar, const char *text, Problems *problems)
 {
     Spec *spec = spec_parse(a, grammar, text, problems);
     const Flavor *flavor = spec ? flavor_find(spec->flavor) : NULL;
-    if (spec)
+    if (flavor && flavor->complete)
+        flavor->complete(a, spec);
+    if (spec && spec->kubernetes)
         addons_prepare(a, spec, problems);
     if (flavor)
         flavor->check(a, spec, problems);
@@ -34,8 +38,9 @@ Strings cluster_secret_names(Arena *a, const Spec *spec)
 
 StepKinds cluster_step_kinds(Arena *a)
 {
-    const StepKind *const tables[] = {machine_steps, node_steps,   etcd_steps,    drain_steps,    whole_cluster_steps,
-                                      addon_steps,   verify_steps, upgrade_steps, snapshot_steps, restore_steps};
+    const StepKind *const tables[] = {machine_steps,       node_steps,    etcd_steps,       drain_steps,
+                                      whole_cluster_steps, addon_steps,   verify_steps,     upgrade_steps,
+                                      snapshot_steps,      restore_steps, maintenance_steps};
     StepKinds kinds = {0};
     for (size_t i = 0; i < COUNT(tables); i++)
         for (const StepKind *kind = tables[i]; kind->name; kind++)

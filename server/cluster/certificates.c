@@ -11,7 +11,8 @@ static void add(Arena *a, json_t *list, const char *name, int64_t expires, int d
                                   "renewal", renewal));
 }
 
-static void add_served(Arena *a, const Work *work, json_t *list, const char *name, const char *url, const char *renewal)
+static void add_served(Arena *a, const Work *work, json_t *list, const char *name, const char *url, int days_ahead,
+                       const char *renewal)
 {
     AUTO_ERROR unreachable = {0};
     HttpResponse response;
@@ -19,12 +20,13 @@ static void add_served(Arena *a, const Work *work, json_t *list, const char *nam
     if (http_send(a, http_pool_new(a, 1, &work->tools->stop),
                   &(HttpRequest){.url = url, .handshake_only = true, .timeout = 3 * SECOND}, &response, &unreachable) &&
         pki_inspect(a, response.certificate, &info))
-        add(a, list, name, info.expires, 14, renewal);
+        add(a, list, name, info.expires, days_ahead, renewal);
 }
 
-json_t *cluster_certificates(Arena *a, const Work *work, const Ledger *ledger, bool live)
+json_t *cluster_certificates(Arena *a, const Work *work, const Ledger *ledger, bool all)
 {
-    json_t *list = jpack(a, "[]"), *authorities = flavor_find(work->spec->flavor)->authorities(a, ledger->secrets),
+    const Flavor *flavor = flavor_find(work->spec->flavor);
+    json_t *list = jpack(a, "[]"), *authorities = flavor->authorities ? flavor->authorities(a, ledger->secrets) : NULL,
            *value;
     const char *name;
     CertificateInfo info;
@@ -36,13 +38,15 @@ json_t *cluster_certificates(Arena *a, const Work *work, const Ledger *ledger, b
     json_object_foreach(jget(ledger->state, "issued"), name, value)
         add(a, list, str_format(a, "%s that was last downloaded", name), jint(value, ""), 30, "Download a new one.");
     each(record, ledger->nodes)
-        if (live && record->controlplane && record->joined)
+        if ((all || flavor->renew) && record->controlplane && record->joined)
             add_served(a, work, list, str_format(a, "API server on %s", record->name),
-                       str_format(a, "https://%s:6443", address_format(a, record->address)),
-                       "The node renews it by itself.");
+                       str_format(a, "https://%s:6443", address_format(a, record->address)), flavor->renew ? 60 : 14,
+                       flavor->renew
+                           ? "`slipway cluster renew` renews it with the node's others, and so does an upgrade."
+                           : "The node renews it by itself.");
     each(endpoint, work->site->endpoints)
-        if (live)
-            add_served(a, work, list, str_format(a, "Proxmox at %s", endpoint->url), endpoint->url,
+        if (all)
+            add_served(a, work, list, str_format(a, "Proxmox at %s", endpoint->url), endpoint->url, 14,
                        endpoint->fingerprint
                            ? "Proxmox renews it. Confirm the new fingerprint in the site's settings then."
                            : "Proxmox renews it.");

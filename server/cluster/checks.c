@@ -5,10 +5,13 @@ static void check_fixed_keys(Planner *planner)
 {
     Arena *a = planner->arena;
     const Spec *previous = planner->inputs->previous;
-    Strings keys = str_split(a,
-                             "os.flavor kubernetes.cni network.subnet network.vlan network.vip "
-                             "network.podSubnet network.serviceSubnet",
-                             " ");
+    Strings keys =
+        str_split(a,
+                  str_format(a,
+                             "os.flavor kubernetes.cni network.subnet network.vlan network.vip network.podSubnet "
+                             "network.serviceSubnet %s",
+                             str_or(planner->flavor->fixed_keys, "")),
+                  " ");
     each(key, keys) {
         const json_t *from = jget(previous->json, *key), *to = jget(planner->spec->json, *key);
         if (from != to && !json_equal(from, to) && !problems_at(planner->problems, *key))
@@ -56,7 +59,8 @@ static void check_unseen(Planner *planner, const Fate *fate)
 {
     const Inputs *inputs = planner->inputs;
     const NodeSpec *before = inputs->previous ? spec_node(inputs->previous, fate->node->name) : NULL;
-    const json_t *settings = planner->flavor->settings(planner->arena, planner->spec, inputs->ledger, fate->node);
+    json_t *settings = planner->flavor->settings(planner->arena, planner->spec, inputs->ledger, fate->node);
+    json_object_set(settings, SETTING_BIRTH, json_object_get(fate->record->settings, SETTING_BIRTH));
     bool wanted = !before || !json_equal(before->json, fate->node->json) ||
                   !json_equal(settings, fate->record->settings) || !fate->record->joined ||
                   strings_have(inputs->chosen, fate->record->uuid) || inputs->operation != OPERATION_APPLY;
@@ -115,6 +119,9 @@ void check_changes(Planner *planner)
             problem_error(planner->problems, node_key_path(planner->arena, fate->node, "ignore"),
                           "Start it, or stop ignoring its power.",
                           "%s cannot take its new configuration while it is off.", fate->record->name);
+        if (fate->kind == FATE_KEEP && fate->facts->silence && is_running(fate->facts) && !fate->facts->unchecked)
+            problem_warning(planner->problems, str_format(planner->arena, "nodes.%s", fate->record->name),
+                            fate->facts->silence, "%s runs, but Slipway cannot reach it.", fate->record->name);
         if (fate->facts->unchecked && !needs_new_machine(fate))
             problem_error(planner->problems, str_format(planner->arena, "nodes.%s", fate->record->name),
                           "Bring the node back, or replace it.", "%s cannot take its new configuration: %s",
@@ -130,6 +137,11 @@ void check_changes(Planner *planner)
         check_dismantled(planner);
     else if (is_bootstrapped(inputs))
         check_quorum(planner);
+    /* Its keys and its nodes are the first flavor's, even before they make a cluster. */
+    if (!is_bootstrapped(inputs) && inputs->operation == OPERATION_APPLY && inputs->previous &&
+        !str_eq(inputs->previous->flavor, planner->spec->flavor))
+        problem_error(planner->problems, "os.flavor", "Recreate the cluster with the new definition.",
+                      "The cluster was begun as %s.", inputs->previous->flavor);
     if (is_bootstrapped(inputs) && inputs->previous)
         check_fixed_keys(planner);
 }

@@ -31,20 +31,20 @@ void describe_creation(Planner *planner, const Fate *fate)
     Arena *a = planner->arena;
     const NodeSpec *node = fate->node;
     const NodeRecord *next = &fate->next;
+    const char *noun = planner->spec->kubernetes ? str_format(a, "%s node", node_role(node->controlplane)) : "machine";
     const char *host = fate->kind == FATE_FINISH ? fate->facts->vm.host : fate->host;
     Change change = {.action = fate->kind == FATE_REPLACE ? ACTION_REPLACE : ACTION_CREATE, .target = node->name};
     if (fate->kind == FATE_REPLACE) {
-        change.summary = str_format(a, "Delete VM %d and make a new %s node. %s", fate->record->vmid,
-                                    node_role(node->controlplane), fate->why);
+        change.summary = str_format(a, "Delete VM %d and make a new %s. %s", fate->record->vmid, noun, fate->why);
         change.subject = fate->record->uuid;
         each(field, fate->identity)
             push(a, change.fields, *field);
         add_losses(planner, fate, &change.fields);
     } else {
-        change.summary = str_format(
-            a, fate->kind == FATE_FINISH ? "Finish the %s node %s, whose VM exists." : "Create the %s node %s.",
-            node_role(node->controlplane), node->hostname);
-        add(a, &change.fields, "role", jpack(a, "s", node_role(node->controlplane)));
+        change.summary =
+            str_format(a, fate->kind == FATE_FINISH ? "Finish the %s %s, whose VM exists." : "Create the %s %s.", noun,
+                       node->hostname);
+        add(a, &change.fields, "role", planner->spec->kubernetes ? jpack(a, "s", node_role(node->controlplane)) : NULL);
     }
     Fields fields = {0};
     add(a, &fields, "host", jpack(a, "s?", host));

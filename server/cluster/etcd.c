@@ -25,7 +25,8 @@ static void ask(void *context, size_t index)
     EtcdMembers members;
     if (record->controlplane && record->created &&
         flavor_find(poll->work->spec->flavor)
-            ->members(poll->arena, (Guest){poll->work, poll->ledger, record, NULL}, &members, &error))
+            ->members(poll->arena, (Guest){.work = poll->work, .ledger = poll->ledger, .record = record}, &members,
+                      &error))
         poll->answers[index] = members;
 }
 
@@ -76,7 +77,8 @@ static StepResult bootstrap_etcd(Step *step)
     bool founded = jbool(scope.ledger->state, "bootstrapped");
     /* An earlier job chose a node, and may have told it. If that founded etcd, telling a new one would found a second.
      */
-    if (!founded && founder && !step_recall(step, "chosen"))
+    bool unfinished = scope_flavor(&scope)->join && str_eq(founder, scope.record->uuid);
+    if (!founded && founder && !unfinished && !step_recall(step, "chosen"))
         founded = etcd_survey(a, scope.work, scope.ledger, scope.ledger->nodes).members.count > 0;
     if (!founded && (!scope_set_state(&scope, "founder", jpack(a, "s", scope.record->uuid)) ||
                      !step_remember(step, "chosen", json_true(), &scope.error)))

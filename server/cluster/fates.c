@@ -69,7 +69,8 @@ static const char *recorded(const NodeRecord *record, const char *setting)
 /* The system as it is seen, since a node can fall back or be upgraded by hand. */
 json_t *versions_of(Arena *a, const Inputs *inputs, const NodeRecord *record, const NodeFacts *facts)
 {
-    const char *seen = flavor_find(inputs->spec->flavor)->os_version(a, facts->kube);
+    const Flavor *flavor = flavor_find(inputs->spec->flavor);
+    const char *seen = flavor->upgrade ? flavor->os_version(a, facts->kube) : NULL;
     return jpack(a, "{ss* ss* ss*}", "os", version_minor(seen) >= 0 ? seen : recorded(record, SETTING_OS),
                  "controlPlane", recorded(record, SETTING_CONTROL_PLANE), "kubelet", recorded(record, SETTING_KUBELET));
 }
@@ -125,7 +126,25 @@ static void compare_setting(Arena *a, Fate *fate, const char *path, json_t *last
                              : "The node takes the new configuration while it runs."});
 }
 
-static void compare_settings(Arena *a, const Inputs *inputs, const json_t *base, Fate *fate)
+static void compare_birth(Arena *a, Fate *fate, json_t *wanted, Problems *problems)
+{
+    const char *path;
+    json_t *value;
+    json_object_foreach(wanted, path, value) {
+        json_t *last = json_object_get(json_object_get(fate->record->settings, SETTING_BIRTH), path);
+        if (!last || json_equal(last, value))
+            continue;
+        if (!fate->record->joined)
+            push(a, fate->identity,
+                 (Field){path, last, value, EFFECT_REPLACE, "It counts only at a node's first boot."});
+        else if (problems && !str_starts(path, "ssh."))
+            problem_warning(problems, strchr(path, '.') ? path : node_key_path(a, fate->node, path),
+                            "`slipway node replace` makes a node anew.",
+                            "%s has changed, which only new nodes take up.", path);
+    }
+}
+
+static void compare_settings(Arena *a, const Inputs *inputs, const json_t *base, Fate *fate, Problems *problems)
 {
     const NodeRecord *record = fate->record;
     const Spec *spec = record->joined ? inputs->spec : spec_at(a, inputs->spec, base);
@@ -137,7 +156,9 @@ static void compare_settings(Arena *a, const Inputs *inputs, const json_t *base,
                            : json_object_get(record->settings, path);
         const char *key = str_slice(a, path, strcspn(path, "."));
         bool ignored = record->joined && !str_eq(key, "network") && strings_have(fate->node->ignore, key);
-        if (last && !json_equal(last, value) && !ignored)
+        if (str_eq(path, SETTING_BIRTH))
+            compare_birth(a, fate, value, problems);
+        else if (last && !json_equal(last, value) && !ignored)
             compare_setting(a, fate, path, last, value);
     }
     const char *tried = json_string_value(json_object_get(jget(inputs->ledger->state, "unconfirmed"), record->uuid));
@@ -161,7 +182,7 @@ static void decide_existing(Arena *a, const Inputs *inputs, const json_t *base, 
     const NodeFacts *facts = fate->facts;
     bool member = is_member(record, facts), present = facts->vm.presence == FACT_PRESENT;
     compare_identity(a, inputs->spec, fate);
-    compare_settings(a, inputs, base, fate);
+    compare_settings(a, inputs, base, fate, problems);
     fate->why = inputs->operation == OPERATION_RECREATE ? "The whole cluster is made anew."
                 : strings_have(inputs->chosen, record->uuid) && inputs->operation == OPERATION_APPLY
                     ? "You asked for it."

@@ -38,8 +38,9 @@ static void allow_nodes(Planner *planner, json_t *rules)
     }
     if (spec->vip)
         push(a, others, address_format(a, spec->vip));
-    push(a, others, str_or(jstr(spec->json, "network.podSubnet"), ""));
-    allow_each(a, rules, "nodes, the VIP and pods", others, NULL);
+    if (spec->pod_subnet.last)
+        push(a, others, jstr(spec->json, "network.podSubnet"));
+    allow_each(a, rules, spec->kubernetes ? "nodes, the VIP and pods" : "nodes", others, NULL);
 }
 
 /* NULL when the definition has no firewall. */
@@ -54,7 +55,7 @@ static json_t *wanted_rules(Planner *planner, const NodeSpec *node)
     const char *own = address_format(a, planner->world->own_address);
     Strings admins = jstrings(a, jget(given, "apiFrom")), clients = jstrings(a, jget(given, "loadBalancersFrom"));
     push(a, admins, own);
-    const char *ports = str_format(a, "%s%d", node->controlplane ? "6443," : "", planner->flavor->api_port);
+    const char *ports = str_format(a, "%s%d", node->controlplane ? "6443," : "", planner->flavor->port(planner->spec));
     allow_each(a, rules, "the APIs", admins, jpack(a, "{ss ss}", "proto", "tcp", "dport", ports));
     allow_each(a, rules, "ping", admins, jpack(a, "{ss}", "proto", "icmp"));
     Range balanced = planner->spec->load_balancer_range;

@@ -115,6 +115,8 @@ void plan_verify(Planner *planner);
 void plan_rollback(Planner *planner);
 void plan_snapshot(Planner *planner);
 void plan_restore(Planner *planner);
+void plan_update(Planner *planner);
+void plan_renew(Planner *planner);
 void describe_creation(Planner *planner, const Fate *fate);
 void describe_removal(Planner *planner, const Fate *fate, const char *why);
 
@@ -138,6 +140,12 @@ void run_start(Run *run, const char *host);
 void run_rejoin(Run *run, const json_t *node_before);
 /* The same, and then schedulable. */
 void run_return(Run *run, const json_t *node_before);
+/* Waits until all of the cluster is healthy, before something that needs no drain. Its lane is as below. */
+StepId run_gate(Run *run, bool keeps_running);
+/* Where nodes do not join by themselves. */
+void run_join(Run *run);
+/* One step for others to wait for, after all that the run awaits. */
+StepId run_checkpoint(Run *run);
 /* Gate and drain. Returns the first step, which holds the cluster's disruption lane until run_end_disruption. */
 StepId run_begin_disruption(Run *run, const Fate *fate, bool leaving);
 void run_end_disruption(Run *run, StepId first);
@@ -241,4 +249,4 @@ ProbeLook probe_dns, probe_network, probe_load_balancer, probe_storage;
 /* ---- Steps ---- */
 
 extern const StepKind node_steps[], etcd_steps[], drain_steps[], whole_cluster_steps[], addon_steps[], verify_steps[],
-    upgrade_steps[], snapshot_steps[], restore_steps[];
+    upgrade_steps[], snapshot_steps[], restore_steps[], maintenance_steps[];

@@ -20,6 +20,8 @@ static void observe_kubernetes(Observer *observer)
     Arena *a = observer->arena;
     const Inputs *inputs = observer->inputs;
     AUTO_ERROR error = {0};
+    if (!inputs->spec->kubernetes)
+        return;
     if (!jget(inputs->ledger->state, "founder") && !jbool(inputs->ledger->state, "bootstrapped")) {
         observer->world->kube_trouble = "the cluster has not been started yet";
         return;
@@ -58,20 +60,28 @@ static bool may_be_running(const NodeRecord *record, const NodeFacts *facts)
     return record->settings && (facts->vm.presence == FACT_UNKNOWN || is_running(facts));
 }
 
+static bool probe(Observer *observer, const NodeRecord *record, NodeFacts *facts)
+{
+    AUTO_ERROR error = {0};
+    const char *remarks;
+    Guest guest = {.work = observer->work, .ledger = observer->inputs->ledger, .record = record};
+    if (observer->flavor->probe(observer->arena, guest, &remarks, &error))
+        return true;
+    facts->silence =
+        str_format(observer->arena, "%s%s%s", error.message, error.hint ? " " : "", str_or(error.hint, ""));
+    return false;
+}
+
 static void observe_guest(void *context, size_t index)
 {
     Observer *observer = context;
     const Ledger *ledger = observer->inputs->ledger;
     const NodeRecord *record = &ledger->nodes.items[index];
     NodeFacts *facts = &observer->world->nodes.items[index];
-    AUTO_ERROR error = {0};
-    const char *remarks;
     if (ledger_find(ledger, record->name) == record)
         facts->kube = jfind(observer->kube_nodes, "metadata.name", record->hostname);
     facts->answers =
-        may_be_running(record, facts) &&
-        (kube_node_is_ready(facts->kube) ||
-         observer->flavor->probe(observer->arena, (Guest){observer->work, ledger, record, NULL}, &remarks, &error));
+        may_be_running(record, facts) && (kube_node_is_ready(facts->kube) || probe(observer, record, facts));
 }
 
 static void observe_etcd(Observer *observer)
@@ -90,6 +100,10 @@ static void observe_etcd(Observer *observer)
         bool oldest = ledger_find(ledger, record->name) == record;
         world->nodes.items[i].in_etcd = oldest && etcd_member(view.members, record->hostname);
         world->nodes.items[i].etcd_healthy = oldest && strings_have(view.healthy, record->hostname);
+        /* Its member may be well, and only Slipway's way to it shut. */
+        if (record->controlplane && world->nodes.items[i].answers && view.members.count &&
+            !world->nodes.items[i].etcd_healthy)
+            probe(observer, record, &world->nodes.items[i]);
     }
 }
 
@@ -165,7 +179,7 @@ static void check_configuration(void *context, size_t index)
     NodeRecord record = needs_new_machine(fate) ? new_record(a, observer->inputs, fate) : fate->next;
     if (!record.address)
         record.address = observer->inputs->spec->node_range.first;
-    Guest guest = {observer->work, &observer->trial, &record, fate->node};
+    Guest guest = {observer->work, &observer->trial, &record, fate->node, NULL};
     const Secret *config = observer->flavor->render(a, guest, &error);
     if (!config) {
         observer->verdicts[index] = str_copy(a, error.message);
@@ -175,17 +189,6 @@ static void check_configuration(void *context, size_t index)
         if (facts == fate->facts && !needs_new_machine(fate) && is_running(facts) && fate->settings.count &&
             !observer->flavor->configure(a, guest, config, CONFIGURE_DRY_RUN, &facts->config_needs_restart, &error))
             facts->unchecked = str_copy(a, error.message);
-}
-
-static bool borrow_secrets(Observer *observer, Error *error)
-{
-    Tools *tools = observer->work->tools;
-    if (!observer->trial.secrets && !tools->trial_secrets)
-        tools->trial_secrets =
-            secret_new(tools->arena, secret_reveal(observer->flavor->make_secrets(observer->arena, tools, error)));
-    if (!observer->trial.secrets)
-        observer->trial.secrets = tools->trial_secrets;
-    return observer->trial.secrets;
 }
 
 static void observe_configurations(Observer *observer, Fates fates)
@@ -210,7 +213,9 @@ static void observe_configurations(Observer *observer, Fates fates)
     }
     observer->trial = *inputs->ledger;
     observer->trial.state = jpack(a, "{sO}", "flavor", observer->world->flavor_state);
-    if (observer->to_check.count && !borrow_secrets(observer, &error)) {
+    /* Those of a cluster that is made anew may be another flavor's. */
+    if (observer->to_check.count && (!observer->trial.secrets || inputs->operation == OPERATION_RECREATE) &&
+        !(observer->trial.secrets = flavor_trial_secrets(a, observer->flavor, observer->work->tools, &error))) {
         problem_error(findings, "os.flavor", error.hint, "%s", error.message);
         return;
     }
@@ -223,9 +228,8 @@ static void observe_configurations(Observer *observer, Fates fates)
                           jcount(node->json, "patches")              ? node_key_path(a, node, "patches")
                           : jcount(inputs->spec->json, "os.patches") ? "os.patches"
                                                                      : "os",
-                          "Correct the patch or the setting that it names.",
-                          "The configuration of a %s node is not valid: %s", node_role(node->controlplane),
-                          observer->verdicts[i]);
+                          "Correct what it names.", "The configuration of a %s node is not valid: %s",
+                          node_role(node->controlplane), observer->verdicts[i]);
     }
 }
 
@@ -267,8 +271,8 @@ static void observe_for_upgrade(Observer *observer, Fates fates)
             oldest = json_string_value(kubelet->from);
         each(facts, observer->world->nodes)
             if (facts == fate->facts && facts->etcd_healthy && observer->world->etcd.count > 1)
-                facts->leads_etcd =
-                    observer->flavor->leads(a, (Guest){observer->work, inputs->ledger, fate->record, NULL});
+                facts->leads_etcd = observer->flavor->leads(
+                    a, (Guest){.work = observer->work, .ledger = inputs->ledger, .record = fate->record});
     }
     if (skips)
         observer->flavor->releases(a, observer->work, &observer->world->os_releases, &error);
@@ -289,8 +293,9 @@ static void observe_for_changes(Observer *observer, const Problems *known)
         upgrades = upgrades || fate->versions.count;
         new_image = new_image || version_change(fate, SETTING_OS) || version_change(fate, SETTING_EXTENSIONS);
     }
-    bool renderable = spec->os_version && spec->kubernetes_version && spec->subnet.last && spec->gateway &&
-                      !problems_at(known, "os.version") && !problems_at(known, "kubernetes.version");
+    bool renderable = (spec->kubernetes_version || !spec->kubernetes) && spec->subnet.last && spec->gateway &&
+                      !problems_at(known, "os.version") && !problems_at(known, "ssh") &&
+                      !problems_at(known, "kubernetes.version");
     if (upgrades && renderable)
         observe_for_upgrade(observer, fates);
     if ((builds || new_image) && renderable)
@@ -303,6 +308,9 @@ static void observe_for_changes(Observer *observer, const Problems *known)
         world->own_address = spec->gateway ? net_own_address(spec->gateway) : 0;
         world->site_firewall_off = site_firewall_is_off(a, observer->work->proxmox);
     }
+    Image image = observer->flavor->image(a, observer->inputs->site, spec, world->flavor_state);
+    if (builds && image.template && !world->site.trouble)
+        world->template = template_observe(a, observer->work->proxmox, &world->site, image, &world->findings);
     if (builds && !world->site.trouble)
         observe_vmids(observer, fates);
     if (builds && spec->check_addresses)
@@ -330,7 +338,7 @@ World *cluster_observe(Arena *a, const Work *work, const Inputs *inputs, const P
     parallel_for(ledger->nodes.count, THREADS, observe_guest, &observer);
     observe_etcd(&observer);
     AUTO_ERROR error = {0};
-    if (inputs->operation == OPERATION_RESTORE && !snapshot_check(a, work, ledger, inputs->snapshot, &error))
+    if (inputs->snapshot && !snapshot_check(a, work, ledger, inputs->snapshot, &error))
         problem_error(&world->findings, "snapshots", "Choose another one. Nothing was touched.", "%s", error.message);
     if (inputs->operation <= OPERATION_RECREATE || inputs->operation == OPERATION_RESTORE)
         observe_for_changes(&observer, known);

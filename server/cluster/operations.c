@@ -85,7 +85,7 @@ void plan_start(Planner *planner)
         run_await(&api, run.last);
         run_return(&run, fate->facts->kube);
     }
-    if (api.after.count)
+    if (api.after.count && planner->spec->kubernetes)
         run_step(&api, "cluster.api", "Wait for the Kubernetes API", NULL, planner->spec->ready_timeout);
     each(fate, planner->fates) {
         if (!is_to_start(planner, fate, false))
@@ -111,7 +111,8 @@ void plan_restart(Planner *planner)
         }
         push(planner->arena, planner->plan->changes,
              (Change){ACTION_RESTART, fate->record->name,
-                      .summary = "Drain it, restart it, and wait until it is healthy."});
+                      .summary = planner->spec->kubernetes ? "Drain it, restart it, and wait until it is healthy."
+                                                           : "Restart it."});
         Run run = run_for(planner, fate->record, tail);
         run_restart(&run, fate, false, NULL);
         tail = run.last;
@@ -172,5 +173,12 @@ void plan_verify(Planner *planner)
         if (!fate->record)
             problem_error(planner->problems, "nodes", "Apply the definition first.", "%s has not been made.",
                           fate->node->name);
-    run_checks(planner, (StepIds){0});
+    if (planner->spec->kubernetes)
+        run_checks(planner, (StepIds){0});
+    each(fate, planner->fates) {
+        Run run = run_for(planner, fate->record, 0);
+        if (!planner->spec->kubernetes && fate->record)
+            run_step(&run, "verify.machine", str_format(planner->arena, "%s lets Slipway log in", fate->record->name),
+                     NULL, 0);
+    }
 }

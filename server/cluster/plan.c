@@ -98,13 +98,32 @@ static bool writes_to_proxmox(const Plan *plan)
     return false;
 }
 
+/* Why the flavor has no such operation, or NULL. */
+static const char *objection_to(const Planner *planner)
+{
+    switch (planner->inputs->operation) {
+    case OPERATION_SNAPSHOT:
+    case OPERATION_RESTORE:
+        return planner->flavor->snapshot ? NULL : "Plain machines have no etcd. Back them up with Proxmox.";
+    case OPERATION_ROLLBACK:
+        return planner->flavor->roll_back ? NULL : "These nodes keep no earlier system.";
+    case OPERATION_UPDATE:
+        return planner->flavor->update ? NULL : "These nodes have no packages. Change os.version instead.";
+    case OPERATION_RENEW:
+        return planner->flavor->renew ? NULL : "These nodes have no certificates that Slipway must renew.";
+    default:
+        return NULL;
+    }
+}
+
 void cluster_plan(Plan *plan, const Inputs *inputs, const World *world)
 {
     static void (*const planners[])(Planner *) = {
         [OPERATION_APPLY] = plan_apply,       [OPERATION_ADOPT] = plan_apply,     [OPERATION_RECREATE] = plan_apply,
         [OPERATION_DESTROY] = plan_destroy,   [OPERATION_STOP] = plan_stop,       [OPERATION_START] = plan_start,
         [OPERATION_RESTART] = plan_restart,   [OPERATION_VERIFY] = plan_verify,   [OPERATION_ROLLBACK] = plan_rollback,
-        [OPERATION_SNAPSHOT] = plan_snapshot, [OPERATION_RESTORE] = plan_restore,
+        [OPERATION_SNAPSHOT] = plan_snapshot, [OPERATION_RESTORE] = plan_restore, [OPERATION_UPDATE] = plan_update,
+        [OPERATION_RENEW] = plan_renew,
     };
     Arena *a = plan->arena;
     plan->ledger = ledger_new(a, inputs->ledger->cluster, inputs->ledger->site);
@@ -123,7 +142,11 @@ void cluster_plan(Plan *plan, const Inputs *inputs, const World *world)
         .flavor = flavor_find(inputs->spec->flavor),
         .shared_steps = jpack(a, "{}"),
         .fates = decide_fates(a, inputs, world, inputs->operation <= OPERATION_ADOPT ? &plan->problems : NULL)};
-    planners[inputs->operation](&planner);
+    if (objection_to(&planner))
+        problem_error(&plan->problems, "os.flavor", objection_to(&planner), "The flavor %s has no such operation.",
+                      inputs->spec->flavor);
+    else
+        planners[inputs->operation](&planner);
     if (!only_looks(inputs))
         site_preflight(&plan->problems, inputs->site, &world->site, writes_to_proxmox(plan));
     if (problems_block(&plan->problems))

@@ -32,7 +32,8 @@ static const char *obstacle(Arena *a, const Work *work, const char *os, int mino
 {
     const Flavor *flavor = flavor_find(work->spec->flavor);
     if (!flavor->supports(os, minor))
-        return str_format(a, "%s %s does not support Kubernetes 1.%d.", flavor->title, os, minor);
+        return os ? str_format(a, "%s %s does not support Kubernetes 1.%d.", flavor->title, os, minor)
+                  : str_format(a, "Slipway does not support %s 1.%d.", flavor->title, minor);
     Addons addons = addons_wanted(a, work->site, work->spec);
     each(addon, addons)
         if (!addon->handed_over && !addon_supports(addon->name, addon->release.version, minor))
@@ -46,7 +47,10 @@ json_t *cluster_versions(Arena *a, const Work *work)
     const Flavor *flavor = flavor_find(spec->flavor);
     AUTO_ERROR offline = {0};
     Strings releases = {0};
-    flavor->releases(a, work, &releases, &offline);
+    if (!spec->kubernetes)
+        return jpack(a, "{sn sn sn}", "os", "kubernetes", "limit");
+    if (flavor->releases)
+        flavor->releases(a, work, &releases, &offline);
     const char *newest_os = releases.count ? releases.items[releases.count - 1] : NULL,
                *newest = kubernetes_release(a, work, 0);
     const char *os = spec->os_version, *limit = NULL;
@@ -64,8 +68,10 @@ json_t *cluster_versions(Arena *a, const Work *work)
                                    : newest                       ? kubernetes_release(a, work, minor)
                                                                   : NULL,
                                    spec->kubernetes_version);
-    return jpack(a, "{s{ss ss ss? ss} s{ss ss ss? ss} ss?}", "os", "name", flavor->title, "current", spec->os_version,
-                 "newest", newest_os, "furthest", os, "kubernetes", "name", "Kubernetes", "current",
+    json_t *system = os ? jpack(a, "{ss ss ss? ss}", "name", flavor->title, "current", spec->os_version, "newest",
+                                newest_os, "furthest", os)
+                        : NULL;
+    return jpack(a, "{sO? s{ss ss ss? ss} ss?}", "os", system, "kubernetes", "name", "Kubernetes", "current",
                  spec->kubernetes_version, "newest", newest, "furthest", kubernetes, "limit", limit);
 }
 

@@ -116,6 +116,8 @@ void plan_restore(Planner *planner)
             continue;
         }
         run_await(run, settled);
+        if (fate->node && is_restored(fate))
+            run_join(run);
         if (fate->node)
             run_step(run, "node.label", "Wait for it to register, and label it", NULL, planner->spec->ready_timeout);
         run_return(run, NULL);

@@ -94,7 +94,8 @@ Stages route_find(Arena *a, Journey journey, Problems *problems)
     while (advance_os(a, &journey, &stages) || advance_kubernetes(a, &journey, &stages, &blocker))
         continue;
     const char *title = journey.flavor->title, *os = journey.os.from, *kubernetes = journey.kubernetes.from;
-    const char *nearest = str_format(a, "The nearest possible is %s %s with Kubernetes %s.", title, os, kubernetes);
+    const char *nearest = str_format(a, "The nearest possible is %sKubernetes %s.",
+                                     os ? str_format(a, "%s %s with ", title, os) : "", kubernetes);
     if (!has_arrived(&journey.os) && !next_stop(&journey.os, journey.os_releases))
         problem_error(problems, "os.version",
                       str_format(a, "%s Apply a 1.%d release first.", nearest, version_minor(os) + 1),

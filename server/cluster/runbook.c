@@ -57,14 +57,46 @@ void run_start(Run *run, const char *host)
     plan_hold_lane(planner->plan, run_step(run, "machine.start", "Start the VM", NULL, 0),
                    (Lane){lane, STARTS_PER_HOST, 0});
     /* A worker gets its certificate from the control plane, through an address that exists only once etcd does. */
-    if (!run->record->controlplane)
+    if (!run->record->controlplane && !planner->flavor->join)
         run_await(run, planner->founding);
     run_step(run, "node.boot", "Wait for the node to answer", NULL, planner->spec->boot_timeout);
+}
+
+void run_join(Run *run)
+{
+    Planner *planner = run->planner;
+    if (!planner->flavor->join)
+        return;
+    StepId step = run_step(run, "node.join", "Join the cluster", NULL, planner->spec->ready_timeout);
+    if (run->record->controlplane)
+        plan_hold_lane(planner->plan, step, (Lane){str_format(planner->arena, "etcd/%s", planner->spec->name), 1, 0});
+}
+
+StepId run_checkpoint(Run *run)
+{
+    const Spec *spec = run->planner->spec;
+    return spec->kubernetes ? run_step(run, "cluster.api", "Check the Kubernetes API", NULL, spec->ready_timeout)
+                            : run_step(run, "job.turn", "Wait for the steps before", NULL, 0);
+}
+
+static StepId add_gate(Run *run, json_t *args)
+{
+    const Spec *spec = run->planner->spec;
+    return spec->kubernetes ? run_step(run, "node.gate", "Check that the cluster can spare it", args,
+                                       spec->ready_timeout + spec->drain_timeout)
+                            : run_step(run, "job.turn", "Wait for its turn", NULL, 0);
+}
+
+StepId run_gate(Run *run, bool keeps_running)
+{
+    return add_gate(run, jpack(run->planner->arena, "{sb sb}", "keepsRunning", keeps_running, "wholeEtcd", true));
 }
 
 void run_rejoin(Run *run, const json_t *node_before)
 {
     Planner *planner = run->planner;
+    if (!planner->spec->kubernetes)
+        return;
     if (run->record->controlplane)
         run_step(run, "etcd.await", "Wait for its etcd member", NULL, planner->spec->ready_timeout);
     /* Kubernetes calls a node Ready for a while after it stopped, so only a new boot ID proves that it is back. */
@@ -76,7 +108,8 @@ void run_rejoin(Run *run, const json_t *node_before)
 void run_return(Run *run, const json_t *node_before)
 {
     run_rejoin(run, node_before);
-    run_step(run, "node.uncordon", "Let pods back", NULL, 0);
+    if (run->planner->spec->kubernetes)
+        run_step(run, "node.uncordon", "Let pods back", NULL, 0);
 }
 
 StepId run_begin_disruption(Run *run, const Fate *fate, bool leaving)
@@ -91,10 +124,8 @@ StepId run_begin_disruption(Run *run, const Fate *fate, bool leaving)
             (other->kind == FATE_REMOVE || strings_have(planner->batch, other->record->hostname) ||
              (!planner->batch.count && (!is_running(other->facts) || !kube_node_is_ready(other->facts->kube)))))
             json_array_append(excused, jpack(a, "s", other->record->hostname));
-    StepId first = run_step(run, "node.gate", "Check that the cluster can spare it",
-                            jpack(a, "{sO sb}", "excused", excused, "leaving", leaving),
-                            planner->spec->ready_timeout + planner->spec->drain_timeout);
-    if (is_running(fate->facts) || !leaving)
+    StepId first = add_gate(run, jpack(a, "{sO sb}", "excused", excused, "leaving", leaving));
+    if (planner->spec->kubernetes && (is_running(fate->facts) || !leaving))
         run_step(run, "node.drain", "Drain the node", NULL, planner->spec->drain_timeout);
     return first;
 }
@@ -143,7 +174,7 @@ void run_leave(Run *run, const Fate *fate)
         jset(plan_step(planner->plan, run->last)->args, "forGood", json_true());
     }
     run_delete(run, fate);
-    if (careful)
+    if (careful && planner->spec->kubernetes)
         run_step(run, "node.unregister", "Delete the Kubernetes Node", NULL, 0);
     run_step(run, "node.release", "Release its address and VMID", NULL, 0);
     if (first)

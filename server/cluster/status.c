@@ -1,7 +1,12 @@
 /* A cluster's health, from the same World that plans are made from. */
 #include "internal.h"
 
-static const char *node_state(const World *world, const NodeRecord *record, const NodeFacts *facts)
+static bool is_well(const Spec *spec, const NodeRecord *record, const NodeFacts *facts)
+{
+    return spec->kubernetes ? kube_node_is_ready(facts->kube) : facts->answers && record->joined;
+}
+
+static const char *node_state(const Spec *spec, const World *world, const NodeRecord *record, const NodeFacts *facts)
 {
     if (facts->vm.presence == FACT_UNKNOWN)
         return "unknown";
@@ -9,7 +14,7 @@ static const char *node_state(const World *world, const NodeRecord *record, cons
         return record->created ? "missing" : "pending";
     if (!facts->vm.running)
         return record->joined ? "stopped" : "pending";
-    if (kube_node_is_ready(facts->kube))
+    if (is_well(spec, record, facts))
         return "ready";
     return !record->joined ? "starting" : world->kube_trouble ? "unknown" : "not-ready";
 }
@@ -18,15 +23,19 @@ static json_t *node_status(Arena *a, const Inputs *inputs, const World *world, c
 {
     const NodeFacts *facts = facts_of(world, record);
     const char *kubelet = jstr(facts->kube, "status.nodeInfo.kubeletVersion");
+    const Flavor *flavor = flavor_find(inputs->spec->flavor);
+    const char *system = flavor->os_version
+                             ? flavor->os_version(a, facts->kube)
+                             : json_string_value(json_object_get(jget(record->settings, SETTING_BIRTH), "os.image"));
     bool known = facts->vm.presence == FACT_PRESENT && !facts->vm.creating;
-    json_t *status = jpack(a, "{ss ss ss ss si ss? ss ss ss ss? ss? ss sb ss?}", "name", record->name, "hostname",
-                           record->hostname, "pool", record->pool, "role", node_role(record->controlplane), "vmid",
-                           facts->vm.vmid ? facts->vm.vmid : record->vmid, "host", facts->vm.host, "address",
-                           address_format(a, record->address), "mac", record->macs.items[0], "state",
-                           node_state(world, record, facts), "osVersion",
-                           flavor_find(inputs->spec->flavor)->os_version(a, facts->kube), "kubernetesVersion",
-                           kubelet ? kubelet + (*kubelet == 'v') : NULL, "uuid", record->uuid, "cordoned",
-                           jbool(facts->kube, "spec.unschedulable"), "reason", facts->vm.reason);
+    json_t *status =
+        jpack(a, "{ss ss ss ss si ss? ss ss ss ss? ss? ss sb ss?}", "name", record->name, "hostname", record->hostname,
+              "pool", record->pool, "role", inputs->spec->kubernetes ? node_role(record->controlplane) : "machine",
+              "vmid", facts->vm.vmid ? facts->vm.vmid : record->vmid, "host", facts->vm.host, "address",
+              address_format(a, record->address), "mac", record->macs.items[0], "state",
+              node_state(inputs->spec, world, record, facts), "osVersion", system, "kubernetesVersion",
+              kubelet ? kubelet + (*kubelet == 'v') : NULL, "uuid", record->uuid, "cordoned",
+              jbool(facts->kube, "spec.unschedulable"), "reason", str_or(facts->vm.reason, facts->silence));
     const char *upgraded_to = jstr(json_object_get(jget(inputs->ledger->state, "previous"), record->uuid), "next");
     jset(status, "canRollBack", json_boolean(upgraded_to && str_eq(upgraded_to, jstr(status, "osVersion"))));
     jset(status, "cores", known ? jpack(a, "i", machine_cores(facts->vm.current)) : json_null());
@@ -55,6 +64,12 @@ static json_t *addon_statuses(Arena *a, const Inputs *inputs, const World *world
     return statuses;
 }
 
+static json_t *abilities_of(Arena *a, const Flavor *flavor)
+{
+    return jpack(a, "[s* s* s* s*]", flavor->kubernetes_authority ? "kubernetes" : NULL, flavor->login ? "ssh" : NULL,
+                 flavor->update ? "update" : NULL, flavor->renew ? "renew" : NULL);
+}
+
 json_t *cluster_status(Arena *a, const Inputs *inputs, const World *world)
 {
     const Ledger *ledger = inputs->ledger;
@@ -68,7 +83,7 @@ json_t *cluster_status(Arena *a, const Inputs *inputs, const World *world)
         json_t *status = node_status(a, inputs, world, record);
         json_array_append(nodes, status);
         complete = complete && record->joined;
-        if (!facts->answers || !kube_node_is_ready(facts->kube))
+        if (!facts->answers || !is_well(inputs->spec, record, facts))
             push(a, unwell, str_format(a, "%s is %s", record->name, jstr(status, "state")));
         else if (record->controlplane && !facts->etcd_healthy)
             push(a, unwell, str_format(a, "etcd on %s is not healthy", record->name));
@@ -76,6 +91,9 @@ json_t *cluster_status(Arena *a, const Inputs *inputs, const World *world)
     const char *health = "healthy", *summary = json_array_size(nodes) == 1
                                                    ? "Its node is Ready."
                                                    : str_format(a, "All %zu nodes are Ready.", json_array_size(nodes));
+    if (!inputs->spec->kubernetes)
+        summary = json_array_size(nodes) == 1 ? "Its machine answers."
+                                              : str_format(a, "All %zu machines answer.", json_array_size(nodes));
     if (is_powered_off(inputs, world) && !world->site.trouble) {
         health = "stopped";
         summary = "The cluster is shut down.";
@@ -95,8 +113,11 @@ json_t *cluster_status(Arena *a, const Inputs *inputs, const World *world)
                             jget(inputs->spec->json, "network.loadBalancerRange"));
     json_t *secret_outputs = jpack(a, "[]"), *addons = addon_statuses(a, inputs, world, secret_outputs);
     jmerge(outputs, world->addons.outputs);
-    return jpack(a, "{ss ss ss ss ss ss sO sO sO sO}", "health", health, "summary", summary, "flavor",
-                 inputs->spec->flavor, "clientConfig", flavor_find(inputs->spec->flavor)->client_config_name,
-                 "osVersion", inputs->spec->os_version, "kubernetesVersion", inputs->spec->kubernetes_version, "nodes",
-                 nodes, "outputs", outputs, "secretOutputs", secret_outputs, "addons", addons);
+    const Flavor *flavor = flavor_find(inputs->spec->flavor);
+    return jpack(a, "{ss ss ss ss? sO ss? ss? sO sO sO sO}", "health", health, "summary", summary, "flavor",
+                 flavor->name, "clientConfig", flavor->client_config ? flavor->client_config_name : NULL, "abilities",
+                 abilities_of(a, flavor), "osVersion",
+                 str_or(inputs->spec->os_version, jstr(inputs->spec->json, "os.image")), "kubernetesVersion",
+                 inputs->spec->kubernetes_version, "nodes", nodes, "outputs", outputs, "secretOutputs", secret_outputs,
+                 "addons", addons);
 }

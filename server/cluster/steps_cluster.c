@@ -59,7 +59,15 @@ static StepResult forget_cluster(Step *step)
     return step_outcome(step, cluster_delete(work->store, work->spec->name, &error), &error);
 }
 
+/* Its place in the graph, and its lane, are all that it is for. */
+static StepResult take_turn(Step *step)
+{
+    (void)step;
+    return STEP_DONE;
+}
+
 const StepKind whole_cluster_steps[] = {
+    {"job.turn", take_turn, 5 * MINUTE, 0, NULL},
     {"cluster.secrets", make_secrets, 5 * MINUTE, 2 * SECOND, NULL},
     {"cluster.api", await_api, 15 * MINUTE, MINUTE, NULL},
     {"cluster.reset", reset_cluster, 5 * MINUTE, 0, NULL},

@@ -4,7 +4,7 @@
 bool record_settings(Scope *scope, bool with_system)
 {
     json_t *settings = scope_flavor(scope)->settings(scope->arena, scope->work->spec, scope->ledger, scope->node);
-    static const char *const system[] = {SETTING_OS, SETTING_EXTENSIONS};
+    static const char *const system[] = {SETTING_OS, SETTING_EXTENSIONS, SETTING_BIRTH};
     for (size_t i = 0; !with_system && i < COUNT(system); i++)
         json_object_set(settings, system[i], json_object_get(scope->record->settings, system[i]));
     return scope_set_record(scope, "settings", settings) &&
@@ -37,15 +37,14 @@ static StepResult await_boot(Step *step)
     if (scope_flavor(&scope)->probe(a, scope_guest(&scope), &remarks, &scope.error))
         return STEP_DONE;
     const Nic *nic = scope.node ? &scope.node->nics.items[0] : NULL;
-    step_hint(step,
-              "Open the console of VM %d in Proxmox. If it keeps restarting, check its CPU type. If it shows "
-              "maintenance mode or another "
-              "address, it did not get its seed. If it shows %s, check that %s%s carries the subnet %s, and that "
-              "Slipway's own network reaches it. "
-              "Then retry the job.",
-              scope.record->vmid, address_format(a, scope.record->address), nic ? nic->bridge : "its bridge",
-              nic && nic->vlan ? str_format(a, " with VLAN %d", nic->vlan) : "",
-              jstr(scope.work->spec->json, "network.subnet"));
+    step_hint(
+        step,
+        "Open the console of VM %d in Proxmox. %s If it shows %s, check that %s%s carries the subnet %s, and that "
+        "Slipway's own network reaches it. "
+        "Then retry the job.",
+        scope.record->vmid, scope_flavor(&scope)->boot_advice, address_format(a, scope.record->address),
+        nic ? nic->bridge : "its bridge", nic && nic->vlan ? str_format(a, " with VLAN %d", nic->vlan) : "",
+        jstr(scope.work->spec->json, "network.subnet"));
     return step_wait(step, "%s to answer (tried %s)", scope.record->hostname, scope.error.message);
 }
 
@@ -92,6 +91,15 @@ json_t *await_registration(Scope *scope, Kube **kube)
     return node;
 }
 
+static StepResult join_cluster(Step *step)
+{
+    AUTO_SCOPE scope;
+    Kube *kube = scope_open_kube(&scope, step, NEEDS_RECORD);
+    return kube
+               ? scope_outcome(&scope, scope_flavor(&scope)->join(scope.arena, scope_guest(&scope), kube, &scope.error))
+               : scope.result;
+}
+
 static StepResult label_node(Step *step)
 {
     AUTO_SCOPE scope;
@@ -136,6 +144,8 @@ static StepResult record_node(Step *step)
     AUTO_TRANSACTION transaction = transaction_begin(scope.work->store);
     return scope_outcome(
         &scope, scope_set_record(&scope, "joined", json_true()) &&
+                    /* Plain machines have no etcd to found, so their first is what fixes the network. */
+                    (scope.work->spec->kubernetes || scope_set_state(&scope, "bootstrapped", json_true())) &&
                     scope_set_record(&scope, "owned", machine_owned_after(a, scope.node, scope.record)) &&
                     (!scope.record->joined || scope_set_record(&scope, "hostKey", jpack(a, "s?", scope.node->host))) &&
                     scope_set_record(&scope, "macs", jarray_of(a, macs)) &&
@@ -204,6 +214,7 @@ const StepKind node_steps[] = {
     {"node.seed", seed_node, 15 * MINUTE, 3 * SECOND, NULL},
     {"node.boot", await_boot, 10 * MINUTE, 40 * SECOND, NULL},
     {"node.configure", configure_node, 5 * MINUTE, 2 * SECOND, NULL},
+    {"node.join", join_cluster, 15 * MINUTE, 40 * SECOND, NULL},
     {"node.label", label_node, 15 * MINUTE, 20 * SECOND, NULL},
     {"node.ready", await_ready, 15 * MINUTE, 40 * SECOND, NULL},
     {"node.record", record_node, 5 * MINUTE, 0, NULL},

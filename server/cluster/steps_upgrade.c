@@ -163,7 +163,7 @@ static StepResult upgrade_kubernetes(Step *step)
     if (str_eq(seen, str_format(a, "v%s", target)))
         return scope_outcome(&scope, record_settings(&scope, false));
     step_hint(step,
-              "Look at the log of the %s on that node, and check that no patch pins its image. The other nodes are "
+              "Look at the log of the %s on that node, and check that nothing pins its version. The other nodes are "
               "untouched.",
               part);
     return step_wait(step, "the %s of %s to run %s (%s)", part, scope.record->hostname, target,

@@ -112,8 +112,7 @@ Upgrade describe_upgrade(Planner *planner)
     Arena *a = planner->arena;
     const Spec *spec = planner->spec;
     Upgrade upgrade = {0};
-    if (!is_bootstrapped(planner->inputs) || !spec->os_version || !spec->kubernetes_version ||
-        problems_at(planner->problems, "os.version"))
+    if (!is_bootstrapped(planner->inputs) || !spec->kubernetes_version || problems_at(planner->problems, "os.version"))
         return upgrade;
     note_versions(planner);
     Journey journey = journey_of(planner);
@@ -203,14 +202,16 @@ static void change_kubernetes(Run *run, const Fate *fate, const char *key, const
         problem_warning(planner->problems, "kubernetes.version", "Three control-plane nodes would avoid that.",
                         "%s is the only control-plane node: the Kubernetes API is down while it restarts.",
                         fate->next.name);
-    StepId gate = kubelet ? run_begin_disruption(run, fate, false)
-                          : run_step(run, "node.gate", "Check that the cluster can spare it", NULL,
-                                     planner->spec->ready_timeout + planner->spec->drain_timeout);
-    jmerge(plan_step(planner->plan, gate)->args, jpack(a, "{sb sb}", "keepsRunning", true, "wholeEtcd", true));
+    StepId gate = kubelet ? run_begin_disruption(run, fate, false) : run_gate(run, true);
+    /* Where etcd is one of Kubernetes's own pods, it restarts with the control plane. */
+    bool etcd_stays = kubelet || !planner->flavor->join;
+    if (!etcd_stays && planner->spec->controlplanes == 2)
+        check_restart(planner, fate);
+    jmerge(plan_step(planner->plan, gate)->args, jpack(a, "{sb sb}", "keepsRunning", etcd_stays, "wholeEtcd", true));
     jset_str(planned(planner, fate), key, version);
     run_step(run, "node.kubernetes",
              str_format(a, "Upgrade its %s to %s", kubelet ? "kubelet" : "control plane", version),
-             jpack(a, "{sb}", "kubelet", kubelet), planner->spec->ready_timeout);
+             jpack(a, "{sb}", "kubelet", kubelet), planner->spec->upgrade_timeout);
     if (kubelet)
         run_return(run, NULL);
     run_end_disruption(run, gate);
@@ -290,7 +291,7 @@ StepId roll_upgrade(Planner *planner, const Upgrade *upgrade, const Upkeep *upke
     then(&roll, after);
     each(stage, upgrade->stages) {
         if (stage->kind == STAGE_ADDON) {
-            after = then(&roll, upgrade_addon(planner, stage, after));
+            then(&roll, upgrade_addon(planner, stage, after));
         } else if (stage->kind == STAGE_OS) {
             roll_nodes(&roll, "os", stage->to);
         } else {
@@ -298,8 +299,9 @@ StepId roll_upgrade(Planner *planner, const Upgrade *upgrade, const Upkeep *upke
             roll_nodes(&roll, "controlPlane", stage->to);
             Run run = run_for(planner, NULL, 0);
             run_await_all(&run, roll.after);
-            then(&roll, run_step(&run, "upgrade.manifests", "Update the system's own Kubernetes objects", NULL,
-                                 planner->spec->ready_timeout));
+            if (planner->flavor->manifests)
+                then(&roll, run_step(&run, "upgrade.manifests", "Update the system's own Kubernetes objects", NULL,
+                                     planner->spec->ready_timeout));
             roll_nodes(&roll, "kubelet", stage->to);
         }
         roll.upkeeps = NULL;

@@ -75,7 +75,9 @@ void run_restart(Run *run, const Fate *fate, bool with_changes, const char *os_v
     check_restart(planner, fate);
     StepId first = run_begin_disruption(run, fate, false);
     jset(plan_step(planner->plan, first)->args, "wholeEtcd", json_boolean(os_version));
-    if (with_changes && fate->settings.count)
+    /* A system that takes its configuration only while it runs may need the new devices for it. */
+    bool afterwards = planner->flavor->configures_after_boot;
+    if (with_changes && fate->settings.count && !afterwards)
         run_step(run, "node.configure", "Stage the new configuration", jpack(a, "{sb}", "staged", true), 0);
     /* An upgrade restarts the system but not the VM, so it takes up none of Proxmox's changes. */
     bool cold = fate->facts->config_needs_restart;
@@ -91,6 +93,8 @@ void run_restart(Run *run, const Fate *fate, bool with_changes, const char *os_v
         if (os_version)
             run_rejoin(run, fate->facts->kube);
     }
+    if (with_changes && fate->settings.count && afterwards)
+        run_step(run, "node.configure", "Apply the new configuration", NULL, planner->spec->upgrade_timeout);
     if (os_version) {
         jset_str(json_object_get(planner->versions, run->record->uuid), "os", os_version);
         run_step(run, "node.upgrade", str_format(a, "Upgrade it to %s %s", planner->flavor->title, os_version), NULL,
@@ -116,10 +120,12 @@ StepId upkeep_change(Planner *planner, const Fate *fate, const Upkeep *upkeep, S
         run_configure(&run, fate, EFFECT_LIVE);
     }
     if (fate->settings.count && !restarts) {
-        run_step(&run, "node.configure", "Apply the new configuration", NULL, 0);
-        run_step(&run, "node.ready", "Check that it is still Ready", NULL, planner->spec->ready_timeout);
+        run_step(&run, "node.configure", "Apply the new configuration", NULL,
+                 planner->flavor->configures_after_boot ? planner->spec->upgrade_timeout : 0);
+        if (planner->spec->kubernetes)
+            run_step(&run, "node.ready", "Check that it is still Ready", NULL, planner->spec->ready_timeout);
     }
-    if (upkeep->relabels || (upkeep->starts && !fate->facts->kube))
+    if (upkeep->relabels || (upkeep->starts && !fate->facts->kube && planner->spec->kubernetes))
         run_step(&run, "node.label", "Set its labels and taints", NULL, planner->spec->ready_timeout);
     if (upkeep->uncordons && !restarts && !upkeep->starts)
         run_step(&run, "node.uncordon", "Let pods back", NULL, 0);

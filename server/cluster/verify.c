@@ -250,6 +250,18 @@ static StepResult check_storage(Step *step)
     return run_probe(step, probe_storage, "Look at the storage add-on's pods, and at `kubectl get events -A`.");
 }
 
+static StepResult check_machine(Step *step)
+{
+    AUTO_SCOPE scope;
+    if (!scope_open(&scope, step, NEEDS_RECORD))
+        return scope.result;
+    const char *remarks;
+    if (scope_flavor(&scope)->probe(scope.arena, scope_guest(&scope), &remarks, &scope.error))
+        return step_conclude(step, true, "It does, and shows its own host key.");
+    step_hint(step, "%s", str_or(scope.error.hint, "Look at its VM's console."));
+    return step_fail(step, "%s", scope.error.message);
+}
+
 static StepResult record_verified(Step *step)
 {
     AUTO_SCOPE scope;
@@ -266,6 +278,7 @@ const StepKind verify_steps[] = {
     {"verify.network", check_network, 15 * MINUTE, 30 * SECOND, abandon_probe},
     {"verify.loadBalancer", check_load_balancer, 15 * MINUTE, 30 * SECOND, abandon_probe},
     {"verify.storage", check_storage, 15 * MINUTE, MINUTE, abandon_probe},
+    {"verify.machine", check_machine, 5 * MINUTE, SECOND, NULL},
     {"cluster.verified", record_verified, 5 * MINUTE, 0, NULL},
     {0},
 };

@@ -1,6 +1,6 @@
-#include "talos/talos.h"
+#include "internal.h"
 
-static const Flavor *const flavors[] = {&talos_flavor, NULL};
+static const Flavor *const flavors[] = {&talos_flavor, &kubeadm_flavor, &linux_flavor, NULL};
 
 const Flavor *flavor_find(const char *name)
 {
@@ -21,7 +21,7 @@ const Flavor *flavor_for_client_config(const char *client_config_name)
 bool flavors_kubernetes_authority(Arena *a, const Secret *secrets, Identity *authority, Error *error)
 {
     for (const Flavor *const *flavor = flavors; *flavor; flavor++)
-        if ((*flavor)->kubernetes_authority(a, secrets, authority, error))
+        if ((*flavor)->kubernetes_authority && (*flavor)->kubernetes_authority(a, secrets, authority, error))
             return true;
     return false;
 }
@@ -35,8 +35,26 @@ void flavors_add_keys(Arena *a, Keys *keys)
          (Key){"os.flavor", KEY_TEXT, "What the nodes run.", flavors[0]->name, .required = true,
                .choices = strings_join(a, names, " ")});
     for (const Flavor *const *flavor = flavors; *flavor; flavor++)
-        for (const Key *key = (*flavor)->keys; key->path; key++)
+        for (const Key *key = (*flavor)->keys; key && key->path; key++)
             push(a, *keys, *key);
+}
+
+Dialects flavors_dialects(Arena *a)
+{
+    Dialects dialects = {0};
+    for (const Flavor *const *flavor = flavors; *flavor; flavor++)
+        push(a, dialects, (Dialect){(*flavor)->name, str_split(a, (*flavor)->traits, " ")});
+    return dialects;
+}
+
+const Secret *flavor_trial_secrets(Arena *a, const Flavor *flavor, Tools *tools, Error *error)
+{
+    size_t index = 0;
+    while (flavors[index] && flavors[index] != flavor)
+        index++;
+    if (!tools->trial_secrets[index])
+        tools->trial_secrets[index] = secret_new(tools->arena, secret_reveal(flavor->make_secrets(a, tools, error)));
+    return tools->trial_secrets[index];
 }
 
 const char *kubernetes_endpoint(Arena *a, const Spec *spec, const Ledger *ledger)

@@ -97,6 +97,8 @@ StepResult step_error(Step *step, const Error *error)
 {
     if (error->hint)
         step_hint(step, "%s", error->hint);
+    if (error->kind == ERROR_PENDING)
+        return step_wait(step, "%s", error->message);
     /* A store that cannot write now may be able to in a moment, and the step loses nothing by waiting. */
     if (error->kind != ERROR_TRANSIENT && error->kind != ERROR_INTERNAL)
         return step_fail(step, "%s", error->message);

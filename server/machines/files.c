@@ -23,11 +23,20 @@ StepResult fetch_image(Step *step)
         return scope_error(&scope);
     if (exists)
         return STEP_DONE;
+    json_t *parameters = jpack(a, "{ss ss ss}", "content", "import", "filename", file, "url", url);
+    const char *checksum = jstr(scope.args, "checksum");
+    if (checksum)
+        jmerge(parameters, jpack(a, "{ss ss}", "checksum", checksum, "checksum-algorithm",
+                                 strlen(checksum) == 64 ? "sha256" : "sha512"));
     StepResult result =
         scope_request(&scope, (Request){"POST", str_format(a, "/nodes/%s/storage/%s/download-url", host, storage),
-                                        jpack(a, "{ss ss ss}", "content", "import", "filename", file, "url", url), host,
-                                        "download", file, str_format(a, "download %s", url)});
-    if (scope.task_failure)
+                                        parameters, host, "download", file, str_format(a, "download %s", url)});
+    if (str_has(scope.task_failure, "checksum"))
+        step_hint(
+            step,
+            "%s does not serve the image that has this checksum. A `latest` or `current` address changes its content.",
+            url);
+    else if (scope.task_failure)
         step_hint(step, "Check that the host %s itself can reach %s, then retry the job.", host, url);
     return result;
 }

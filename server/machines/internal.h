@@ -25,6 +25,11 @@ StepResult scope_vm_request(Scope *scope, const char *method, const char *suffix
 bool scope_task_failed(Scope *scope);
 StepResult scope_follow(Scope *scope, const json_t *answer, const char *doing);
 
+/* Proxmox gives a clone a UUID of its own. Until that is set, these notes say whose it is. */
+const char *clone_mark(Arena *a, const NodeRecord *record);
+StepResult clone_template(Scope *scope);
+StepResult claim_clone(Scope *scope);
+
 /* `name` is a data disk's, or NULL for the system disk. */
 const VmDisk *find_disk(Arena *a, VmDisks disks, const NodeRecord *record, const char *name);
 const char *data_disk_setting(Arena *a, const DataDisk *disk);

@@ -58,6 +58,23 @@ static Vm identify_unfinished(Arena *a, const Work *work, Vm vm)
                                     vm.vmid, vm.host, vm.vmid, vm.vmid));
 }
 
+/* A clone's task is named after its source. Any of ours is reason to wait, and the mark then tells whose it is. */
+static Vm identify_clone(Arena *a, const Work *work, Vm vm)
+{
+    AUTO_ERROR error = {0};
+    const char *task = NULL;
+    vm.creating = true;
+    vm.unclaimed = !jget(vm.current, "lock");
+    if (!vm.unclaimed && !proxmox_own_task(a, work->proxmox, vm.host, "qmclone", NULL, &task, &error))
+        return unknown(str_copy(a, error.message));
+    return vm.unclaimed || task
+               ? vm
+               : unknown(str_format(a,
+                                    "VM %d on %s is locked for a clone that is not Slipway's running task; "
+                                    "if none is running, remove it with `qm unlock %d; qm destroy %d`",
+                                    vm.vmid, vm.host, vm.vmid, vm.vmid));
+}
+
 /* A restore can give the VM another VMID. Its tags say which VMs are worth reading. */
 static Vm search_by_uuid(Arena *a, const Work *work, const NodeRecord *record, const json_t *guests)
 {
@@ -96,6 +113,9 @@ static Vm locate_in(Arena *a, const Work *work, const NodeRecord *record, const 
             return vm;
         if (!uuid && str_eq(jstr(vm.current, "lock"), "create"))
             return identify_unfinished(a, work, vm);
+        if (str_starts(jstr(vm.current, "description"), clone_mark(a, record)) ||
+            (!uuid && str_eq(jstr(vm.current, "lock"), "clone")))
+            return identify_clone(a, work, vm);
     } else if (!holder && !proxmox_vmid_is_free(work->proxmox, record->vmid, &is_free, &error)) {
         return unknown(str_copy(a, error.message));
     } else if (!holder && !is_free) {

@@ -81,6 +81,8 @@ bool scope_open(Scope *scope, Step *step, Needs needs)
         return false;
     if (!(scope->ledger = ledger_get(scope->arena, work->store, work->spec->name, &scope->error)))
         return stop_with(scope, scope_error(scope));
+    if (jget(scope->args, "onlyIf") && !jget(scope->ledger->state, jstr(scope->args, "onlyIf")))
+        return stop_with(scope, step_conclude(step, false, "Not needed."));
     scope->record = ledger_find_uuid(scope->ledger, jstr(scope->args, "uuid"));
     if (needs == NEEDS_LEDGER)
         return true;
@@ -95,7 +97,7 @@ bool scope_open(Scope *scope, Step *step, Needs needs)
         step_hint(step, "Slipway does not act on a VM that it cannot see. Bring the host or the privilege back.");
         return stop_with(scope, step_wait(step, "sight of the VM: %s", scope->vm.reason));
     }
-    if (scope->vm.creating)
+    if (scope->vm.creating && !scope->vm.unclaimed)
         return stop_with(scope, step_wait(step, "Proxmox to finish creating VM %d", scope->vm.vmid));
     if (scope->vm.presence == FACT_ABSENT && needs == NEEDS_VM) {
         step_hint(step, "Plan again: the new plan replaces the node.");

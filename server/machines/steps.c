@@ -8,6 +8,8 @@ static StepResult create_machine(Step *step)
         return scope.result;
     Arena *a = scope.arena;
     int vmid = scope.record->vmid;
+    if (scope.vm.unclaimed)
+        return claim_clone(&scope);
     if (scope.vm.presence == FACT_PRESENT)
         return scope_outcome(&scope, scope_set_record(&scope, "created", json_true()));
     if (scope.vm.vmid_taken) {
@@ -15,6 +17,8 @@ static StepResult create_machine(Step *step)
         return step_fail(step, "Another guest has taken VMID %d since the plan was approved.", vmid);
     }
     const char *host = jstr(scope.args, "host"), *image = jstr(scope.args, "image");
+    if (jget(scope.args, "template"))
+        return clone_template(&scope);
     if (!host || !image)
         return step_fail(step, "The creation of VM %d, which an earlier job began, has failed.", vmid);
     json_t *parameters = machine_create_parameters(a, scope.work->spec, scope.node, scope.record, image,

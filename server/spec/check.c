@@ -199,5 +199,8 @@ void spec_check(Arena *a, const Spec *spec, Problems *problems)
     each(node, spec->nodes)
         check_node(&checker, node);
     check_node_range(&checker);
-    check_control_plane(&checker);
+    if (spec->kubernetes)
+        check_control_plane(&checker);
+    else if (!spec->nodes.count && !problems_at(problems, "pools"))
+        problem_warning(problems, "pools", "Add a pool such as `web: {count: 2}`.", "There are no machines.");
 }

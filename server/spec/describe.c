@@ -45,6 +45,8 @@ static json_t *schema_of(Arena *a, const KeyNode *node)
     AUTO_ERROR error = {0};
     json_t *schema = bare_schema(a, node);
     jset_str(schema, "description", node->key.summary);
+    if (node->flavors.count)
+        jset(schema, "x-flavors", jarray_of(a, node->flavors));
     if (node->key.example)
         jset(schema, "examples", yaml_load_all(a, node->key.example, &error));
     if (node->key.type != KEY_OBJECT)
@@ -73,13 +75,14 @@ static void add_rows(Buffer *page, const KeyNode *parent, const char *prefix, bo
         const char *choices = key->type == KEY_LIST ? key_member(node, "*")->key.choices : key->choices;
         bool shows_fallback = key->fallback && !str_eq(key->fallback, "[]") && !str_eq(key->fallback, "{}");
         if (key->summary)
-            buffer_printf(page, "| `%s` | %s%s | %s | %s |\n", path, key->summary,
-                          choices ? str_format(a, " Values: `%s`.", strings_join(a, str_split(a, choices, " "), "`, `"))
-                                  : "",
-                          key->required    ? "required"
-                          : shows_fallback ? str_format(a, "`%s`", key->fallback)
-                                           : "",
-                          key->example ? str_format(a, "`%s`", key->example) : "");
+            buffer_printf(
+                page, "| `%s` | %s%s%s | %s | %s |\n", path,
+                node->flavors.count ? str_format(a, "*%s:* ", strings_join(a, node->flavors, ", ")) : "", key->summary,
+                choices ? str_format(a, " Values: `%s`.", strings_join(a, str_split(a, choices, " "), "`, `")) : "",
+                key->required    ? "required"
+                : shows_fallback ? str_format(a, "`%s`", key->fallback)
+                                 : "",
+                key->example ? str_format(a, "`%s`", key->example) : "");
         add_rows(page, node, path, false);
     }
 }
@@ -90,7 +93,8 @@ char *grammar_markdown(Arena *a, const Grammar *grammar)
     Buffer page = {.arena = a};
     buffer_printf(&page,
                   "# Definition keys\n\n`slipway schema --markdown` prints this page. "
-                  "[Definitions](definitions.md) explains the format.\n\n## Cluster\n\n%s",
+                  "[Definitions](definitions.md) explains the format. A key that names flavors applies to those "
+                  "alone.\n\n## Cluster\n\n%s",
                   header);
     add_rows(&page, grammar->root, "", false);
     buffer_printf(&page,

@@ -21,11 +21,29 @@ static KeyNode *descend(KeyNode *node, Strings names)
     return node;
 }
 
+static bool applies(const Key *key, const Dialect *dialect)
+{
+    return !key->only || strings_have(dialect->traits, key->only);
+}
+
+static void note_flavors(Arena *a, const Grammar *grammar, KeyNode *node, const Key *key)
+{
+    each(other, grammar->dialects)
+        if (key->only && applies(key, &(*other)->dialect))
+            strings_add_once(a, &node->flavors, (*other)->dialect.flavor);
+    if (node->flavors.count == grammar->dialects.count)
+        node->flavors.count = 0;
+    /* What only some flavors have cannot be asked of all. */
+    if (grammar->dialects.count && key->only)
+        node->key.required = false;
+}
+
 static void add_key(Arena *a, Grammar *grammar, const Key *key)
 {
     Strings names = str_split(a, key->path, ".");
     KeyNode *node = NEW(a, KeyNode), *start = grammar->root;
     *node = (KeyNode){.key = *key, .name = names.items[--names.count]};
+    node->foreign_to = applies(key, &grammar->dialect) ? NULL : grammar->dialect.flavor;
     if (str_eq(key->path, "machine")) {
         grammar->machine = node;
         return;
@@ -38,12 +56,16 @@ static void add_key(Arena *a, Grammar *grammar, const Key *key)
     KeyNode *parent = start ? descend(start, names) : NULL;
     if (!parent)
         abort();
-    push(a, parent->members, node);
+    KeyNode *twin = key_member(parent, node->name);
+    if (!twin)
+        push(a, parent->members, node);
+    else if (twin->foreign_to)
+        *twin = *node;
+    note_flavors(a, grammar, twin ? twin : node, key);
 }
 
-Grammar *grammar_new(Arena *a, Keys more)
+static Grammar *grow_tree(Arena *a, Grammar *grammar, Keys more)
 {
-    Grammar *grammar = NEW(a, Grammar);
     grammar->root = NEW(a, KeyNode);
     grammar->root->key = (Key){.path = "", .type = KEY_OBJECT, .summary = "A Slipway cluster definition."};
     for (const Key *key = common_keys; key->path; key++)
@@ -58,6 +80,17 @@ Grammar *grammar_new(Arena *a, Keys more)
             push(a, place->members, *member);
     }
     return grammar;
+}
+
+Grammar *grammar_new(Arena *a, Keys more, Dialects dialects)
+{
+    Grammar *all = NEW(a, Grammar);
+    each(dialect, dialects) {
+        Grammar *own = NEW(a, Grammar);
+        own->dialect = *dialect;
+        push(a, all->dialects, grow_tree(a, own, more));
+    }
+    return grow_tree(a, all, more);
 }
 
 const char *key_type_name(KeyType type)

@@ -21,6 +21,8 @@ static const TextRule rule_label_key = {"^" LABEL_KEY "$", "a Kubernetes label n
 static const TextRule rule_label_value = {"^(" LABEL_NAME ")?$", "up to 63 letters, digits and . _ -"};
 static const TextRule rule_taint = {"^" LABEL_KEY "(=(" LABEL_NAME ")?)?:(NoSchedule|PreferNoSchedule|NoExecute)$",
                                     "KEY=VALUE:EFFECT, where the effect is NoSchedule, PreferNoSchedule or NoExecute"};
+static const TextRule rule_registry = {"^(\\*|[A-Za-z0-9][A-Za-z0-9.-]*(:[0-9]+)?)$",
+                                       "a registry's host, or * for all"};
 static const TextRule rule_endpoint = {"^https://[A-Za-z0-9.-]+:[0-9]+$", "https://HOST:PORT"};
 
 static const TextRule rule_ports = {"^[1-9][0-9]{0,4}(-[1-9][0-9]{0,4})?$", "a port, or a range such as 30000-32767"};
@@ -42,9 +44,11 @@ const Key common_keys[] = {
     {"ignore.*", KEY_TEXT, .choices = ignorable},
 
     {"os", KEY_OBJECT, "The nodes' operating system.", .required = true},
-    {"os.version", KEY_VERSION, "The operating system's version.", "1.12.6", .required = true},
+    {"os.registryMirrors", KEY_MAP, "Mirrors to pull container images from, by registry.", "{registry.example.com: [\"https://mirror.example.com\"]}", "{}", .rule = &rule_registry, .only = TRAIT_KUBERNETES},
+    {"os.registryMirrors.*", KEY_LIST, .example = "[\"https://mirror.example.com\"]"},
+    {"os.registryMirrors.*.*", KEY_TEXT, .rule = &rule_url},
 
-    {"kubernetes", KEY_OBJECT, "Kubernetes itself.", .required = true},
+    {"kubernetes", KEY_OBJECT, "Kubernetes itself.", .required = true, .only = TRAIT_KUBERNETES},
     {"kubernetes.version", KEY_VERSION, "The Kubernetes version.", "1.34.3", .required = true},
     {"kubernetes.apiNames", KEY_LIST, "More names and addresses for the API server's certificate.", "[k8s.example.com]", .fallback = "[]"},
     {"kubernetes.apiNames.*", KEY_TEXT, .rule = &rule_host_name},
@@ -61,28 +65,28 @@ const Key common_keys[] = {
     {"network.dns.*", .type = KEY_ADDRESS},
     {"network.ntp", KEY_LIST, "Time servers. The operating system's own by default.", "[ntp.example.com]", .fallback = "[]"},
     {"network.ntp.*", KEY_TEXT, .rule = &rule_host_name},
-    {"network.vip", KEY_ADDRESS, "The Kubernetes API's address, which moves between control-plane nodes.", .example = "192.0.2.10"},
+    {"network.vip", KEY_ADDRESS, "The Kubernetes API's address, which moves between control-plane nodes.", .example = "192.0.2.10", .only = TRAIT_KUBERNETES},
     {"network.nodeRange", KEY_RANGE, "Addresses for nodes that pin none.", .example = "192.0.2.11-192.0.2.99"},
-    {"network.loadBalancerRange", KEY_RANGE, "Addresses for Services of type LoadBalancer.", .example = "192.0.2.200-192.0.2.220"},
-    {"network.podSubnet", KEY_NETWORK, "Addresses for pods; each node takes a /24.", "10.32.0.0/16", .fallback = "10.244.0.0/16"},
-    {"network.serviceSubnet", KEY_NETWORK, "Addresses for Services.", "10.33.0.0/16", .fallback = "10.96.0.0/12"},
+    {"network.loadBalancerRange", KEY_RANGE, "Addresses for Services of type LoadBalancer.", .example = "192.0.2.200-192.0.2.220", .only = TRAIT_KUBERNETES},
+    {"network.podSubnet", KEY_NETWORK, "Addresses for pods; each node takes a /24.", "10.32.0.0/16", .fallback = "10.244.0.0/16", .only = TRAIT_KUBERNETES},
+    {"network.serviceSubnet", KEY_NETWORK, "Addresses for Services.", "10.33.0.0/16", .fallback = "10.96.0.0/12", .only = TRAIT_KUBERNETES},
     {"network.checkAddresses", KEY_BOOLEAN, "Checks that nothing answers at an address before a node gets it. Turn it off behind a firewall that answers for every address.", "false", .fallback = "true"},
 
     {"timeouts", KEY_OBJECT, "How long a job waits before it fails.", .fallback = "{}"},
     {"timeouts.boot", KEY_DURATION, "For a started node to answer.", "20m", "10m", .min = SECOND, .max = DAY},
     {"timeouts.ready", KEY_DURATION, "For etcd, Kubernetes or an add-on to become healthy.", "30m", "15m", .min = SECOND, .max = DAY},
-    {"timeouts.drain", KEY_DURATION, "For a node's pods and volumes to leave. A drain is never forced.", "6h", "2h", .min = SECOND, .max = 7 * DAY},
+    {"timeouts.drain", KEY_DURATION, "For a node's pods and volumes to leave. A drain is never forced.", "6h", "2h", .min = SECOND, .max = 7 * DAY, .only = TRAIT_KUBERNETES},
     {"timeouts.shutdown", KEY_DURATION, "For a node to shut down, first through its system and then by ACPI, before it is stopped hard.", "10m", "3m", .min = SECOND, .max = DAY},
 
     {"timeouts.upgrade", KEY_DURATION, "For a node to install a new system and come back with it.", "1h", "30m", .min = SECOND, .max = DAY},
     {"timeouts.verify", KEY_DURATION, "For a check that starts pods to pass.", "10m", "5m", .min = SECOND, .max = DAY},
 
-    {"upgrade", KEY_OBJECT, "How a change of version rolls through the nodes.", .fallback = "{}"},
+    {"upgrade", KEY_OBJECT, "How a change of version rolls through the nodes.", .fallback = "{}", .only = TRAIT_KUBERNETES},
     {"upgrade.maxUnavailable", KEY_INTEGER, "How many workers are upgraded at once.", "2", "1", .min = 1, .max = 100},
     {"upgrade.ignoreRemovedApis", KEY_LIST, "APIs whose use does not hold up an upgrade that removes them.", "[flowschemas.v1beta3.flowcontrol.apiserver.k8s.io]", .fallback = "[]"},
     {"upgrade.ignoreRemovedApis.*", KEY_TEXT, .rule = &rule_host_name},
 
-    {"snapshots", KEY_OBJECT, "Snapshots of etcd.", .fallback = "{}"},
+    {"snapshots", KEY_OBJECT, "Snapshots of etcd.", .fallback = "{}", .only = TRAIT_KUBERNETES},
     {"snapshots.every", KEY_DURATION, "Takes one this often. Never by default.", "6h", .min = 10 * SECOND, .max = 366 * DAY},
     {"snapshots.keep", KEY_INTEGER, "How many scheduled ones are kept, and as many from before upgrades.", "28", "14", .min = 1, .max = 1000},
     {"snapshots.s3", KEY_OBJECT, .summary = "S3-compatible storage that gets a copy of each, encrypted."},
@@ -93,16 +97,16 @@ const Key common_keys[] = {
     {"snapshots.s3.accessKey", KEY_TEXT, "The access key's ID.", "AKIAEXAMPLE", .required = true, .rule = &rule_access_key},
     {"snapshots.s3.secretKey", KEY_TEXT, "The stored secret with its secret key.", "s3-key", .required = true, .rule = &rule_name},
 
-    {"verify", KEY_OBJECT, "The checks that end a build, and that `slipway verify` repeats.", .fallback = "{}"},
+    {"verify", KEY_OBJECT, "The checks that end a build, and that `slipway verify` repeats.", .fallback = "{}", .only = TRAIT_KUBERNETES},
     {"verify.image", KEY_TEXT, "The BusyBox image that the checks' pods run.", "registry.example.com/busybox:1.37.0", "busybox:1.37.0", .rule = &rule_image},
     {"verify.skip", KEY_LIST, "Checks to leave out.", "[loadBalancer]", .fallback = "[]"},
     {"verify.skip.*", KEY_TEXT, .choices = "dns network loadBalancer storage"},
 
     {"firewall", KEY_OBJECT, "Proxmox firewall rules on each VM.", .fallback = "{}"},
     {"firewall.enabled", KEY_BOOLEAN, "Drops what comes in on the first NIC, unless the cluster needs it or it is listed here.", "true", .fallback = "false"},
-    {"firewall.apiFrom", KEY_LIST, "Networks that may reach the Kubernetes and Talos APIs, besides Slipway and the nodes.", "[198.51.100.0/24]", "[]", .max = 24},
+    {"firewall.apiFrom", KEY_LIST, "Networks that may reach the Kubernetes API, and the system's own API or SSH, besides Slipway and the nodes.", "[198.51.100.0/24]", "[]", .max = 24},
     {"firewall.apiFrom.*", KEY_NETWORK, .example = "198.51.100.0/24"},
-    {"firewall.loadBalancersFrom", KEY_LIST, "Networks that may reach the load balancer range. All by default.", "[198.51.100.0/24]", "[]", .max = 24},
+    {"firewall.loadBalancersFrom", KEY_LIST, "Networks that may reach the load balancer range. All by default.", "[198.51.100.0/24]", "[]", .max = 24, .only = TRAIT_KUBERNETES},
     {"firewall.loadBalancersFrom.*", KEY_NETWORK, .example = "198.51.100.0/24"},
     {"firewall.open", KEY_LIST, "More ports to open on every node.", "[{ports: 30000-32767}]", "[]", .max = 50},
     {"firewall.open.*", .type = KEY_OBJECT},
@@ -140,9 +144,9 @@ const Key common_keys[] = {
     {"machine.extraNics.*.mtu", KEY_INTEGER, "Its MTU.", "9000", .min = 576, .max = 65520},
     {"machine.extraNics.*.address", KEY_INTERFACE_ADDRESS, "Its static address.", .example = "198.51.100.5/24"},
     {"machine.extraNics.*.dhcp", KEY_BOOLEAN, "Asks DHCP for an address.", "true", .fallback = "false"},
-    {"machine.labels", KEY_MAP, "Kubernetes node labels.", "{example.com/rack: a}", "{}", .rule = &rule_label_key},
+    {"machine.labels", KEY_MAP, "Kubernetes node labels. On plain machines they are Ansible facts, and may hold any text.", "{example.com/rack: a}", "{}", .rule = &rule_label_key, .only = TRAIT_KUBERNETES},
     {"machine.labels.*", KEY_TEXT, .rule = &rule_label_value},
-    {"machine.taints", KEY_LIST, "Kubernetes node taints.", "[\"gpu=true:NoSchedule\"]", .fallback = "[]"},
+    {"machine.taints", KEY_LIST, "Kubernetes node taints.", "[\"gpu=true:NoSchedule\"]", .fallback = "[]", .only = TRAIT_KUBERNETES},
     {"machine.taints.*", KEY_TEXT, .rule = &rule_taint},
     {"machine.enabled", KEY_BOOLEAN, "With `false` the node does not exist, and the others keep their numbers.", "false", .fallback = "true"},
     {"machine.protect", KEY_BOOLEAN, "Refuses to delete or replace the node. The cluster's `protect` by default.", .example = "true"},
@@ -152,7 +156,7 @@ const Key common_keys[] = {
     {"defaults", KEY_OBJECT, "Machine keys for every node.", .fallback = "{}"},
     {"pools", KEY_MAP, "Groups of like nodes, which are named `POOL-1`, `POOL-2` and so on.", .required = true, .rule = &rule_name},
     {"pools.*", KEY_OBJECT, .summary = "A pool. It also takes any machine key."},
-    {"pools.*.role", KEY_TEXT, "What its nodes do.", "worker", .required = true, .choices = "controlplane worker"},
+    {"pools.*.role", KEY_TEXT, "What its nodes do. Plain machines need none.", "worker", .required = true, .choices = "controlplane worker", .only = TRAIT_KUBERNETES},
     {"pools.*.count", KEY_INTEGER, "How many nodes it has.", "3", "1", .max = 1000},
     {"nodes", KEY_MAP, "Settings for single nodes.", .fallback = "{}"},
     {"nodes.*", KEY_OBJECT, .summary = "A node. It also takes any machine key."},
@@ -162,7 +166,7 @@ const Key common_keys[] = {
     {"nodes.*.hostname", KEY_TEXT, "The host and Kubernetes node name. `CLUSTER-POOL-N` by default.", "gpu-box", .rule = &rule_node_name},
     {"nodes.*.vmName", KEY_TEXT, "The VM's name in Proxmox. The host name by default.", "gpu-box", .rule = &rule_host_name},
 
-    {"addons", KEY_OBJECT, "What is installed into the cluster.", .fallback = "{}"},
+    {"addons", KEY_OBJECT, "What is installed into the cluster.", .fallback = "{}", .only = TRAIT_KUBERNETES},
     {0},
 };
 /* clang-format on */

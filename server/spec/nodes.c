@@ -146,7 +146,7 @@ void spec_expand_nodes(Arena *a, const Grammar *grammar, Spec *spec, Problems *p
         for (int number = 1; number <= jint(pool, "count"); number++) {
             NodeSpec node = {.name = str_format(a, "%s-%d", pool_name, number),
                              .pool = pool_name,
-                             .controlplane = str_eq(jstr(pool, "role"), "controlplane"),
+                             .controlplane = spec->kubernetes && str_eq(jstr(pool, "role"), "controlplane"),
                              .json = jclone(a, fallbacks),
                              .origins = jpack(a, "{}")};
             const char *own_path = path_join(a, "nodes", node.name);

@@ -84,6 +84,24 @@ const Spec *spec_at(Arena *a, const Spec *spec, const json_t *versions)
     return staged;
 }
 
+static const YamlNode *member_of(const YamlNode *mapping, const char *name)
+{
+    for (size_t i = 0; mapping && mapping->kind == YAML_MAPPING && i < mapping->entries.count; i++)
+        if (str_eq(mapping->entries.items[i].key->text, name))
+            return mapping->entries.items[i].value;
+    return NULL;
+}
+
+/* All keys while the flavor is missing or wrong, so that it is the one complaint. */
+static const Grammar *dialect_of(const Grammar *grammar, const YamlNode *document)
+{
+    const YamlNode *flavor = member_of(member_of(document, "os"), "flavor");
+    each(other, grammar->dialects)
+        if (flavor && str_eq(flavor->text, (*other)->dialect.flavor))
+            return *other;
+    return grammar;
+}
+
 Spec *spec_parse(Arena *a, const Grammar *grammar, const char *text, Problems *problems)
 {
     *problems = (Problems){.arena = a, .positions = jpack(a, "{}")};
@@ -91,6 +109,9 @@ Spec *spec_parse(Arena *a, const Grammar *grammar, const char *text, Problems *p
     if (!document)
         return NULL;
     Spec *spec = NEW(a, Spec);
+    grammar = dialect_of(grammar, document);
+    spec->kubernetes = grammar->dialect.flavor ? strings_have(grammar->dialect.traits, TRAIT_KUBERNETES)
+                                               : member_of(document, "kubernetes") != NULL;
     spec->json = value_read(problems, grammar->root, document, "");
     read_cluster(a, spec);
     spec_expand_nodes(a, grammar, spec, problems);

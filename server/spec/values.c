@@ -28,7 +28,8 @@ static void report_unknown(Problems *problems, const KeyNode *parent, const Yaml
     Arena *a = problems->arena;
     Strings names = {0};
     each(member, parent->members)
-        push(a, names, (*member)->name);
+        if (!(*member)->foreign_to)
+            push(a, names, (*member)->name);
     const char *nearest = strings_nearest(names, entry->key->text);
     problem_add_at(problems, entry->key->at, path,
                    nearest ? str_format(a, "Did you mean %s?", nearest)
@@ -48,7 +49,8 @@ json_t *key_fallback(Arena *a, const KeyNode *node)
     AUTO_ERROR error = {0};
     YamlDocuments documents;
     Position at;
-    if (!node->key.fallback || !yaml_read(a, node->key.fallback, &documents, &at, &error) || !documents.count)
+    if (!node->key.fallback || node->foreign_to || !yaml_read(a, node->key.fallback, &documents, &at, &error) ||
+        !documents.count)
         return NULL;
     return value_read(&(Problems){.arena = a}, node, documents.items[0], "");
 }
@@ -62,7 +64,7 @@ static json_t *complete_object(Problems *problems, const KeyNode *node, const js
         const KeyNode *child = *member;
         const char *child_path = path_join(a, path, child->name);
         json_t *value = json_object_get(given, child->name);
-        if (!value && child->key.required && !problems_at(problems, child_path))
+        if (!value && child->key.required && !child->foreign_to && !problems_at(problems, child_path))
             problem_error(problems, child_path,
                           child->key.example
                               ? str_format(a, "Add a line such as `%s: %s`.", child->name, child->key.example)
@@ -88,6 +90,9 @@ static json_t *read_mapping(Problems *problems, const KeyNode *node, const YamlN
             continue;
         if (!child) {
             report_unknown(problems, node, entry, child_path);
+        } else if (child->foreign_to) {
+            problem_add_at(problems, entry->key->at, child_path, "Remove it, or change os.flavor.",
+                           str_format(a, "The flavor %s has no key %s.", child->foreign_to, name));
         } else if (node->key.rule && !str_matches(name, node->key.rule->pattern)) {
             problem_add_at(problems, entry->key->at, child_path, str_format(a, "Use %s.", node->key.rule->description),
                            str_format(a, "The name \"%.80s\" is not allowed.", name));

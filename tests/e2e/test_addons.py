@@ -63,8 +63,7 @@ def assert_nowhere(demo, secrets, *texts):
     assert [secret for secret in secrets for place in places if secret.encode() in place] == []
 
 
-@pytest.mark.both_versions
-def test_one_apply_gives_a_cluster_with_a_cloud_controller_longhorn_and_argo_cd(demo):
+def test_one_apply_gives_a_cluster_with_a_cloud_controller_longhorn_and_argo_cd(demo, flavor):
     repository = "git@git.example.com:me/cluster.git"
     argocd = {
         "repository": repository,
@@ -79,7 +78,7 @@ def test_one_apply_gives_a_cluster_with_a_cloud_controller_longhorn_and_argo_cd(
         "longhorn": {},
         "argocd": argocd,
     }
-    spec = with_disks(balanced(workers=2, addons=addons))
+    spec = with_disks(balanced(workers=2, addons=addons, flavor=flavor))
     assert "There is no stored secret named deploy-key" in messages(demo.plan(spec, status=1))
     demo.cli("secret", "set", "deploy-key", stdin=KEY)
     plan, log = demo.plan(spec), demo.apply(spec).stdout
@@ -127,9 +126,8 @@ def test_one_apply_gives_a_cluster_with_a_cloud_controller_longhorn_and_argo_cd(
     demo.cli("secret", "remove", "deploy-key")
 
 
-@pytest.mark.both_versions
-def test_one_apply_gives_piraeus_and_the_csi_driver_with_one_default_class(demo):
-    spec = with_disks(balanced(workers=2, addons={"piraeus": {}, "proxmox-csi": {"storage": "ceph"}}))
+def test_one_apply_gives_piraeus_and_the_csi_driver_with_one_default_class(demo, flavor):
+    spec = with_disks(balanced(workers=2, flavor=flavor, addons={"piraeus": {}, "proxmox-csi": {"storage": "ceph"}}))
     demo.set_privilege("SlipwayCSI", "VM.Config.Disk", granted=False)
     assert "slipway-csi@pve!kubernetes lacks VM.Config.Disk" in messages(demo.plan(spec, status=1))
     demo.set_privilege("SlipwayCSI", "VM.Config.Disk", granted=True)

@@ -18,9 +18,9 @@ def effects(plan, target):
     }
 
 
-def test_the_control_plane_grows_shrinks_and_survives_a_dead_node(demo):
+def test_the_control_plane_grows_shrinks_and_survives_a_dead_node(demo, flavor):
     for count in (1, 3, 5, 3):
-        spec = definition(controlplanes=count)
+        spec = definition(controlplanes=count, flavor=flavor)
         if len(demo.vms()) > count:
             assert "--allow-destroy" in demo.apply(spec, status=1).stderr
         demo.apply(spec, "--allow-destroy")
@@ -196,12 +196,12 @@ def test_what_people_do_in_proxmox_is_no_damage(demo):
     )
 
 
-def test_a_blocked_drain_names_the_budget_and_cancelling_uncordons(demo):
-    demo.apply(definition(workers=1))
+def test_a_blocked_drain_names_the_budget_and_cancelling_uncordons(demo, flavor):
+    demo.apply(definition(workers=1, flavor=flavor))
     demo.kubectl("create", "deployment", "postgres", "--image=postgres")
     demo.kubectl("rollout", "status", "deployment/postgres", "--timeout=90s")
     demo.kubectl("create", "poddisruptionbudget", "keep-postgres", "--selector=app=postgres", "--min-available=1")
-    job = demo.start(definition(), "--allow-destroy")
+    job = demo.start(definition(flavor=flavor), "--allow-destroy")
     until(lambda: "disruption budget keep-postgres" in demo.cli("job", "show", job).stdout, "the budget to be named")
     demo.signal_server()
     assert demo.kube_nodes()["homelab-work-1"]["spec"]["unschedulable"]

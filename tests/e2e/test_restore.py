@@ -22,8 +22,8 @@ def snapshots(demo):
     return demo.json("snapshot", "list", "homelab")
 
 
-def test_a_snapshot_brings_back_a_cluster_whose_control_plane_is_gone(demo):
-    spec = definition(controlplanes=3, workers=2)
+def test_a_snapshot_brings_back_a_cluster_whose_control_plane_is_gone(demo, flavor):
+    spec = definition(controlplanes=3, workers=2, flavor=flavor)
     demo.apply(spec)
     demo.cli("snapshot", "take", "homelab")
     write(demo, "before")
@@ -115,10 +115,10 @@ def s3(tmp_path_factory):
     server.wait()
 
 
-def test_snapshots_are_scheduled_copied_thinned_out_and_restored_in_place(demo, s3):
+def test_snapshots_are_scheduled_copied_thinned_out_and_restored_in_place(demo, s3, flavor):
     url, call = s3
     bucket = {"endpoint": url, "bucket": "backups", "accessKey": "me", "secretKey": "s3"}
-    spec = definition(snapshots={"keep": 1, "s3": bucket})
+    spec = definition(flavor=flavor, snapshots={"keep": 1, "s3": bucket})
     spec["pools"]["cp"]["dataDisks"] = [{"size": "5GiB"}]
     demo.cli("secret", "set", "s3", stdin="wrong-secret")
     demo.apply(spec)

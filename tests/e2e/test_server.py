@@ -132,7 +132,7 @@ def test_bad_requests_get_problem_documents(demo):
 
 
 def test_tampering_with_the_audit_trail_shows(demo):
-    assert demo.json("audit", "verify") == {"intact": True, "entries": 3, "problem": None}
+    assert demo.json("audit", "verify") == {"intact": True, "entries": len(demo.json("audit", "list")), "problem": None}
     with sqlite3.connect(f"{demo.env['SLIPWAY_DATA']}/slipway.db") as database:
         database.execute("UPDATE audit SET actor = 'eve' WHERE id = 2")
     assert "Entry 2 was changed" in demo.cli("audit", "verify", status=1).stdout

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import ipaddress
 import os
 import socket
 from collections.abc import Coroutine
@@ -13,6 +14,7 @@ Json = dict[str, Any]
 MIB = 1 << 20
 GIB = 1 << 30
 
+GUEST_NETWORK = ipaddress.ip_network("127.10.0.0/16")
 TALOS_VERSIONS = ("1.10.7", "1.11.1", "1.12.6")
 KUBERNETES_VERSIONS = ("1.33.4", "1.34.3")
 # How the lab's add-ons introduce themselves to Proxmox, so that their requests are not counted as Slipway's.
@@ -34,6 +36,7 @@ class Delays:
     etcd_join: float = 3
     control_plane: float = 4
     pod_start: float = 6
+    packages: float = 3
     shutdown: float = 3
     migrate: float = 6
     node_grace: float = 10

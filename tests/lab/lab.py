@@ -10,6 +10,8 @@ from aiohttp import web
 from . import pki
 from .charts import Charts
 from .common import Background, Delays, Json, Referee, free_port
+from .guests import Guests
+from .linux.guest import LinuxGuest
 from .mirrors import Mirrors
 from .pve.access import ADMINISTRATOR
 from .pve.errors import PveError
@@ -18,7 +20,6 @@ from .pve.routing import Call
 from .pve.schema import Schema
 from .pve.server import Fault, Proxy
 from .pve.shell import translate
-from .talos.guests import Guests
 
 
 class Lab:
@@ -27,10 +28,10 @@ class Lab:
         self.referee = Referee()
         self.dc = Datacenter(major, delays, self.referee, Background(self.referee))
         self.mirrors = Mirrors()
-        self.guests = self.dc.machines = Guests(self.dc, folder, self.mirrors.schematics)
+        self.url = f"http://127.0.0.1:{free_port()}"
+        self.guests = self.dc.machines = Guests(self.dc, folder, self.mirrors.schematics, self.url)
         schema = os.environ.get("LAB_PVE_SCHEMA")
         self.proxy = Proxy(self.dc, folder, Schema(schema) if schema else None)
-        self.url = f"http://127.0.0.1:{free_port()}"
         self.registry_port = free_port()
         authority = pki.issue(None, "lab registry")
         # What a client of the OCI registry must trust.
@@ -81,6 +82,9 @@ class Lab:
                 "imageFactory": f"{self.url}/factory",
                 "charts": f"{self.url}/charts",
                 "kubernetesReleases": f"{self.url}/kubernetes",
+                "cloudImages": f"{self.url}/images",
+                "packages": f"{self.url}/packages",
+                "kubernetesPackages": f"{self.url}/kubernetes-packages",
             },
         }
 
@@ -93,13 +97,13 @@ class Lab:
         starting = {
             vm.config.get("smbios1", "")
             for vm in self.dc.vms.values()
-            if not getattr(self.guests.running.get(vm.vmid), "disk", {}).get("config")
+            if not getattr(self.guests.running.get(vm.vmid), "disk", {}).get("seeded")
         }
         return [
             f"a secret is left on a storage: {storage.name}:{name}"
             for storage in self.dc.storages.values()
             for (_, name), volume in storage.volumes.items()
-            if volume.maker != ADMINISTRATOR and re.search(rb"\n\s+(key|token|secret): \S", volume.data)
+            if volume.maker != ADMINISTRATOR and re.search(rb"\n\s+(key|token|secret): \S|PRIVATE KEY", volume.data)
             if not any(uuid and uuid.removeprefix("uuid=").encode() in volume.data for uuid in starting)
         ]
 
@@ -121,6 +125,7 @@ class Lab:
                 if guest
                 else {}
             )
+            seen |= guest.describe() if isinstance(guest, LinuxGuest) else {}
             vms.append(
                 {
                     "vmid": vm.vmid,
@@ -188,9 +193,18 @@ class Lab:
             ("hung", self.guests.hung),
             ("fallsBack", self.guests.falling_back),
             ("etcdDown", self.guests.without_etcd),
+            ("newKernel", self.guests.new_kernel),
+            ("aptBusy", self.guests.apt_busy),
         ):
             if key in change:
                 (names.add if change[key] else names.discard)(request.match_info["name"])
+        for guest in self.guests.running.values():
+            if (
+                change.get("dropConnections")
+                and isinstance(guest, LinuxGuest)
+                and guest.name == request.match_info["name"]
+            ):
+                guest.drop_connections()
         return web.json_response({})
 
     async def change_vm(self, request: web.Request) -> web.Response:
@@ -211,6 +225,7 @@ class Lab:
     async def change_world(self, request: web.Request) -> web.Response:
         change = await request.json()
         self.guests.missing_images = change.get("missingImages", self.guests.missing_images)
+        self.mirrors.image_build = change.get("imageBuild", self.mirrors.image_build)
         self.guests.days_ahead = change.get("daysAhead", self.guests.days_ahead)
         return web.json_response({})
 

@@ -1,4 +1,4 @@
-"""The Image Factory, and the lists of Kubernetes's releases."""
+"""The Image Factory, the cloud images, and Kubernetes's lists of releases and its packages' keys."""
 
 import hashlib
 import json
@@ -14,8 +14,19 @@ EXTENSIONS = [
 ]
 
 
+# Each image's file, the algorithm of the sums beside it, how those mark a name, and what it calls itself.
+CLOUD_IMAGES = {
+    "ubuntu-24.04": ("ubuntu-24.04-server-cloudimg-amd64.img", "sha256", " *", "Ubuntu 24.04.3 LTS"),
+    "debian-12": ("debian-12-generic-amd64.qcow2", "sha512", "  ", "Debian GNU/Linux 12 (bookworm)"),
+    "debian-13": ("debian-13-generic-amd64.qcow2", "sha512", "  ", "Debian GNU/Linux 13 (trixie)"),
+}
+PACKAGE_KEY = "-----BEGIN PGP PUBLIC KEY BLOCK-----\nthe lab's\n-----END PGP PUBLIC KEY BLOCK-----\n"
+
+
 class Mirrors:
     def __init__(self) -> None:
+        # Raised when the distributions publish new images under the same addresses.
+        self.image_build = 1
         self.schematics: dict[str, list[str]] = {}
 
     def routes(self) -> list[web.RouteDef]:
@@ -25,7 +36,23 @@ class Mirrors:
             web.post("/factory/schematics", self.add_schematic),
             web.get("/factory/image/{id}/v{version}/nocloud-amd64.qcow2", self.image),
             web.get("/kubernetes/stable{line:.*}.txt", self.stable),
+            web.get("/images/{name}/{file}", self.cloud_image),
+            web.get("/kubernetes-packages/v{minor}/deb/Release.key", self.package_key),
         ]
+
+    async def cloud_image(self, request: web.Request) -> web.Response:
+        name, wanted = request.match_info["name"], request.match_info["file"]
+        file, algorithm, mark, title = CLOUD_IMAGES.get(name, ("", "sha256", "", ""))
+        image = QCOW2_MAGIC + json.dumps({"distribution": name, "title": title, "build": self.image_build}).encode()
+        sums = f"{hashlib.new(algorithm).hexdigest()}{mark}{file}.manifest\n{hashlib.new(algorithm, image).hexdigest()}{mark}{file}\n"
+        if not file or wanted not in (file, f"{algorithm.upper()}SUMS"):
+            raise web.HTTPNotFound
+        return web.Response(body=image if wanted == file else sums.encode())
+
+    async def package_key(self, request: web.Request) -> web.Response:
+        if not any(version.startswith(f"{request.match_info['minor']}.") for version in KUBERNETES_VERSIONS):
+            raise web.HTTPForbidden
+        return web.Response(text=PACKAGE_KEY)
 
     async def stable(self, request: web.Request) -> web.Response:
         versions = [item for item in KUBERNETES_VERSIONS if item.startswith(request.match_info["line"].lstrip("-"))]

@@ -203,8 +203,11 @@ static void run_step(Model *model, const PlannedStep *step)
         if (machine)
             machine->uuid = "gone";
         push(a, model->machines,
-             (Machine){
-                 .uuid = record->uuid, .hostname = record->hostname, .vm = vm, .controlplane = record->controlplane});
+             (Machine){.os = "none",
+                       .uuid = record->uuid,
+                       .hostname = record->hostname,
+                       .vm = vm,
+                       .controlplane = record->controlplane});
         record->created = true;
     } else if (str_matches(kind, "^node\\.(seed|configure|upgrade|kubernetes)$")) {
         take_settings(model, step, record, machine);

@@ -110,7 +110,7 @@ TEST(test_a_sealed_file_opens_only_whole)
         const char *path = str_format(a, "%s/file", temporary_folder(a));
         char *data = arena_alloc(a, sizes[i] + 1);
         random_bytes(data, sizes[i]);
-        Bytes content = {data, sizes[i]}, stored;
+        Bytes content = {data, sizes[i]}, stored = {0};
         Sink sink;
         assert_true(sealed_file_create(a, path, &key, &sink, &error) && sink.write(sink.context, data, sizes[i]) &&
                     sealed_file_finish(sink) && file_read(a, path, MIB, &stored, &error));

@@ -160,17 +160,17 @@ TEST(test_a_paused_job_ends_the_disruption_under_way_and_starts_no_other)
 {
     Rig *rig = rig_new(a);
     AUTO_ERROR error = {0};
-    rig->waiting = "A";
+    rig->waiting = "B";
     int64_t job = add_job(rig, "ABC XY", "disrupt/home");
     {
         AUTO_ARENA first_run = arena_new();
         start(rig, first_run);
-        assert_string_equal(calls_after(rig, 0), "A");
+        assert_string_equal(calls_after(rig, 0), "AB");
         assert_true(engine_set_paused(rig->engine, job, true, "Paused.", &error));
     }
     rig->waiting = NULL;
     start(rig, a);
-    assert_string_equal(calls_after(rig, HOUR), "aBC");
+    assert_string_equal(calls_after(rig, HOUR), "bC");
     assert_string_equal(states(rig, job), "paused: done done done pending pending");
     assert_true(engine_set_paused(rig->engine, job, false, "Resumed.", &error));
     assert_string_equal(calls_after(rig, 0), "XY");

@@ -36,6 +36,11 @@ when:
         capabilities:
           ciliumAgent: [CHOWN, DAC_OVERRIDE, FOWNER, IPC_LOCK, KILL, NET_ADMIN, NET_RAW, SETGID, SETUID, SYS_ADMIN, SYS_RESOURCE]
           cleanCiliumState: [NET_ADMIN, SYS_ADMIN, SYS_RESOURCE]
+  kubeadm:
+    values:
+      # Without kube-proxy the API's Service does not work yet. With `auto`, the chart asks the cluster.
+      k8sServiceHost: $apiHost
+      k8sServicePort: $apiPort
   singleNode:
     values:
       # Two operators never share a node.

@@ -25,6 +25,13 @@ needs:
           kubelet:
             extraMounts: [{source: /var/lib/longhorn, destination: /var/lib/longhorn, type: bind, options: [bind, rshared, rw]}]
 
+  kubeadm:
+    why: iSCSI and NFS are installed, and multipathd, which would seize the volumes, is off
+    packages: [open-iscsi, nfs-common, cryptsetup, dmsetup]
+    modules: [iscsi_tcp, dm_crypt]
+    services: [iscsid.service]
+    masked: [multipathd.service, multipathd.socket]
+
 values:
   persistence: {defaultClass: $default, defaultClassReplicaCount: $replicas}
   defaultSettings: {createDefaultDiskLabeledNodes: true, defaultReplicaCount: "${replicas}"}

@@ -19,6 +19,10 @@ needs:
       - machine:
           kernel:
             modules: [{name: drbd, parameters: [usermode_helper=disabled]}, {name: drbd_transport_tcp}, {name: dm-thin-pool}]
+  kubeadm:
+    why: the kernel's headers are installed, to build DRBD against, and thin LVM is loaded
+    packages: [kernel-headers]
+    modules: [dm-thin-pool]
 
 values:
   installCRDs: true
@@ -66,7 +70,7 @@ when:
         metadata: {name: slipway-pool}
         spec:
           nodeSelector: {slipway/piraeus-pool: "true"}
-          storagePools: [{name: slipway, lvmThinPool: {}, source: {hostDevices: ["/dev/disk/by-partlabel/r-${disk}"]}}]
+          storagePools: [{name: slipway, lvmThinPool: {}, source: {hostDevices: [$rawDisk]}}]
   systemDisk:
     manifests:
       - apiVersion: piraeus.io/v1
@@ -80,7 +84,6 @@ when:
       talos:
         why: the DRBD and thin LVM kernel modules are loaded, and the data disk ${disk} gets a raw partition
         since: 1.11.0
-        # A disk's name under /dev/disk/by-id differs between Proxmox 8 and 9. A partition's label does not.
         patches:
           - apiVersion: v1alpha1
             kind: RawVolumeConfig

@@ -13,6 +13,9 @@ needs:
   talos:
     why: the kubelet runs with --cloud-provider=external
     patches: [{cluster: {externalCloudProvider: {enabled: true}}}]
+  kubeadm:
+    why: the kubelet runs with --cloud-provider=external
+    kubeletFlags: [--cloud-provider=external]
 
 before:
   - apiVersion: v1

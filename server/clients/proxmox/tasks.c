@@ -34,7 +34,7 @@ bool proxmox_own_task(Arena *a, Proxmox *proxmox, const char *host, const char *
 {
     json_t *tasks =
         proxmox_get(a, proxmox, error, "/nodes/%s/tasks?source=active&typefilter=%s&limit=1000", host, type);
-    const char *ending = str_format(a, ":%s:%s:%s:", type, id, proxmox->site->token_id);
+    const char *ending = str_format(a, "%s%s:%s:", id ? ":" : "", str_or(id, ""), proxmox->site->token_id);
     *upid = NULL;
     each_json(task, tasks)
         if (str_has(jstr(task, "upid"), ending))

@@ -12,10 +12,9 @@ static const Secret *read_config(Arena *a, const TalosNode *node, Error *error)
     return secret_new(a, config);
 }
 
-const Secret *talos_recover_secrets(Arena *a, const Tools *tools, const Secret *client_config, Address *address,
-                                    Error *error)
+const Secret *talos_recover_secrets(Arena *a, const Tools *tools, const json_t *given, Address *address, Error *error)
 {
-    const json_t *file = yaml_load(a, secret_reveal(client_config), error);
+    const json_t *file = yaml_load(a, jstr(given, "clientConfig"), error);
     const json_t *context = json_object_get(jget(file, "contexts"), str_or(jstr(file, "context"), ""));
     Strings candidates = jstrings(a, jget(context, "endpoints"));
     each_json(node, jget(context, "nodes"))
@@ -38,22 +37,6 @@ const Secret *talos_recover_secrets(Arena *a, const Tools *tools, const Secret *
     }
     error_set_hint(error, "It needs the os:admin role, and an endpoint: `talosctl config endpoint ADDRESS`.");
     return NULL;
-}
-
-static void offer(json_t *definition, const char *path, json_t *value)
-{
-    bool empty = (json_is_array(value) && !json_array_size(value));
-    if (value && !empty && !jget(definition, path))
-        jset(definition, path, value);
-}
-
-static void offer_address(Arena *a, json_t *definition, const char *text, Address own)
-{
-    Address address;
-    Range network;
-    if (cidr_parse(text, &address, &network) && address == own)
-        offer(definition, "network.subnet",
-              jpack(a, "s", str_format(a, "%s/%d", address_format(a, network.first), range_prefix(network))));
 }
 
 static void offer_link(Arena *a, json_t *definition, const json_t *link, Address own)
@@ -79,8 +62,9 @@ static Strings extensions_of(Arena *a, const json_t *kube_node)
     return names;
 }
 
-bool talos_adopt(Arena *a, Guest guest, const json_t *kube_node, json_t *definition, Error *error)
+bool talos_adopt(Arena *a, Guest guest, const json_t *given, const json_t *kube_node, json_t *definition, Error *error)
 {
+    (void)given;
     TalosNode node;
     const Secret *config = talos_connect(a, guest, &node, error) ? read_config(a, &node, error) : NULL;
     json_t *documents = config ? yaml_load_all(a, secret_reveal(config), error) : NULL,

@@ -110,13 +110,6 @@ NamedFiles talos_seed(Arena *a, Guest guest, const Secret *config)
         jpack(a, "{s{ss} s[s] ss s{sO}}", "match", "macaddress", str_lower(a, record->macs.items[0]), "addresses",
               str_format(a, "%s/%d", address_format(a, record->address), range_prefix(spec->subnet)), "gateway4",
               address_format(a, spec->gateway), "nameservers", "addresses", jarray_of(a, spec->dns));
-    NamedFiles files = {0};
-    push(a, files, (NamedFile){"user-data", bytes_of(secret_reveal(config))});
-    push(a, files,
-         (NamedFile){"meta-data", bytes_of(yaml_dump(a, jpack(a, "{ss ss}", "instance-id", record->uuid,
-                                                              "local-hostname", record->hostname)))});
-    push(a, files,
-         (NamedFile){"network-config",
-                     bytes_of(yaml_dump(a, jpack(a, "{si s{sO}}", "version", 2, "ethernets", "primary", link)))});
-    return files;
+    return seed_files(a, record, secret_reveal(config),
+                      jpack(a, "{si s{sO}}", "version", 2, "ethernets", "primary", link));
 }

@@ -111,8 +111,8 @@ void talos_prepare(Arena *a, const Work *work, json_t *state, Problems *problems
 Image talos_image(Arena *a, const Site *site, const Spec *spec, const json_t *state)
 {
     const char *id = str_or(jstr(state, "schematic"), "unknown"), *version = str_or(spec->os_version, "unknown");
-    return (Image){str_format(a, "talos-%s-%.16s.qcow2", version, id),
-                   str_format(a, "%s/image/%s/v%s/nocloud-amd64.qcow2", factory_of(site), id, version)};
+    return (Image){.file = str_format(a, "talos-%s-%.16s.qcow2", version, id),
+                   .url = str_format(a, "%s/image/%s/v%s/nocloud-amd64.qcow2", factory_of(site), id, version)};
 }
 
 /* Any other installer would drop the extensions at the first upgrade. */

@@ -129,11 +129,27 @@ const char *talos_os_version(Arena *a, const json_t *kube_node)
                                      : NULL;
 }
 
+static int port(const Spec *spec)
+{
+    (void)spec;
+    return TALOS_API_PORT;
+}
+
+/* A disk's name under /dev/disk/by-id differs between Proxmox 8 and 9. A partition's label does not. */
+static const char *raw_disk(Arena *a, const char *name)
+{
+    return str_format(a, "/dev/disk/by-partlabel/r-%s", name);
+}
+
 const Flavor talos_flavor = {
     .name = "talos",
     .title = "Talos",
     .client_config_name = "talosconfig",
-    .api_port = TALOS_API_PORT,
+    .traits = "talos " TRAIT_KUBERNETES,
+    .boot_advice = "If it keeps restarting, check its CPU type. If it shows maintenance mode or another address, it "
+                   "did not get its seed.",
+    .port = port,
+    .raw_disk = raw_disk,
     .keys = talos_keys,
     .check = talos_check,
     .settings = talos_settings,

@@ -3,18 +3,15 @@
 
 static const TextRule rule_extension = {"^[a-z0-9-]+/[a-z0-9._-]+$",
                                         "an Image Factory extension such as siderolabs/iscsi-tools"};
-static const TextRule rule_registry = {"^(\\*|[A-Za-z0-9.-]+(:[0-9]+)?)$", "a registry's host, or * for all"};
 
 /* clang-format off */
 const Key talos_keys[] = {
-    {"os.extensions", KEY_LIST, "Talos system extensions. The QEMU guest agent is always included.", "[siderolabs/iscsi-tools]", .fallback = "[]"},
+    {"os.version", KEY_VERSION, "The Talos version.", "1.12.6", .required = true, .only = "talos"},
+    {"os.extensions", KEY_LIST, "System extensions. The QEMU guest agent is always included.", "[siderolabs/iscsi-tools]", .fallback = "[]", .only = "talos"},
     {"os.extensions.*", KEY_TEXT, .rule = &rule_extension},
-    {"os.registryMirrors", KEY_MAP, "Mirrors to pull container images from, by registry.", "{registry.example.com: [\"https://mirror.example.com\"]}", "{}", .rule = &rule_registry},
-    {"os.registryMirrors.*", KEY_LIST, .example = "[\"https://mirror.example.com\"]"},
-    {"os.registryMirrors.*.*", KEY_TEXT, .rule = &rule_url},
-    {"os.patches", KEY_LIST, "Talos strategic merge patches for every node, applied before a machine's own.", "[{machine: {sysctls: {vm.max_map_count: \"262144\"}}}]", .fallback = "[]"},
+    {"os.patches", KEY_LIST, "Strategic merge patches for every node, applied before a machine's own.", "[{machine: {sysctls: {vm.max_map_count: \"262144\"}}}]", .fallback = "[]", .only = "talos"},
     {"os.patches.*", .type = KEY_DATA},
-    {"machine.patches", KEY_LIST, "Talos strategic merge patches.", "[{machine: {kernel: {modules: [{name: nbd}]}}}]", .fallback = "[]"},
+    {"machine.patches", KEY_LIST, "Strategic merge patches.", "[{machine: {kernel: {modules: [{name: nbd}]}}}]", .fallback = "[]", .only = "talos"},
     {"machine.patches.*", .type = KEY_DATA},
     {0},
 };
@@ -93,67 +90,22 @@ Strings talos_extensions(Arena *a, const Spec *spec)
         strings_add_once(a, &extensions, json_string_value(name));
     /* One image serves the whole cluster. */
     each(node, spec->nodes) {
-        const char *addon;
-        json_t *needs;
-        json_object_foreach(node->needs, addon, needs)
-            each_json(name, jget(needs, "extensions"))
-                strings_add_once(a, &extensions, json_string_value(name));
+        Strings names = needed(a, node, "extensions");
+        each(name, names)
+            strings_add_once(a, &extensions, *name);
     }
     /* The schematic's ID depends on the order. */
     strings_sort(&extensions);
     return extensions;
 }
 
-/* Patches may hold secrets, so a plan shows only that they differ. */
-static json_t *summarize_patches(Arena *a, const json_t *patches)
-{
-    size_t count = json_array_size(patches);
-    return count ? jpack(a, "s",
-                         str_format(a, "%zu patch%s (%.12s)", count, count == 1 ? "" : "es",
-                                    text_digest(a, jdump_canonical(a, patches))))
-                 : json_null();
-}
-
-static json_t *summarize_needs(Arena *a, const NodeSpec *node)
-{
-    Strings reasons = {0};
-    const char *addon;
-    json_t *needs;
-    json_object_foreach(node->needs, addon, needs)
-        push(a, reasons,
-             str_format(a, "%s: %s (%.8s)", addon, jstr(needs, "why"),
-                        text_digest(a, jdump_canonical(a, jget(needs, "patches")))));
-    return jpack(a, "s?", str_or(strings_join(a, reasons, "; "), NULL));
-}
-
 json_t *talos_settings(Arena *a, const Spec *spec, const Ledger *ledger, const NodeSpec *node)
 {
-    json_t *settings = jpack(a, "{}"), *mounts = jpack(a, "[]"), *nics = jpack(a, "[]");
-    static const char *const of_all[] = {"network.dns",           "network.ntp",       "network.gateway",
-                                         "network.subnet",        "network.mtu",       "network.podSubnet",
-                                         "network.serviceSubnet", "os.registryMirrors"};
-    static const char *const of_controlplane[] = {"network.vip", "kubernetes.apiNames",
-                                                  "kubernetes.scheduleOnControlPlane", "kubernetes.cni"};
-    for (size_t i = 0; i < COUNT(of_all); i++)
-        json_object_set(settings, of_all[i], jpack(a, "O?", jget(spec->json, of_all[i])));
-    for (size_t i = 0; node->controlplane && i < COUNT(of_controlplane); i++)
-        json_object_set(settings, of_controlplane[i], jpack(a, "O?", jget(spec->json, of_controlplane[i])));
-    each(disk, node->data_disks)
-        if (disk->mount)
-            json_array_append(mounts, jpack(a, "s", disk->name));
-    for (size_t i = 1; i < node->nics.count; i++) {
-        const Nic *nic = &node->nics.items[i];
-        json_array_append(nics, jpack(a, "{ss? sb si}", "address", nic->address, "dhcp", nic->dhcp, "mtu", nic->mtu));
-    }
-    if (node->controlplane)
-        json_object_set(settings, SETTING_CONTROL_PLANE, jpack(a, "s?", spec->kubernetes_version));
-    json_object_update(settings,
-                       jpack(a, "{ss? ss ss? ss? sO sO sO sO sO}", SETTING_OS, spec->os_version, SETTING_EXTENSIONS,
-                             strings_join(a, talos_extensions(a, spec), ", "), SETTING_KUBELET, spec->kubelet_version,
-                             "kubernetes.endpoint", kubernetes_endpoint(a, spec, ledger), "dataDisks.mounted", mounts,
-                             "extraNics.addressing", nics, "taints.atRegistration", jarray_of(a, node->taints),
-                             "os.patches", summarize_patches(a, jget(spec->json, "os.patches")), "patches",
-                             summarize_patches(a, jget(node->json, "patches"))));
-    json_object_set(settings, "addons", summarize_needs(a, node));
+    json_t *settings = common_settings(a, spec, ledger, node);
+    json_object_update(settings, jpack(a, "{ss? ss sO sO sO}", SETTING_OS, spec->os_version, SETTING_EXTENSIONS,
+                                       strings_join(a, talos_extensions(a, spec), ", "), "taints.atRegistration",
+                                       jarray_of(a, node->taints), "os.patches",
+                                       summarize(a, jget(spec->json, "os.patches"), "patch", "patches"), "patches",
+                                       summarize(a, jget(node->json, "patches"), "patch", "patches")));
     return settings;
 }

@@ -1,8 +1,6 @@
 #pragma once
 
-#include "slipway/flavors.h"
-
-extern const Flavor talos_flavor;
+#include "../internal.h"
 extern const Key talos_keys[];
 
 /* spec.c */
@@ -51,6 +49,5 @@ bool talos_fetch_images(Arena *a, Guest guest, bool system, Error *error);
 json_t *talos_manifests(Arena *a, Guest guest, Error *error);
 
 /* adopt.c */
-const Secret *talos_recover_secrets(Arena *a, const Tools *tools, const Secret *client_config, Address *address,
-                                    Error *error);
-bool talos_adopt(Arena *a, Guest guest, const json_t *kube_node, json_t *definition, Error *error);
+const Secret *talos_recover_secrets(Arena *a, const Tools *tools, const json_t *given, Address *address, Error *error);
+bool talos_adopt(Arena *a, Guest guest, const json_t *given, const json_t *kube_node, json_t *definition, Error *error);

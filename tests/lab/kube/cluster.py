@@ -10,14 +10,13 @@ from urllib.parse import urlsplit
 from .. import pki
 from ..common import version_key
 from ..pve.model import Datacenter
-from ..talos.config import MachineConfig
 from .control_plane import ApiError, ControlPlane
 from .kubelets import Kubelets
 from .membership import Membership
 from .pods import is_evictable
 
 if TYPE_CHECKING:
-    from ..talos.guest import Guest
+    from ..guest import Guest, ServerSetup
 
 
 class Door:
@@ -49,7 +48,7 @@ class Door:
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with contextlib.suppress(OSError, asyncio.CancelledError):
             guest, api = self.cluster.holder_of(self.address), self.cluster.api
-            server = guest and api and api.servers.get(guest.config.version_of("cluster.apiServer"))
+            server = guest and api and api.servers.get(guest.setup.server)
             if (
                 guest
                 and server
@@ -63,7 +62,10 @@ class Door:
 class Cluster:
     def __init__(self, dc: Datacenter, folder: Path) -> None:
         self.dc, self.folder = dc, folder
+        # That of Talos's own API.
         self.authority: pki.Pair | None = None
+        # Names of the control-plane nodes on which kubeadm is changing etcd's members.
+        self.joining: set[str] = set()
         self.guests: list[Guest] = []
         self.etcd = Membership(self)
         self.api: ControlPlane | None = None
@@ -76,16 +78,11 @@ class Cluster:
         self.replicas: dict[str, dict[str, float]] = {}
         self._life: asyncio.Task[None] | None = None
 
-    def signs_for(self, guest: "Guest") -> bool:
-        if guest.config.controlplane:
-            self.authority = pki.Pair.from_config(guest.config.get("machine.ca"))
-        return guest.config.controlplane or self.etcd.quorate
-
     def holder_of(self, address: str | None) -> "Guest | None":
-        return next((guest for guest in self._serving() if address in (guest.address, guest.vip)), None)
+        return next((guest for guest in self._serving() if address in (guest.address, guest.setup.vip)), None)
 
     def reaches_api(self, guest: "Guest") -> bool:
-        address = urlsplit(guest.config.get("cluster.controlPlane.endpoint")).hostname
+        address = urlsplit(guest.setup.endpoint).hostname
         holder = self.holder_of(address) if address in self.doors else None
         return bool(holder and (holder is guest or holder.admits(guest.address, "tcp", 6443, destination=address)))
 
@@ -111,21 +108,15 @@ class Cluster:
 
     def check_versions(self) -> None:
         """The rules of Kubernetes's version skew, and of Talos's support."""
-        servers = [
-            version_key(guest.config.version_of("cluster.apiServer"))[1]
-            for guest in self.guests
-            if guest.config.controlplane
-        ]
+        servers = [version_key(guest.setup.server)[1] for guest in self.guests if guest.setup.controlplane]
         if servers and max(servers) - min(servers) > 1:
             self.dc.referee.record("API servers are more than one minor version apart")
         for guest in self.guests:
-            kubelet, talos = (
-                version_key(guest.config.version_of("machine.kubelet"))[1],
-                version_key(guest.image["version"])[1],
-            )
+            kubelet = version_key(guest.setup.kubelet)[1]
+            talos = version_key(guest.image["version"])[1] if guest.immutable else None
             if servers and kubelet > min(servers):
                 self.dc.referee.record(f"the kubelet of {guest.hostname} is newer than an API server")
-            if not talos + 18 <= kubelet <= talos + 23:
+            if talos and not talos + 18 <= kubelet <= talos + 23:
                 self.dc.referee.record(f"Talos 1.{talos} on {guest.hostname} was given Kubernetes 1.{kubelet}")
 
     async def is_undrained(self, guest: "Guest") -> bool:
@@ -136,6 +127,12 @@ class Cluster:
         return guest.hostname in nodes and (
             not nodes[guest.hostname]["spec"].get("unschedulable") or any(map(is_evictable, pods))
         )
+
+    async def judge_kubelet_change(self, guest: "Guest", version: str) -> None:
+        with contextlib.suppress(ApiError):
+            other_minor = version_key(version)[1] != version_key(guest.setup.kubelet)[1]
+            if other_minor and len(self.guests) > 1 and await self.is_undrained(guest):
+                self.dc.referee.record(f"the kubelet of {guest.hostname} went to another minor version undrained")
 
     async def depart(self, guest: "Guest", *, by_slipway: bool) -> None:
         with contextlib.suppress(ApiError):
@@ -167,49 +164,49 @@ class Cluster:
 
     def _serving(self) -> list["Guest"]:
         ready = self.api.ready_versions() if self.api else []
-        return [
-            guest
-            for guest in self.guests
-            if guest.config.version_of("cluster.apiServer") in ready and self.etcd.serves(guest)
-        ]
+        return [guest for guest in self.guests if guest.setup.server in ready and self.etcd.serves(guest)]
 
     def _wanted_doors(self) -> set[str]:
-        return {address for guest in self._serving() for address in (guest.address, guest.vip) if address}
+        return {address for guest in self._serving() for address in (guest.address, guest.setup.vip) if address}
 
     def _close_doors(self, kept: set[str]) -> None:
         for address in self.doors.keys() - kept:
             self.doors.pop(address).close()
 
-    def _certified_names(self) -> set[str]:
-        controlplanes = [guest for guest in self.guests if guest.config.controlplane]
-        return {
-            name
-            for guest in controlplanes
-            for name in (guest.address, *guest.config.get("cluster.apiServer.certSANs", []))
-        }
+    def _certify(self, api: ControlPlane) -> None:
+        """The nodes share one API server, so it shows the newest certificate that any of them has."""
+        controls = [(guest, guest.setup.control) for guest in self.guests if guest.setup.control]
+        if made := [certificate for guest, _ in controls if (certificate := guest.serving_certificate())]:
+            api.serve(max(made)[1])
+        elif controls:
+            api.certify(
+                {
+                    name
+                    for guest, control in controls
+                    for name in (guest.address, urlsplit(guest.setup.endpoint).hostname or "", *control.names)
+                }
+            )
 
     async def _live(self, snapshot: bytes | None = None) -> None:
         while not self.etcd.quorate:
             await asyncio.sleep(0.05)
         await asyncio.sleep(self.dc.delays.control_plane)
         api = self.api = ControlPlane(
-            self.folder, next(guest for guest in self.guests if guest.config.controlplane).config
+            self.folder, next(guest.setup.control for guest in self.guests if guest.setup.control)
         )
-        api.certify(self._certified_names())
+        self._certify(api)
         await api.etcd.start(snapshot)
-        wanted: dict[str, MachineConfig] = {}
+        wanted: dict[str, ServerSetup] = {}
         kubelets = Kubelets(self, api)
         try:
             while True:
                 began = time.monotonic()
                 self.etcd.advance()
-                api.certify(self._certified_names())
+                self._certify(api)
                 self.check_versions()
                 # While every node is down the programs stay, which spares their start; the doors are shut.
                 wanted = {
-                    guest.config.version_of("cluster.apiServer"): guest.config
-                    for guest in self.guests
-                    if guest.config.controlplane
+                    guest.setup.server: guest.setup.control for guest in self.guests if guest.setup.control
                 } or wanted
                 await api.converge(wanted)
                 self._close_doors(self._wanted_doors())

@@ -1,22 +1,20 @@
 """A real etcd, controller manager and scheduler, and a real API server for each version that the nodes are set to."""
 
 import asyncio
-import base64
 import contextlib
 import json
 import ssl
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 import aiohttp
 
 from .. import pki
 from ..common import Json, Program, free_port, kubernetes_program, version_key
-from ..talos.config import MachineConfig
-from ..talos.manifests import bootstrap_manifests
+from ..guest import ServerSetup
 from .etcd import Etcd
+from .manifests import bootstrap_manifests
 
 CONTROLLERS = """daemonset deployment replicaset statefulset job disruption serviceaccount nodelifecycle podgc garbagecollector
 namespace persistentvolume-binder pv-protection pvc-protection"""
@@ -34,9 +32,9 @@ class Server:
 
 
 class ControlPlane:
-    def __init__(self, folder: Path, config: MachineConfig) -> None:
-        self.folder, self.config = folder, config
-        self.authority = pki.Pair.from_config(config.get("cluster.ca"))
+    def __init__(self, folder: Path, setup: ServerSetup) -> None:
+        self.folder, self.setup, self.authority = folder, setup, setup.authority
+        self.served = b""
         self.etcd = Etcd(folder)
         self.servers: dict[str, Server] = {}
         self.managers, self.managed_version = Program(folder), ""
@@ -53,26 +51,28 @@ class ControlPlane:
     def ready_versions(self) -> list[str]:
         return sorted((version for version, server in self.servers.items() if server.ready), key=version_key)
 
-    def certify(self, names: set[str]) -> None:
+    def serve(self, certificate_and_key: bytes) -> None:
         """The API server reloads its certificate when the file changes."""
-        endpoint = urlsplit(self.config.get("cluster.controlPlane.endpoint")).hostname
-        names = names | self.names | {"127.0.0.1", "localhost", "kubernetes", endpoint}
+        if certificate_and_key != self.served:
+            self.served = certificate_and_key
+            (self.folder / "serving.new").write_bytes(certificate_and_key)
+            (self.folder / "serving.new").replace(self.folder / "serving.pem")
+
+    def certify(self, names: set[str]) -> None:
+        names = names | self.names | {"127.0.0.1", "localhost", "kubernetes"}
         if names != self.names:
             self.names = names
             pair = pki.issue(self.authority, "kube-apiserver", names=sorted(names))
-            (self.folder / "serving.new").write_bytes(pair.certificate + pair.key)
-            (self.folder / "serving.new").replace(self.folder / "serving.pem")
+            self.serve(pair.certificate + pair.key)
 
-    async def _start_server(self, version: str, config: MachineConfig) -> None:
+    async def _start_server(self, version: str, setup: ServerSetup) -> None:
         folder, program = self.folder, kubernetes_program("kube-apiserver", version)
         server = self.servers[version] = Server(Program(folder))
         if not program.exists():
             return
-        (folder / "accounts.key").write_bytes(base64.b64decode(config.get("cluster.serviceAccount.key")))
-        plugins = [
-            {"name": plugin["name"], "configuration": plugin["configuration"]}
-            for plugin in config.get("cluster.apiServer.admissionControl", [])
-        ]
+        (folder / "accounts.key").write_bytes(setup.account_key)
+        (folder / "accounts.pub").write_bytes(setup.account_public_key)
+        plugins = [{"name": plugin["name"], "configuration": plugin["configuration"]} for plugin in setup.admission]
         (folder / "admission.json").write_text(
             json.dumps(
                 {"apiVersion": "apiserver.config.k8s.io/v1", "kind": "AdmissionConfiguration", "plugins": plugins}
@@ -88,10 +88,10 @@ class ControlPlane:
             tls_cert_file=folder / "serving.pem",
             tls_private_key_file=folder / "serving.pem",
             client_ca_file=self.ca_file,
-            service_account_key_file=folder / "accounts.key",
+            service_account_key_file=folder / "accounts.pub",
             service_account_signing_key_file=folder / "accounts.key",
-            service_account_issuer=config.get("cluster.controlPlane.endpoint"),
-            service_cluster_ip_range=config.get("cluster.network.serviceSubnets")[0],
+            service_account_issuer=setup.issuer,
+            service_cluster_ip_range=setup.service_subnet,
             authorization_mode="Node,RBAC",
             enable_admission_plugins="NodeRestriction",
             admission_control_config_file=folder / "admission.json",
@@ -99,7 +99,7 @@ class ControlPlane:
             disable_admission_plugins="ValidatingAdmissionWebhook,MutatingAdmissionWebhook",
             enable_aggregator_routing="true",
             allow_privileged="true",
-            runtime_config=config.get("cluster.apiServer.extraArgs.runtime-config", ""),
+            runtime_config=setup.runtime_config,
         )
 
     async def _start_managers(self, version: str) -> None:
@@ -123,12 +123,12 @@ class ControlPlane:
             kube_api_qps=200,
             **common,
         )
-        for path, manifest in bootstrap_manifests(self.config).items() if not self.managed_version else ():
+        for path, manifest in bootstrap_manifests(self.setup.proxy_image).items() if not self.managed_version else ():
             with contextlib.suppress(ApiError):
                 await self.request("POST", path, manifest)
         self.managed_version = version
 
-    async def converge(self, wanted: dict[str, MachineConfig]) -> None:
+    async def converge(self, wanted: dict[str, ServerSetup]) -> None:
         for version in self.servers.keys() - wanted.keys():
             await self.servers.pop(version).program.stop()
         for version in wanted.keys() - self.servers.keys():

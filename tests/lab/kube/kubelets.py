@@ -17,10 +17,8 @@ from .shell import Process
 from .view import View, is_ready, ready_condition
 
 if TYPE_CHECKING:
-    from ..talos.guest import Guest
+    from ..guest import Guest
     from .cluster import Cluster
-
-CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
 
 
 class Kubelets:
@@ -35,26 +33,17 @@ class Kubelets:
 
     async def _register(self, guest: "Guest") -> None:
         labels = {"kubernetes.io/hostname": guest.hostname, "kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}
-        labels |= {f"extensions.talos.dev/{name.partition('/')[2]}": "v1" for name in guest.image["extensions"]}
-        taints = list(guest.config.get("machine.kubelet.extraConfig.registerWithTaints", []))
-        if guest.config.get("cluster.externalCloudProvider.enabled"):
+        labels |= guest.setup.labels
+        taints = list(guest.setup.taints)
+        if guest.setup.external_cloud:
             taints.append({"key": UNINITIALIZED, "value": "true", "effect": "NoSchedule"})
-        if guest.config.controlplane:
-            labels |= {CONTROL_PLANE: "", **guest.config.get("machine.nodeLabels", {})}
-            taints += (
-                []
-                if guest.config.get("cluster.allowSchedulingOnControlPlanes")
-                else [{"key": CONTROL_PLANE, "effect": "NoSchedule"}]
-            )
         node = {"metadata": {"name": guest.hostname, "labels": labels}, "spec": {"taints": taints}}
-        # On the control plane Talos itself labels the node, with more rights than a kubelet has.
-        await self.api.request(
-            "POST", "/api/v1/nodes", node, node=None if guest.config.controlplane else guest.hostname
-        )
+        # On the control plane the system itself labels the node, with more rights than a kubelet has.
+        await self.api.request("POST", "/api/v1/nodes", node, node=None if guest.setup.controlplane else guest.hostname)
 
     async def _report(self, guest: "Guest", node: Json, *, networked: bool) -> None:
         wanted = condition("True", "kubelet is posting ready status") if networked else condition("False", NO_NETWORK)
-        version = f"v{guest.config.version_of('machine.kubelet')}"
+        version = f"v{guest.setup.kubelet}"
         reported = (
             ready_condition(node).get("status"),
             dig(node, "status.nodeInfo.bootID"),
@@ -66,10 +55,10 @@ class Kubelets:
         info = {
             "bootID": guest.boot_id,
             "systemUUID": guest.vm.config["smbios1"].removeprefix("uuid="),
-            "osImage": f"Talos (v{guest.image['version']})",
+            "osImage": guest.os_image(),
             "kubeletVersion": version,
         }
-        metadata = {"annotations": {"extensions.talos.dev/schematic": guest.image["schematic"] or None}}
+        metadata = {"annotations": {"extensions.talos.dev/schematic": guest.image.get("schematic") or None}}
         addresses = [{"type": "InternalIP", "address": guest.address}, {"type": "Hostname", "address": guest.hostname}]
         status = {
             "conditions": [wanted],
@@ -94,7 +83,7 @@ class Kubelets:
         own = [pod for pod in view.pods if pod["spec"].get("nodeName") == guest.hostname]
         if any(is_agent(pod) and is_ready(pod) for pod in own):
             guest.disk["cni"] = True
-        networked = self.api.config.get("cluster.network.cni.name", "flannel") == "flannel" or "cni" in guest.disk
+        networked = self.api.setup.brings_network or "cni" in guest.disk
         if node:
             await self._report(guest, node, networked=networked)
         for pod in own:

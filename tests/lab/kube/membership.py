@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ..talos.guest import Guest
+    from ..guest import Guest
     from .cluster import Cluster
 
 
@@ -86,5 +86,5 @@ class Membership:
             if member and time.monotonic() - member.since > self.cluster.dc.delays.etcd_join:
                 member.learner = False
             blocked = any(other.learner or other.address == guest.address for other in self.members.values())
-            if guest.config.controlplane and "etcd" not in guest.disk and not guest.left_etcd and not blocked:
+            if guest.setup.controlplane and "etcd" not in guest.disk and not guest.left_etcd and not blocked:
                 self._add(guest, learner=True)

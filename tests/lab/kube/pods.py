@@ -1,4 +1,4 @@
-"""Plays a kubelet's care for its pods: each waits, is refused, runs or ends as it would on a Talos node."""
+"""Plays a kubelet's care for its pods: each waits, is refused, runs or ends as it would on its node."""
 
 import datetime
 import ipaddress
@@ -13,7 +13,7 @@ from .shell import CommandError, Process, Shell
 from .view import View, is_ending, is_job, is_ready, ready_condition
 
 if TYPE_CHECKING:
-    from ..talos.guest import Guest
+    from ..guest import Guest
 
 NO_NETWORK = "container runtime network not ready: NetworkPluginNotReady: cni plugin not initialized"
 
@@ -37,13 +37,15 @@ class Pods:
     def __init__(self, api: ControlPlane, controllers: list[Controller], processes: dict[str, Process]) -> None:
         self.api, self.controllers, self.processes = api, controllers, processes
         self.first_seen: dict[str, float] = {}
-        network = ipaddress.ip_network(api.config.get("cluster.network.podSubnets")[0])
+        network = ipaddress.ip_network(api.setup.pod_subnet)
         self.addresses = (str(network[number]) for number in itertools.count(2))
 
-    async def _obstacle(self, pod: Json, *, networked: bool) -> str | None:
+    async def _obstacle(self, pod: Json, guest: "Guest", *, networked: bool) -> str | None:
         """Why its containers cannot be started."""
         containers = pod["spec"].get("initContainers", []) + pod["spec"]["containers"]
-        if any("SYS_MODULE" in dig(container, "securityContext.capabilities.add", []) for container in containers):
+        if guest.immutable and any(
+            "SYS_MODULE" in dig(container, "securityContext.capabilities.add", []) for container in containers
+        ):
             return "unable to apply caps: operation not permitted"
         if not networked and not pod["spec"].get("hostNetwork"):
             return NO_NETWORK
@@ -85,7 +87,7 @@ class Pods:
         if has_ended(pod) or (is_ready(pod) and life in self.first_seen):
             return
         age = time.monotonic() - self.first_seen.setdefault(life, time.monotonic())
-        waiting = await self._obstacle(pod, networked=networked) or (
+        waiting = await self._obstacle(pod, guest, networked=networked) or (
             "pulling the image" if age < guest.delays.pod_start else ""
         )
         phase, failure = (dig(pod, "status.phase"), "") if waiting else await self._outcome(view, pod, guest)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from ..common import Json, dig
 
 if TYPE_CHECKING:
-    from ..talos.guest import Guest
+    from ..guest import Guest
 
 
 def ready_condition(item: Json) -> Json:

@@ -55,7 +55,7 @@ async def resources(call: Call) -> list[Json]:
                 "name": vm.config.get("name", f"VM {vm.vmid}"),
                 "maxmem": vm.memory,
                 "maxcpu": vm.cores,
-                "template": 0,
+                "template": int("template" in vm.config),
             }
         if call.allows(f"/vms/{vm.vmid}", "VM.Audit"):
             listing.append(entry)

@@ -13,13 +13,15 @@ from .routing import Call, route
 from .settings import NUMERIC, SETTINGS, is_drive, is_nic, normalise, parse_properties, print_drive, print_size
 
 NEW_DISK = re.compile(r"([\w.-]+):(\d+(?:\.\d+)?)")
-IMAGE_SIZE = 4248 * MIB
+IMAGE_SIZE, CLOUD_IMAGE_SIZE = 4248 * MIB, 3584 * MIB
 CONFIG_PRIVILEGES = [
     f"VM.Config.{name}" for name in ("Disk", "CDROM", "CPU", "Memory", "Network", "HWType", "Options", "Cloudinit")
 ]
 
 
 def _authorise_drive(call: Call, key: str, drive: dict[str, str]) -> None:
+    if drive["file"].endswith(":cloudinit"):
+        return
     if new := NEW_DISK.fullmatch(drive["file"]):
         call.require(f"/storage/{new[1]}", "Datastore.AllocateSpace")
         if "images" not in call.dc.storage(call.host, new[1]).content:
@@ -36,14 +38,24 @@ def _authorise_drive(call: Call, key: str, drive: dict[str, str]) -> None:
             raise PveError("Only root can pass arbitrary filesystem paths.")
         if ":iso/" in source or not new or new[2] != "0":
             raise bad_parameter(key, "'import-from' needs an 'images' or 'import' volume, and the form <storage ID>:0")
-        call.require(
-            f"/storage/{source.partition(':')[0]}", "Datastore.AllocateSpace", "Datastore.Audit", "Datastore.Allocate"
-        )
+        volume = call.dc.volume(call.host, source)
+        if volume and volume.owner:
+            call.require(f"/vms/{volume.owner}", "VM.Clone")
+        else:
+            call.require(
+                f"/storage/{source.partition(':')[0]}",
+                "Datastore.AllocateSpace",
+                "Datastore.Audit",
+                "Datastore.Allocate",
+            )
 
 
 def _authorise(call: Call, vmid: int, key: str, value: str | None) -> None:
     if is_drive(key):
         call.require(f"/vms/{vmid}", "VM.Config.CDROM" if "media=cdrom" in (value or "") else "VM.Config.Disk")
+        present = call.dc.vms[vmid].config.get(key, "") if vmid in call.dc.vms else ""
+        if "cloudinit" in f"{value} {present}":
+            call.require(f"/vms/{vmid}", "VM.Config.Cloudinit")
         if value:
             _authorise_drive(call, key, parse_properties(value, "file"))
     elif is_nic(key):
@@ -65,20 +77,30 @@ def _settings(call: Call, vmid: int, *others: str) -> dict[str, str]:
 
 async def _realise_drive(call: Call, vm: Vm, key: str, value: str, log: list[str]) -> str:
     drive = parse_properties(value, "file")
+    if drive["file"].endswith(":cloudinit"):
+        made = await call.dc.allocate(
+            vm.host,
+            drive["file"].partition(":")[0],
+            Volume("images", 4 * MIB, call.user, vm.vmid),
+            f"vm-{vm.vmid}-cloudinit",
+        )
+        return f"{made},media=cdrom"
     source_id, new = drive.pop("import-from", None), NEW_DISK.fullmatch(drive["file"])
     needed = source_id or (None if new or drive["file"] == "none" else drive["file"])
     volume = call.dc.volume(vm.host, needed) if needed else None
     if needed and not volume:
         raise PveError(f"volume '{needed}' does not exist")
     if new:
-        size = IMAGE_SIZE if volume else 4 * MIB if key == "efidisk0" else int(float(new[2]) * GIB)
+        size = 4 * MIB if key == "efidisk0" else int(float(new[2]) * GIB)
+        if volume:
+            size = volume.size if volume.owner else CLOUD_IMAGE_SIZE if b'"distribution"' in volume.data else IMAGE_SIZE
         volume = Volume(
             "images",
             size,
             call.user,
             vm.vmid,
             volume.data if volume else b"",
-            copy.deepcopy(volume.state) if volume else {},
+            state=copy.deepcopy(volume.state) if volume else {},
         )
         drive["file"] = await call.dc.allocate(vm.host, new[1], volume)
         for percent in (50, 100) if source_id else ():
@@ -159,9 +181,9 @@ def require_unchanged(call: Call, vm: Vm) -> None:
 
 def _release_drive(call: Call, vm: Vm, key: str) -> None:
     """A detached disk of the VM's own becomes unused; deleting an unused one destroys it."""
-    volid = vm.disks().get(key, "")
+    volid = vm.volumes().get(key, "")
     volume = call.dc.volume(vm.host, volid)
-    if volume and volume.owner == vm.vmid and key.startswith("unused"):
+    if volume and volume.owner == vm.vmid and (key.startswith("unused") or "cloudinit" in volid):
         call.dc.free_volume(vm.host, volid, call.user)
     elif volume and volume.owner == vm.vmid:
         vm.config[next(f"unused{n}" for n in range(256) if f"unused{n}" not in vm.config)] = volid
@@ -178,7 +200,7 @@ async def _update(call: Call, vm: Vm, changes: dict[str, str | None], log: list[
             if wanted is None and is_drive(key) and vm.config.get("protection") == "1":
                 raise PveError(f"can't remove drive '{key}' - protection mode enabled")
             value = await _realise_drive(call, vm, key, wanted, log) if wanted and is_drive(key) else wanted
-            if is_drive(key) and vm.disks().get(key) != parse_properties(value or "", "file").get("file"):
+            if is_drive(key) and vm.volumes().get(key) != parse_properties(value or "", "file").get("file"):
                 _release_drive(call, vm, key)
             cold = (
                 SETTINGS[key][2]

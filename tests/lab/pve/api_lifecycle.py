@@ -9,7 +9,7 @@ from .api_config import reserve
 from .errors import PveError, bad_parameter
 from .model import Task
 from .routing import Call, route
-from .settings import is_nic, nic_mac, parse_properties, print_drive, random_mac
+from .settings import is_nic, nic_mac, normalise, parse_properties, print_drive, random_mac
 
 
 @route("POST", "/nodes/{node}/qemu/{vmid}/status/start", "timeout")
@@ -74,6 +74,9 @@ async def migrate(call: Call) -> str:
             if drive["file"] == "none" or dc.storage(target, storage_name).shared:
                 continue
             volume = dc.storages[storage_name].on(vm.host)[name]
+            if volume.base:
+                task.log.append(f"can't migrate '{drive['file']}' as it's a clone of '{volume.base}'")
+                raise PveError("migration aborted")
             if (
                 drive.get("media") == "cdrom"
                 or volume.owner != vm.vmid
@@ -96,30 +99,60 @@ async def migrate(call: Call) -> str:
 @route("POST", "/nodes/{node}/qemu/{vmid}/clone", "newid! name description pool full storage target")
 async def clone(call: Call) -> str:
     dc, source = call.dc, call.vm("VM.Clone")
-    target, storages = (
-        call.parameters.get("target", source.host),
-        [volid.partition(":")[0] for volid in source.disks().values()],
-    )
-    if target != source.host and not all(dc.storages[name].shared for name in storages + call.items("storage")):
+    target, storage = call.parameters.get("target", source.host), call.parameters.get("storage")
+    full = call.flag("full", default="template" not in source.config)
+    source.require_unlocked()
+    if not full and (storage or "template" not in source.config):
+        raise PveError(
+            "parameter 'storage' not allowed for linked clones" if storage else "Linked clone feature is not supported"
+        )
+    owned = {
+        key: drive
+        for key, drive in source.drives().items()
+        if not key.startswith("unused") and (drive.get("media") != "cdrom" or "cloudinit" in drive["file"])
+    }
+    places = {key: storage or drive["file"].partition(":")[0] for key, drive in owned.items()}
+    for name in places.values():
+        call.require(f"/storage/{name}", "Datastore.AllocateSpace")
+    sources = [drive["file"].partition(":")[0] for drive in owned.values()]
+    if target != source.host and not all(dc.storages[name].shared for name in [*sources, *places.values()]):
         raise PveError(f"can't clone VM to node '{target}' (VM uses local storage)")
-    vm = reserve(call, int(call.parameters["newid"]), target, "clone")
+    # It is made on its source's host, and moves at the end.
+    vm = reserve(call, int(call.parameters["newid"]), source.host, "clone")
 
     async def work(_: Task) -> None:
-        config = source.config | {
+        config = {
+            key: value for key, value in source.config.items() if key != "template" and not key.startswith("unused")
+        }
+        config |= {
             "smbios1": f"uuid={uuid.uuid4()}",
             "name": call.parameters.get("name", f"Copy-of-VM-{source.config.get('name')}"),
         }
+        config |= {key: normalise(key, value) for key, value in call.parameters.items() if key == "description"}
         for key in filter(is_nic, source.config):
             config[key] = config[key].replace(nic_mac(parse_properties(config[key], "model")), random_mac())
-        for key, volid in source.disks().items():
-            if volume := copy.deepcopy(dc.volume(source.host, volid)):
-                volume.owner, volume.maker = vm.vmid, call.user
-                made = await dc.allocate(vm.host, call.parameters.get("storage", volid.partition(":")[0]), volume)
-                config[key] = print_drive(source.drives()[key] | {"file": made})
-        vm.config = config | {key: value for key, value in call.parameters.items() if key == "description"}
-        vm.pool = call.parameters.get("pool")
+        for key, drive in owned.items():
+            if volume := copy.deepcopy(dc.volume(source.host, drive["file"])):
+                seeds = "cloudinit" in drive["file"]
+                volume.owner, volume.maker, volume.base = vm.vmid, call.user, None if full or seeds else drive["file"]
+                made = await dc.allocate(vm.host, places[key], volume, f"vm-{vm.vmid}-cloudinit" if seeds else None)
+                config[key] = print_drive(drive | {"file": made})
+                vm.config = config | {"lock": "clone"}
+        vm.config, vm.host, vm.pool = config, target, call.parameters.get("pool")
 
     return call.fork("qmclone", source.vmid, work)
+
+
+@route("POST", "/nodes/{node}/qemu/{vmid}/template")
+async def make_template(call: Call) -> str:
+    vm = call.vm("VM.Allocate")
+    if vm.started:
+        raise PveError("you can't convert a running VM to a template")
+
+    async def work(_: Task) -> None:
+        vm.config["template"] = "1"
+
+    return call.fork("qmtemplate", vm.vmid, work)
 
 
 @route("DELETE", "/nodes/{node}/qemu/{vmid}", "purge destroy-unreferenced-disks")
@@ -134,7 +167,7 @@ async def destroy(call: Call) -> str:
     async def work(_: Task) -> None:
         vm.config["lock"] = "destroyed"
         await asyncio.sleep(dc.delays.small_task)
-        for volid in vm.disks().values():
+        for volid in vm.volumes().values():
             if (volume := dc.volume(vm.host, volid)) and volume.owner == vm.vmid:
                 dc.free_volume(vm.host, volid, call.user)
         dc.vms.pop(vm.vmid, None)

@@ -25,6 +25,8 @@ class Volume:
     maker: str
     owner: int | None = None
     data: bytes = b""
+    # The template's disk, for a linked clone's.
+    base: str | None = None
     # What a guest has written to it.
     state: Json = field(default_factory=dict)
 
@@ -83,6 +85,12 @@ class Vm:
 
     def disks(self) -> dict[str, str]:
         return {key: drive["file"] for key, drive in self.drives().items() if drive.get("media") != "cdrom"}
+
+    def volumes(self) -> dict[str, str]:
+        """Its disks, and its cloud-init drive."""
+        return self.disks() | {
+            key: drive["file"] for key, drive in self.drives().items() if "cloudinit" in drive["file"]
+        }
 
     def require_unlocked(self) -> None:
         if "lock" in self.config:
@@ -194,6 +202,8 @@ class Datacenter:
         vm.require_unlocked()
         if vm.started:
             raise PveError(f"VM {vm.vmid} already running")
+        if "template" in vm.config:
+            raise PveError("you can't start a vm if it's a template")
         vm.config = vm.with_pending()
         vm.pending = {}
         if vm.cores > HOST_CORES:

@@ -40,7 +40,7 @@ class Call:
     def vm(self, *any_of: str) -> Vm:
         self.require(f"/vms/{self.path['vmid']}", *any_of)
         vm = self.dc.vm(self.host, int(self.path["vmid"]))
-        if any_of != ("VM.Audit",):
+        if any_of not in (("VM.Audit",), ("VM.Clone",)):
             self.dc.note_write(vm, self.user)
         return vm
 

@@ -46,6 +46,8 @@ SETTINGS = {
     "smbios1": ("uuid=[a-fA-F0-9]{8}(-[a-fA-F0-9]{4}){3}-[a-fA-F0-9]{12}", "HWType", True),
     "serial0": ("socket", "HWType", True),
     "vga": ("std|serial0|none|qxl|virtio", "HWType", True),
+    "ciuser": (r"\w+", "Cloudinit", False),
+    "ipconfig0": (r"ip=\S+", "Cloudinit", False),
     "boot": (r"order=\w+(;\w+)*", "Disk", True),
 }
 ROOT_ONLY = ("args", "hookscript", "lock", "skiplock")

@@ -8,13 +8,13 @@ import grpc
 import yaml
 
 from .. import pki
+from ..kube.manifests import bootstrap_manifests
 from . import api_etcd, api_machine
-from .manifests import bootstrap_manifests
 from .rpc import Code, Method, RpcError
 from .wire import Fields, Message, encode
 
 if TYPE_CHECKING:
-    from .guest import Guest
+    from .guest import TalosGuest
 
 CONFIG_TYPE, MANIFEST_TYPE = "MachineConfigs.config.talos.dev", "Manifests.kubernetes.talos.dev"
 DEFINITIONS = {
@@ -30,7 +30,7 @@ def _resource(namespace: str, kind: str, name: str, spec: Message) -> Message:
 
 
 class TalosApi:
-    def __init__(self, guest: "Guest") -> None:
+    def __init__(self, guest: "TalosGuest") -> None:
         self.guest = guest
         self.server = grpc.aio.server(options=[("grpc.so_reuseport", 0)])
 
@@ -61,7 +61,7 @@ class TalosApi:
     async def stop(self) -> None:
         await self.server.stop(0.2)
 
-    def _target(self, context: Any) -> "Guest":
+    def _target(self, context: Any) -> "TalosGuest":
         """An endpoint passes a request on to the node that it names."""
         if not self.guest.admits(context.peer().split(":")[1], "tcp", 50000):
             raise RpcError(Code.UNAVAILABLE, f"dial tcp {self.guest.address}:50000: i/o timeout")
@@ -120,12 +120,13 @@ class TalosApi:
                 )
                 yield encode({1: _resource("meta", wanted, kind.lower(), {1: spec})})
         elif wanted == MANIFEST_TYPE:
-            for item in bootstrap_manifests(self._target(context).config).values():
+            control = self._target(context).setup.control
+            for item in bootstrap_manifests(control.proxy_image if control else None).values():
                 yield encode(
                     {1: _resource("controlplane", wanted, f"10-{item['metadata']['name']}", {2: yaml.dump([item])})}
                 )
 
-    async def get(self, guest: "Guest", request: Fields) -> Message:
+    async def get(self, guest: "TalosGuest", request: Fields) -> Message:
         if (request.text(2), request.text(3)) != (CONFIG_TYPE, "v1alpha1"):
             raise RpcError(Code.NOT_FOUND, "resource doesn't exist")
         spec: Message = {1: encode({1: guest.config.text}), 2: yaml.dump(guest.config.text, default_style="|")}

@@ -7,17 +7,17 @@ from .rpc import Code, Method, RpcError
 from .wire import Fields, Message
 
 if TYPE_CHECKING:
-    from .guest import Guest
+    from .guest import TalosGuest
 
 
-def _require_controlplane(guest: "Guest", what: str, *, serving: bool = True) -> None:
+def _require_controlplane(guest: "TalosGuest", what: str, *, serving: bool = True) -> None:
     if not guest.config.controlplane:
         raise RpcError(Code.UNIMPLEMENTED, f"{what} is only available on control plane nodes")
     if serving and not guest.cluster.etcd.serves(guest):
         raise RpcError(Code.UNKNOWN, "etcdserver: no leader")
 
 
-async def bootstrap(guest: "Guest", request: Fields) -> Message:
+async def bootstrap(guest: "TalosGuest", request: Fields) -> Message:
     _require_controlplane(guest, "bootstrap", serving=False)
     if not guest.time_is_synced:
         raise RpcError(Code.FAILED_PRECONDITION, "time is not in sync yet")
@@ -32,7 +32,7 @@ async def bootstrap(guest: "Guest", request: Fields) -> Message:
     return {}
 
 
-async def members(guest: "Guest", _: Fields) -> Message:
+async def members(guest: "TalosGuest", _: Fields) -> Message:
     _require_controlplane(guest, "member list")
     return {
         3: [
@@ -48,7 +48,7 @@ async def members(guest: "Guest", _: Fields) -> Message:
     }
 
 
-async def status(guest: "Guest", _: Fields) -> Message:
+async def status(guest: "TalosGuest", _: Fields) -> Message:
     _require_controlplane(guest, "etcd status")
     return {
         2: {
@@ -65,14 +65,14 @@ async def status(guest: "Guest", _: Fields) -> Message:
     }
 
 
-async def forfeit_leadership(guest: "Guest", _: Fields) -> Message:
+async def forfeit_leadership(guest: "TalosGuest", _: Fields) -> Message:
     _require_controlplane(guest, "etcd forfeit leadership")
     if guest.cluster.etcd.leader == guest.disk["etcd"]:
         guest.cluster.etcd.pass_leadership()
     return {}
 
 
-async def leave(guest: "Guest", _: Fields) -> Message:
+async def leave(guest: "TalosGuest", _: Fields) -> Message:
     _require_controlplane(guest, "etcd leave")
     if complaint := guest.cluster.etcd.remove(guest.disk["etcd"]):
         raise RpcError(Code.UNKNOWN, f"failed to leave cluster: {complaint}")
@@ -81,7 +81,7 @@ async def leave(guest: "Guest", _: Fields) -> Message:
     return {}
 
 
-async def remove_member(guest: "Guest", request: Fields) -> Message:
+async def remove_member(guest: "TalosGuest", request: Fields) -> Message:
     _require_controlplane(guest, "etcd remove member")
     if request.numbers.get(1) not in guest.cluster.etcd.members:
         raise RpcError(Code.NOT_FOUND, "etcdserver: member not found")
@@ -90,7 +90,7 @@ async def remove_member(guest: "Guest", request: Fields) -> Message:
     return {}
 
 
-async def snapshot(guest: "Guest", _: Fields) -> AsyncIterator[Message]:
+async def snapshot(guest: "TalosGuest", _: Fields) -> AsyncIterator[Message]:
     _require_controlplane(guest, "etcd snapshot")
     if not guest.cluster.api:
         raise RpcError(Code.UNAVAILABLE, "etcd is starting")
@@ -98,7 +98,7 @@ async def snapshot(guest: "Guest", _: Fields) -> AsyncIterator[Message]:
         yield {1: {1: guest.address}, 2: piece}
 
 
-async def recover(guest: "Guest", pieces: AsyncIterator[bytes]) -> Message:
+async def recover(guest: "TalosGuest", pieces: AsyncIterator[bytes]) -> Message:
     _require_controlplane(guest, "etcd recover", serving=False)
     guest.upload = b"".join([Fields(piece).texts[2] async for piece in pieces])
     return {}

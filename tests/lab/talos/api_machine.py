@@ -1,6 +1,5 @@
 """The Talos API's calls about the machine. Field numbers are those of machine.proto."""
 
-import contextlib
 import difflib
 import time
 from typing import TYPE_CHECKING
@@ -8,18 +7,17 @@ from typing import TYPE_CHECKING
 import yaml
 
 from ..common import KUBERNETES_VERSIONS, TALOS_VERSIONS, version_key
-from ..kube.control_plane import ApiError
 from .config import MachineConfig, validate
-from .rpc import Code, Method, RpcError, power_off_soon
+from .rpc import Code, Method, RpcError
 from .wire import Fields, Message
 
 if TYPE_CHECKING:
-    from .guest import Guest
+    from .guest import TalosGuest
 
 NO_REBOOT, STAGED = 2, 3
 
 
-async def version(guest: "Guest", _: Fields) -> Message:
+async def version(guest: "TalosGuest", _: Fields) -> Message:
     return {
         2: {1: f"v{guest.image['version']}", 2: "lab", 5: "linux", 6: "amd64"},
         3: {1: "nocloud", 2: "cloud"},
@@ -27,7 +25,7 @@ async def version(guest: "Guest", _: Fields) -> Message:
     }
 
 
-async def services(guest: "Guest", _: Fields) -> Message:
+async def services(guest: "TalosGuest", _: Fields) -> Message:
     states = dict.fromkeys(("apid", "containerd", "cri", "kubelet", "machined"), True)
     if guest.config.controlplane:
         states["etcd"] = guest.cluster.etcd.serves(guest)
@@ -40,19 +38,12 @@ async def services(guest: "Guest", _: Fields) -> Message:
     return {2: listing}
 
 
-async def restart_service(guest: "Guest", request: Fields) -> Message:
+async def restart_service(guest: "TalosGuest", request: Fields) -> Message:
     guest.registered = guest.registered and request.text(1) != "kubelet"
     return {2: f'Service "{request.text(1)}" restarted'}
 
 
-async def _judge_kubelet_change(guest: "Guest", config: MachineConfig) -> None:
-    before, after = (version_key(item.version_of("machine.kubelet"))[1] for item in (guest.config, config))
-    with contextlib.suppress(ApiError):
-        if before != after and len(guest.cluster.guests) > 1 and await guest.cluster.is_undrained(guest):
-            guest.guests.dc.referee.record(f"the kubelet of {guest.hostname} went to another minor version undrained")
-
-
-async def apply(guest: "Guest", request: Fields) -> Message:
+async def apply(guest: "TalosGuest", request: Fields) -> Message:
     text, mode = request.text(1), request.numbers.get(4, 0)
     if complaint := await validate(text):
         raise RpcError(Code.INVALID_ARGUMENT, complaint)
@@ -73,44 +64,44 @@ async def apply(guest: "Guest", request: Fields) -> Message:
             3: mode,
             4: f"Dry run summary:\n{details} (skipped in dry-run).\nConfig diff:\n\n{diff or 'No changes.'}",
         }
-    await _judge_kubelet_change(guest, config)
+    await guest.cluster.judge_kubelet_change(guest, config.version_of("machine.kubelet"))
     guest.disk["config"] = text
     if reboots:
-        power_off_soon(guest, again=True)
+        guest.power_off_soon(again=True)
     elif mode != STAGED:
         guest.config = config
         guest.cluster.check_versions()
     return {3: mode, 4: details}
 
 
-async def shutdown(guest: "Guest", _: Fields) -> Message:
-    power_off_soon(guest, again=False)
+async def shutdown(guest: "TalosGuest", _: Fields) -> Message:
+    guest.power_off_soon(again=False)
     return {2: guest.boot_id}
 
 
-async def reset(guest: "Guest", request: Fields) -> Message:
+async def reset(guest: "TalosGuest", request: Fields) -> Message:
     if request.numbers.get(1) or Fields(request.texts.get(3, b"")).text(1) != "EPHEMERAL":
         raise RpcError(Code.UNIMPLEMENTED, "the lab has a model only of wiping EPHEMERAL, without grace")
     guest.cluster.wiped.append(f"{guest.hostname} was wiped, and etcd was not recovered")
     guest.disk.pop("etcd", None)
     guest.disk.pop("cni", None)
     guest.left_etcd = True
-    power_off_soon(guest, again=bool(request.numbers.get(2)), judged=False)
+    guest.power_off_soon(again=bool(request.numbers.get(2)), judged=False)
     return {2: guest.boot_id}
 
 
-def _require_image(guest: "Guest", image: str) -> None:
+def _require_image(guest: "TalosGuest", image: str) -> None:
     versions = TALOS_VERSIONS if "installer" in image else KUBERNETES_VERSIONS
     if image.rpartition(":v")[2] not in versions or any(part in image for part in guest.guests.missing_images):
         raise RpcError(Code.NOT_FOUND, f'failed to pull image "{image}": not found')
 
 
-async def pull_image(guest: "Guest", request: Fields) -> Message:
+async def pull_image(guest: "TalosGuest", request: Fields) -> Message:
     _require_image(guest, request.text(2))
     return {}
 
 
-async def upgrade(guest: "Guest", request: Fields) -> Message:
+async def upgrade(guest: "TalosGuest", request: Fields) -> Message:
     _require_image(guest, request.text(1))
     repository, _, target = request.text(1).rpartition(":v")
     if guest.config.controlplane and not all(map(guest.cluster.etcd.is_running, guest.cluster.etcd.members)):
@@ -124,15 +115,15 @@ async def upgrade(guest: "Guest", request: Fields) -> Message:
     if guest.vm.config.get("name") not in guest.guests.falling_back:
         image = {"version": target, "schematic": schematic, "extensions": guest.guests.schematics.get(schematic, [])}
         guest.disk |= {"image": image, "otherImage": guest.image}
-    power_off_soon(guest, again=True)
+    guest.power_off_soon(again=True)
     return {2: "Upgrade request received", 3: guest.boot_id}
 
 
-async def roll_back(guest: "Guest", _: Fields) -> Message:
+async def roll_back(guest: "TalosGuest", _: Fields) -> Message:
     if "otherImage" not in guest.disk:
         raise RpcError(Code.UNKNOWN, "cannot rollback to the other boot entry: it does not exist")
     guest.disk |= {"image": guest.disk["otherImage"], "otherImage": guest.disk["image"]}
-    power_off_soon(guest, again=True)
+    guest.power_off_soon(again=True)
     return {}
 
 

@@ -3,15 +3,12 @@
 import asyncio
 import copy
 import ipaddress
-import subprocess
 from asyncio.subprocess import PIPE
 from typing import Any
 
 import yaml
 
-from ..common import Json, dig
-
-GUEST_NETWORK = ipaddress.ip_network("127.10.0.0/16")
+from ..common import GUEST_NETWORK, Json, dig
 
 # What Talos 1.12 changes without a reboot, besides all of `cluster` and every other document.
 LIVE_MACHINE_KEYS = """ca acceptedCAs time certSANs install network sysfs sysctls logging controlPlane kubelet kernel registries pods
@@ -26,17 +23,6 @@ async def validate(text: str) -> str | None:
     )
     _, complaint = await process.communicate(text.encode())
     return complaint.decode().strip() if process.returncode else None
-
-
-def read_seed(iso: bytes) -> dict[str, str]:
-    """The NoCloud files, if the volume is labelled cidata."""
-    label = iso[16 * 2048 + 40 :][:32].strip()
-    files = {}
-    for name in ("user-data", "meta-data", "network-config") if label in (b"cidata", b"CIDATA") else ():
-        result = subprocess.run(["bsdtar", "-xOf", "-", name], input=iso, capture_output=True, check=False)
-        if result.returncode == 0:
-            files[name] = result.stdout.decode()
-    return files
 
 
 class MachineConfig:

@@ -1,75 +1,88 @@
-"""What happens inside a VM between power on and power off."""
+"""A VM that runs Talos."""
 
 import asyncio
-import json
+import base64
 import time
-import uuid
-from typing import TYPE_CHECKING
 
-from ..common import Delays, Json, dig
-from ..mirrors import QCOW2_MAGIC
-from ..pve.firewall import admits
-from ..pve.model import Vm
-from ..pve.settings import OLD_CPUS, is_nic, nic_mac, parse_properties
+from .. import pki
+from ..common import dig
+from ..guest import Guest, ServerSetup, Setup, image_on, system_disk
+from ..pve.settings import OLD_CPUS, parse_properties
 from .api import TalosApi
-from .config import MachineConfig, read_seed, validate
+from .config import MachineConfig, validate
 
-if TYPE_CHECKING:
-    from ..kube.cluster import Cluster
-    from .guests import Guests
+CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
 
 
-class Guest:
+def _server_setup(config: MachineConfig) -> ServerSetup:
+    account_key = base64.b64decode(config.get("cluster.serviceAccount.key"))
+    return ServerSetup(
+        authority=pki.Pair.from_config(config.get("cluster.ca")),
+        account_key=account_key,
+        account_public_key=account_key,
+        issuer=config.get("cluster.controlPlane.endpoint"),
+        service_subnet=config.get("cluster.network.serviceSubnets")[0],
+        pod_subnet=config.get("cluster.network.podSubnets")[0],
+        proxy_image=None if config.get("cluster.proxy.disabled") else config.get("cluster.proxy.image"),
+        names=config.get("cluster.apiServer.certSANs", []),
+        admission=config.get("cluster.apiServer.admissionControl", []),
+        runtime_config=config.get("cluster.apiServer.extraArgs.runtime-config", ""),
+        brings_network=config.get("cluster.network.cni.name", "flannel") == "flannel",
+    )
+
+
+class TalosGuest(Guest):
     config: MachineConfig
-    cluster: "Cluster"
-    guests: "Guests"
-    vm: Vm
-    delays: Delays
-    boot_id: str
-    address: str = ""
-    hostname: str = ""
-    mac: str = ""
-    left_etcd: bool = False
-    registered: bool = False
-    restarting: bool = False
+    immutable = True
+    api: TalosApi | None = None
     # A snapshot that was uploaded for a recovery.
     upload: bytes | None = None
-
-    def __init__(self, guests: "Guests", vm: Vm) -> None:
-        self.guests, self.vm, self.delays = guests, vm, guests.dc.delays
-        self.boot_id = str(uuid.uuid4())
-        self.console: list[str] = []
-        self.image: Json = {}
-        self.disk: Json = {}
-        self.up_since: float | None = None
-        self.api: TalosApi | None = None
-        self.life = guests.dc.background.start(self._live())
+    _setup: tuple[MachineConfig, Setup] | None = None
 
     @property
-    def vip(self) -> str | None:
-        address: str | None = self.config.interface(self.mac).get("vip", {}).get("ip")
-        return address
+    def setup(self) -> Setup:
+        config = self.config
+        if self._setup and self._setup[0] is config:
+            return self._setup[1]
+        setup = Setup(
+            endpoint=config.get("cluster.controlPlane.endpoint"),
+            kubelet=config.version_of("machine.kubelet"),
+            labels={f"extensions.talos.dev/{name.partition('/')[2]}": "v1" for name in self.image["extensions"]},
+            taints=list(config.get("machine.kubelet.extraConfig.registerWithTaints", [])),
+            external_cloud=config.get("cluster.externalCloudProvider.enabled", default=False),
+        )
+        if config.controlplane:
+            setup.control, setup.server = _server_setup(config), config.version_of("cluster.apiServer")
+            setup.vip = dig(config.interface(self.mac), "vip.ip")
+            setup.labels |= {CONTROL_PLANE: "", **config.get("machine.nodeLabels", {})}
+            if not config.get("cluster.allowSchedulingOnControlPlanes"):
+                setup.taints.append({"key": CONTROL_PLANE, "effect": "NoSchedule"})
+        self._setup = config, setup
+        return setup
+
+    @property
+    def has_booted(self) -> bool:
+        return hasattr(self, "config")
 
     @property
     def time_is_synced(self) -> bool:
         return self.up_since is not None and time.monotonic() - self.up_since > self.delays.time_sync
 
-    def admits(self, source: str, protocol: str, port: int, destination: str | None = None) -> bool:
-        """Whether its VM's firewall lets that in. The IP filter drops answers from any address but its own."""
-        filtered = (
-            self.guests.dc.firewall.get("enable")
-            and self.vm.firewall.get("enable")
-            and self.vm.firewall.get("ipfilter")
-        )
-        allowed = admits(self.guests.dc, self.vm, self.mac, source, destination or self.address, protocol, port)
-        return allowed and not (filtered and destination not in (None, self.address))
+    def address_for(self, mac: str) -> str | None:
+        return self.config.address(mac)
 
-    def modules(self) -> dict[str, list[str]]:
+    def os_image(self) -> str:
+        return f"Talos (v{self.image['version']})"
+
+    def reaches_api_at(self, host: str | None, port: str | None) -> bool:
+        return (host, port) == ("localhost", "7445") or super().reaches_api_at(host, port)
+
+    def _modules(self) -> dict[str, list[str]]:
         return {
             module["name"]: module.get("parameters", []) for module in self.config.get("machine.kernel.modules", [])
         }
 
-    def has_volume(self, kind: str, name: str) -> bool:
+    def _has_volume(self, kind: str, name: str) -> bool:
         """Whether its configuration has that volume, and its VM a disk that the volume selects."""
         selectors = {f"disk.serial == '{drive.get('serial')}'" for drive in self.vm.drives().values()}
         return any(
@@ -78,13 +91,33 @@ class Guest:
             for item in self.config.documents
         )
 
-    def _load_system(self) -> str | None:
-        vm, order = self.vm, parse_properties(self.vm.config.get("boot", ""), "legacy").get("order")
-        volumes = (
-            self.guests.dc.volume(vm.host, vm.disks().get(slot, ""))
-            for slot in (order.split(";") if order else sorted(vm.disks()))
+    def has_iscsi(self) -> bool:
+        return {"siderolabs/iscsi-tools", "siderolabs/util-linux-tools"} <= set(self.image["extensions"])
+
+    def shares_folder(self, path: str) -> bool:
+        shared = any(
+            mount["source"] == mount["destination"] == path and {"rshared", "rw"} <= set(mount["options"])
+            for mount in self.config.get("machine.kubelet.extraMounts", [])
         )
-        system = next((volume for volume in volumes if volume and volume.data.startswith(QCOW2_MAGIC)), None)
+        return shared and (
+            not path.startswith("/var/mnt/") or self._has_volume("UserVolumeConfig", path.removeprefix("/var/mnt/"))
+        )
+
+    def has_drbd(self) -> bool:
+        modules = self._modules()
+        return (
+            "siderolabs/drbd" in self.image["extensions"]
+            and "drbd_transport_tcp" in modules
+            and "usermode_helper=disabled" in modules.get("drbd", [])
+        )
+
+    def has_thin_pool_device(self, path: str) -> bool:
+        return "dm-thin-pool" in self._modules() and self._has_volume(
+            "RawVolumeConfig", path.removeprefix("/dev/disk/by-partlabel/r-")
+        )
+
+    def _load_system(self) -> str | None:
+        vm, system = self.vm, system_disk(self.guests.dc, self.vm)
         if not system:
             return "No bootable device."
         if parse_properties(vm.config.get("cpu", "kvm64"), "cputype")["cputype"] in OLD_CPUS:
@@ -93,53 +126,40 @@ class Guest:
             return "Access Denied: the image is not signed for Secure Boot."
         if system.size < 6 << 30 or vm.memory < 1 << 30:
             return "There is not enough disk space or memory for EPHEMERAL."
-        self.disk = system.state
-        self.image = self.disk.get("image") or json.loads(system.data.removeprefix(QCOW2_MAGIC))
+        self.disk, self.image = system.state, image_on(system)
         return None
 
     async def _load_config(self) -> str | None:
         if "config" not in self.disk:
-            isos = (
-                self.guests.dc.volume(self.vm.host, drive["file"])
-                for drive in self.vm.drives().values()
-                if drive.get("media") == "cdrom"
-            )
-            text = next(filter(None, (read_seed(iso.data).get("user-data") for iso in isos if iso)), "")
+            text = self.seed().get("user-data", "")
             if not text or text.startswith("#cloud-config"):
                 return "No configuration was found; entering maintenance mode."
             if complaint := await validate(text):
                 return f"The configuration is not valid; entering maintenance mode: {complaint}"
             if self.image["version"].startswith("1.11.") and "kind: HostnameConfig" in text:
                 return 'The configuration is not valid: "HostnameConfig" is not registered.'
-            self.disk["config"] = text
+            self.disk |= {"config": text, "seeded": True}
         self.config = MachineConfig(self.disk["config"])
         self.hostname = self.config.hostname or f"talos-{self.boot_id[:3]}"
         return None
 
-    def _find_address(self) -> str | None:
-        for key in sorted(filter(is_nic, self.vm.config)):
-            nic = parse_properties(self.vm.config[key], "model")
-            address = self.config.address(nic_mac(nic))
-            if address and nic.get("bridge") == "vmbr0" and nic.get("link_down") != "1":
-                self.address, self.mac = address, nic_mac(nic)
-                return None
-        return "No interface has an address on the lab's network."
+    def _has_certificate(self) -> bool:
+        """A worker gets it from the control plane's trustd, at an endpoint that depends on etcd."""
+        if self.config.controlplane:
+            self.cluster.authority = pki.Pair.from_config(self.config.get("machine.ca"))
+        return self.config.controlplane or self.cluster.etcd.quorate
 
-    async def _live(self) -> None:
+    async def live(self) -> None:
         await asyncio.sleep(self.delays.boot)
         if trouble := self._load_system() or await self._load_config():
             self.console.append(trouble)
             return
-        self.cluster = self.guests.cluster_of(self.config)
-        # A worker gets its certificate from the control plane's trustd, at an endpoint that depends on etcd.
-        while (
-            self.vm.config.get("name") in self.guests.unplugged
-            or self._find_address()
-            or not self.cluster.signs_for(self)
-        ):
+        self.cluster = self.guests.cluster_named(
+            self.config.get("machine.ca.crt") + self.config.get("cluster.token", "")
+        )
+        while not self.take_address() or not self._has_certificate():
             await asyncio.sleep(0.1)
-        if any(other.address == self.address and other.api for other in self.guests.running.values()):
-            self.guests.dc.referee.record(f"two guests have the address {self.address}")
+        if self.address_is_taken():
             return
         self.api = TalosApi(self)
         await self.api.start()
@@ -148,7 +168,6 @@ class Guest:
         self.cluster.arrive(self)
 
     async def halt(self) -> None:
-        self.life.cancel()
+        await super().halt()
         if self.api:
             await self.api.stop()
-        self.up_since = None

@@ -10,6 +10,9 @@ const MIRRORS = [
   ["imageFactory", "Image Factory", "Your own, for a site without internet access."],
   ["charts", "Chart repository", "One Helm repository that mirrors all charts."],
   ["kubernetesReleases", "Kubernetes releases", "A folder with stable.txt and stable-1.N.txt."],
+  ["cloudImages", "Cloud images", "A folder with one for each os.image, which holds the image and its sums."],
+  ["packages", "Package mirror", "With the folders ubuntu, debian and debian-security."],
+  ["kubernetesPackages", "Kubernetes packages", "With the folders v1.N/deb."],
 ] as const;
 
 function Hosts({ endpoints, onChange }: { endpoints: Endpoint[]; onChange: (endpoints: Endpoint[]) => void }): VNode {

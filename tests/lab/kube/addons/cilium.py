@@ -13,7 +13,7 @@ from ..view import View, has_labels
 from .controller import Controller
 
 if TYPE_CHECKING:
-    from ...talos.guest import Guest
+    from ...guest import Guest
     from ..cluster import Cluster
 
 KINDS = {
@@ -42,10 +42,10 @@ class Cilium(Controller):
         return {}
 
     async def refusal(self, view: View, pod: Json, guest: "Guest") -> str | None:
-        if not is_agent(pod) or not self.api.config.get("cluster.proxy.disabled"):
+        if not is_agent(pod) or self.api.setup.proxy_image:
             return None
         env = {item["name"]: item.get("value") for item in pod["spec"]["containers"][0].get("env", [])}
-        direct = (env.get("KUBERNETES_SERVICE_HOST"), env.get("KUBERNETES_SERVICE_PORT")) == ("localhost", "7445")
+        direct = guest.reaches_api_at(env.get("KUBERNETES_SERVICE_HOST"), env.get("KUBERNETES_SERVICE_PORT"))
         if direct and (await self._settings()).get("kube-proxy-replacement") == "true":
             return None
         return "unable to contact the Kubernetes API: nothing implements its Service"

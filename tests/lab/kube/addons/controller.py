@@ -8,7 +8,7 @@ from ..control_plane import ApiError, ControlPlane
 from ..view import View
 
 if TYPE_CHECKING:
-    from ...talos.guest import Guest
+    from ...guest import Guest
     from ..cluster import Cluster
 
 

@@ -1,4 +1,4 @@
-"""Longhorn: what it needs of a Talos node, its class and driver, and volumes that degrade while a replica is away."""
+"""Longhorn: what it needs of a node, its class and driver, and volumes that degrade while a replica is away."""
 
 import contextlib
 import time
@@ -12,23 +12,12 @@ from ..view import View, has_labels, runs_image
 from .controller import Provisioner
 
 if TYPE_CHECKING:
-    from ...talos.guest import Guest
+    from ...guest import Guest
 
 NAMESPACE = "longhorn-system"
 OBJECTS = f"/apis/longhorn.io/v1beta2/namespaces/{NAMESPACE}"
 MANAGER = f"/apis/apps/v1/namespaces/{NAMESPACE}/daemonsets/longhorn-manager"
 CLASSES = "/apis/storage.k8s.io/v1/storageclasses"
-
-
-def _can_hold_replicas(guest: "Guest", path: str) -> bool:
-    mounts = guest.config.get("machine.kubelet.extraMounts", [])
-    shared = any(
-        mount["source"] == mount["destination"] == path and {"rshared", "rw"} <= set(mount["options"])
-        for mount in mounts
-    )
-    return shared and (
-        not path.startswith("/var/mnt/") or guest.has_volume("UserVolumeConfig", path.removeprefix("/var/mnt/"))
-    )
 
 
 class Longhorn(Provisioner):
@@ -49,7 +38,7 @@ class Longhorn(Provisioner):
             if flags.get("deleting-confirmation-flag") != "true":
                 return "cannot uninstall Longhorn because deleting-confirmation-flag is set to `false`"
             await self._uninstall()
-        elif not {"siderolabs/iscsi-tools", "siderolabs/util-linux-tools"} <= set(guest.image["extensions"]):
+        elif not guest.has_iscsi():
             return "failed to check environment, please make sure you have iscsiadm/open-iscsi installed on the host"
         return None
 
@@ -81,7 +70,7 @@ class Longhorn(Provisioner):
         holders = [
             guest.hostname
             for guest in guests
-            if has_labels(view.nodes[guest.hostname], wanted) and _can_hold_replicas(guest, path)
+            if has_labels(view.nodes[guest.hostname], wanted) and guest.shares_folder(path)
         ]
         if len(holders) < int(parameters["numberOfReplicas"]):
             return False

@@ -1,4 +1,4 @@
-"""The Piraeus operator: a LinstorCluster's workloads, satellites that start only as Talos needs them, and pools."""
+"""The Piraeus operator: a LinstorCluster's workloads, satellites that start only as their system needs them, and pools."""
 
 from typing import TYPE_CHECKING
 
@@ -7,7 +7,7 @@ from ..view import View, has_labels, is_ending
 from .controller import Provisioner
 
 if TYPE_CHECKING:
-    from ...talos.guest import Guest
+    from ...guest import Guest
 
 OBJECTS = "/apis/piraeus.io/v1"
 # The satellite's parts that Talos cannot run, and its folders that are read-only there.
@@ -32,22 +32,16 @@ def _starts(guest: "Guest", configurations: list[Json]) -> bool:
     ]
     deleted = {part["name"] for part in parts if part.get("$patch") == "delete"}
     moved = {part["name"] for part in parts if dig(part, "hostPath.path", "").startswith("/var/")}
-    modules = guest.modules()
-    has_drbd = (
-        "siderolabs/drbd" in guest.image["extensions"]
-        and "drbd_transport_tcp" in modules
-        and "usermode_helper=disabled" in modules.get("drbd", [])
+    # Elsewhere it is the module loader that builds DRBD.
+    return guest.has_drbd() and (
+        deleted >= IMPOSSIBLE and moved >= READ_ONLY if guest.immutable else "drbd-module-loader" not in deleted
     )
-    return has_drbd and deleted >= IMPOSSIBLE and moved >= READ_ONLY
 
 
 def _works(guest: "Guest", pool: Json) -> bool:
     devices = dig(pool, "source.hostDevices", [])
-    raw = all(
-        guest.has_volume("RawVolumeConfig", device.removeprefix("/dev/disk/by-partlabel/r-")) for device in devices
-    )
     return dig(pool, "fileThinPool.directory", "").startswith("/var/") or (
-        "lvmThinPool" in pool and bool(devices) and raw and "dm-thin-pool" in guest.modules()
+        "lvmThinPool" in pool and bool(devices) and all(map(guest.has_thin_pool_device, devices))
     )
 
 

@@ -13,7 +13,7 @@ from ..view import View, is_ready, runs_image
 from .controller import Controller, Provisioner
 
 if TYPE_CHECKING:
-    from ...talos.guest import Guest
+    from ...guest import Guest
     from ..cluster import Cluster
 
 UNINITIALIZED = "node.cloudprovider.kubernetes.io/uninitialized"
@@ -99,11 +99,7 @@ class CloudController(Controller):
             for name, node in view.nodes.items():
                 tainted = any(taint["key"] == UNINITIALIZED for taint in node["spec"].get("taints", []))
                 # It passes over a node whose kubelet lacks the flag.
-                if (
-                    tainted
-                    and name in view.guests
-                    and view.guests[name].config.get("cluster.externalCloudProvider.enabled")
-                ):
+                if tainted and name in view.guests and view.guests[name].setup.external_cloud:
                     try:
                         await self._initialize(pod, node)
                     except ProxmoxError:

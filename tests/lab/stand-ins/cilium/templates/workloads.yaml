@@ -1,6 +1,11 @@
 {{- if not (has (toString .Values.kubeProxyReplacement) (list "true" "false")) }}
 {{- fail "kubeProxyReplacement must be true or false" }}
 {{- end }}
+{{- $api := list .Values.k8sServiceHost .Values.k8sServicePort }}
+{{- if eq .Values.k8sServiceHost "auto" }}
+{{- $info := (lookup "v1" "ConfigMap" "kube-public" "cluster-info").data.kubeconfig | fromYaml }}
+{{- $api = splitList ":" (trimPrefix "https://" (first $info.clusters).cluster.server) }}
+{{- end }}
 apiVersion: apps/v1
 kind: DaemonSet
 metadata: {name: cilium}
@@ -20,8 +25,8 @@ spec:
           image: cilium
           securityContext: {capabilities: {add: {{ toJson .Values.securityContext.capabilities.ciliumAgent }}}}
           env:
-            - {name: KUBERNETES_SERVICE_HOST, value: {{ quote .Values.k8sServiceHost }}}
-            - {name: KUBERNETES_SERVICE_PORT, value: {{ quote .Values.k8sServicePort }}}
+            - {name: KUBERNETES_SERVICE_HOST, value: {{ quote (first $api) }}}
+            - {name: KUBERNETES_SERVICE_PORT, value: {{ quote (last $api) }}}
             - {name: VERSION, value: {{ quote .Chart.Version }}}
 ---
 apiVersion: apps/v1

@@ -1,7 +1,6 @@
-"""The objects that Talos makes at bootstrap. It never updates them by itself."""
+"""The objects that a cluster gets as it is founded."""
 
 from ..common import Json
-from .config import MachineConfig
 
 TOLERATED = ("node-role.kubernetes.io/control-plane", "node.cloudprovider.kubernetes.io/uninitialized")
 
@@ -13,11 +12,11 @@ def _workload(kind: str, name: str, image: str, pod: Json, **more: object) -> Js
     return {"apiVersion": "apps/v1", "kind": kind, "metadata": {"name": name, "namespace": "kube-system"}, "spec": spec}
 
 
-def bootstrap_manifests(config: MachineConfig) -> dict[str, Json]:
+def bootstrap_manifests(proxy_image: str | None) -> dict[str, Json]:
     """By the path that each is posted to."""
     tolerations = [{"key": key, "operator": "Exists"} for key in TOLERATED]
     objects = [_workload("Deployment", "coredns", "coredns", {"tolerations": tolerations}, replicas=2)]
-    if not config.get("cluster.proxy.disabled"):
+    if proxy_image:
         everywhere = {"hostNetwork": True, "tolerations": [{"operator": "Exists"}]}
-        objects.append(_workload("DaemonSet", "kube-proxy", config.get("cluster.proxy.image"), everywhere))
+        objects.append(_workload("DaemonSet", "kube-proxy", proxy_image, everywhere))
     return {f"/apis/apps/v1/namespaces/kube-system/{item['kind'].lower()}s": item for item in objects}

@@ -2,14 +2,16 @@
 
 from pathlib import Path
 
-from ..kube.cluster import Cluster
-from ..pve.model import Datacenter, Vm
-from .config import MachineConfig
-from .guest import Guest
+from .guest import Guest, image_on, system_disk
+from .kube.cluster import Cluster
+from .linux.guest import LinuxGuest
+from .pve.model import Datacenter, Vm
+from .talos.guest import TalosGuest
 
 
 class Guests:
-    def __init__(self, dc: Datacenter, folder: Path, schematics: dict[str, list[str]]) -> None:
+    def __init__(self, dc: Datacenter, folder: Path, schematics: dict[str, list[str]], url: str) -> None:
+        self.url = url
         self.dc, self.folder, self.schematics = dc, folder, schematics
         self.running: dict[int, Guest] = {}
         self.clusters: dict[str, Cluster] = {}
@@ -21,31 +23,30 @@ class Guests:
         self.falling_back: set[str] = set()
         # And of those whose etcd has crashed.
         self.without_etcd: set[str] = set()
-        # Parts of the names of images that no registry has.
+        # And of those for which a new kernel waits, and whose apt is busy when it is first asked.
+        self.new_kernel: set[str] = set()
+        self.apt_busy: set[str] = set()
+        # Parts of the names of images and packages that no registry has.
         self.missing_images: list[str] = []
         # How far the guests' clocks are ahead, when they judge a client's certificate.
         self.days_ahead = 0
 
-    def cluster_of(self, config: MachineConfig) -> Cluster:
-        key = config.get("machine.ca.crt") + config.get("cluster.token", "")
+    def cluster_named(self, key: str) -> Cluster:
         if key not in self.clusters:
             self.clusters[key] = Cluster(self.dc, self.folder / f"cluster-{len(self.clusters) + 1}")
         return self.clusters[key]
 
     async def power_on(self, vm: Vm) -> None:
         self.boots[vm.vmid] = self.boots.get(vm.vmid, 0) + 1
-        self.running[vm.vmid] = Guest(self, vm)
+        system = system_disk(self.dc, vm)
+        self.running[vm.vmid] = (LinuxGuest if system and "distribution" in image_on(system) else TalosGuest)(self, vm)
 
     async def power_off(self, vm: Vm, *, by_slipway: bool) -> None:
         if guest := self.running.pop(vm.vmid, None):
-            if guest.up_since:
+            if guest.in_cluster:
                 await guest.cluster.depart(guest, by_slipway=by_slipway)
             await guest.halt()
         vm.started = None
 
     def obeys_power_button(self, vm: Vm) -> bool:
-        return (
-            vm.vmid in self.running
-            and hasattr(self.running[vm.vmid], "config")
-            and vm.config.get("name") not in self.hung
-        )
+        return vm.vmid in self.running and self.running[vm.vmid].has_booted and vm.config.get("name") not in self.hung

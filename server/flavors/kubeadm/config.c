@@ -1,0 +1,167 @@
+/* kubeadm's configuration, and the other inputs of guest/kubernetes.sh and guest/node.sh. */
+#include "kubeadm.h"
+
+#define RUNTIME "unix:///run/containerd/containerd.sock"
+#define KUBE_VIP_IMAGE "ghcr.io/kube-vip/kube-vip:v1.2.3"
+
+static const char *endpoint_of(Arena *a, Guest guest)
+{
+    return str_or(kubernetes_endpoint(a, guest.work->spec, guest.ledger), "https://localhost:6443");
+}
+
+/* What an adopted cluster came with, or NULL. */
+static const json_t *model_of(Guest guest)
+{
+    return jget(guest.ledger->state, "flavor.models.controlplane");
+}
+
+static json_t *cluster_configuration(Arena *a, Guest guest)
+{
+    const Spec *spec = guest.work->spec;
+    json_t *config = jclone(a, jget(model_of(guest), "clusterConfiguration"));
+    if (!config)
+        config =
+            jpack(a, "{ss ss ss? ss ss s{sO? sO?} s{sb}}", "apiVersion", KUBEADM_API, "kind", "ClusterConfiguration",
+                  "clusterName", spec->name, "controlPlaneEndpoint", endpoint_of(a, guest) + strlen("https://"),
+                  "encryptionAlgorithm", "ECDSA-P256", "networking", "podSubnet", jget(spec->json, "network.podSubnet"),
+                  "serviceSubnet", jget(spec->json, "network.serviceSubnet"), "proxy", "disabled", true);
+    jset_str(config, "certificatesDir", "/etc/kubernetes/pki");
+    jmerge(config, jpack(a, "{s{sO}}", "apiServer", "certSANs", jarray_of(a, spec->api_names)));
+    jmerge(config, jclone(a, jget(spec->json, "kubernetes.clusterConfiguration")));
+    jset(config, "kubernetesVersion", NULL);
+    return config;
+}
+
+static json_t *registration(Arena *a, Guest guest)
+{
+    json_t *taints = jpack(a, "[]");
+    each(taint, guest.node->taints)
+        json_array_append(taints, kube_taint_parse(a, *taint));
+    return jpack(a, "{ss ss* sO}", "name", guest.record->hostname, "criSocket", guest.record->adopted ? NULL : RUNTIME,
+                 "taints", taints);
+}
+
+static json_t *own_endpoint(Arena *a, Guest guest)
+{
+    return jpack(a, "{ss si}", "advertiseAddress", address_format(a, guest.record->address), "bindPort", 6443);
+}
+
+/* Without an interface, kube-vip takes that of the default route. */
+static json_t *kube_vip(Arena *a, Guest guest)
+{
+    static const char config[] = "/etc/kubernetes/admin.conf";
+    const char *settings[][2] = {{"address", address_format(a, guest.work->spec->vip)},
+                                 {"port", "6443"},
+                                 {"vip_subnet", "32"},
+                                 {"vip_arp", "true"},
+                                 {"vip_nodename", guest.record->hostname},
+                                 {"cp_enable", "true"},
+                                 {"cp_namespace", "kube-system"},
+                                 {"vip_leaderelection", "true"},
+                                 {"vip_leasename", "plndr-cp-lock"}};
+    json_t *env = jpack(a, "[]");
+    for (size_t i = 0; i < COUNT(settings); i++)
+        json_array_append(env, jpack(a, "{ss ss}", "name", settings[i][0], "value", settings[i][1]));
+    json_t *container =
+        jpack(a, "{ss ss s[s] sO s{s{s[ss] s[s]}} s[{ss ss sb}]}", "name", "kube-vip", "image", KUBE_VIP_IMAGE, "args",
+              "manager", "env", env, "securityContext", "capabilities", "add", "NET_ADMIN", "NET_RAW", "drop", "ALL",
+              "volumeMounts", "name", "kubeconfig", "mountPath", config, "readOnly", true);
+    return jpack(a, "{ss ss s{ss ss} s{sb ss s[{ss s[s]}] s[O] s[{ss s{ss ss}}]}}", "apiVersion", "v1", "kind", "Pod",
+                 "metadata", "name", "kube-vip", "namespace", "kube-system", "spec", "hostNetwork", true,
+                 "priorityClassName", "system-node-critical", "hostAliases", "ip", "127.0.0.1", "hostnames",
+                 "kubernetes", "containers", container, "volumes", "name", "kubeconfig", "hostPath", "path", config,
+                 "type", "File");
+}
+
+static void add_control_plane(Arena *a, Guest guest, json_t *files)
+{
+    const Spec *spec = guest.work->spec;
+    json_t *cluster = cluster_configuration(a, guest);
+    if (linux_concerns(a, guest, "kubernetes.apiNames kubernetes.clusterConfiguration"))
+        jset_str(files, "cluster", yaml_dump(a, cluster));
+    if (linux_concerns(a, guest, "kubernetes.scheduleOnControlPlane"))
+        jset_str(files, "takes-pods", spec->schedule_on_controlplane ? "yes" : "");
+    if (spec->vip && !guest.record->adopted)
+        jset_str(files, "kube-vip", yaml_dump(a, kube_vip(a, guest)));
+    jset_str(files, "server-version", spec->kubernetes_version);
+    jset_str(cluster, "kubernetesVersion", str_format(a, "v%s", spec->kubernetes_version));
+    /* init insists on making a token. Nothing uses it, so it is short-lived. */
+    json_t *init = jpack(a, "{ss ss s[{ss}] sO sO s[s]}", "apiVersion", KUBEADM_API, "kind", "InitConfiguration",
+                         "bootstrapTokens", "ttl", "5m", "localAPIEndpoint", own_endpoint(a, guest), "nodeRegistration",
+                         registration(a, guest), "skipPhases", "show-join-command");
+    if (jbool(cluster, "proxy.disabled"))
+        json_array_append(jget(init, "skipPhases"), jpack(a, "s", "addon/kube-proxy"));
+    json_object_set(files, "init.yaml",
+                    jpack(a, "s", str_format(a, "%s---\n%s", yaml_dump(a, init), yaml_dump(a, cluster))));
+}
+
+static void add_runtime(Arena *a, Guest guest, json_t *files)
+{
+    Strings mirrors = {0};
+    const char *registry;
+    json_t *urls;
+    json_object_foreach(jget(guest.work->spec->json, "os.registryMirrors"), registry, urls)
+        each_json(url, urls)
+            push(a, mirrors,
+                 str_format(a, "%s %s", str_eq(registry, "*") ? "_default" : registry, json_string_value(url)));
+    set_lines(a, files, "mirrors", mirrors);
+    jset_str(files, "runtime", RUNTIME);
+    jset_str(
+        files, "sysctl",
+        "net.ipv4.ip_forward = 1\nnet.bridge.bridge-nf-call-iptables = 1\nnet.bridge.bridge-nf-call-ip6tables = 1\n");
+}
+
+json_t *kubeadm_files(Arena *a, Guest guest, Error *error)
+{
+    const Site *site = guest.work->site;
+    json_t *files = linux_files(a, guest, error);
+    if (!files)
+        return NULL;
+    jset_str(files, "kubelet-version", guest.work->spec->kubelet_version);
+    jset_str(files, "repository",
+             str_or(jstr(site->mirrors, "kubernetesPackages"), "https://pkgs.k8s.io/core:/stable:"));
+    if (!guest.record->adopted)
+        add_runtime(a, guest, files);
+    /* With the VIP or more NICs, the kubelet could otherwise pick another address. */
+    const char *flags = guest.record->adopted ? str_or(jstr(guest.record->adopted, "kubeletFlags"), "")
+                                              : str_format(a, "--node-ip=%s", address_format(a, guest.record->address));
+    if (linux_concerns(a, guest, "addons"))
+        jset_str(files, "flags",
+                 str_format(a, "KUBELET_EXTRA_ARGS=%s %s\n", flags,
+                            strings_join(a, needed(a, guest.node, "kubeletFlags"), " ")));
+    if (guest.record->controlplane)
+        add_control_plane(a, guest, files);
+    return files;
+}
+
+const Secret *kubeadm_render(Arena *a, Guest guest, Error *error)
+{
+    json_t *files = kubeadm_files(a, guest, error);
+    return files ? secret_new(a, yaml_dump(a, files)) : NULL;
+}
+
+static json_t *join_configuration(Arena *a, Guest guest, const char *token, const char *authority)
+{
+    return jpack(a, "{ss ss s{s{ss ss s[s]}} sO sO*}", "apiVersion", KUBEADM_API, "kind", "JoinConfiguration",
+                 "discovery", "bootstrapToken", "apiServerEndpoint", endpoint_of(a, guest) + strlen("https://"),
+                 "token", token, "caCertHashes", str_format(a, "sha256:%s", pki_key_digest(a, authority)),
+                 "nodeRegistration", registration(a, guest), "controlPlane",
+                 guest.record->controlplane ? jpack(a, "{sO}", "localAPIEndpoint", own_endpoint(a, guest)) : NULL);
+}
+
+json_t *kubeadm_joining_files(Arena *a, Guest guest, const char *token, Error *error)
+{
+    json_t *files = kubeadm_files(a, guest, error),
+           *pki = files ? jget(linux_secrets(a, guest.ledger->secrets, error), "pki") : NULL;
+    for (const char *const *name = shared_pki_files; pki && guest.record->controlplane && *name; name++)
+        json_object_set(files, str_format(a, "pki/%s", *name), json_object_get(pki, *name));
+    /* A wiped node has lost the manifest that it was adopted with. */
+    if (pki && guest.record->controlplane && !jget(files, "kube-vip"))
+        jset(files, "kube-vip", jget(guest.record->adopted, "kubeVip"));
+    if (pki && token)
+        json_object_set(files, "join.yaml",
+                        jpack(a, "s",
+                              yaml_dump(a, join_configuration(a, guest, token,
+                                                              json_string_value(json_object_get(pki, "ca.crt"))))));
+    return files;
+}

@@ -1,0 +1,40 @@
+/* Kubernetes on Linux machines. Slipway makes the authorities, and kubeadm all else. */
+#pragma once
+
+#include "../linux/linux.h"
+
+#define KUBEADM_API "kubeadm.k8s.io/v1beta4"
+
+extern const Key kubeadm_keys[];
+
+/* spec.c */
+void kubeadm_complete(Arena *a, Spec *spec);
+void kubeadm_check(Arena *a, const Spec *spec, Problems *problems);
+void kubeadm_prepare(Arena *a, const Work *work, json_t *state, Problems *problems);
+json_t *kubeadm_settings(Arena *a, const Spec *spec, const Ledger *ledger, const NodeSpec *node);
+bool kubeadm_supports(const char *os_version, int kubernetes_minor);
+
+/* secrets.c. The bundle's `pki` holds these files of /etc/kubernetes/pki. */
+extern const char *const shared_pki_files[];
+const Secret *kubeadm_make_secrets(Arena *a, const Tools *tools, Error *error);
+bool kubeadm_kubernetes_authority(Arena *a, const Secret *secrets, Identity *authority, Error *error);
+json_t *kubeadm_authorities(Arena *a, const Secret *secrets);
+
+/* config.c */
+json_t *kubeadm_files(Arena *a, Guest guest, Error *error);
+const Secret *kubeadm_render(Arena *a, Guest guest, Error *error);
+/* With the shared keys on a control-plane node, and with `token` all that joining needs. */
+json_t *kubeadm_joining_files(Arena *a, Guest guest, const char *token, Error *error);
+
+/* etcd.c */
+bool kubeadm_members(Arena *a, Guest guest, EtcdMembers *members, Error *error);
+bool kubeadm_leave(Arena *a, Guest guest, const char *member_id, Error *error);
+bool kubeadm_leads(Arena *a, Guest guest);
+bool kubeadm_step_down(Arena *a, Guest guest, Error *error);
+bool kubeadm_snapshot(Arena *a, Guest guest, Sink sink, Error *error);
+
+/* adopt.c */
+const Secret *kubeadm_recover_secrets(Arena *a, const Tools *tools, const json_t *given, Address *address,
+                                      Error *error);
+bool kubeadm_adopt(Arena *a, Guest guest, const json_t *given, const json_t *kube_node, json_t *definition,
+                   Error *error);

@@ -1,0 +1,120 @@
+/* A node's way into the cluster, and its upkeep. */
+#include "kubeadm.h"
+
+static json_t *ordinary_files(Arena *a, Guest guest, const void *unused, Error *error)
+{
+    (void)unused;
+    return kubeadm_files(a, guest, error);
+}
+
+/* `snapshot` is a Source, or NULL. */
+static json_t *founding_files(Arena *a, Guest guest, const void *snapshot, Error *error)
+{
+    return !snapshot || script_run(a, guest,
+                                   (Script){"node receive-snapshot", .upload = snapshot, .patience = 5 * MINUTE}, error)
+               ? kubeadm_joining_files(a, guest, NULL, error)
+               : NULL;
+}
+
+static bool bootstrap(Arena *a, Guest guest, Error *error)
+{
+    return task_run(a, guest, "node init", "run kubeadm init", founding_files, NULL, error);
+}
+
+static bool recover(Arena *a, Guest guest, Source snapshot, Error *error)
+{
+    return task_run(a, guest, "node recover", "start from the snapshot", founding_files, &snapshot, error);
+}
+
+/* A token of its own for each join, made at the last moment. */
+static json_t *joining_files(Arena *a, Guest guest, const void *context, Error *error)
+{
+    Kube *kube = (Kube *)context;
+    const char *membership = script_run(a, guest, (Script){.words = "node membership"}, error),
+               *name = guest.record->hostname;
+    if (!membership)
+        return NULL;
+    if (str_starts(membership, "joined"))
+        return jpack(a, "{}");
+    /* kubeadm refuses a name whose Node is Ready, as a restored one is for a while. */
+    if (str_starts(membership, "new") && kube_node_is_ready(kube_get(a, kube, error, "/api/v1/nodes/%s", name))) {
+        error_set(error, ERROR_PENDING, "Kubernetes to notice that the earlier %s is gone", name);
+        return NULL;
+    }
+    const char *id = random_hex(a, 3), *secret = random_hex(a, 8);
+    json_t *token =
+        jpack(a, "{ss ss ss s{ss ss} s{ss ss ss ss ss ss ss}}", "apiVersion", "v1", "kind", "Secret", "type",
+              "bootstrap.kubernetes.io/token", "metadata", "name", str_format(a, "bootstrap-token-%s", id), "namespace",
+              "kube-system", "stringData", "description", str_format(a, "Slipway, for %s", name), "token-id", id,
+              "token-secret", secret, "expiration", time_format(a, time_now() + HOUR), "usage-bootstrap-authentication",
+              "true", "usage-bootstrap-signing", "true", "auth-extra-groups",
+              "system:bootstrappers:kubeadm:default-node-token");
+    return kube_apply(a, kube, token, error)
+               ? kubeadm_joining_files(a, guest, str_format(a, "%s.%s", id, secret), error)
+               : NULL;
+}
+
+static bool join(Arena *a, Guest guest, Kube *kube, Error *error)
+{
+    return task_run(a, guest, "node join", "run kubeadm join", joining_files, kube, error);
+}
+
+static bool fetch_images(Arena *a, Guest guest, bool system, Error *error)
+{
+    (void)system;
+    return task_run(a, guest, "node fetch", "fetch the packages and images", ordinary_files, NULL, error);
+}
+
+static bool renew(Arena *a, Guest guest, Error *error)
+{
+    return task_run(a, guest, "node renew", "renew its certificates", NULL, NULL, error);
+}
+
+static bool restart_kubelet(Arena *a, Guest guest, Error *error)
+{
+    return script_run(a, guest, (Script){.words = "node restart-kubelet"}, error);
+}
+
+static bool wipe(Arena *a, Guest guest, Error *error)
+{
+    return script_run(a, guest, (Script){"node wipe", .patience = 5 * MINUTE}, error);
+}
+
+static const char *os_version(Arena *a, const json_t *kube_node)
+{
+    (void)a;
+    return jstr(kube_node, "status.nodeInfo.osImage");
+}
+
+const Flavor kubeadm_flavor = {
+    .name = "kubeadm",
+    .title = "kubeadm",
+    .traits = "cloud-init kubeadm " TRAIT_KUBERNETES,
+    .client_config_name = "ssh-key",
+    LINUX_BASICS,
+    .keys = kubeadm_keys,
+    .complete = kubeadm_complete,
+    .check = kubeadm_check,
+    .settings = kubeadm_settings,
+    .supports = kubeadm_supports,
+    .prepare = kubeadm_prepare,
+    .make_secrets = kubeadm_make_secrets,
+    .render = kubeadm_render,
+    .fetch_images = fetch_images,
+    .restart_kubelet = restart_kubelet,
+    .bootstrap = bootstrap,
+    .join = join,
+    .renew = renew,
+    .members = kubeadm_members,
+    .leave = kubeadm_leave,
+    .leads = kubeadm_leads,
+    .step_down = kubeadm_step_down,
+    .snapshot = kubeadm_snapshot,
+    .wipe = wipe,
+    .recover = recover,
+    .authorities = kubeadm_authorities,
+    .kubernetes_authority = kubeadm_kubernetes_authority,
+    .os_version = os_version,
+    .recover_secrets = kubeadm_recover_secrets,
+    .adopt = kubeadm_adopt,
+};

@@ -1,0 +1,77 @@
+# shellcheck shell=bash
+# What the scripts of Kubernetes nodes share.
+# shellcheck source=common.sh
+. ./common.sh
+KUBERNETES=/etc/kubernetes
+
+# `partial` after a join that did not end well.
+membership() {
+    if [ -e "$STATE/joining" ]; then
+        echo partial
+    elif [ -e "$KUBERNETES/kubelet.conf" ]; then
+        echo joined
+    else
+        echo new
+    fi
+}
+
+# Through this node's own API server, because the VIP may be moving.
+kube() {
+    kubectl --kubeconfig "$KUBERNETES/admin.conf" --server "https://$(<in/address):6443" --request-timeout=20s "$@"
+}
+
+# Tries for five minutes.
+eventually() {
+    local end=$((SECONDS + 300))
+    until "$@" >attempt.log 2>&1; do
+        [ "$SECONDS" -lt "$end" ] || die "Gave up on $*: $(tail -n 1 attempt.log)"
+        sleep 2
+    done
+}
+
+package_version() {
+    dpkg-query -W -f '${Version}' "$1" 2>/dev/null | cut -d- -f1 || true
+}
+
+is_older() {
+    dpkg --compare-versions "$1" lt "$2"
+}
+
+# Each minor version has a repository of its own.
+use_repository() {
+    local minor=${1%.*} url key
+    url=$(<in/repository)/v$minor/deb/
+    key=/etc/apt/keyrings/kubernetes-$minor.asc
+    if ! grep -rqsF "${url%/}" /etc/apt/sources.list /etc/apt/sources.list.d; then
+        curl -fsSL --retry 3 -o release.key "${url}Release.key" || die "Cannot fetch ${url}Release.key."
+        put "$key" <release.key
+        put "/etc/apt/sources.list.d/kubernetes-$minor.list" <<<"deb [signed-by=$key] $url /"
+    fi
+    refresh_packages
+}
+
+# pin VERSION PACKAGE...: held, so that no other update moves them.
+pin() {
+    local packages=("${@:2}")
+    use_repository "$1"
+    apt_get install --no-install-recommends --allow-change-held-packages --allow-downgrades "${packages[@]/%/=$1-*}" cri-tools
+    apt-mark hold "${packages[@]}"
+}
+
+# The kubelet starts them again.
+restart_containers() {
+    crictl ps -q --name "^($1)\$" | xargs -r crictl stop >/dev/null
+}
+
+settle_control_plane() {
+    if is_due kube-vip; then
+        put "$KUBERNETES/manifests/kube-vip.yaml" 600 <in/kube-vip
+        mark_applied kube-vip
+    fi
+    if is_due takes-pods; then
+        if [ -s in/takes-pods ]; then
+            eventually kube label node "$(<in/hostname)" node.kubernetes.io/exclude-from-external-load-balancers-
+        fi
+        mark_applied takes-pods
+    fi
+}

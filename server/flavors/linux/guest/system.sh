@@ -1,0 +1,35 @@
+# shellcheck shell=bash
+# shellcheck source=common.sh
+. ./common.sh
+
+case $1 in
+update)
+    if [ -e /etc/debian_version ]; then
+        refresh_packages
+        # With new packages, because each kernel is one. Nothing is removed, and held packages stay.
+        apt_get upgrade --with-new-pkgs
+    else
+        dnf -y upgrade
+    fi
+    ;;
+restart-reason) # Prints nothing when no restart is needed.
+    newest=$(find /boot -maxdepth 1 -name 'vmlinuz-*' ! -name '*rescue*' -printf '%f\n' | sort -V | tail -n 1)
+    if [ -n "$newest" ] && [ "$newest" != "vmlinuz-$(uname -r)" ]; then
+        echo "the kernel ${newest#vmlinuz-} is installed"
+    elif [ -e /run/reboot-required ]; then
+        echo "a package asks for it"
+    fi
+    ;;
+remarks) # Those of the named services that do not run.
+    for service in "${@:2}"; do
+        systemctl is-active --quiet "$service" || echo "$service does not run"
+    done
+    ;;
+network)
+    ip -json -4 address
+    ip -json -4 route show default
+    ;;
+power-off)
+    systemctl --no-block poweroff
+    ;;
+esac

@@ -1,0 +1,69 @@
+/* Operating a running machine. */
+#include "linux.h"
+
+bool linux_probe(Arena *a, Guest guest, const char **remarks, Error *error)
+{
+    SshTarget target;
+    CommandResult result;
+    *remarks = NULL;
+    if (!guest.step || !guest.work->spec->kubernetes)
+        return linux_target(a, guest, &target, error) && ssh_run(a, &target, (SshRequest){0}, &result, error);
+    const char *unwell = script_run(a, guest, (Script){.words = "system remarks containerd kubelet"}, error);
+    *remarks = str_or(strings_join(a, str_split(a, unwell, "\n"), "; "), NULL);
+    return unwell;
+}
+
+static json_t *files_of(Arena *a, Guest guest, const void *config, Error *error)
+{
+    (void)guest;
+    return yaml_load(a, secret_reveal(config), error);
+}
+
+/* Nothing in it needs a restart, so it is never put off until one. */
+bool linux_configure(Arena *a, Guest guest, const Secret *config, ConfigureMode mode, bool *needs_restart, Error *error)
+{
+    const char *remarks;
+    *needs_restart = false;
+    return mode == CONFIGURE_DRY_RUN ? linux_probe(a, guest, &remarks, error)
+                                     : task_run(a, guest, "configure", "set itself up", files_of, config, error);
+}
+
+bool linux_shut_down(Arena *a, Guest guest, Error *error)
+{
+    return script_run(a, guest, (Script){.words = "system power-off"}, error);
+}
+
+bool linux_update(Arena *a, Guest guest, const char **restart_reason, Error *error)
+{
+    const char *reason = task_run(a, guest, "system update", "install its updates", NULL, NULL, error)
+                             ? script_run(a, guest, (Script){.words = "system restart-reason"}, error)
+                             : NULL;
+    *restart_reason = reason ? str_or(str_printable(a, str_trim(a, reason)), NULL) : NULL;
+    return reason;
+}
+
+static const Secret *make_secrets(Arena *a, const Tools *tools, Error *error)
+{
+    (void)tools, (void)error;
+    return secret_new(a, yaml_dump(a, linux_new_secrets(a, NULL)));
+}
+
+static const Secret *render(Arena *a, Guest guest, Error *error)
+{
+    json_t *files = linux_files(a, guest, error);
+    return files ? secret_new(a, yaml_dump(a, files)) : NULL;
+}
+
+const Flavor linux_flavor = {
+    .name = "linux",
+    .title = "Linux",
+    .traits = "cloud-init plain",
+    LINUX_BASICS,
+    .keys = linux_keys,
+    .complete = linux_complete,
+    .check = linux_check,
+    .settings = linux_settings,
+    .prepare = linux_prepare,
+    .make_secrets = make_secrets,
+    .render = render,
+};

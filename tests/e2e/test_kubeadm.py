@@ -1,0 +1,100 @@
+"""What only kubeadm clusters have. The life-cycle tests take both flavors."""
+
+import json
+import ssl
+
+import yaml
+from harness import actions, address, definition, messages, until
+
+KINDS = "upgrade.images node.kubernetes node.drain"
+
+
+def served(last):
+    return ssl.get_server_certificate((address(last), 6443))
+
+
+def test_a_cluster_is_upgraded_updated_renewed_and_adopted_whenever_the_server_dies(demo):
+    spec = definition(flavor="kubeadm", controlplanes=3, workers=1, firewall={"enabled": True})
+    spec["os"]["image"], spec["kubernetes"]["version"] = "debian-13", "1.33.4"
+    spec["ssh"]["authorizedKeys"] = [demo.key_pair()]
+    demo.admin("PUT", "/cluster/firewall/options", enable=1)
+    job = demo.kill_at(
+        demo.start(spec), [(kind, "running") for kind in ("node.configure", "etcd.bootstrap", "node.join")]
+    )
+    assert [vm["tasks"] for vm in demo.vms().values()] == [["configure", "node init", "node join"]] + [
+        ["configure", "node join"]
+    ] * 3
+    assert (
+        "kube-proxy" not in demo.kubectl("get", "daemonsets", "-A")
+        and "super-admin" not in demo.guest_file("homelab-cp-1", "/etc/kubernetes/manifests/kube-vip.yaml").read_text()
+    )
+    assert served(10) in {
+        demo.guest_file(f"homelab-cp-{n}", "/etc/kubernetes/pki/apiserver.crt").read_text() for n in (1, 2, 3)
+    }
+    assert not demo.guest_file("homelab-work-1", "/etc/kubernetes/pki/ca.key").exists()
+    tokens = demo.kubectl(
+        "get",
+        "secrets",
+        "-n",
+        "kube-system",
+        "-o",
+        "go-template",
+        "--template",
+        '{{range .items}}{{with index .data "token-secret"}}{{base64decode .}} {{end}}{{end}}',
+    ).split()
+    assert len(tokens) == 3 and not any(token in demo.cli("job", "logs", job["id"]).stdout for token in tokens)
+
+    spec["kubernetes"]["version"] = "1.34.3"
+    demo.lab("/world", {"missingImages": ["kube-scheduler"]})
+    assert "cannot pull" in demo.apply(spec, status=1).stderr
+    demo.lab("/world", {"missingImages": []})
+    demo.kill_at(demo.start(spec), [(kind, "running") for kind in KINDS.split()])
+    assert {node["kubernetesVersion"] for node in demo.nodes().values()} == {"1.34.3"}
+    assert json.loads(demo.kubectl("version", "-o", "json"))["serverVersion"]["gitVersion"] == "v1.34.3"
+    assert all(vm["packages"]["kubeadm"] == "1.34.3" and vm["boots"] == 1 for vm in demo.vms().values())
+
+    demo.lab("/guests/homelab-cp-2", {"newKernel": True})
+    demo.cli("cluster", "update", "homelab", "--yes")
+    assert [vm["boots"] for vm in demo.vms().values()] == [1, 2, 1, 1] and len(demo.ready_nodes()) == 4
+    before = served(10)
+    demo.cli("cluster", "renew", "homelab", "--yes")
+    until(lambda: served(10) != before, "the new certificate")
+    assert "etcd" in demo.vms()["homelab-cp-3"]["restartedContainers"]
+    demo.assert_settled(spec)
+
+    (demo.folder / "known_hosts").write_text(demo.cli("known-hosts", "homelab").stdout)
+    demo.run("ssh-keygen", "-H", "-f", "known_hosts")
+    (demo.folder / "wrong_hosts").write_text(f"[{address(11)}]:2222 {demo.key_pair('wrong')}\n")
+    demo.cli("forget", "homelab", "--confirm", "homelab")
+    adopting = [
+        "adopt",
+        "homelab",
+        "--site=lab",
+        "--tag=homelab",
+        "--ssh-key=id",
+        "--ssh-user=ops",
+        "--ssh-port=2222",
+        "--address",
+        address(11),
+        "--yes",
+    ]
+    assert "another SSH host key" in demo.cli(*adopting, "--known-hosts=wrong_hosts", status=1).stderr
+    before = demo.vms()
+    demo.cli(*adopting, "--known-hosts=known_hosts")
+    assert demo.vms() == before
+    spec = yaml.safe_load(demo.cli("revision", "show", "homelab").stdout)
+    assert (spec["os"]["image"], spec["network"]["vip"], spec["network"]["gateway"]) == (
+        "debian-13",
+        address(10),
+        address(1),
+    )
+    demo.assert_settled(spec)
+
+    demo.admin("PUT", "/cluster/firewall/options", enable=0)
+    spec["network"]["nodeRange"], spec["pools"]["work"]["count"] = f"{address(60)}-{address(70)}", 2
+    spec["kubernetes"] |= {"apiNames": ["k8s.example.com"], "scheduleOnControlPlane": True}
+    assert actions(demo.plan(spec)) == {"work-2": "create"} | dict.fromkeys(["cp-1", "cp-2", "cp-3"], "update")
+    demo.apply(spec)
+    assert len(demo.ready_nodes()) == 5 and not demo.kube_nodes()["homelab-cp-1"]["spec"].get("taints")
+    demo.kubectl("--tls-server-name=k8s.example.com", "get", "nodes")
+    assert "keeps its own network" in messages(demo.plan(spec | {"network": spec["network"] | {"mtu": 1400}}, status=1))

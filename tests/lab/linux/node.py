@@ -1,0 +1,138 @@
+"""A Linux guest as a Kubernetes node. What it is set to is read from the files that the real kubeadm wrote."""
+
+from typing import TYPE_CHECKING
+
+import yaml
+
+from .. import pki
+from ..common import Json, dig
+from ..guest import ServerSetup, Setup
+
+if TYPE_CHECKING:
+    from .guest import LinuxGuest
+
+KUBERNETES = "/etc/kubernetes"
+ETCD_DATA = "/var/lib/etcd/member"
+CONTROL_PLANE_LABELS = {
+    "node-role.kubernetes.io/control-plane": "",
+    "node.kubernetes.io/exclude-from-external-load-balancers": "",
+}
+
+
+class Node:
+    def __init__(self, guest: "LinuxGuest") -> None:
+        self.guest = guest
+        # As they were when the kubelet started.
+        self.kubelet, self.flags = "", ""
+        self._cached: tuple[object, Setup] | None = None
+
+    def pod(self, name: str) -> Json:
+        return dict(
+            yaml.load(self.guest.box.read(f"{KUBERNETES}/manifests/{name}.yaml") or "{}", yaml.CSafeLoader).get(
+                "spec", {}
+            )
+        )
+
+    def _flags_of(self, name: str) -> dict[str, str]:
+        return dict(word.removeprefix("--").partition("=")[::2] for word in self.pod(name)["containers"][0]["command"])
+
+    def vip(self, *, founding: bool = False) -> str | None:
+        """kube-vip holds it only with a kubeconfig that exists and has rights, which admin.conf gets as init ends."""
+        if not (pod := self.pod("kube-vip")):
+            return None
+        container, config = pod["containers"][0], pod["volumes"][0]["hostPath"]["path"]
+        env = {item["name"]: item["value"] for item in container["env"]}
+        works = (
+            self.guest.box.read(config)
+            and (not founding or config.endswith("/super-admin.conf"))
+            and all(env.get(name) == "true" for name in ("vip_arp", "cp_enable", "vip_leaderelection"))
+            and {"NET_ADMIN", "NET_RAW"} <= set(dig(container, "securityContext.capabilities.add", []))
+            and pod.get("hostNetwork")
+            and {"ip": "127.0.0.1", "hostnames": ["kubernetes"]} in pod.get("hostAliases", [])
+        )
+        return str(env["address"]) if works else None
+
+    def _server_setup(self) -> ServerSetup:
+        flags, box = self._flags_of("kube-apiserver"), self.guest.box
+        return ServerSetup(
+            authority=pki.Pair(
+                box.read(flags["client-ca-file"]).encode(), box.read(f"{KUBERNETES}/pki/ca.key").encode()
+            ),
+            account_key=box.read(flags["service-account-signing-key-file"]).encode(),
+            account_public_key=box.read(flags["service-account-key-file"]).encode(),
+            issuer=flags["service-account-issuer"],
+            service_subnet=flags["service-cluster-ip-range"],
+            pod_subnet=self._flags_of("kube-controller-manager")["cluster-cidr"],
+            proxy_image=self.guest.disk["node"]["proxy"],
+            runtime_config=flags.get("runtime-config", ""),
+            # Whoever keeps kube-proxy is taken to have installed a network of their own.
+            brings_network=bool(self.guest.disk["node"]["proxy"]),
+        )
+
+    def _read_setup(self) -> Setup:
+        joined = self.guest.disk["node"]
+        setup = Setup(joined["endpoint"], self.kubelet, {}, joined["taints"], "--cloud-provider=external" in self.flags)
+        if server := self.pod("kube-apiserver"):
+            setup.server, setup.control = server["containers"][0]["image"].rpartition(":v")[2], self._server_setup()
+            setup.labels, setup.vip = CONTROL_PLANE_LABELS, self.vip()
+        return setup
+
+    @property
+    def setup(self) -> Setup:
+        stamp = (
+            self.kubelet,
+            self.flags,
+            [path.stat().st_mtime_ns for path in self.guest.box.path(f"{KUBERNETES}/manifests").glob("*.yaml")],
+        )
+        # Containers run on while the kubelet is stopped, whatever becomes of their files.
+        if not self._cached or (self._cached[0] != stamp and "kubelet" in self.guest.services):
+            self._cached = stamp, self._read_setup()
+        return self._cached[1]
+
+    def complaint(self) -> str | None:
+        """Why its kubelet cannot run."""
+        guest = self.guest
+        cri = guest.runtime.get("plugins", {}).get("io.containerd.grpc.v1.cri", {})
+        if "containerd" not in guest.services:
+            return "[ERROR CRI]: container runtime is not running"
+        if guest.sysctl.get("net.ipv4.ip_forward") != "1":
+            return "[ERROR FileContent--proc-sys-net-ipv4-ip_forward]: contents are not set to 1"
+        if guest.swapping:
+            return "The kubelet is not healthy: running with swap on is not supported"
+        if not dig(cri, "containerd.runtimes.runc.options.SystemdCgroup") or "/pause:" not in cri.get(
+            "sandbox_image", "/pause:"
+        ):
+            return "The kubelet is not healthy: containerd's cgroup driver is not systemd, or it has no pause image"
+        return None
+
+    def enter(self) -> None:
+        guest = self.guest
+        guest.start_service("kubelet")
+        self.kubelet, self.flags, self._cached = (
+            guest.disk["packages"]["kubelet"],
+            guest.box.read("/etc/default/kubelet"),
+            None,
+        )
+        guest.registered = False
+        guest.cluster = guest.guests.cluster_named(guest.box.read(f"{KUBERNETES}/pki/ca.crt"))
+        guest.cluster.arrive(guest)
+
+    def boot(self) -> None:
+        guest = self.guest
+        if not guest.box.read(ETCD_DATA):
+            guest.disk.pop("etcd", None)
+        if "kubelet" in guest.services and guest.box.read(f"{KUBERNETES}/kubelet.conf"):
+            # kubeadm's members never join by themselves.
+            guest.left_etcd = True
+            if complaint := self.complaint():
+                guest.console.append(complaint)
+            else:
+                self.enter()
+
+    async def restart_kubelet(self) -> None:
+        guest = self.guest
+        if guest.in_cluster:
+            await guest.cluster.judge_kubelet_change(guest, guest.disk["packages"]["kubelet"])
+            self.kubelet, self.flags = guest.disk["packages"]["kubelet"], guest.box.read("/etc/default/kubelet")
+            guest.registered = False
+            guest.cluster.check_versions()
