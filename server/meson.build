@@ -43,7 +43,8 @@ layers = {
   'clients': [
     'clients/helm/helm.c', 'clients/kube/client.c', 'clients/proxmox/client.c', 'clients/proxmox/properties.c',
     'clients/proxmox/tasks.c', 'clients/s3/s3.c', 'clients/ssh/keys.c', 'clients/ssh/session.c',
-    'clients/talos/streams.c', 'clients/talos/talosctl.c', 'clients/tools.c',
+    'clients/talos/grpc.c', 'clients/talos/snapshots.c', 'clients/talos/status.c', 'clients/talos/talosctl.c',
+    'clients/tools.c',
   ],
   'machines': [
     'machines/compare.c', 'machines/devices.c', 'machines/files.c', 'machines/firewall.c', 'machines/locate.c',

@@ -42,3 +42,14 @@ def demo(request, tmp_path, pve):
     assert not any(sign in log for sign in ("Sanitizer", "runtime error", "Traceback", "cannot build JSON")), log
     if request.session.testsfailed == failures:
         shutil.rmtree(tmp_path)
+
+
+@pytest.fixture
+def everything(request):
+    return request.config.getoption("everything")
+
+
+def pytest_collection_modifyitems(items):
+    """The long stories first, so that no worker is left alone with one at the end."""
+    order = ["kubeadm", "upgrade", "dashboard", "change", "interruptions", "restore", "addons"]
+    items.sort(key=lambda item: next((rank for rank, name in enumerate(order) if name in item.path.name), len(order)))

@@ -22,10 +22,10 @@ FIRST_SUBNET = 100 + 4 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw30")[2:])
 
 
 def until(condition, what, timeout=120):
-    end = time.monotonic() + timeout
+    began = time.monotonic()
     while not (result := condition()):
-        assert time.monotonic() < end, f"gave up waiting for {what}"
-        time.sleep(0.1)
+        assert time.monotonic() < began + timeout, f"gave up waiting for {what}"
+        time.sleep(min(0.1 + (time.monotonic() - began) / 10, 0.5))
     return result
 
 
@@ -80,7 +80,10 @@ class Demo:
     def __init__(self, folder, pve, options):
         self.folder = folder
         self.expected_violations = []
+        self.patience = 400
         env = os.environ | {"PYTHONPATH": str(ROOT / "tests"), "UBSAN_OPTIONS": "print_stacktrace=1:halt_on_error=1"}
+        # A small quarantine spares the kernel most of its page faults.
+        env["ASAN_OPTIONS"] = "quarantine_size_mb=8:malloc_context_size=8"
         if schemas := os.environ.get("LAB_PVE_SCHEMAS"):
             env["LAB_PVE_SCHEMA"] = f"{schemas}/pve-{pve}-api-schema.json"
         argv = [
@@ -115,7 +118,7 @@ class Demo:
             input=stdin,
             capture_output=True,
             text=True,
-            timeout=400,
+            timeout=self.patience,
             check=False,
         )
         assert "Sanitizer" not in result.stderr and "runtime error" not in result.stderr, result.stderr
@@ -270,7 +273,7 @@ class Demo:
             return json.load(response)
 
     def vms(self):
-        return {vm["config"].get("name"): vm for vm in self.lab("/state")["vms"]}
+        return {vm["config"].get("name"): vm for vm in sorted(self.lab("/state")["vms"], key=lambda vm: vm["vmid"])}
 
     def volumes(self, *contents):
         return sorted(volume["volid"] for volume in self.lab("/state")["volumes"] if volume["content"] in contents)

@@ -18,7 +18,7 @@ GENERATED_PAGES = {"docs/keys.md": ["schema", "--markdown"], "docs/cli.md": ["he
 
 
 def sources(*endings: str) -> list[str]:
-    folders = (ROOT / name for name in ("include", "server", "tests", "tools"))
+    folders = (ROOT / name for name in ("include", "packaging", "server", "tests", "tools"))
     return sorted(
         str(path.relative_to(ROOT)) for folder in folders for path in folder.rglob("*") if path.suffix in endings
     )
@@ -74,7 +74,8 @@ def end_to_end(reports: Path, arguments: list[str]) -> list[bool]:
         "pytest",
         "-q",
         "--tb=short",
-        f"-n{min(CORES + 1, 8)}",
+        f"-n{min(CORES + 2, 8)}",
+        "--durations=10",
         f"--junitxml={report}",
         *arguments,
     ]

@@ -135,3 +135,7 @@ install_test_tools() {
     provide weed seaweedfs "$SEAWEEDFS_VERSION"
     provide ruff ruff "$RUFF_VERSION"
 }
+
+install_image_tools() {
+    apt_install mmdebstrap debian-archive-keyring apt-utils gpg gpg-agent fdisk e2fsprogs iproute2 qemu-system-x86 qemu-utils zstd
+}

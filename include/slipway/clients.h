@@ -46,7 +46,7 @@ bool proxmox_own_task(Arena *a, Proxmox *proxmox, const char *host, const char *
 json_t *properties_parse(Arena *a, const char *text, const char *default_key);
 const char *properties_format(Arena *a, json_t *properties, const char *default_key);
 
-/* ---- Talos, through talosctl ---- */
+/* ---- Talos, through talosctl and its API ---- */
 
 typedef struct {
     const Tools *tools;
@@ -66,14 +66,13 @@ Command talosctl(Arena *a, const Tools *tools);
 Command talosctl_at(Arena *a, const TalosNode *node);
 /* Its output. An unreachable or not yet ready node is ERROR_TRANSIENT, and AlreadyExists is ERROR_CONFLICT. */
 const Secret *talosctl_run(const Command *command, const char **diagnostics, Error *error);
-/* Service name to {state, health, event}. */
+/* Service name to {state, failing, event}. */
 json_t *talos_services(Arena *a, const TalosNode *node, Error *error);
 /* Succeeds only while that node's own member runs and has a leader. */
 bool talos_etcd_members(Arena *a, const TalosNode *node, EtcdMembers *members, Error *error);
 
 /* False too when that cannot be told. */
 bool talos_etcd_leads(Arena *a, const TalosNode *node, Error *error);
-/* These go to the Talos API directly, because talosctl keeps a snapshot in a plain file. */
 bool talos_etcd_snapshot(Arena *a, const TalosNode *node, Sink sink, Error *error);
 /* Uploads the snapshot, and founds etcd from it. ERROR_CONFLICT when the node has an etcd already. */
 bool talos_etcd_recover(Arena *a, const TalosNode *node, Source snapshot, Error *error);

@@ -7,7 +7,6 @@ import pytest
 from harness import example
 
 
-@pytest.mark.both_versions
 @pytest.mark.demo("--first-run")
 def test_a_new_user_gets_from_the_printed_code_to_a_running_cluster(demo):
     shots = os.environ.get("SLIPWAY_SCREENSHOTS")

@@ -7,7 +7,6 @@ import os
 import urllib.request
 from pathlib import Path
 
-import pytest
 import yaml
 from harness import actions, address, balanced, checks, definition, messages, until
 

@@ -18,8 +18,8 @@ def effects(plan, target):
     }
 
 
-def test_the_control_plane_grows_shrinks_and_survives_a_dead_node(demo, flavor):
-    for count in (1, 3, 5, 3):
+def test_the_control_plane_grows_shrinks_and_survives_a_dead_node(demo, flavor, everything):
+    for count in (1, 3, 5, 3) if everything or flavor == "talos" else (4, 3):
         spec = definition(controlplanes=count, flavor=flavor)
         if len(demo.vms()) > count:
             assert "--allow-destroy" in demo.apply(spec, status=1).stderr

@@ -98,7 +98,9 @@ class Program:
         with (self.folder / f"{Path(program).name}.log").open("ab") as log:
             argv = dying_with_parent(program, *words, *options)
             self.processes.append(
-                await asyncio.create_subprocess_exec(*argv, stdout=log, stderr=log, start_new_session=True)
+                await asyncio.create_subprocess_exec(
+                    *argv, stdout=log, stderr=log, start_new_session=True, env=os.environ | {"GOGC": "400"}
+                )
             )
         return self.processes[-1]
 

@@ -6,6 +6,7 @@ from .guest import Guest, image_on, system_disk
 from .kube.cluster import Cluster
 from .linux.guest import LinuxGuest
 from .pve.model import Datacenter, Vm
+from .qemu import QemuGuest
 from .talos.guest import TalosGuest
 
 
@@ -39,7 +40,8 @@ class Guests:
     async def power_on(self, vm: Vm) -> None:
         self.boots[vm.vmid] = self.boots.get(vm.vmid, 0) + 1
         system = system_disk(self.dc, vm)
-        self.running[vm.vmid] = (LinuxGuest if system and "distribution" in image_on(system) else TalosGuest)(self, vm)
+        image = image_on(system) if system else {}
+        self.running[vm.vmid] = (QemuGuest if "qemu" in image else LinuxGuest if "distribution" in image else TalosGuest)(self, vm)
 
     async def power_off(self, vm: Vm, *, by_slipway: bool) -> None:
         if guest := self.running.pop(vm.vmid, None):

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 
 import yaml
 from aiohttp import web
@@ -43,7 +44,8 @@ class Mirrors:
     async def cloud_image(self, request: web.Request) -> web.Response:
         name, wanted = request.match_info["name"], request.match_info["file"]
         file, algorithm, mark, title = CLOUD_IMAGES.get(name, ("", "sha256", "", ""))
-        image = QCOW2_MAGIC + json.dumps({"distribution": name, "title": title, "build": self.image_build}).encode()
+        real = {"qemu": os.environ["LAB_QEMU_IMAGE"]} if "LAB_QEMU_IMAGE" in os.environ else {}
+        image = QCOW2_MAGIC + json.dumps({"distribution": name, "title": title, "build": self.image_build, **real}).encode()
         sums = f"{hashlib.new(algorithm).hexdigest()}{mark}{file}.manifest\n{hashlib.new(algorithm, image).hexdigest()}{mark}{file}\n"
         if not file or wanted not in (file, f"{algorithm.upper()}SUMS"):
             raise web.HTTPNotFound

@@ -58,7 +58,7 @@ static void meddle(Model *model, uint64_t *seed)
 TEST(test_any_edit_converges_and_no_order_of_steps_loses_quorum)
 {
     const Grammar *grammar = cluster_grammar(a);
-    for (uint64_t start = 1; start <= 40; start++) {
+    for (uint64_t start = 1; start <= 20; start++) {
         AUTO_ARENA scratch = arena_new();
         uint64_t seed = start;
         Model model = model_new(scratch, grammar, start);

@@ -13,18 +13,12 @@ static bool probe(Arena *a, Guest guest, const char **remarks, Error *error)
 {
     TalosNode node;
     json_t *services = talos_connect(a, guest, &node, error) ? talos_services(a, &node, error) : NULL, *service;
-    if (!services && str_matches(error->message, "x509|tls: "))
-        return fail(error, ERROR_TRANSIENT,
-                    "%s:%d answers, but not as a node of this cluster: it is in maintenance mode, "
-                    "or another machine has the address",
-                    node.address, TALOS_API_PORT);
     if (!services)
         return false;
     Strings unwell = {0};
     const char *name;
     json_object_foreach(services, name, service)
-        if (!str_matches(jstr(service, "state"), "^(Running|Finished|Skipped)$") ||
-            str_eq(jstr(service, "health"), "Fail"))
+        if (!str_matches(jstr(service, "state"), "^(Running|Finished|Skipped)$") || jbool(service, "failing"))
             push(a, unwell, str_format(a, "%s is %s (%s)", name, jstr(service, "state"), jstr(service, "event")));
     *remarks = str_or(strings_join(a, unwell, "; "), NULL);
     /* The container runtime starts after the disks are mounted, and so after the configuration is saved. */

@@ -99,6 +99,10 @@ class ControlPlane:
             disable_admission_plugins="ValidatingAdmissionWebhook,MutatingAdmissionWebhook",
             enable_aggregator_routing="true",
             allow_privileged="true",
+            # These three only cost time here.
+            watch_cache="false",
+            enable_priority_and_fairness="false",
+            profiling="false",
             runtime_config=setup.runtime_config,
         )
 

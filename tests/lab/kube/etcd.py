@@ -38,6 +38,7 @@ class Etcd:
             listen_peer_urls=self.peer,
             election_timeout=250,
             heartbeat_interval=50,
+            unsafe_no_fsync="true",
             **members,
         )
 

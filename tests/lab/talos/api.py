@@ -67,7 +67,8 @@ class TalosApi:
             raise RpcError(Code.UNAVAILABLE, f"dial tcp {self.guest.address}:50000: i/o timeout")
         metadata = dict(context.invocation_metadata())
         wanted = metadata.get("node") or metadata.get("nodes") or self.guest.address
-        target = next((guest for guest in self.guest.cluster.guests if wanted in (guest.address, guest.hostname)), None)
+        found = (guest for guest in self.guest.cluster.guests if wanted in (guest.address, guest.hostname))
+        target = next((guest for guest in found if isinstance(guest, type(self.guest))), None)
         if not target:
             raise RpcError(Code.UNAVAILABLE, f"dial tcp {wanted}:50000: connect: no route to host")
         if target is not self.guest and not self.guest.config.controlplane:
