@@ -3,7 +3,7 @@
 
 CREATE TABLE data_key (
     id INTEGER PRIMARY KEY CHECK (id = 1),
-    wrapped BLOB NOT NULL -- by the master key
+    wrapped BLOB NOT NULL -- by the master key: the key that seals, and the key of the keyed hashes
 ) STRICT;
 
 CREATE TABLE settings (
@@ -19,9 +19,8 @@ CREATE TABLE counters (
 
 CREATE TABLE users (
     name TEXT PRIMARY KEY,
-    role TEXT NOT NULL,
-    password BLOB NOT NULL, -- sealed Argon2id hash
-    created INTEGER NOT NULL
+    created INTEGER NOT NULL,
+    record BLOB NOT NULL -- sealed, so that editing the file gives nobody a role
 ) STRICT;
 
 -- Browser sessions and API tokens.
@@ -32,7 +31,8 @@ CREATE TABLE credentials (
     user TEXT NOT NULL REFERENCES users (name) ON DELETE CASCADE,
     name TEXT NOT NULL,
     created INTEGER NOT NULL,
-    expires INTEGER
+    expires INTEGER,
+    limits BLOB NOT NULL -- sealed
 ) STRICT;
 
 CREATE TABLE sites (
@@ -101,7 +101,8 @@ CREATE TABLE appointments (
 
 CREATE TABLE plans (
     id INTEGER PRIMARY KEY,
-    created INTEGER NOT NULL,
+    expires INTEGER NOT NULL,
+    waiting INTEGER NOT NULL, -- for a second person
     content BLOB NOT NULL -- sealed
 ) STRICT;
 

@@ -1,4 +1,4 @@
-migrations = custom_target(output: 'store_migrations.c', input: ['../db/001-initial.sql'],
+migrations = custom_target(output: 'store_migrations.c', input: ['../db/001-initial.sql', '../db/002-outbox.sql'],
   command: [embed, 'store_migrations', meson.project_source_root() / 'db', '@INPUT@'])
 catalog = custom_target(output: 'addon_catalog.c', input: [
     'addons/catalog/argocd.yaml', 'addons/catalog/cert-manager.yaml', 'addons/catalog/cilium.yaml',
@@ -22,13 +22,15 @@ subdir('api/tls')
 layers = {
   'base': [
     'base/address.c', 'base/archive.c', 'base/arena.c', 'base/command.c', 'base/crypto.c', 'base/diff.c',
-    'base/error.c', 'base/file.c', 'base/http.c', 'base/json.c', 'base/parallel.c', 'base/pki.c', 'base/probe.c',
-    'base/quantity.c', 'base/stream.c', 'base/text.c', 'base/yaml_read.c', 'base/yaml_write.c',
+    'base/error.c', 'base/file.c', 'base/http.c', 'base/json.c', 'base/jwt.c', 'base/mail.c', 'base/parallel.c',
+    'base/pki.c', 'base/probe.c', 'base/quantity.c', 'base/stream.c', 'base/text.c', 'base/totp.c',
+    'base/yaml_read.c', 'base/yaml_write.c',
   ],
   'store': [
-    'store/audit.c', 'store/clusters.c', 'store/credentials.c', 'store/events.c', 'store/jobs.c', 'store/ledger.c',
-    'store/open.c', 'store/plans.c', 'store/revisions.c', 'store/secrets.c', 'store/settings.c', 'store/sites.c',
-    'store/snapshots.c', 'store/sql.c', 'store/users.c', migrations,
+    'store/audit.c', 'store/backup.c', 'store/clusters.c', 'store/credentials.c', 'store/events.c', 'store/jobs.c',
+    'store/keys.c', 'store/ledger.c', 'store/open.c', 'store/outbox.c', 'store/plans.c', 'store/revisions.c',
+    'store/secrets.c', 'store/settings.c', 'store/sites.c', 'store/snapshots.c', 'store/sql.c', 'store/users.c',
+    migrations,
   ],
   'spec': [
     'spec/check.c', 'spec/describe.c', 'spec/grammar.c', 'spec/keys.c', 'spec/nodes.c', 'spec/parse.c',
@@ -41,10 +43,10 @@ layers = {
     'jobs/engine.c', 'jobs/record.c', 'jobs/schedule.c', 'jobs/step.c',
   ],
   'clients': [
-    'clients/helm/helm.c', 'clients/kube/client.c', 'clients/proxmox/client.c', 'clients/proxmox/properties.c',
-    'clients/proxmox/tasks.c', 'clients/s3/s3.c', 'clients/ssh/keys.c', 'clients/ssh/session.c',
-    'clients/talos/grpc.c', 'clients/talos/snapshots.c', 'clients/talos/status.c', 'clients/talos/talosctl.c',
-    'clients/tools.c',
+    'clients/helm/helm.c', 'clients/kube/client.c', 'clients/oidc/oidc.c', 'clients/proxmox/client.c',
+    'clients/proxmox/properties.c', 'clients/proxmox/tasks.c', 'clients/s3/s3.c', 'clients/ssh/keys.c',
+    'clients/ssh/session.c', 'clients/talos/grpc.c', 'clients/talos/snapshots.c', 'clients/talos/status.c',
+    'clients/talos/talosctl.c', 'clients/tools.c',
   ],
   'machines': [
     'machines/compare.c', 'machines/devices.c', 'machines/files.c', 'machines/firewall.c', 'machines/locate.c',
@@ -67,22 +69,26 @@ layers = {
     'cluster/access.c', 'cluster/addons.c', 'cluster/adopt.c', 'cluster/allocate.c', 'cluster/apply.c',
     'cluster/build.c', 'cluster/catalog.c', 'cluster/certificates.c', 'cluster/checks.c', 'cluster/describe.c',
     'cluster/drain.c', 'cluster/etcd.c', 'cluster/fates.c', 'cluster/firewall.c', 'cluster/labels.c',
-    'cluster/logins.c', 'cluster/maintenance.c', 'cluster/observe.c', 'cluster/operations.c', 'cluster/plan.c',
-    'cluster/probes.c', 'cluster/releases.c', 'cluster/restore.c', 'cluster/route.c', 'cluster/runbook.c',
-    'cluster/snapshots.c', 'cluster/status.c', 'cluster/steps_addons.c', 'cluster/steps_cluster.c',
-    'cluster/steps_node.c', 'cluster/steps_upgrade.c', 'cluster/upgrade.c', 'cluster/upkeep.c', 'cluster/verify.c',
+    'cluster/logins.c', 'cluster/maintenance.c', 'cluster/observe.c', 'cluster/operations.c', 'cluster/personal.c',
+    'cluster/plan.c', 'cluster/probes.c', 'cluster/releases.c', 'cluster/restore.c', 'cluster/route.c',
+    'cluster/runbook.c', 'cluster/snapshots.c', 'cluster/status.c', 'cluster/steps_addons.c',
+    'cluster/steps_cluster.c', 'cluster/steps_node.c', 'cluster/steps_upgrade.c', 'cluster/upgrade.c',
+    'cluster/upkeep.c', 'cluster/verify.c',
   ],
   'app': [
-    'app/agenda.c', 'app/app.c', 'app/audit.c', 'app/clusters.c', 'app/draft.c', 'app/jobs.c', 'app/monitor.c',
-    'app/people.c', 'app/plans.c', 'app/recovery.c', 'app/secrets.c', 'app/sites.c',
+    'app/access.c', 'app/agenda.c', 'app/app.c', 'app/approvals.c', 'app/audit.c', 'app/backups.c', 'app/clusters.c',
+    'app/courier.c', 'app/draft.c', 'app/jobs.c', 'app/metrics.c', 'app/monitor.c', 'app/notify.c', 'app/oidc.c',
+    'app/plans.c', 'app/recovery.c', 'app/secrets.c', 'app/settings.c', 'app/sign_in.c', 'app/sites.c',
+    'app/throttle.c', 'app/tokens.c', 'app/totp.c', 'app/users.c',
   ],
   'api': [
     'api/dashboard.c', 'api/dispatch.c', 'api/events.c', 'api/openapi.c', 'api/respond.c', 'api/routes.c',
     'api/schema.c', 'api/server.c', schemas, dashboard,
   ],
   'cli': [
-    'cli/cli.c', 'cli/client.c', 'cli/clusters.c', 'cli/commands.c', 'cli/follow.c', 'cli/jobs.c', 'cli/offline.c',
-    'cli/plans.c', 'cli/recovery.c', 'cli/secrets.c', 'cli/serve.c', 'cli/sites.c', 'cli/terminal.c',
+    'cli/appliance.c', 'cli/cli.c', 'cli/client.c', 'cli/clusters.c', 'cli/commands.c', 'cli/console.c',
+    'cli/follow.c', 'cli/jobs.c', 'cli/offline.c', 'cli/people.c', 'cli/plans.c', 'cli/recovery.c', 'cli/secrets.c',
+    'cli/serve.c', 'cli/sites.c', 'cli/supervisor.c', 'cli/terminal.c', 'cli/unlock.c',
   ],
 }
 

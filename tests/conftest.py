@@ -4,7 +4,7 @@ import os
 import shutil
 
 import pytest
-from harness import Demo
+from harness import Demo, definition
 
 
 def pytest_addoption(parser):
@@ -53,3 +53,13 @@ def pytest_collection_modifyitems(items):
     """The long stories first, so that no worker is left alone with one at the end."""
     order = ["kubeadm", "upgrade", "dashboard", "change", "interruptions", "restore", "addons"]
     items.sort(key=lambda item: next((rank for rank, name in enumerate(order) if name in item.path.name), len(order)))
+
+
+@pytest.fixture
+def stuck(demo):
+    """The cluster homelab, with a job 1 that waits for a guest. It is destroyed afterwards, with its seed."""
+    yield demo.start_stuck(definition())
+    demo.cli("job", "cancel", 1, status=None)
+    demo.cli("job", "wait", 1, status=None)
+    demo.cli("destroy", "homelab", "--confirm=homelab")
+    assert demo.vms() == {} and demo.volumes("iso", "images") == []

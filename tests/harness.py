@@ -29,6 +29,19 @@ def until(condition, what, timeout=120):
     return result
 
 
+PASSWORD = "correct horse battery"
+
+
+def cookie_of(response):
+    return {"Cookie": response.getheader("Set-Cookie").partition(";")[0]}
+
+
+def serve(folder, *options, env=None):
+    """A server on its own. It prints one line of JSON when it is ready."""
+    argv = [BINARY, "serve", "--json", f"--data={folder}/data", "--listen=127.0.0.1:0", *options]
+    return subprocess.Popen(argv, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, env=env)
+
+
 def address(last, subnet=0):
     return f"127.10.{FIRST_SUBNET + subnet}.{last}"
 
@@ -215,13 +228,45 @@ class Demo:
             )
             response = connection.getresponse()
             response.text = response.read().decode()
-        response.json = json.loads(response.text) if "json" in response.getheader("Content-Type", "") else None
+        response.json = json.loads(response.text) if response.getheader("Content-Type", "").endswith("json") else None
         return response
 
     def api(self, method, path, body=None, status=200):
         response = self.http(method, f"/api/v1{path}", body)
         assert response.status == status, response.text
         return response.json
+
+    def person(self, name, role=None, **clusters):
+        """Invites them, and returns their browser's headers and a token of theirs."""
+        link = self.api("POST", "/users", {"name": name, "role": role, "clusters": clusters}, 201)["link"]
+        joined = self.http(
+            "POST", "/api/v1/invitation", {"invitation": link.rpartition("/")[2], "password": PASSWORD}, token=False
+        )
+        browser = cookie_of(joined) | {"X-CSRF-Token": joined.json["csrfToken"]}
+        return browser, self.http("POST", "/api/v1/tokens", {"name": "cli"}, browser, token=False).json["token"]
+
+    @contextlib.contextmanager
+    def using(self, token=None, url=None):
+        before = self.env
+        self.env = before | {
+            "SLIPWAY_TOKEN": token or before["SLIPWAY_TOKEN"],
+            "SLIPWAY_URL": url or before["SLIPWAY_URL"],
+        }
+        try:
+            yield
+        finally:
+            self.env = before
+
+    def start_stuck(self, spec):
+        """A job that waits for a guest which never answers: a cluster on record, at next to no cost."""
+        self.lab(f"/guests/{spec['name']}-cp-1", {"unplugged": True})
+        job = self.start(spec)
+        self.waits_for(job, "to answer")
+        return job
+
+    def cancel(self, job):
+        self.cli("job", "cancel", job)
+        assert self.json("job", "wait", job, status=1)["state"] == "cancelled"
 
     def signal_server(self, number=signal.SIGKILL):
         pid = (self.folder / "server.pid").read_text()

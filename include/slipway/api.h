@@ -6,6 +6,7 @@
 typedef struct {
     const char *listen; /* ADDRESS:PORT */
     Identity identity;
+    LIST(Range) proxies; /* whose X-Forwarded-For and X-Forwarded-Host are believed */
 } ApiOptions;
 
 /* Serves until the arena is freed. Returns the port, or 0. */

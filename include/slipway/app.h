@@ -6,30 +6,36 @@
 typedef struct App App;
 
 typedef struct {
-    const char *data_folder, *key_file;
+    StoreOptions store;
     int64_t check_interval; /* between looks at each cluster; 0 for never */
 } AppOptions;
 
-/* Closed with the arena. */
+/* Closed with the arena. Errors are those of store_open. */
 App *app_open(Arena *a, const AppOptions *options, Error *error);
 /* Resumes jobs and begins the scheduled checks. */
 bool app_start(App *app, Error *error);
 /* Cuts short whatever waits on the network or a child, so that closing is prompt. Jobs resume at the next start. */
 void app_interrupt(App *app);
 bool app_is_stopping(const App *app);
+/* Returns only if neither the store nor the engine is stuck. */
+void app_check_pulse(App *app);
 /* The one-time code for making the first admin; NULL once there is one. */
 const Secret *app_setup_code(App *app);
 /* The stored self-signed certificate; a new one when it nears its end or lacks one of `required`. */
 bool app_certificate(Arena *a, App *app, Strings required, Strings optional, Identity *identity, Error *error);
 
+/* From the console: gives the user that password and the admin role, and takes away their second factor. */
+bool app_reset_admin(Store *store, const char *name, const Secret *password, Error *error);
+
 /* One request. Its body has been checked against the route's schema. */
 typedef struct {
     App *app;
     Arena *arena;
-    Credential caller; /* ROLE_NONE when nobody is signed in */
-    const Secret *session;
-    const char *peer;
-    const char *action; /* for the audit trail */
+    Credential caller; /* without a user when nobody is signed in */
+    const Secret *session, *token;
+    const char *peer;           /* the client's address, */
+    const char *origin;         /* and the one at which it sees Slipway */
+    const char *action, *route; /* for the audit trail */
     const char *name, *kind;
     int64_t id; /* these three come from the path */
     json_t *query, *body;
@@ -39,11 +45,25 @@ typedef struct {
     const char *target;    /* what a refusal is recorded against */
     json_t *appointment;   /* the one that this call keeps */
     Source download;       /* the answer's bytes, for a route that gives a file */
-    bool session_changed;  /* `session` is new, or NULL after signing out */
+    const char *media_type;
+    bool session_changed; /* `session` is new, or NULL after signing out */
 } Call;
 
 /* Sets `caller`. */
 bool call_authenticate(Call *call, CredentialKind kind, const Secret *secret);
+/* Whom a route's role must be held on. */
+typedef enum {
+    REACH_EVERYWHERE,
+    REACH_CLUSTER, /* the one that the path names, or its job or its plan */
+    REACH_JOB,
+    REACH_PLAN,
+    REACH_ANY,  /* any cluster; the use case then shows or allows only those */
+    REACH_SELF, /* none: anyone who is signed in, but for a change not with a limited token */
+} Reach;
+
+bool call_authorize(Call *call, Role role, Reach reach);
+/* Whether its credential is still good, for a call that lasts. */
+bool call_is_still_allowed(Call *call, Role role, Reach reach);
 const char *call_csrf_token(const Call *call);
 void call_record_refusal(Call *call);
 
@@ -51,6 +71,13 @@ void call_record_refusal(Call *call);
 typedef json_t *UseCase(Call *call);
 
 UseCase show_session, create_first_admin, sign_in, sign_out, change_password, list_tokens, create_token, revoke_token;
+UseCase list_sessions, revoke_session, begin_totp, confirm_totp, remove_totp, accept_invitation, begin_oidc,
+    finish_oidc;
+UseCase list_users, invite_user, update_user, delete_user, reinvite_user, list_all_tokens, list_all_sessions,
+    revoke_any_token, revoke_any_session;
+UseCase show_settings, put_general_settings, put_oidc_settings, delete_oidc_settings, put_backup_settings, rotate_keys;
+UseCase list_channels, put_channel, delete_channel, try_channel, show_metrics, export_audit;
+UseCase list_backups, create_backup, download_backup, delete_backup, list_approvals, reject_plan, issue_kubeconfig;
 UseCase show_site_setup, fetch_certificate, try_site, list_sites, create_site, show_site, update_site, delete_site,
     check_site, put_addon_token, delete_addon_token;
 UseCase list_secrets, put_secret, delete_secret, read_secret_output, show_application;

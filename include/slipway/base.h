@@ -281,6 +281,9 @@ Bytes base64_decode_bytes(Arena *a, const char *text);
 char *sha256_hex(Arena *a, const void *data, size_t size);
 char *text_digest(Arena *a, const char *text);
 CryptoKey key_derive(const CryptoKey *key, const char *message);
+/* With Argon2id, slowly. */
+CryptoKey key_from_passphrase(const Secret *passphrase, const char *salt);
+char *hmac_hex(Arena *a, const Secret *key, const char *message);
 /* In constant time. */
 bool secrets_equal(const char *left, const char *right);
 /* AES-256-GCM. What is sealed under one context opens under no other. */
@@ -294,6 +297,19 @@ typedef struct Hasher Hasher;
 Hasher *hasher_new(Arena *a);
 void hasher_add(Hasher *hasher, const void *data, size_t size);
 char *hasher_hex(Arena *a, Hasher *hasher);
+
+/* ---- One-time codes (RFC 6238), and JSON Web Tokens ---- */
+
+/* In base 32, as authenticator apps take it. */
+const Secret *totp_new_secret(Arena *a);
+/* The 30-second step near `now`, and later than `used`, whose code it is; or 0. */
+int64_t totp_match(const Secret *secret, const char *code, int64_t now, int64_t used);
+char *base64url_encode(Arena *a, Bytes bytes);
+Bytes base64url_decode(Arena *a, const char *text);
+/* The PKCE challenge of a verifier. */
+char *sha256_base64url(Arena *a, const char *text);
+/* Its claims, if one of the JSON Web Keys signed it with RS256 or ES256. It checks nothing else. */
+json_t *jwt_verify(Arena *a, const char *token, json_t *keys, Error *error);
 
 /* ---- Streams: what is too large to hold whole ---- */
 
@@ -315,6 +331,13 @@ bool sealed_file_create(Arena *a, const char *path, const CryptoKey *key, Sink *
 /* Writes the end, and puts it all on the disk. */
 bool sealed_file_finish(Sink sink);
 bool sealed_file_open(Arena *a, const char *path, const CryptoKey *key, Source *source, Error *error);
+/* The same two with a passphrase for a key. The second takes what file_open gave, and puts the content in its place. */
+bool locked_file_create(Arena *a, const char *path, const Secret *passphrase, Sink *sink, Error *error);
+bool locked_file_open(const Secret *passphrase, Source *source);
+bool is_sealed_file(Bytes start);
+Source source_of(Arena *a, Bytes bytes);
+/* False too when it ends before that. */
+bool stream_read(Source source, char *into, size_t size);
 bool file_open(Arena *a, const char *path, Source *source, Error *error);
 /* Readable by its owner alone, and never over a file that exists. */
 bool file_create(Arena *a, const char *path, Sink *sink, Error *error);
@@ -384,6 +407,19 @@ typedef struct {
 /* True when any answer came, whatever its status. */
 bool http_send(Arena *a, HttpPool *pool, const HttpRequest *request, HttpResponse *response, Error *error);
 
+typedef struct {
+    const char *server; /* smtp://HOST:PORT or smtps://HOST:PORT */
+    const char *user, *authority;
+    const Secret *password;
+    const char *from;
+    Strings to;
+    const char *subject, *text;
+    const atomic_bool *stop;
+} Mail;
+
+/* With a user, only over TLS. */
+bool mail_send(Arena *a, const Mail *mail, Error *error);
+
 /* ---- Child programs: clean environment, a deadline, and they die with this process. ---- */
 
 typedef struct {
@@ -412,6 +448,10 @@ bool command_run(const Command *command, CommandResult *result, Error *error);
 bool file_read(Arena *a, const char *path, size_t limit, Bytes *content, Error *error);
 /* All or nothing, and on the disk when it returns. */
 bool file_write(const char *path, Bytes content, unsigned mode, Error *error);
+/* On the disk when it returns. */
+bool file_move(const char *from, const char *to, Error *error);
+/* In rising order. Empty when the folder cannot be read. */
+Strings directory_list(Arena *a, const char *path);
 bool directory_make(const char *path, Error *error);
 Bytes bytes_of(const char *text);
 

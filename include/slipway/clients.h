@@ -109,6 +109,24 @@ typedef struct {
 /* True when the command ran to its end, whatever its status. Another host key is ERROR_FORBIDDEN. */
 bool ssh_run(Arena *a, const SshTarget *target, SshRequest request, CommandResult *result, Error *error);
 
+/* ---- OpenID Connect ---- */
+
+typedef struct {
+    const char *issuer, *id, *scopes;
+    const Secret *secret;  /* NULL for a public client */
+    const char *authority; /* NULL for the system's */
+    const atomic_bool *stop;
+} OidcClient;
+
+typedef struct {
+    const char *redirect, *state, *nonce, *verifier;
+} OidcFlow;
+
+json_t *oidc_discover(Arena *a, const OidcClient *client, Error *error);
+const char *oidc_sign_in_url(Arena *a, const OidcClient *client, const OidcFlow *flow, Error *error);
+/* The claims of whoever the code was given to, checked. */
+json_t *oidc_finish(Arena *a, const OidcClient *client, const OidcFlow *flow, const char *code, Error *error);
+
 /* ---- S3 ---- */
 
 typedef struct {

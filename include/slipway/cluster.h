@@ -123,6 +123,9 @@ bool snapshot_open_copy(Arena *a, const char *path, const Secret *secrets, Sourc
 
 /* An admin's kubeconfig for the cluster's endpoint. */
 const Secret *cluster_kubeconfig(Arena *a, const Work *work, const Ledger *ledger, int64_t lifetime, Error *error);
+/* One in a person's own name, whose group is bound to the rights of that role. */
+const Secret *cluster_personal_kubeconfig(Arena *a, const Work *work, const Ledger *ledger, const char *user, Role role,
+                                          int64_t lifetime, Error *error);
 /* An add-on's output that is read from the cluster only on request, such as a password. */
 const Secret *cluster_secret_output(Arena *a, const Work *work, const Ledger *ledger, const char *name, Error *error);
 /* File name to content: the secrets and each node's configuration. */

@@ -65,6 +65,8 @@ typedef struct {
     void *(*open_job)(void *owner, Arena *a, int64_t job, Error *error);
     /* Optional: called after the last step, before the job counts as ended. */
     void (*close_job)(void *owner, void *context);
+    /* Optional: called in the transaction that ends the job. */
+    bool (*job_ended)(void *owner, int64_t job, Error *error);
 } EngineOptions;
 
 /* Resumes every unfinished job. Stopped with the arena, leaving them to the next start. */

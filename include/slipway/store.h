@@ -6,8 +6,29 @@
 
 typedef struct Store Store;
 
-/* Makes the folder and the master key when both are new. Closed with the arena. */
-Store *store_open(Arena *a, const char *folder, const char *key_path, Error *error);
+typedef struct {
+    const char *folder, *key_path;
+    const Secret *passphrase; /* of the master key, if it has one */
+    bool beside_server;       /* for a repair from the console: takes no lock, and makes or migrates nothing */
+} StoreOptions;
+
+/* Makes the folder and the master key when both are new. Closed with the arena. ERROR_UNAUTHENTICATED when the
+   passphrase is missing or wrong. */
+Store *store_open(Arena *a, const StoreOptions *options, Error *error);
+bool store_has_passphrase(const Store *store);
+/* Seals everything anew under a new key, with a new master key that has this passphrase or none. `entry` is written
+   in the same transaction. */
+typedef struct AuditEntry AuditEntry;
+bool store_rotate_keys(Store *store, const Secret *passphrase, const AuditEntry *entry, Error *error);
+/* SQLite's own check, and that every sealed value opens. */
+bool store_check(Store *store, Error *error);
+/* A hash that nobody can make without the store's keys. */
+const char *store_keyed_hash(Arena *a, const Store *store, const char *purpose, const char *message);
+
+/* One file with the database, its keys and the snapshots, made while the store is in use. */
+bool backup_write(Store *store, const char *path, const Secret *passphrase, Error *error);
+/* Into a data folder that has no user yet, and is not in use. It changes nothing unless all of the file is good. */
+bool backup_restore(const StoreOptions *options, Source file, const Secret *passphrase, Error *error);
 
 /* Rolls back at the end of its scope unless committed. Transactions nest. */
 typedef struct {
@@ -21,37 +42,44 @@ bool transaction_commit(Transaction *transaction, Error *error);
 void transaction_end(Transaction *transaction);
 
 json_t *setting_get(Arena *a, Store *store, const char *name, Error *error);
+/* An empty object when there is none. */
+json_t *setting_or_empty(Arena *a, Store *store, const char *name, Error *error);
 bool setting_put(Store *store, const char *name, const json_t *value, Error *error);
 
 /* ---- People ---- */
 
 typedef enum { ROLE_NONE, ROLE_VIEWER, ROLE_OPERATOR, ROLE_ADMIN } Role;
 const char *role_name(Role role);
+Role role_parse(const char *name);
 
-typedef struct {
-    const char *name, *password_hash;
-    Role role;
-} User;
-
+/* A user is {name, created, role, clusters: {NAME: role}, disabled, password, invitation, totp, newTotp, oidc}. */
 bool users_exist(Store *store, bool *exist, Error *error);
-bool user_add(Store *store, const User *user, Error *error);
-bool user_get(Arena *a, Store *store, const char *name, User *user, Error *error);
-bool user_set_password(Store *store, const char *name, const char *hash, Error *error);
+json_t *users_list(Arena *a, Store *store, Error *error);
+json_t *user_get(Arena *a, Store *store, const char *name, Error *error);
+bool user_put(Store *store, const json_t *user, Error *error);
+bool user_delete(Store *store, const char *name, Error *error);
 
 typedef enum { CREDENTIAL_SESSION, CREDENTIAL_TOKEN } CredentialKind;
 typedef struct {
     int64_t id;
     CredentialKind kind;
     const char *user, *name;
-    Role role;
     int64_t expires; /* 0 for never */
+    json_t *limits;  /* a token's {role, clusters: [NAME]}, each optional */
+    Role role;       /* what the user's rights and those limits leave: everywhere, */
+    json_t *roles;   /* and by cluster */
 } Credential;
 
+/* Sets `role` and `roles`. */
+void credential_empower(Arena *a, Credential *credential, const json_t *user);
+/* With NULL, the highest that it has anywhere. */
+Role credential_role_on(const Credential *credential, const char *cluster);
 /* Sets the id, and returns the secret, of which only a hash is kept. */
 const Secret *credential_issue(Arena *a, Store *store, Credential *credential, Error *error);
 bool credential_find(Arena *a, Store *store, CredentialKind kind, const Secret *secret, Credential *found,
                      Error *error);
-json_t *tokens_list(Arena *a, Store *store, const char *user, Error *error);
+/* Here a NULL `user` is every user. */
+json_t *credentials_list(Arena *a, Store *store, CredentialKind kind, const char *user, Error *error);
 bool credential_revoke(Store *store, CredentialKind kind, const char *user, int64_t id, Error *error);
 bool sessions_revoke_others(Store *store, const char *user, int64_t kept, Error *error);
 
@@ -179,7 +207,11 @@ bool appointment_put(Store *store, const char *cluster, const json_t *content, E
 /* Each is {cluster, content}. */
 json_t *appointments_list(Arena *a, Store *store, Error *error);
 
-/* ---- Plans that wait for approval. They are dropped after a day. ---- */
+/* ---- Plans that wait for approval: for a day, or for a week once one person has given theirs. ---- */
+
+bool saved_plan_await_second(Store *store, int64_t id, const json_t *content, Error *error);
+/* Each is {id, expires, content}. */
+json_t *saved_plans_waiting(Arena *a, Store *store, Error *error);
 
 bool saved_plan_add(Store *store, const json_t *content, int64_t *id, Error *error);
 json_t *saved_plan_get(Arena *a, Store *store, int64_t id, Error *error);
@@ -196,7 +228,9 @@ typedef struct {
 
 typedef struct {
     int64_t id, before; /* 0 for any */
-    const char *cluster;
+    const char *cluster, *kind, *state, *actor;
+    const char *text;       /* in any of those, or in its summary */
+    const json_t *clusters; /* an object whose keys are the only clusters to list, or NULL */
     bool unfinished;
     int64_t limit;
 } JobFilter;
@@ -208,6 +242,11 @@ json_t *job_get(Arena *a, Store *store, int64_t id, Error *error);
 json_t *job_content(Arena *a, Store *store, int64_t id, Error *error);
 bool job_set_state(Store *store, int64_t id, const char *state, bool finished, Error *error);
 
+/* Deletes one job that ended before then, but never a cluster's last. False with no error when there is none. */
+bool job_expire_one(Store *store, int64_t before, Error *error);
+/* Each is {state, count}. */
+json_t *jobs_count(Arena *a, Store *store, Error *error);
+
 /* Each is {spec, progress, journal}. */
 json_t *steps_list(Arena *a, Store *store, int64_t job, Error *error);
 bool step_put_progress(Store *store, int64_t job, int64_t position, const json_t *progress, Error *error);
@@ -217,14 +256,29 @@ bool step_put_journal(Store *store, int64_t job, int64_t position, const json_t 
 bool event_add(Store *store, int64_t job, const char *type, const json_t *data, Error *error);
 json_t *events_after(Arena *a, Store *store, int64_t job, int64_t number, int64_t limit, Error *error);
 
+/* ---- Notifications that are yet to be delivered ---- */
+
+bool outbox_add(Store *store, const json_t *content, Error *error);
+/* Each is {id, due, content}, oldest first. */
+json_t *outbox_list(Arena *a, Store *store, Error *error);
+/* NULL deletes it. */
+bool outbox_update(Store *store, int64_t id, int64_t due, const json_t *content, Error *error);
+
 /* ---- Audit trail ---- */
 
-typedef struct {
+struct AuditEntry {
     const char *actor, *action, *target, *outcome;
     const json_t *details;
-} AuditEntry;
+};
+
+/* What is 0 or NULL does not filter. */
+typedef struct {
+    int64_t before, limit, since, until;
+    const char *actor, *action, *target, *outcome; /* an action also stands for those below it */
+    const char *text;                              /* anywhere in the entry */
+} AuditFilter;
 
 bool audit_add(Store *store, const AuditEntry *entry, Error *error);
-json_t *audit_list(Arena *a, Store *store, int64_t before, int64_t limit, Error *error);
+json_t *audit_list(Arena *a, Store *store, AuditFilter filter, Error *error);
 /* {intact, entries, problem}. */
 json_t *audit_verify(Arena *a, Store *store, Error *error);

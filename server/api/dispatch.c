@@ -61,8 +61,7 @@ static bool authenticate(Connection *connection, Call *call, const Route *route)
         error_clear(&call->error);
     if (call->error.kind)
         return false;
-    return call->caller.role >= route->role ||
-           fail(&call->error, ERROR_FORBIDDEN, "This needs the %s role.", role_name(route->role));
+    return !route->role || call_authorize(call, route->role, route->reach);
 }
 
 /* The cookie is SameSite=Strict too, but other ports and sibling hosts count as the same site. */
@@ -73,9 +72,8 @@ static bool check_forgery(Connection *connection, Call *call, const Route *route
     if (!changes && !route->action)
         return true;
     /* A browser's own verdict comes first, because a reverse proxy may have rewritten Host. */
-    bool foreign = site ? !str_eq(site, "same-origin") && !str_eq(site, "none")
-                        : origin && !str_eq(origin, str_format(call->arena, "https://%s",
-                                                               str_or(mg_get_header(connection, "Host"), "")));
+    bool foreign =
+        site ? !str_eq(site, "same-origin") && !str_eq(site, "none") : origin && !str_eq(origin, call->origin);
     if (foreign)
         return fail(&call->error, ERROR_FORBIDDEN, "Another site's page may not make this request.");
     if (changes && route->role && call->session &&
@@ -94,13 +92,13 @@ static bool read_query(Connection *connection, Call *call, const Route *route)
         if (mg_get_var(query, strlen(query), *name, value, strlen(query) + 1) < 0)
             continue;
         const char *type = parameter_type(*name);
-        if (!str_matches(value, str_eq(type, "integer")   ? "^[0-9]{1,18}$"
-                                : str_eq(type, "boolean") ? "^(true|false)$"
-                                                          : "^[a-z0-9-]+$"))
+        if (!str_is_utf8(value) || !str_matches(value, str_eq(type, "integer")   ? "^[0-9]{1,18}$"
+                                                       : str_eq(type, "boolean") ? "^(true|false)$"
+                                                                                 : "^[^[:cntrl:]]{1,200}$"))
             return fail(&call->error, ERROR_INVALID, "The parameter %s must be %s.", *name,
                         str_eq(type, "integer")   ? "a whole number"
                         : str_eq(type, "boolean") ? "true or false"
-                                                  : "a name");
+                                                  : "text of 1 to 200 bytes");
         jset_str(call->query, *name, value);
     }
     return true;
@@ -169,7 +167,7 @@ static void answer(Connection *connection, const Call *call, const Route *route,
             : str_format(a, "Set-Cookie: " COOKIE "=%s; Path=/; Secure; HttpOnly; SameSite=Strict%s\r\n",
                          str_or(secret_reveal(call->session), ""), call->session ? "" : "; Max-Age=0");
     if (call->download.read) {
-        send_head(connection, 200, "application/octet-stream", call->download.size,
+        send_head(connection, 200, str_or(call->media_type, "application/octet-stream"), call->download.size,
                   "Content-Disposition: attachment\r\n");
         /* The length that was promised tells the peer of a failure. */
         if (!stream_copy(call->download, (Sink){write_piece, connection}))
@@ -186,7 +184,7 @@ static void handle(Api *api, Connection *connection, Call *call, const Route *ro
     bool admitted = authenticate(connection, call, route) && check_forgery(connection, call, route) &&
                     read_query(connection, call, route) && !(status = read_body(api, connection, call, route));
     if (admitted && !route->handler) {
-        serve_events(api, connection, call);
+        serve_events(api, connection, call, route);
         return;
     }
     const json_t *result = admitted ? route->handler(call) : NULL;
@@ -195,19 +193,49 @@ static void handle(Api *api, Connection *connection, Call *call, const Route *ro
         return;
     }
     /* Strangers can add entries only as fast as the sign-in throttle lets them. */
-    if (route->action && (call->caller.role || (admitted && call->error.kind != ERROR_THROTTLED)))
+    bool noteworthy = route->action || call->error.kind == ERROR_FORBIDDEN;
+    if (noteworthy && (call->caller.user || (admitted && call->error.kind != ERROR_THROTTLED)))
         call_record_refusal(call);
     send_problem(connection, status, &call->error, call->error_details, NULL);
+}
+
+static bool is_proxy(const Api *api, const char *text)
+{
+    Address address;
+    each(range, api->options.proxies)
+        if (address_parse(text, &address) && range_has(*range, address))
+            return true;
+    return false;
+}
+
+/* Each proxy adds its own peer at the end, so all before the last that no trusted proxy added is the client's own word.
+ */
+static void see_through_proxies(const Api *api, Connection *connection, Call *call)
+{
+    Arena *a = call->arena;
+    const struct mg_request_info *request = mg_get_request_info(connection);
+    Buffer forwarded = {.arena = a};
+    for (int i = 0; i < request->num_headers; i++)
+        if (strcasecmp(request->http_headers[i].name, "X-Forwarded-For") == 0)
+            buffer_printf(&forwarded, ",%s", request->http_headers[i].value);
+    Strings hops = str_split(a, buffer_text(&forwarded), ", ");
+    call->peer = request->remote_addr;
+    const char *host = str_or(is_proxy(api, call->peer) ? mg_get_header(connection, "X-Forwarded-Host") : NULL,
+                              mg_get_header(connection, "Host"));
+    while (is_proxy(api, call->peer) && hops.count && str_matches(hops.items[hops.count - 1], "^[0-9A-Fa-f:.]{2,45}$"))
+        call->peer = hops.items[--hops.count];
+    call->origin = str_format(a, "https://%s", str_matches(host, "^[][A-Za-z0-9.:_-]{1,260}$") ? host : "localhost");
 }
 
 void serve_api(Api *api, Connection *connection, const char *path)
 {
     AUTO_ARENA a = arena_new();
-    Call call = {
-        .app = api->app, .arena = a, .peer = mg_get_request_info(connection)->remote_addr, .query = jpack(a, "{}")};
+    Call call = {.app = api->app, .arena = a, .query = jpack(a, "{}")};
+    see_through_proxies(api, connection, &call);
     const Route *route = find_route(connection, &call, path);
     if (route) {
         call.action = route->action;
+        call.route = route->id;
         handle(api, connection, &call, route);
     }
     error_clear(&call.error);

@@ -11,6 +11,7 @@ typedef struct mg_connection Connection;
 typedef struct {
     const char *method, *path;
     Role role;
+    Reach reach;
     UseCase *handler; /* NULL for the event stream */
     const char *id, *summary;
     const char *action;             /* in the audit trail; such a route's refusals are recorded too */
@@ -24,7 +25,7 @@ extern const Route routes[];
 typedef struct {
     App *app;
     json_t *schemas;
-    Identity identity;
+    ApiOptions options;
     atomic_int streams;
 } Api;
 
@@ -39,7 +40,7 @@ bool schema_check(Arena *a, const json_t *schemas, const char *name, json_t *val
 
 void serve_api(Api *api, Connection *connection, const char *path);
 void serve_dashboard(Connection *connection, const char *path);
-void serve_events(Api *api, Connection *connection, Call *call);
+void serve_events(Api *api, Connection *connection, Call *call, const Route *route);
 
 /* `headers` are whole lines. A negative length means a stream that ends with the connection. */
 void send_head(Connection *connection, int status, const char *type, int64_t length, const char *headers);

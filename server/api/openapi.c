@@ -26,18 +26,21 @@ static json_t *parameters_of(Arena *a, const Route *route)
 
 static json_t *operation_of(Arena *a, const Route *route)
 {
+    static const char *const reaches[] = {"everywhere", "cluster", "job", "plan", "any", "self"};
     json_t *success = jpack(a, "{ss}", "description", "Success");
     if (route->response || !route->handler)
         jset(success, "content",
-             route->handler
-                 ? content_of(a, str_eq(route->response, "File") ? "application/octet-stream" : "application/json",
-                              route->response)
-                 : jpack(a, "{s{}}", "text/event-stream"));
+             route->handler ? content_of(a,
+                                         str_eq(route->response, "File")   ? "application/octet-stream"
+                                         : str_eq(route->response, "Text") ? "text/plain"
+                                                                           : "application/json",
+                                         route->response)
+                            : jpack(a, "{s{}}", "text/event-stream"));
     json_t *operation =
-        jpack(a, "{ss ss ss sO s{sO s{ss sO}}}", "operationId", route->id, "summary", route->summary, "x-role",
-              role_name(route->role), "parameters", parameters_of(a, route), "responses",
-              str_format(a, "%d", route_status(route)), success, "default", "description", "A refusal or a failure",
-              "content", content_of(a, "application/problem+json", "ProblemDocument"));
+        jpack(a, "{ss ss ss ss sO s{sO s{ss sO}}}", "operationId", route->id, "summary", route->summary, "x-role",
+              role_name(route->role), "x-reach", reaches[route->reach], "parameters", parameters_of(a, route),
+              "responses", str_format(a, "%d", route_status(route)), success, "default", "description",
+              "A refusal or a failure", "content", content_of(a, "application/problem+json", "ProblemDocument"));
     if (route->request)
         jset(operation, "requestBody",
              jpack(a, "{sb sO}", "required", true, "content", content_of(a, "application/json", route->request)));

@@ -57,6 +57,9 @@ static bool check(Arena *a, const json_t *schema, json_t *value, const char *pat
     json_t *member;
     json_object_foreach(value, key, member) {
         const json_t *part = json_object_get(jget(schema, "properties"), key);
+        if (!part && json_is_object(jget(schema, "additionalProperties")) &&
+            str_matches(key, jstr(schema, "propertyNames.pattern")))
+            part = jget(schema, "additionalProperties");
         const char *member_path = *path ? str_format(a, "%s.%.80s", path, key) : str_format(a, "%.80s", key);
         if (!part) {
             error_set(error, ERROR_INVALID, "%s is not a known field.", member_path);

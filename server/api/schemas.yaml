@@ -14,26 +14,55 @@ ProblemDocument:
     status: {type: integer}
     detail: {type: string}
     hint: {type: string}
-    code: {type: string, description: "stale-plan, consent-required or job-running"}
+    code: {type: string, description: "stale-plan, consent-required, job-running or code-required"}
     plan: {$ref: "#/components/schemas/Plan"}
 
 Session:
   type: object
   required: [setupRequired, user, role, csrfToken, version]
-  properties: {setupRequired: {type: boolean}, user: *optionalText, role: *optionalText, csrfToken: *optionalText, version: {type: string}}
+  properties: {setupRequired: {type: boolean}, user: *optionalText, role: *optionalText, clusters: {type: object}, hasPassword: {type: boolean}, totp: {type: boolean}, oidc: *optionalText, csrfToken: *optionalText, version: {type: string}}
 Setup:
   type: object
   additionalProperties: false
   required: [code, username, password]
   properties:
     code: {type: string, maxLength: 100}
-    username: {type: string, pattern: "^[a-z0-9][a-z0-9._@-]{0,63}$", description: "up to 64 lower-case letters, digits and . _ @ -"}
+    username: &userName {type: string, pattern: "^[a-z0-9][a-z0-9._@-]{0,63}$", description: "up to 64 lower-case letters, digits and . _ @ -"}
     password: &password {type: string, minLength: 12, maxLength: 1024, description: "12 to 1024 characters long"}
 SignIn:
   type: object
   additionalProperties: false
   required: [username, password]
-  properties: {username: {type: string, maxLength: 100}, password: {type: string, maxLength: 1024}}
+  properties: {username: {type: string, maxLength: 100}, password: {type: string, maxLength: 1024}, code: {type: string, maxLength: 40}}
+Acceptance: {type: object, additionalProperties: false, required: [invitation, password], properties: {invitation: {type: string, maxLength: 200}, password: *password}}
+OidcStart: {type: object, required: [url, flow], properties: {url: {type: string}, flow: {type: string}}}
+OidcAnswer:
+  type: object
+  additionalProperties: false
+  required: [flow, state, code]
+  properties: {flow: {type: string, maxLength: 2000}, state: {type: string, maxLength: 200}, code: {type: string, maxLength: 4000}}
+Password: {type: object, additionalProperties: false, required: [password], properties: {password: {type: string, maxLength: 1024}}}
+Code: {type: object, additionalProperties: false, required: [code], properties: {code: {type: string, maxLength: 40}}}
+TotpSecret: {type: object, required: [secret, uri], properties: {secret: {type: string}, uri: {type: string}}}
+RecoveryCodes: {type: object, required: [recoveryCodes], properties: {recoveryCodes: {type: array, items: {type: string}}}}
+Role: &role {type: string, enum: [viewer, operator, admin], description: "viewer, operator or admin"}
+NewUser:
+  type: object
+  additionalProperties: false
+  required: [name]
+  properties:
+    name: *userName
+    role: &globalRole {type: [string, "null"], enum: [viewer, operator, admin, null], description: "viewer, operator or admin for all of Slipway, or null"}
+    clusters: &clusterRoles {type: object, propertyNames: *name, additionalProperties: *role}
+UserChange:
+  type: object
+  additionalProperties: false
+  properties: {role: *globalRole, clusters: *clusterRoles, disabled: {type: boolean}}
+User:
+  type: object
+  required: [name, role, clusters, state, totp, oidc]
+  properties: {name: *userName, role: *globalRole, clusters: *clusterRoles, state: {enum: [active, invited, expired, disabled]}, totp: {type: boolean}, oidc: {type: boolean}}
+Invitation: {type: object, required: [name, link, expires], properties: {name: *userName, link: {type: string}, expires: *time}}
 PasswordChange:
   type: object
   additionalProperties: false
@@ -46,10 +75,13 @@ TokenRequest:
   properties:
     name: {type: string, minLength: 1, maxLength: 80, description: "1 to 80 characters long"}
     expiresInDays: {type: integer, minimum: 1, maximum: 3650, description: "from 1 to 3650, or left out for a token that never expires"}
+    role: *role
+    clusters: {type: array, minItems: 1, maxItems: 200, items: *name, description: "the names of the only clusters that it may reach"}
 Token:
   type: object
-  required: [id, name, created, expires]
-  properties: {id: {type: integer}, name: {type: string}, created: *time, expires: *optionalTime}
+  description: An API token, or a session, whose name is the address that it began from.
+  required: [id, user, name, created, expires, role, clusters, current]
+  properties: {id: {type: integer}, user: *userName, name: {type: string}, created: *time, expires: *optionalTime, role: *globalRole, clusters: {type: [array, "null"]}, current: {type: boolean}}
 NewToken:
   type: object
   required: [id, name, token]
@@ -205,6 +237,8 @@ Plan:
     baseRevision: {type: integer}
     definition: {type: string}
     definitionChanged: {type: boolean}
+    secondApproval: {type: boolean}
+    approvedBy: {type: string}
     summary: {type: string}
     destructive: {type: boolean}
     changes: &changes {type: array, items: {$ref: "#/components/schemas/Change"}}
@@ -230,7 +264,11 @@ Appointment: &appointment
 StartedJob:
   type: object
   required: [job]
-  properties: {job: {type: [integer, "null"], description: null when it waits for a window}, scheduled: *appointment}
+  properties: {job: {type: [integer, "null"], description: null when it waits for a window or a second person}, scheduled: *appointment, awaiting: {$ref: "#/components/schemas/WaitingPlan"}}
+WaitingPlan:
+  type: object
+  required: [plan, cluster, operation, summary, destructive, by, at]
+  properties: {plan: {type: integer}, cluster: *name, operation: {type: string}, summary: {type: string}, destructive: {type: boolean}, by: *userName, at: *time}
 
 Cluster:
   type: object
@@ -251,6 +289,7 @@ Cluster:
     outputs: {type: object}
     scheduled: *appointment
     lastSnapshot: *optionalTime
+    nextExpiry: *time
     secretOutputs: {type: array, items: {type: string}}
     addons:
       type: array
@@ -354,3 +393,80 @@ AuditVerification:
   type: object
   required: [intact, entries, problem]
   properties: {intact: {type: boolean}, entries: {type: integer}, problem: *optionalText}
+
+Text: {type: string}
+Settings:
+  type: object
+  description: A secret in it is shown as true.
+  required: [general, oidc, backup, oidcRedirect, keyHasPassphrase]
+  properties: {general: {type: object}, oidc: {type: object}, backup: {type: object}, oidcRedirect: {type: string}, keyHasPassphrase: {type: boolean}}
+GeneralSettings:
+  type: object
+  additionalProperties: false
+  properties:
+    publicUrl: {type: string, maxLength: 300, pattern: "^https://[A-Za-z0-9.-]+(:[0-9]+)?/?$", description: "the https address at which people reach Slipway, for links"}
+    jobRetentionDays: {type: integer, minimum: 1, maximum: 36500, description: "a number of days, or left out to keep all jobs"}
+OidcSettings:
+  type: object
+  additionalProperties: false
+  required: [issuer, clientId, groups]
+  properties:
+    issuer: *url
+    clientId: {type: string, minLength: 1, maxLength: 300, description: "the client's ID at the provider"}
+    clientSecret: {type: string, maxLength: 1000, description: "empty for a public client, or left out to keep the stored one"}
+    label: {type: string, maxLength: 40}
+    scopes: {type: string, maxLength: 300, pattern: "(^| )openid( |$)", description: "scopes with spaces between, openid among them"}
+    groupsClaim: {type: string, maxLength: 200}
+    authority: &authority {type: string, maxLength: 65536, pattern: "^$|-----BEGIN CERTIFICATE-----", description: "a PEM certificate to trust instead of the system's authorities"}
+    groups:
+      type: array
+      minItems: 1
+      maxItems: 200
+      description: a list of 1 to 200 rules
+      items: {type: object, additionalProperties: false, required: [group, role], properties: {group: {type: string, maxLength: 300}, role: *role, cluster: *name}}
+BackupSettings:
+  type: object
+  additionalProperties: false
+  properties:
+    every: {type: string, maxLength: 20}
+    keep: {type: integer, minimum: 1, maximum: 1000, description: "from 1 to 1000"}
+    passphrase: &passphrase {type: string, minLength: 12, maxLength: 1024, pattern: "^[^ ](.*[^ ])?$", description: "12 to 1024 characters long, with no space at either end"}
+    s3:
+      type: object
+      additionalProperties: false
+      required: [endpoint, bucket, accessKey, secretKey]
+      properties:
+        endpoint: *url
+        bucket: &word {type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9._-]{0,200}$", description: "letters, digits and . _ -"}
+        region: *word
+        accessKey: *word
+        secretKey: *name
+BackupRequest: {type: object, additionalProperties: false, properties: {passphrase: *passphrase}}
+Backup:
+  type: object
+  required: [name, created, size, reason]
+  properties: {name: {type: string}, created: *time, size: {type: integer}, reason: {enum: [manual, scheduled]}}
+Rotation: {type: object, additionalProperties: false, properties: {passphrase: *passphrase, removePassphrase: {type: boolean}}}
+ChannelRequest:
+  type: object
+  additionalProperties: false
+  required: [kind, url]
+  properties:
+    kind: {type: string, enum: [webhook, ntfy, email], description: "webhook, ntfy or email"}
+    url: {type: string, maxLength: 1000, pattern: "^(https?|smtps?)://[A-Za-z0-9.-]+(:[0-9]+)?(/[!-~]*)?$", description: "an http, https, smtp or smtps URL without a user name"}
+    secret: {type: string, maxLength: 1000, description: "the webhook's signing key, ntfy's token or the mail password; left out to keep the stored one"}
+    username: {type: string, maxLength: 300}
+    from: &mailAddress {type: string, maxLength: 254, pattern: "^[A-Za-z0-9._%+-]+@[A-Za-z0-9.-]+$", description: "an e-mail address"}
+    to: {type: array, maxItems: 50, items: *mailAddress}
+    authority: *authority
+    events:
+      type: array
+      maxItems: 20
+      items:
+        type: string
+        enum: [job.succeeded, job.failed, job.cancelled, approval.waiting, cluster.drift, cluster.unhealthy, snapshot.failed, certificate.expiring, backup.failed]
+        description: job.succeeded, job.failed, job.cancelled, approval.waiting, cluster.drift, cluster.unhealthy, snapshot.failed, certificate.expiring or backup.failed
+Channel:
+  type: object
+  required: [name, kind, url, lastDelivery]
+  properties: {name: *name, kind: {type: string}, url: {type: string}, secret: {type: boolean}, lastDelivery: {type: [object, "null"], properties: {at: *time, error: *optionalText}}}

@@ -39,8 +39,8 @@ static int on_request(Connection *connection)
 static int on_tls_context(void *context, void *user_data)
 {
     const Api *api = user_data;
-    BIO *chain = BIO_new_mem_buf(api->identity.certificate, -1),
-        *key_text = BIO_new_mem_buf(secret_reveal(api->identity.key), -1);
+    BIO *chain = BIO_new_mem_buf(api->options.identity.certificate, -1),
+        *key_text = BIO_new_mem_buf(secret_reveal(api->options.identity.key), -1);
     X509 *leaf = PEM_read_bio_X509(chain, NULL, NULL, NULL);
     EVP_PKEY *key = PEM_read_bio_PrivateKey(key_text, NULL, NULL, "");
     bool ready = leaf && key && SSL_CTX_use_certificate(context, leaf) == 1 &&
@@ -74,7 +74,7 @@ static void stop(void *context)
 int api_start(Arena *a, App *app, const ApiOptions *options, Error *error)
 {
     Api *api = NEW(a, Api);
-    *api = (Api){.app = app, .schemas = load_schemas(a), .identity = options->identity};
+    *api = (Api){.app = app, .schemas = load_schemas(a), .options = *options};
     SSL_CTX *trial = SSL_CTX_new(TLS_server_method());
     bool usable = trial && on_tls_context(trial, api) == 1;
     SSL_CTX_free(trial);

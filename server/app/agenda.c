@@ -1,4 +1,4 @@
-/* What is due at a time: approved plans in their maintenance windows, and scheduled snapshots. */
+/* What is due at a time: approved plans in their maintenance windows, snapshots, backups, and thinning out jobs. */
 #include "internal.h"
 
 #include <inttypes.h>
@@ -8,10 +8,7 @@ static const int64_t longest_pause = MINUTE, snapshot_retry = 15 * MINUTE, busy_
 
 void agenda_wake(App *app)
 {
-    pthread_mutex_lock(&app->lock);
-    app->agenda_changed = true;
-    pthread_cond_broadcast(&app->interrupted);
-    pthread_mutex_unlock(&app->lock);
+    app_raise(app, &app->agenda_changed);
 }
 
 json_t *appointment_of(Arena *a, const json_t *appointments, const char *cluster)
@@ -54,7 +51,8 @@ json_t *make_appointment(Call *call, json_t *saved)
         jpack(a, "{sn sO}", "job", "scheduled", appointment_of(a, appointments_list(a, store, &call->error), cluster));
     agenda_wake(call->app);
     return call_commit(call, &transaction, cluster,
-                       jpack(a, "{sI sO}", "plan", (json_int_t)call->id, "scheduled", jget(answer, "scheduled")),
+                       jpack(a, "{sI sO sO*}", "plan", (json_int_t)call->id, "scheduled", jget(answer, "scheduled"),
+                             "askedBy", jget(saved, "first.by")),
                        answer);
 }
 
@@ -70,9 +68,9 @@ json_t *cancel_appointment(Call *call)
                : NULL;
 }
 
-static Call call_as(App *app, Arena *a, const char *user, const char *action, const char *cluster)
+Call call_as(App *app, Arena *a, const char *user, const char *action, const char *target)
 {
-    return (Call){app, a, {.user = user}, .peer = "schedule", .action = action, .target = cluster};
+    return (Call){app, a, {.user = user}, .peer = "schedule", .action = action, .target = target};
 }
 
 /* Each of these returns when it wants to be called again. */
@@ -80,8 +78,13 @@ static Call call_as(App *app, Arena *a, const char *user, const char *action, co
 static int64_t open_window(App *app, Arena *a, const char *cluster, json_t *content)
 {
     Call call = call_as(app, a, jstr(content, "by"), "plan.start", cluster);
-    bool missed = time_now() >= jint(content, "end");
-    if (missed)
+    const json_t *user = user_get(a, app->store, call.caller.user, &call.error);
+    credential_empower(a, &call.caller, user);
+    bool allowed = !jbool(user, "disabled") && call_may(&call, ROLE_OPERATOR, cluster),
+         missed = !allowed || time_now() >= jint(content, "end");
+    if (!allowed)
+        error_set(&call.error, ERROR_FORBIDDEN, "%s may no longer operate this cluster.", call.caller.user);
+    else if (missed)
         error_set(&call.error, ERROR_CONFLICT, "The window passed while Slipway was off, or the cluster busy.");
     /* The appointment changes in the transaction that starts the job. */
     call.appointment = content;
@@ -141,26 +144,34 @@ static int64_t keep_snapshots(App *app, Arena *a, const char *cluster)
         each(problem, draft.plan.problems.list)
             if (problem->severity == SEVERITY_ERROR)
                 error_set(&call.error, ERROR_CONFLICT, "%s", problem->message);
-        if (problems_block(&draft.plan.problems) || !draft_start(&call, &draft, 0, jpack(a, "{}")))
+        if (problems_block(&draft.plan.problems) || !draft_start(&call, &draft, 0, jpack(a, "{}"))) {
             call_record_refusal(&call);
+            notify(app,
+                   (Notice){"snapshot.failed", cluster, str_format(a, "%s: no snapshot was taken", cluster),
+                            str_or(call.error.message, ""), str_format(a, "/clusters/%s", cluster)},
+                   &error);
+        }
     }
     error_clear(&call.error);
     return time_now() + busy_pause;
 }
 
+static int64_t sooner(int64_t left, int64_t right)
+{
+    return left < right ? left : right;
+}
+
 void *keep_agenda(void *argument)
 {
     App *app = argument;
-    for (int64_t pause = 0; app_wait(app, pause, true);) {
+    for (int64_t pause = 0; app_wait(app, pause, &app->agenda_changed);) {
         AUTO_ARENA a = arena_new();
         AUTO_ERROR error = {0};
-        int64_t next = time_now() + longest_pause, due;
+        int64_t next = sooner(sooner(time_now() + longest_pause, keep_backups(app, a)), keep_history(app, a));
         each_json(appointment, appointments_list(a, app->store, &error))
-            next = (due = keep_appointment(app, a, jstr(appointment, "cluster"), jget(appointment, "content"))) < next
-                       ? due
-                       : next;
+            next = sooner(next, keep_appointment(app, a, jstr(appointment, "cluster"), jget(appointment, "content")));
         each_json(cluster, clusters_list(a, app->store, NULL, &error))
-            next = (due = keep_snapshots(app, a, jstr(cluster, "name"))) < next ? due : next;
+            next = sooner(next, keep_snapshots(app, a, jstr(cluster, "name")));
         pause = next > time_now() ? next - time_now() : 0;
     }
     return NULL;

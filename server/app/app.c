@@ -12,18 +12,20 @@ App *app_open(Arena *a, const AppOptions *options, Error *error)
     App *app = NEW(a, App);
     *app = (App){.arena = a,
                  .options = *options,
-                 .tools = {.home = str_format(a, "%s/cache", options->data_folder)},
+                 .tools = {.home = str_format(a, "%s/cache", options->store.folder)},
                  .grammar = cluster_grammar(a),
                  .lock = PTHREAD_MUTEX_INITIALIZER,
                  .interrupted = PTHREAD_COND_INITIALIZER,
                  .hashing = PTHREAD_MUTEX_INITIALIZER,
-                 .failed_sign_ins = jpack(a, "{}")};
+                 .failed_attempts = jpack(a, "{}"),
+                 .deliveries = jpack(a, "{}")};
+    random_bytes(&app->flow_key, sizeof app->flow_key);
     /* What jobs use lives in an arena of its own, made first, so that it is freed after the engine has stopped. */
     app->tools.arena = arena_new();
     arena_defer(a, free_arena, app->tools.arena);
     bool has_users;
-    if (!(app->store = store_open(a, options->data_folder, options->key_file, error)) ||
-        !directory_make(app->tools.home, error) || !users_exist(app->store, &has_users, error))
+    if (!(app->store = store_open(a, &options->store, error)) || !directory_make(app->tools.home, error) ||
+        !users_exist(app->store, &has_users, error))
         return NULL;
     if (!has_users)
         app->setup_code = secret_new(
@@ -101,28 +103,31 @@ static void close_job(void *app, void *work)
     agenda_wake(app);
 }
 
-static void join_monitor(void *object)
+static void join_threads(void *object)
 {
     App *app = object;
     app_interrupt(app);
-    pthread_join(app->monitor, NULL);
+    each(thread, app->threads)
+        pthread_join(*thread, NULL);
 }
 
-static void join_timekeeper(void *object)
+void app_raise(App *app, bool *flag)
 {
-    App *app = object;
-    app_interrupt(app);
-    pthread_join(app->timekeeper, NULL);
+    pthread_mutex_lock(&app->lock);
+    *flag = true;
+    pthread_cond_broadcast(&app->interrupted);
+    pthread_mutex_unlock(&app->lock);
 }
 
-bool app_wait(App *app, int64_t pause, bool wakes)
+bool app_wait(App *app, int64_t pause, bool *flag)
 {
     int64_t end = time_steady() + pause;
     struct timespec until = {end / SECOND, end % SECOND * 1000000};
     pthread_mutex_lock(&app->lock);
-    while (!app->tools.stop && time_steady() < end && !(wakes && app->agenda_changed))
+    while (!app->tools.stop && time_steady() < end && !(flag && *flag))
         pthread_cond_clockwait(&app->interrupted, &app->lock, CLOCK_MONOTONIC, &until);
-    app->agenda_changed = app->agenda_changed && !wakes;
+    if (flag)
+        *flag = false;
     pthread_mutex_unlock(&app->lock);
     return !app->tools.stop;
 }
@@ -130,15 +135,18 @@ bool app_wait(App *app, int64_t pause, bool wakes)
 bool app_start(App *app, Error *error)
 {
     snapshots_sweep(app->store, true);
-    EngineOptions options = {app->store, cluster_step_kinds(app->arena), WORKERS, app, read_clock, open_job, close_job};
+    EngineOptions options = {
+        app->store, cluster_step_kinds(app->arena), WORKERS, app, read_clock, open_job, close_job, notify_of_job};
     if (!(app->engine = engine_start(app->arena, &options, error)))
         return false;
-    if (pthread_create(&app->monitor, NULL, monitor_clusters, app) != 0)
-        return fail(error, ERROR_INTERNAL, "Cannot start a thread.");
-    arena_defer(app->arena, join_monitor, app);
-    if (pthread_create(&app->timekeeper, NULL, keep_agenda, app) != 0)
-        return fail(error, ERROR_INTERNAL, "Cannot start a thread.");
-    arena_defer(app->arena, join_timekeeper, app);
+    void *(*const duties[])(void *) = {monitor_clusters, keep_agenda, run_courier};
+    arena_defer(app->arena, join_threads, app);
+    for (size_t i = 0; i < COUNT(duties); i++) {
+        pthread_t thread;
+        if (pthread_create(&thread, NULL, duties[i], app) != 0)
+            return fail(error, ERROR_INTERNAL, "Cannot start a thread.");
+        push(app->tools.arena, app->threads, thread);
+    }
     return true;
 }
 
@@ -150,6 +158,13 @@ void app_interrupt(App *app)
     app->tools.stop = true;
     pthread_cond_broadcast(&app->interrupted);
     pthread_mutex_unlock(&app->lock);
+}
+
+void app_check_pulse(App *app)
+{
+    AUTO_ERROR error = {0};
+    users_exist(app->store, &(bool){false}, &error);
+    engine_await_events(app->engine, UINT64_MAX, 0);
 }
 
 bool app_is_stopping(const App *app)

@@ -9,6 +9,9 @@ static json_t *present(Call *call, const char *name)
     Arena *a = call->arena;
     json_t *clusters = clusters_list(a, call->app->store, name, &call->error);
     const json_t *appointments = appointments_list(a, call->app->store, &call->error);
+    for (size_t i = json_array_size(clusters); i-- > 0;)
+        if (!call_may(call, ROLE_VIEWER, jstr(json_array_get(clusters, i), "name")))
+            json_array_remove(clusters, i);
     each_json(cluster, clusters) {
         json_t *job = latest_job(a, call->app->store, jstr(cluster, "name"), &call->error);
         if (!job)
@@ -18,6 +21,7 @@ static json_t *present(Call *call, const char *name)
                               "addons", "drift", "problems"));
         jmerge(cluster, jget(cluster, "status"));
         json_object_del(cluster, "status");
+        json_object_del(cluster, "alerts");
         jset(cluster, "job", job);
         jset(cluster, "scheduled", appointment_of(a, appointments, jstr(cluster, "name")));
         /* What a job has yet to do is not drift. */
@@ -119,6 +123,24 @@ json_t *read_credential(Call *call)
            *answer = jclone(a, details);
     jset_str(answer, "content", secret_reveal(content));
     return call_commit(call, &transaction, call->name, details, answer);
+}
+
+json_t *issue_kubeconfig(Call *call)
+{
+    static const int64_t lifetime = 8 * HOUR;
+    Arena *a = call->arena;
+    Work work;
+    const char *definition;
+    const Ledger *ledger = open_cluster(call, &work, &definition);
+    Role role = credential_role_on(&call->caller, call->name);
+    const Secret *content =
+        ledger ? cluster_personal_kubeconfig(a, &work, ledger, call->caller.user, role, lifetime, &call->error) : NULL;
+    json_t *answer = jpack(a, "{ss ss ss}", "kind", "personal kubeconfig", "role", role_name(role), "expires",
+                           time_format(a, time_now() + lifetime));
+    if (!content || !call_audit(call, call->name, answer))
+        return NULL;
+    jset_str(answer, "content", secret_reveal(content));
+    return answer;
 }
 
 json_t *read_secret_output(Call *call)

@@ -22,11 +22,14 @@ struct App {
     pthread_mutex_t lock; /* for the members below */
     pthread_cond_t interrupted;
     LIST(Connection) connections;
-    bool agenda_changed;
-    json_t *failed_sign_ins; /* by address */
+    bool agenda_changed, outbox_changed;
+    json_t *failed_attempts; /* by address, and by address and name */
+    json_t *deliveries;      /* channel name to how its last one went */
 
     pthread_mutex_t hashing; /* one password at a time, which bounds Argon2's memory */
-    pthread_t monitor, timekeeper;
+    LIST(pthread_t) threads;
+    int64_t backup_failed; /* when; the agenda's thread alone uses it */
+    CryptoKey flow_key;    /* seals the sign-ins that are under way at an OpenID provider */
 };
 
 bool call_audit(Call *call, const char *target, json_t *details);
@@ -34,6 +37,57 @@ bool call_audit(Call *call, const char *target, json_t *details);
 json_t *call_commit(Call *call, Transaction *transaction, const char *target, json_t *details, json_t *answer);
 void call_set_code(Call *call, const char *code);
 int64_t call_limit(const Call *call);
+
+/* ---- access.c ---- */
+
+bool call_may(const Call *call, Role role, const char *cluster);
+bool call_require(Call *call, Role role, const char *cluster);
+
+/* ---- throttle.c, sign_in.c, totp.c, users.c ---- */
+
+/* Counts an attempt for that name from the caller's address before it is judged, so that parallel guesses gain nothing.
+ */
+bool admit_attempt(Call *call, const char *name);
+void forgive_attempts(Call *call, const char *name);
+/* The same for a user's codes, from anywhere. */
+bool admit_code(Call *call, const char *name);
+void forgive_codes(Call *call, const char *name);
+const char *hash_password(Call *call, const char *field);
+/* The user, if the body's `field` is their password. */
+json_t *check_password(Call *call, const char *name, const char *field);
+/* Uses up the body's `code`. The caller stores the user. */
+bool check_second_factor(Call *call, json_t *user);
+json_t *open_session(Call *call, const json_t *user);
+/* Whether an invitation's secret is one of these users', who is then returned. */
+json_t *invited_user(Call *call, const char *secret);
+
+/* ---- approvals.c ---- */
+
+bool needs_second_person(App *app, Arena *a, const json_t *view);
+/* Only an admin may let a cluster have a stored secret that it does not have yet. */
+bool may_share_secrets(Call *call, const json_t *view);
+json_t *await_second_person(Call *call, json_t *saved);
+
+/* ---- notify.c, courier.c, backups.c ---- */
+
+typedef struct {
+    const char *event, *cluster, *title, *text;
+    const char *page; /* in the dashboard */
+} Notice;
+
+/* Queues it for each channel that wants it, in the caller's transaction if there is one. */
+bool notify(App *app, Notice notice, Error *error);
+bool notify_of_job(void *app, int64_t job, Error *error);
+json_t *notice_to_json(Arena *a, Store *store, Notice notice);
+bool deliver(App *app, Arena *a, const json_t *channel, const json_t *notice, Error *error);
+void *run_courier(void *app);
+/* Each returns when it wants to be called again. */
+int64_t keep_backups(App *app, Arena *a);
+int64_t keep_history(App *app, Arena *a);
+/* The settings without their secrets, which `names` lists; each is replaced by whether it is set. */
+json_t *without_secrets(Arena *a, const json_t *settings, const char *names);
+/* The body, with the stored secrets that it leaves out. */
+json_t *with_stored_secrets(Call *call, const json_t *stored, const char *names);
 
 /* Everything but the Spec. */
 bool work_open(App *app, const char *site, Work *work, Error *error);
@@ -76,9 +130,11 @@ json_t *make_appointment(Call *call, json_t *saved);
 /* What the API shows of the cluster's, or JSON null. */
 json_t *appointment_of(Arena *a, const json_t *appointments, const char *cluster);
 void agenda_wake(App *app);
+Call call_as(App *app, Arena *a, const char *user, const char *action, const char *target);
 void *keep_agenda(void *app);
-/* Until the time has passed or, with `wakes`, the agenda changes. False when the server stops. */
-bool app_wait(App *app, int64_t pause, bool wakes);
+/* Until the time has passed, or that flag of the App's is raised. False when the server stops. */
+bool app_wait(App *app, int64_t pause, bool *flag);
+void app_raise(App *app, bool *flag);
 
 /* Looks at the cluster now, and stores its health and drift. */
 bool check_cluster(App *app, const char *name, Error *error);

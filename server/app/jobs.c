@@ -4,8 +4,14 @@
 
 json_t *list_jobs(Call *call)
 {
-    JobFilter filter = {
-        .cluster = jstr(call->query, "cluster"), .before = jint(call->query, "before"), .limit = call_limit(call)};
+    JobFilter filter = {.cluster = jstr(call->query, "cluster"),
+                        .kind = jstr(call->query, "kind"),
+                        .state = jstr(call->query, "state"),
+                        .actor = jstr(call->query, "actor"),
+                        .text = jstr(call->query, "search"),
+                        .clusters = call_may(call, ROLE_VIEWER, NULL) ? NULL : call->caller.roles,
+                        .before = jint(call->query, "before"),
+                        .limit = call_limit(call)};
     return jobs_list(call->arena, call->app->store, filter, &call->error);
 }
 
@@ -158,8 +164,11 @@ json_t *retry_job(Call *call)
         return NULL;
     if (problems_block(&draft.plan.problems))
         return refuse_as_stale(call, &draft, "The job cannot be retried until these problems are solved.");
+    /* An old job's approval must not outlast what has happened since. */
+    bool overtaken =
+        jint(draft.latest_job, "id") != call->id && needs_second_person(call->app, a, draft_to_json(a, &draft));
     if (!job_is_unfinished(draft.latest_job) &&
-        (draft.revision != jint(job, "revision") ||
+        (overtaken || draft.revision != jint(job, "revision") ||
          !is_within(plan_changes_to_json(a, &draft.plan), jget(content, "changes"))))
         return refuse_as_stale(call, &draft, "A retry would now do more than was approved for this job.");
     return draft_start(call, &draft, 0, jpack(a, "{sI}", "retryOf", (json_int_t)call->id));

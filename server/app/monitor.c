@@ -1,16 +1,25 @@
 /* Looks at clusters, on request and on a schedule. It changes nothing but their stored status. */
 #include "internal.h"
 
-static void warn_of_expiry(Arena *a, const Work *work, const Ledger *ledger, Problems *problems)
+/* A status's `alerts` say what is wrong now: by event, a title and a text. */
+static void watch_expiry(Arena *a, const Work *work, const Ledger *ledger, Problems *problems, json_t *status)
 {
     each_json(certificate, cluster_certificates(a, work, ledger, false)) {
         int64_t expires;
+        const char *until = jstr(certificate, "expires");
         /* One that ran out long ago has been replaced, or was not needed. */
-        if (!str_eq(jstr(certificate, "state"), "valid") && time_parse(jstr(certificate, "expires"), &expires) &&
-            time_now() - expires < 90 * DAY)
-            problem_warning(problems, "", jstr(certificate, "renewal"), "The %s %s valid until %s.",
-                            jstr(certificate, "name"), expires < time_now() ? "was" : "is",
-                            jstr(certificate, "expires"));
+        if (!time_parse(until, &expires) || time_now() - expires >= 90 * DAY)
+            continue;
+        if (!jget(status, "nextExpiry") || strcmp(until, jstr(status, "nextExpiry")) < 0)
+            jset_str(status, "nextExpiry", until);
+        if (str_eq(jstr(certificate, "state"), "valid"))
+            continue;
+        const char *message = str_format(a, "The %s %s valid until %s.", jstr(certificate, "name"),
+                                         expires < time_now() ? "was" : "is", until);
+        problem_warning(problems, "", jstr(certificate, "renewal"), "%s", message);
+        json_object_set(jget(status, "alerts"), str_format(a, "certificate.expiring %s", jstr(certificate, "name")),
+                        jpack(a, "[ss]", "a certificate is near its end",
+                              str_format(a, "%s %s", message, jstr(certificate, "renewal"))));
     }
 }
 
@@ -24,6 +33,32 @@ static void warn_of_snapshots(const Ledger *ledger, const json_t *newest, Proble
                         "Scheduled snapshots are overdue.");
 }
 
+/* Each alert is told once, when it appears. What a job is in the middle of, or left undone, is the job's to tell. */
+static bool store_status(App *app, Arena *a, const Draft *draft, json_t *status, Error *error)
+{
+    const char *name = draft->cluster, *key;
+    json_t *alerts = jget(status, "alerts"), *alert;
+    if (str_matches(jstr(status, "health"), "^(degraded|down|unknown)$"))
+        json_object_set(alerts, "cluster.unhealthy", jpack(a, "[sO]", "it is not healthy", jget(status, "summary")));
+    if (jcount(status, "drift") && str_eq(jstr(draft->latest_job, "state"), "succeeded"))
+        json_object_set(alerts, "cluster.drift",
+                        jpack(a, "[ss]", "it differs from its definition",
+                              str_format(a, "An apply would find %s.", plan_summary(a, &draft->plan))));
+    AUTO_TRANSACTION transaction = transaction_begin(app->store);
+    json_t *before = jget(json_array_get(clusters_list(a, app->store, name, error), 0), "status.alerts");
+    if (job_is_unfinished(draft->latest_job))
+        jset(status, "alerts", before);
+    json_object_foreach(jget(status, "alerts"), key, alert)
+        if (!json_object_get(before, key) &&
+            !notify(app,
+                    (Notice){str_slice(a, key, strcspn(key, " ")), name,
+                             str_format(a, "%s: %s", name, jtext(a, json_array_get(alert, 0))),
+                             jtext(a, json_array_get(alert, 1)), str_format(a, "/clusters/%s", name)},
+                    error))
+            return false;
+    return cluster_set_status(app->store, name, status, error) && transaction_commit(&transaction, error);
+}
+
 bool check_cluster(App *app, const char *name, Error *error)
 {
     AUTO_ARENA a = arena_new();
@@ -34,20 +69,21 @@ bool check_cluster(App *app, const char *name, Error *error)
         return fail(error, ERROR_TRANSIENT, "The cluster %s cannot be checked now.", name);
     json_t *status = cluster_status(a, &draft.inputs, draft.world);
     const json_t *newest = json_array_get(snapshots_list(a, app->store, name, error), 0);
-    warn_of_expiry(a, &(Work){.tools = &app->tools, .site = draft.inputs.site, .spec = draft.inputs.spec},
-                   draft.inputs.ledger, &draft.plan.problems);
+    jset(status, "alerts", jpack(a, "{}"));
+    watch_expiry(a, &(Work){.tools = &app->tools, .site = draft.inputs.site, .spec = draft.inputs.spec},
+                 draft.inputs.ledger, &draft.plan.problems, status);
     warn_of_snapshots(draft.inputs.ledger, newest, &draft.plan.problems);
     jset(status, "lastSnapshot", newest ? jget(newest, "created") : json_null());
     jset_str(status, "checked", time_format(a, time_now()));
     jset(status, "drift", plan_changes_to_json(a, &draft.plan));
     jset(status, "problems", problems_to_json(a, &draft.plan.problems));
-    return cluster_set_status(app->store, name, status, error);
+    return store_status(app, a, &draft, status, error);
 }
 
 void *monitor_clusters(void *argument)
 {
     App *app = argument;
-    while (app->options.check_interval && app_wait(app, app->options.check_interval, false)) {
+    while (app->options.check_interval && app_wait(app, app->options.check_interval, NULL)) {
         AUTO_ARENA a = arena_new();
         AUTO_ERROR error = {0};
         each_json(cluster, clusters_list(a, app->store, NULL, &error)) {

@@ -20,6 +20,7 @@ json_t *draft_save(Call *call, const Draft *draft)
 {
     Arena *a = call->arena;
     json_t *view = draft_to_json(a, draft);
+    jset(view, "secondApproval", json_boolean(draft->cluster && needs_second_person(call->app, a, view)));
     int64_t id;
     if (problems_block(&draft->plan.problems))
         return view;
@@ -30,10 +31,23 @@ json_t *draft_save(Call *call, const Draft *draft)
     return view;
 }
 
+/* Before anything is looked at. A definition without a name gets no further than its own mistakes. */
+static bool may_plan(Call *call)
+{
+    Problems problems;
+    if (call_may(call, ROLE_OPERATOR, NULL))
+        return true;
+    const char *definition = jstr(call->body, "definition"), *cluster = jstr(call->body, "cluster");
+    const Spec *spec = definition ? cluster_parse(call->arena, call->app->grammar, definition, &problems) : NULL;
+    call->target = spec && spec->name ? spec->name : cluster;
+    return (!cluster || call_require(call, ROLE_OPERATOR, cluster)) &&
+           (!spec || !spec->name || call_require(call, ROLE_OPERATOR, spec->name));
+}
+
 json_t *create_plan(Call *call)
 {
     Draft draft;
-    if (!draft_plan(call->app, call->arena, call->body, &draft, &call->error))
+    if (!may_plan(call) || !draft_plan(call->app, call->arena, call->body, &draft, &call->error))
         return NULL;
     if (job_is_unfinished(draft.latest_job))
         problem_warning(&draft.plan.problems, "name", "Wait for it to end, or cancel it.",
@@ -43,7 +57,8 @@ json_t *create_plan(Call *call)
 
 json_t *show_plan(Call *call)
 {
-    json_t *view = jget(saved_plan_get(call->arena, call->app->store, call->id, &call->error), "view");
+    json_t *saved = saved_plan_get(call->arena, call->app->store, call->id, &call->error), *view = jget(saved, "view");
+    jset(view, "approvedBy", jget(saved, "first.by"));
     jset_int(view, "id", call->id);
     return view;
 }
@@ -168,8 +183,25 @@ json_t *approve_plan(Call *call)
     call->target = jstr(saved, "view.cluster");
     if (!saved || !has_consent(call, jget(saved, "view")))
         return NULL;
+    const char *first = jstr(saved, "first.by");
+    if (!first && !may_share_secrets(call, jget(saved, "view")))
+        return NULL;
+    if (!first && needs_second_person(call->app, call->arena, jget(saved, "view")))
+        return await_second_person(call, saved);
+    if (str_eq(first, call->caller.user)) {
+        error_set(&call->error, ERROR_FORBIDDEN, "You have approved this plan already. It waits for another person.");
+        return NULL;
+    }
+    /* When and how it runs is as the first person asked. */
+    call->body = first ? jget(saved, "first.approval") : call->body;
     jset(saved, "request.canary", jget(call->body, "canary"));
-    return jget(call->body, "window")
-               ? make_appointment(call, saved)
-               : start_saved_plan(call, saved, call->id, jpack(call->arena, "{sI}", "plan", (json_int_t)call->id));
+    json_t *answer =
+        jget(call->body, "window")
+            ? make_appointment(call, saved)
+            : start_saved_plan(call, saved, call->id,
+                               jpack(call->arena, "{sI ss*}", "plan", (json_int_t)call->id, "askedBy", first));
+    AUTO_ERROR ignored = {0};
+    if (first && str_eq(jstr(call->error_details, "code"), "stale-plan"))
+        saved_plan_delete(call->app->store, call->id, &ignored);
+    return answer;
 }

@@ -18,6 +18,9 @@ static json_t *secret_uses(Call *call)
             json_array_append(json_object_get(uses, *name), jget(cluster, "name"));
         }
     }
+    const char *for_backups = jstr(setting_or_empty(a, call->app->store, "backup", &call->error), "s3.secretKey");
+    if (for_backups && !json_object_get(uses, for_backups))
+        json_object_set(uses, for_backups, jpack(a, "[s]", "backups"));
     return clusters ? uses : NULL;
 }
 

@@ -91,7 +91,12 @@ json_t *check_site(Call *call)
 
 json_t *list_sites(Call *call)
 {
-    return sites_list(call->arena, call->app->store, &call->error);
+    json_t *sites = sites_list(call->arena, call->app->store, &call->error);
+    each_json(site, sites)
+        for (size_t i = jcount(site, "clusters"); i-- > 0;)
+            if (!call_may(call, ROLE_VIEWER, json_string_value(json_array_get(jget(site, "clusters"), i))))
+                json_array_remove(jget(site, "clusters"), i);
+    return sites;
 }
 
 json_t *show_site(Call *call)

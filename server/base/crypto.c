@@ -83,6 +83,27 @@ CryptoKey key_derive(const CryptoKey *key, const char *message)
     return derived;
 }
 
+CryptoKey key_from_passphrase(const Secret *passphrase, const char *salt)
+{
+    /* Harder than for a sign-in, since whoever has the file can guess without limit. */
+    enum { PASSES = 4, MEMORY_KIB = 64 * 1024 };
+    CryptoKey key;
+    const char *text = secret_reveal(passphrase);
+    if (argon2id_hash_raw(PASSES, MEMORY_KIB, 1, text, strlen(text), salt, strlen(salt), key.bytes, sizeof key.bytes) !=
+        ARGON2_OK)
+        abort();
+    return key;
+}
+
+char *hmac_hex(Arena *a, const Secret *key, const char *message)
+{
+    unsigned char digest[32];
+    Bytes bytes = bytes_of(secret_reveal(key));
+    if (!HMAC(EVP_sha256(), bytes.data, (int)bytes.size, (const unsigned char *)message, strlen(message), digest, NULL))
+        abort();
+    return hex_encode(a, digest, sizeof digest);
+}
+
 bool secrets_equal(const char *left, const char *right)
 {
     return left && right && strlen(left) == strlen(right) && CRYPTO_memcmp(left, right, strlen(left)) == 0;

@@ -1,5 +1,6 @@
 #include "slipway/base.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -31,6 +32,16 @@ bool file_read(Arena *a, const char *path, size_t limit, Bytes *content, Error *
     return complete;
 }
 
+static void sync_folder_of(const char *path)
+{
+    AUTO_ARENA a = arena_new();
+    int folder = open(dirname(str_copy(a, path)), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder >= 0) {
+        fsync(folder);
+        close(folder);
+    }
+}
+
 bool file_write(const char *path, Bytes content, unsigned mode, Error *error)
 {
     AUTO_ARENA a = arena_new();
@@ -45,12 +56,29 @@ bool file_write(const char *path, Bytes content, unsigned mode, Error *error)
     close(fd);
     if (!written)
         unlink(draft);
-    int folder = open(dirname(draft), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (folder >= 0) {
-        fsync(folder);
-        close(folder);
-    }
+    sync_folder_of(path);
     return written;
+}
+
+bool file_move(const char *from, const char *to, Error *error)
+{
+    if (rename(from, to) != 0)
+        return fail_on(error, "write", to);
+    sync_folder_of(to);
+    return true;
+}
+
+Strings directory_list(Arena *a, const char *path)
+{
+    Strings names = {0};
+    DIR *folder = opendir(path);
+    for (const struct dirent *entry; folder && (entry = readdir(folder));)
+        if (entry->d_name[0] != '.')
+            push(a, names, str_copy(a, entry->d_name));
+    if (folder)
+        closedir(folder);
+    strings_sort(&names);
+    return names;
 }
 
 bool directory_make(const char *path, Error *error)

@@ -1,7 +1,8 @@
 /* Files as streams, plain or sealed.
 
    A sealed file is the line "slipway-sealed-1 SALT", then pieces of 64 KiB, each sealed with a key derived from that
-   line and bound to its number. The last piece, and only that, is shorter. */
+   line (by HMAC from a key, or by Argon2id from a passphrase) and bound to its number. The last piece, and only that,
+   is shorter. */
 #include "slipway/base.h"
 
 #include <errno.h>
@@ -19,7 +20,7 @@ typedef struct {
     Error *error;
     CryptoKey key;
     size_t number, used, filled;
-    bool ended;
+    bool ended, locked;
     char piece[PIECE + OVERHEAD];
 } Stream;
 
@@ -113,15 +114,26 @@ static bool write_sealed(void *context, const char *data, size_t size)
     return true;
 }
 
-bool sealed_file_create(Arena *a, const char *path, const CryptoKey *key, Sink *sink, Error *error)
+static bool create_sealed(Arena *a, const char *path, const CryptoKey *key, const Secret *passphrase, Sink *sink,
+                          Error *error)
 {
     Stream *stream = open_stream(a, path, true, error);
     if (!stream)
         return false;
     const char *header = str_format(a, MAGIC "%s\n", random_hex(a, SALT));
-    stream->key = key_derive(key, header);
+    stream->key = key ? key_derive(key, header) : key_from_passphrase(passphrase, header);
     *sink = (Sink){write_sealed, stream};
     return write_plain(stream, header, HEADER);
+}
+
+bool sealed_file_create(Arena *a, const char *path, const CryptoKey *key, Sink *sink, Error *error)
+{
+    return create_sealed(a, path, key, NULL, sink, error);
+}
+
+bool locked_file_create(Arena *a, const char *path, const Secret *passphrase, Sink *sink, Error *error)
+{
+    return create_sealed(a, path, NULL, passphrase, sink, error);
 }
 
 bool sealed_file_finish(Sink sink)
@@ -140,8 +152,9 @@ static bool open_piece(Stream *stream)
     if (!crypto_open(a, &stream->key, str_format(a, "%zu", stream->number++), (Bytes){stream->piece, (size_t)size},
                      &plain))
         return fail(stream->error, ERROR_FAILED,
-                    stream->number == 1 ? "%s is damaged, or was sealed with another key."
-                                        : "%s is damaged or cut off.",
+                    stream->number > 1 ? "%s is damaged or cut off."
+                    : stream->locked   ? "The passphrase is wrong, or %s is damaged or cut off."
+                                       : "%s is damaged, or was sealed with another key.",
                     stream->path);
     memcpy(stream->piece, plain.data, plain.size);
     stream->used = 0;
@@ -161,16 +174,53 @@ static int64_t read_sealed(void *context, char *into, size_t room)
     return (int64_t)size;
 }
 
-bool sealed_file_open(Arena *a, const char *path, const CryptoKey *key, Source *source, Error *error)
+static bool open_sealed(const CryptoKey *key, const Secret *passphrase, Source *source)
 {
-    if (!file_open(a, path, source, error))
-        return false;
     Stream *stream = source->context;
     char header[HEADER + 1] = "";
     if (read_plain(stream, header, HEADER) != HEADER || !str_starts(header, MAGIC))
-        return fail(error, ERROR_FAILED, "%s is damaged, or is not a file that Slipway sealed.", path);
-    stream->key = key_derive(key, header);
+        return fail(stream->error, ERROR_FAILED, "%s is damaged, or is not a file that Slipway sealed.", stream->path);
+    stream->key = key ? key_derive(key, header) : key_from_passphrase(passphrase, header);
+    stream->locked = !key;
     int64_t body = source->size - HEADER;
     *source = (Source){read_sealed, stream, body - (body / (PIECE + OVERHEAD) + 1) * OVERHEAD};
     return true;
+}
+
+bool sealed_file_open(Arena *a, const char *path, const CryptoKey *key, Source *source, Error *error)
+{
+    return file_open(a, path, source, error) && open_sealed(key, NULL, source);
+}
+
+bool locked_file_open(const Secret *passphrase, Source *source)
+{
+    return open_sealed(NULL, passphrase, source);
+}
+
+bool is_sealed_file(Bytes start)
+{
+    return str_starts(start.data, MAGIC);
+}
+
+static int64_t read_memory(void *context, char *into, size_t room)
+{
+    Bytes *rest = context;
+    size_t size = room < rest->size ? room : rest->size;
+    memcpy(into, rest->data, size);
+    *rest = (Bytes){rest->data + size, rest->size - size};
+    return (int64_t)size;
+}
+
+Source source_of(Arena *a, Bytes bytes)
+{
+    Bytes *rest = NEW(a, Bytes);
+    *rest = (Bytes){bytes.data ? bytes.data : "", bytes.size};
+    return (Source){read_memory, rest, (int64_t)bytes.size};
+}
+
+bool stream_read(Source source, char *into, size_t size)
+{
+    for (int64_t got; size && (got = source.read(source.context, into, size)) > 0; size -= (size_t)got)
+        into += got;
+    return !size;
 }

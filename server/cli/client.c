@@ -92,3 +92,28 @@ json_t *api_call(Cli *cli, const char *method, const json_t *body, const char *f
         error_set(&cli->error, ERROR_FAILED, "%s did not answer as Slipway does.", getenv("SLIPWAY_URL"));
     return answer;
 }
+
+bool api_download(Cli *cli, const char *path, Sink sink)
+{
+    HttpRequest request;
+    HttpResponse response;
+    AUTO_ERROR failure = {0};
+    if (!api_request(cli, "GET", path, &request))
+        return false;
+    request.on_data = sink.write;
+    request.context = sink.context;
+    bool answered = http_send(cli->arena, cli->pool, &request, &response, &failure);
+    if (!answered && !cli->error.kind)
+        error_set(&cli->error, ERROR_FAILED, "The download broke off: %s.", failure.message);
+    return answered && !api_refused(cli, &response);
+}
+
+int run_api(Cli *cli)
+{
+    const char *text = option(cli, "file") ? read_text_file(cli, option(cli, "file")) : NULL;
+    json_t *body = text ? yaml_load(cli->arena, text, &cli->error) : NULL;
+    if (!str_matches(argument(cli, 0), "^(GET|POST|PUT|PATCH|DELETE)$") ||
+        !str_matches(argument(cli, 1), "^/[[:graph:]]*$"))
+        error_set(&cli->error, ERROR_INVALID, "Give a method in capitals, and a path below /api/v1 such as /settings.");
+    return cli->error.kind ? EXIT_FAILURE : print_json(api_call(cli, argument(cli, 0), body, "%s", argument(cli, 1)));
+}

@@ -57,10 +57,14 @@ static int print_document(const Cli *cli, const json_t *answer, const char *key)
 
 int run_kubeconfig(Cli *cli)
 {
-    return print_document(cli,
-                          api_call(cli, "GET", NULL, "/clusters/%s/credentials/kubeconfig%s", path_argument(cli, 0),
-                                   query_of(cli, "days")),
-                          "content");
+    if (option(cli, "personal"))
+        return print_document(cli, api_call(cli, "POST", NULL, "/clusters/%s/kubeconfig", path_argument(cli, 0)),
+                              "content");
+    const json_t *answer = api_call(cli, "GET", NULL, "/clusters/%s/credentials/kubeconfig%s", path_argument(cli, 0),
+                                    query_of(cli, "days"));
+    if (jint(cli->problem, "status") == 403)
+        error_set_hint(&cli->error, "--personal gives one in your own name, with the rights of your role.");
+    return print_document(cli, answer, "content");
 }
 
 int run_talosconfig(Cli *cli)

@@ -212,6 +212,16 @@ int report_started(Cli *cli, const json_t *started)
     if (!started)
         return EXIT_FAILURE;
     int64_t id = jint(started, "job");
+    /* Not a success: a script must not take the plan for applied. */
+    if (jget(started, "awaiting")) {
+        if (cli->json)
+            print_json(started);
+        fprintf(stderr,
+                "Nothing was changed yet. This plan waits for another person to run `slipway approval approve %" PRId64
+                "`.\n",
+                jint(started, "awaiting.plan"));
+        return EXIT_FAILURE;
+    }
     if ((option(cli, "detach") || !id) && cli->json)
         return print_json(started);
     if (!id) {

@@ -51,6 +51,21 @@ const char *path_argument(const Cli *cli, size_t index);
 /* Those of the named options that were given, as a query string. */
 const char *query_of(const Cli *cli, const char *names);
 
+/* Streams an answer to the sink. */
+bool api_download(Cli *cli, const char *path, Sink sink);
+
+/* console.c: what works on the data folder itself */
+StoreOptions store_options(Cli *cli);
+/* As the folder's owner, asking for the master key's passphrase if it has one. */
+Store *open_beside_server(Cli *cli);
+
+/* unlock.c. Waits until `slipway unlock` has given a passphrase that `try` accepts. False when a signal comes first. */
+bool await_passphrase(Cli *cli, const char *folder, bool (*try)(void *context, const Secret *passphrase, Error *error),
+                      void *context);
+
+/* supervisor.c. Does nothing unless systemd started the server. */
+void tell_supervisor(const char *message);
+
 /* terminal.c */
 bool is_terminal(FILE *stream);
 /* `text` in an ANSI style, when stdout shows styles. */
@@ -73,6 +88,9 @@ int follow_job(Cli *cli, int64_t job, Show show);
 int report_started(Cli *cli, const json_t *started);
 void print_failures(Arena *a, const json_t *job);
 
+/* Asked twice on a terminal. NULL with the error set when it is too short or mistyped. */
+const char *ask_new_secret(Cli *cli, const char *what);
+
 /* plans.c */
 void print_plan(Cli *cli, const json_t *plan);
 
@@ -84,6 +102,9 @@ Handler run_snapshot_take, run_snapshot_list, run_snapshot_download, run_snapsho
     run_restore, run_node_rollback, run_cluster_versions, run_cluster_certificates, run_cluster_unschedule,
     run_job_pause, run_job_resume;
 Handler run_update, run_renew, run_ssh_config, run_known_hosts;
+Handler run_user_list, run_user_invite, run_user_set, run_user_reset, run_user_remove, run_session_list,
+    run_session_revoke, run_approval_list, run_approval_show, run_approve, run_reject, run_audit_export,
+    run_backup_create, run_backup_list, run_backup_restore, run_key_rotate, run_unlock, run_reset_admin, run_api;
 Handler run_serve, run_validate, run_schema, run_version;
 Handler run_plan, run_apply, run_destroy, run_recreate, run_adopt, run_verify, run_cluster_stop, run_cluster_start,
     run_node_restart;

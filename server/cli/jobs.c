@@ -10,9 +10,9 @@ static bool read_id(Cli *cli, int64_t *id)
 
 int run_job_list(Cli *cli)
 {
-    return print_list(cli, api_call(cli, "GET", NULL, "/jobs%s", query_of(cli, "cluster before limit")),
-                      "ID=id CLUSTER=cluster KIND=kind STATE=state BY=actor STARTED=created PLAN=summary",
-                      "No jobs yet.");
+    return print_list(
+        cli, api_call(cli, "GET", NULL, "/jobs%s", query_of(cli, "cluster kind state actor search before limit")),
+        "ID=id CLUSTER=cluster KIND=kind STATE=state BY=actor STARTED=created PLAN=summary", "No jobs yet.");
 }
 
 int run_job_show(Cli *cli)
@@ -87,9 +87,23 @@ int run_job_retry(Cli *cli)
     return report_started(cli, started);
 }
 
+static bool write_out(void *stream, const char *data, size_t size)
+{
+    return fwrite(data, 1, size, stream) == size;
+}
+
+int run_audit_export(Cli *cli)
+{
+    const char *path = str_format(cli->arena, "/audit/export%s",
+                                  query_of(cli, "actor action target outcome since until search format"));
+    return api_download(cli, path, (Sink){write_out, stdout}) ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
 int run_audit_list(Cli *cli)
 {
-    return print_list(cli, api_call(cli, "GET", NULL, "/audit%s", query_of(cli, "before limit")),
+    return print_list(cli,
+                      api_call(cli, "GET", NULL, "/audit%s",
+                               query_of(cli, "actor action target outcome since until search before limit")),
                       "ID=id TIME=at WHO=actor WHAT=action TARGET=target OUTCOME=outcome DETAILS=details",
                       "No entries.");
 }

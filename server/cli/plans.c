@@ -225,3 +225,29 @@ int run_adopt(Cli *cli)
                "address", option(cli, "address")));
     return option_number(cli, "ssh-port", jget(request, "adopt"), "sshPort") ? carry_out(cli, request) : EXIT_FAILURE;
 }
+
+int run_approval_list(Cli *cli)
+{
+    return print_list(cli, api_call(cli, "GET", NULL, "/approvals"),
+                      "PLAN=plan CLUSTER=cluster KIND=operation BY=by SINCE=at WHAT=summary", "No plan waits.");
+}
+
+int run_approval_show(Cli *cli)
+{
+    return show_only(cli, api_call(cli, "GET", NULL, "/plans/%s", path_argument(cli, 0)));
+}
+
+int run_approve(Cli *cli)
+{
+    const json_t *plan = api_call(cli, "GET", NULL, "/plans/%s", path_argument(cli, 0));
+    if (plan && !cli->json)
+        print_plan(cli, plan);
+    const json_t *approval = plan ? gather_consent(cli, plan) : NULL;
+    return report_started(cli, approval ? api_call(cli, "POST", approval, "/plans/%s/approval", path_argument(cli, 0))
+                                        : NULL);
+}
+
+int run_reject(Cli *cli)
+{
+    return report_removed(cli, api_call(cli, "DELETE", NULL, "/plans/%s", path_argument(cli, 0)), "Rejected plan");
+}

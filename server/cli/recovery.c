@@ -36,21 +36,13 @@ int run_snapshot_download(Cli *cli)
 {
     Arena *a = cli->arena;
     const char *path = str_or(option(cli, "output"), "etcd.snapshot");
-    HttpRequest request;
-    HttpResponse response;
     Sink file;
-    AUTO_ERROR failure = {0};
-    if (!api_request(cli, "GET",
-                     str_format(a, "/clusters/%s/snapshots/%s", path_argument(cli, 0), path_argument(cli, 1)),
-                     &request) ||
-        !file_create(a, path, &file, &cli->error))
+    if (!file_create(a, path, &file, &cli->error))
         return EXIT_FAILURE;
-    request.on_data = file.write;
-    request.context = file.context;
-    bool answered = http_send(a, cli->pool, &request, &response, &failure);
-    if (!answered && !cli->error.kind)
-        error_set(&cli->error, ERROR_FAILED, "The download broke off: %s.", failure.message);
-    return report_written(cli, path, answered && !api_refused(cli, &response));
+    return report_written(
+        cli, path,
+        api_download(cli, str_format(a, "/clusters/%s/snapshots/%s", path_argument(cli, 0), path_argument(cli, 1)),
+                     file));
 }
 
 int run_snapshot_decrypt(Cli *cli)

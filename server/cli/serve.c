@@ -47,15 +47,24 @@ static bool choose_identity(Cli *cli, Arena *a, App *app, const char *folder, co
            file_write(str_format(a, "%s/tls.crt", folder), bytes_of(identity->certificate), 0644, &cli->error);
 }
 
+static bool read_proxies(Cli *cli, ApiOptions *api)
+{
+    Strings proxies = option_values(cli, "trusted-proxy");
+    each(text, proxies) {
+        Address address;
+        Range range;
+        if (address_parse(*text, &address))
+            range = (Range){address, address};
+        else if (!cidr_parse(*text, &address, &range))
+            return fail(&cli->error, ERROR_INVALID, "--trusted-proxy takes an IPv4 address or subnet.");
+        push(cli->arena, api->proxies, range);
+    }
+    return true;
+}
+
 static bool read_options(Cli *cli, AppOptions *settings, const char **listen)
 {
-    Arena *a = cli->arena;
-    char *folder = str_copy(
-        a, str_or(option(cli, "data"), str_or(getenv("SLIPWAY_DATA"), str_format(a, "%s/.local/share/slipway/data",
-                                                                                 str_or(getenv("HOME"), ".")))));
-    for (size_t size = strlen(folder); size > 1 && folder[size - 1] == '/'; size--)
-        folder[size - 1] = 0;
-    *settings = (AppOptions){folder, str_or(option(cli, "key-file"), str_format(a, "%s.key", folder)), 0};
+    *settings = (AppOptions){store_options(cli), 0};
     *listen = str_or(option(cli, "listen"), "0.0.0.0:8443");
     if (!str_matches(*listen, "^[0-9]{1,3}(\\.[0-9]{1,3}){3}:[0-9]{1,5}$"))
         return fail(&cli->error, ERROR_INVALID, "--listen takes an IPv4 address and a port, such as 0.0.0.0:8443.");
@@ -84,11 +93,39 @@ static void announce(const Cli *cli, App *app, const char *host, int port, Ident
             code, key_file);
 }
 
+typedef struct {
+    AppOptions settings;
+    Arena *arena; /* of the try that succeeded */
+    App *app;
+} Opening;
+
+static bool try_to_open(void *context, const Secret *passphrase, Error *error)
+{
+    Opening *opening = context;
+    opening->arena = arena_new();
+    opening->settings.store.passphrase = passphrase;
+    if (!(opening->app = app_open(opening->arena, &opening->settings, error)))
+        arena_release(&opening->arena);
+    return opening->app;
+}
+
+/* The watchdog hears from it only while the store and the engine answer. */
+static void serve_until_signal(App *app, const sigset_t *signals)
+{
+    tell_supervisor("READY=1\nSTATUS=Serving");
+    while (sigtimedwait(signals, NULL, &(struct timespec){10, 0}) < 0) {
+        app_check_pulse(app);
+        tell_supervisor("WATCHDOG=1");
+    }
+    tell_supervisor("STOPPING=1");
+    log_line("stopping; unfinished jobs go on at the next start");
+}
+
 int run_serve(Cli *cli)
 {
     AppOptions settings;
-    ApiOptions api;
-    if (!read_options(cli, &settings, &api.listen))
+    ApiOptions api = {0};
+    if (!read_options(cli, &settings, &api.listen) || !read_proxies(cli, &api))
         return EXIT_FAILURE;
     /* Secrets must not reach the disk through a core dump, or through libarchive's spool file. */
     umask(0077);
@@ -101,17 +138,22 @@ int run_serve(Cli *cli)
     sigaddset(&signals, SIGINT);
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
 
-    AUTO_ARENA a = arena_new();
+    Opening opening = {.settings = settings};
+    if (!try_to_open(&opening, NULL, &cli->error) && cli->error.kind == ERROR_UNAUTHENTICATED) {
+        error_clear(&cli->error);
+        await_passphrase(cli, settings.store.folder, try_to_open, &opening);
+    }
+    App *app = opening.app;
+    if (!app)
+        return cli->error.kind ? EXIT_FAILURE : EXIT_SUCCESS;
+    AUTO_ARENA a = opening.arena;
     const char *host = str_starts(api.listen, "0.0.0.0:") ? NULL : str_slice(a, api.listen, strcspn(api.listen, ":"));
-    App *app = app_open(a, &settings, &cli->error);
-    if (!app || !choose_identity(cli, a, app, settings.data_folder, host, &api.identity) ||
-        !app_start(app, &cli->error))
+    if (!choose_identity(cli, a, app, settings.store.folder, host, &api.identity) || !app_start(app, &cli->error))
         return EXIT_FAILURE;
-    int port = api_start(a, app, &api, &cli->error), received;
+    int port = api_start(a, app, &api, &cli->error);
     if (port) {
-        announce(cli, app, host, port, api.identity, settings.key_file);
-        sigwait(&signals, &received);
-        log_line("stopping; unfinished jobs go on at the next start");
+        announce(cli, app, host, port, api.identity, settings.store.key_path);
+        serve_until_signal(app, &signals);
     }
     app_interrupt(app);
     return port ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -122,25 +122,3 @@ int run_site_remove(Cli *cli)
 {
     return report_removed(cli, api_call(cli, "DELETE", NULL, "/sites/%s", path_argument(cli, 0)), "Removed the site");
 }
-
-int run_token_create(Cli *cli)
-{
-    json_t *request = jpack(cli->arena, "{ss}", "name", argument(cli, 0));
-    const json_t *token =
-        option_number(cli, "days", request, "expiresInDays") ? api_call(cli, "POST", request, "/tokens") : NULL;
-    if (!token || cli->json)
-        return print_json(token);
-    say("%s", jstr(token, "token"));
-    return EXIT_SUCCESS;
-}
-
-int run_token_list(Cli *cli)
-{
-    return print_list(cli, api_call(cli, "GET", NULL, "/tokens"), "ID=id NAME=name CREATED=created EXPIRES=expires",
-                      "No tokens.");
-}
-
-int run_token_revoke(Cli *cli)
-{
-    return report_removed(cli, api_call(cli, "DELETE", NULL, "/tokens/%s", path_argument(cli, 0)), "Revoked the token");
-}

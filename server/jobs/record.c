@@ -130,6 +130,7 @@ bool job_close(Engine *engine, Job *job, bool cancelled, Error *error)
                    error) &&
         job_set_state(store, job->id, state, true, error) &&
         event_add(store, job->id, "end", jpack(a, "{ss}", "state", state), error) &&
+        (!engine->options.job_ended || engine->options.job_ended(engine->options.owner, job->id, error)) &&
         transaction_commit(&transaction, error);
     if (closed)
         log_line("job %" PRId64 " %s", job->id, state);

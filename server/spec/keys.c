@@ -40,6 +40,7 @@ const Key common_keys[] = {
     {"name", KEY_TEXT, "The cluster's name, which also starts each VM's name.", "homelab", .required = true, .rule = &rule_name},
     {"site", KEY_TEXT, "The Proxmox site that runs it.", "lab", .required = true, .rule = &rule_name},
     {"protect", KEY_BOOLEAN, "Refuses to destroy the cluster or delete a node, and sets Proxmox's protection flag.", "true", .fallback = "false"},
+    {"approval", KEY_TEXT, "Which plans wait for a second person. A change of this key counts as destructive.", "destructive", "none", .choices = "none destructive all"},
     {"ignore", KEY_LIST, "Settings that Slipway leaves alone on every existing node.", "[memory]", .fallback = "[]"},
     {"ignore.*", KEY_TEXT, .choices = ignorable},
 

@@ -41,13 +41,19 @@ bool audit_add(Store *store, const AuditEntry *entry, Error *error)
            transaction_commit(&transaction, error);
 }
 
-json_t *audit_list(Arena *a, Store *store, int64_t before, int64_t limit, Error *error)
+json_t *audit_list(Arena *a, Store *store, AuditFilter filter, Error *error)
 {
     return sql_rows(a, store, error,
                     "SELECT id, at AS [at:time], actor, action, target, outcome,"
                     " unseal('audit.details', id, details) AS [details:json] FROM audit"
-                    " WHERE id < ?1 ORDER BY id DESC LIMIT ?2",
-                    "ii", before ? before : INT64_MAX, limit);
+                    " WHERE id < ?1 AND at >= ?3 AND at < ?4 AND coalesce(actor = ?5, 1) AND coalesce(instr(action || "
+                    "'.', ?6 || '.') = 1, 1)"
+                    " AND coalesce(target = ?7, 1) AND coalesce(outcome = ?8, 1) AND (?9 IS NULL OR"
+                    " instr(lower(actor || ' ' || action || ' ' || target || ' ' || unseal('audit.details', id, "
+                    "details)), lower(?9))) ORDER BY id DESC LIMIT ?2",
+                    "iiiisssss", filter.before ? filter.before : INT64_MAX, filter.limit, filter.since,
+                    filter.until ? filter.until : INT64_MAX, filter.actor, filter.action, filter.target, filter.outcome,
+                    filter.text);
 }
 
 static json_t *verdict(Arena *a, int64_t entries, const char *problem)

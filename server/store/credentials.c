@@ -15,6 +15,39 @@ static const char *hash_of(Arena *a, const Store *store, const Credential *crede
         str_format(a, "%s\n%" PRId64 "\n%s", credential->user, credential->expires, secret_reveal(secret)));
 }
 
+static Role lower(Role left, Role right)
+{
+    return left < right ? left : right;
+}
+
+void credential_empower(Arena *a, Credential *credential, const json_t *user)
+{
+    const json_t *limits = credential->limits;
+    Role cap = jget(limits, "role") ? role_parse(jstr(limits, "role")) : ROLE_ADMIN,
+         everywhere = role_parse(jstr(user, "role"));
+    Strings clusters =
+        jget(limits, "clusters") ? jstrings(a, jget(limits, "clusters")) : jkeys(a, jget(user, "clusters"));
+    credential->role = jget(limits, "clusters") ? ROLE_NONE : lower(everywhere, cap);
+    credential->roles = jpack(a, "{}");
+    each(cluster, clusters) {
+        Role own = role_parse(jstr(jget(user, "clusters"), *cluster)),
+             role = lower(own > everywhere ? own : everywhere, cap);
+        if (role > credential->role)
+            jset_str(credential->roles, *cluster, role_name(role));
+    }
+}
+
+Role credential_role_on(const Credential *credential, const char *cluster)
+{
+    Role highest = credential->role;
+    const char *name;
+    json_t *value;
+    json_object_foreach(credential->roles, name, value)
+        if ((!cluster || str_eq(name, cluster)) && role_parse(json_string_value(value)) > highest)
+            highest = role_parse(json_string_value(value));
+    return highest;
+}
+
 const Secret *credential_issue(Arena *a, Store *store, Credential *credential, Error *error)
 {
     AUTO_TRANSACTION transaction = transaction_begin(store);
@@ -22,9 +55,11 @@ const Secret *credential_issue(Arena *a, Store *store, Credential *credential, E
         !sql_next_id(store, "credentials", &credential->id, error))
         return NULL;
     const Secret *secret = secret_new(a, str_format(a, "slipway_%" PRId64 "_%s", credential->id, random_hex(a, 24)));
-    bool added = sql_run(store, error, "INSERT INTO credentials VALUES (?1, ?2, ?3, ?4, ?5, ?6, nullif(?7, 0))",
-                         "issssii", credential->id, kind_name(credential->kind), hash_of(a, store, credential, secret),
-                         credential->user, credential->name, time_now(), credential->expires);
+    bool added = sql_run(store, error,
+                         "INSERT INTO credentials VALUES (?1, ?2, ?3, ?4, ?5, ?6, nullif(?7, 0), "
+                         "seal('credentials.limits', ?1, coalesce(?8, '{}')))",
+                         "issssiij", credential->id, kind_name(credential->kind), hash_of(a, store, credential, secret),
+                         credential->user, credential->name, time_now(), credential->expires, credential->limits);
     return added && transaction_commit(&transaction, error) ? secret : NULL;
 }
 
@@ -34,36 +69,45 @@ bool credential_find(Arena *a, Store *store, CredentialKind kind, const Secret *
     int64_t id = 0;
     if (parts.count == 3)
         str_to_int(parts.items[1], &id);
-    json_t *rows = sql_rows(a, store, error,
-                            "SELECT hash, user, name, expires FROM credentials"
-                            " WHERE id = ?1 AND (expires IS NULL OR expires > ?2)",
-                            "ii", id, time_now());
+    json_t *rows = sql_rows(
+        a, store, error,
+        "SELECT hash, user, name, expires, unseal('credentials.limits', id, limits) AS [limits:json] FROM credentials"
+        " WHERE id = ?1 AND (expires IS NULL OR expires > ?2)",
+        "ii", id, time_now());
     if (!rows)
         return false;
     json_t *row = json_array_get(rows, 0);
-    *found = (Credential){id, kind, jstr(row, "user"), jstr(row, "name"), ROLE_NONE, jint(row, "expires")};
+    *found = (Credential){
+        id, kind, jstr(row, "user"), jstr(row, "name"), jint(row, "expires"), .limits = jget(row, "limits")};
     if (!row || !secrets_equal(jstr(row, "hash"), hash_of(a, store, found, secret)))
         return fail(error, ERROR_NOT_FOUND, "The %s is wrong, revoked or expired.", kind_name(kind));
-    User user;
-    if (!user_get(a, store, found->user, &user, error))
-        return false;
-    found->role = user.role;
-    return true;
+    const json_t *user = user_get(a, store, found->user, error);
+    credential_empower(a, found, user);
+    return user && (!jbool(user, "disabled") || fail(error, ERROR_NOT_FOUND, "The user %s is disabled.", found->user));
 }
 
-json_t *tokens_list(Arena *a, Store *store, const char *user, Error *error)
+json_t *credentials_list(Arena *a, Store *store, CredentialKind kind, const char *user, Error *error)
 {
-    return sql_rows(a, store, error,
-                    "SELECT id, name, created AS [created:time], expires AS [expires:time] FROM credentials"
-                    " WHERE kind = 'token' AND user = ?1 ORDER BY id",
-                    "s", user);
+    json_t *rows = sql_rows(a, store, error,
+                            "SELECT id, user, name, created AS [created:time], expires AS [expires:time], "
+                            "unseal('credentials.limits', id, limits) AS [limits:json]"
+                            " FROM credentials WHERE kind = ?1 AND (?2 IS NULL OR user = ?2) AND (kind = 'token' OR "
+                            "expires > ?3) ORDER BY id",
+                            "ssi", kind_name(kind), user, time_now());
+    each_json(row, rows) {
+        json_object_update(
+            row, jpack(a, "{sO? sO?}", "role", jget(row, "limits.role"), "clusters", jget(row, "limits.clusters")));
+        json_object_del(row, "limits");
+    }
+    return rows;
 }
 
 bool credential_revoke(Store *store, CredentialKind kind, const char *user, int64_t id, Error *error)
 {
     AUTO_ARENA a = arena_new();
     json_t *rows =
-        sql_rows(a, store, error, "DELETE FROM credentials WHERE id = ?1 AND kind = ?2 AND user = ?3 RETURNING id",
+        sql_rows(a, store, error,
+                 "DELETE FROM credentials WHERE id = ?1 AND kind = ?2 AND (?3 IS NULL OR user = ?3) RETURNING id",
                  "iss", id, kind_name(kind), user);
     return sql_first(rows, error, "You have no %s %" PRId64 ".", kind_name(kind), id);
 }

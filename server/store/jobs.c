@@ -26,11 +26,33 @@ json_t *jobs_list(Arena *a, Store *store, JobFilter filter, Error *error)
     const char *sql = str_format(
         a,
         "SELECT id, cluster, kind, state, actor, revision, created AS [created:time], finished AS [finished:time],"
-        " unseal('jobs.summary', id, summary) AS summary FROM jobs WHERE id < ?3%s%s%s ORDER BY id DESC LIMIT ?4",
+        " unseal('jobs.summary', id, summary) AS summary FROM jobs WHERE id < ?3%s%s%s%s%s"
+        " AND coalesce(kind = ?5, 1) AND coalesce(state = ?6, 1) AND coalesce(actor = ?7, 1) ORDER BY id DESC LIMIT ?4",
         filter.id ? " AND id = ?1" : "", filter.cluster ? " AND cluster = ?2" : "",
-        filter.unfinished ? " AND finished IS NULL" : "");
-    return sql_rows(a, store, error, sql, "isii", filter.id, filter.cluster, filter.before ? filter.before : INT64_MAX,
-                    filter.limit ? filter.limit : INT64_MAX);
+        filter.unfinished ? " AND finished IS NULL" : "",
+        filter.clusters ? " AND cluster IN (SELECT key FROM json_each(?8))" : "",
+        filter.text ? " AND instr(lower(cluster || ' ' || kind || ' ' || state || ' ' || actor || ' ' || "
+                      "unseal('jobs.summary', id, summary)), lower(?9))"
+                    : "");
+    return sql_rows(a, store, error, sql, "isiisssjs", filter.id, filter.cluster,
+                    filter.before ? filter.before : INT64_MAX, filter.limit ? filter.limit : INT64_MAX, filter.kind,
+                    filter.state, filter.actor, filter.clusters, filter.text);
+}
+
+bool job_expire_one(Store *store, int64_t before, Error *error)
+{
+    AUTO_ARENA a = arena_new();
+    return json_array_size(sql_rows(a, store, error,
+                                    "DELETE FROM jobs WHERE id = (SELECT id FROM jobs AS old WHERE finished < ?1 AND"
+                                    " (id < (SELECT max(id) FROM jobs WHERE cluster = old.cluster) OR cluster NOT IN "
+                                    "(SELECT name FROM clusters)) LIMIT 1)"
+                                    " RETURNING id",
+                                    "i", before));
+}
+
+json_t *jobs_count(Arena *a, Store *store, Error *error)
+{
+    return sql_rows(a, store, error, "SELECT state, count(*) AS count FROM jobs GROUP BY state", "");
 }
 
 json_t *job_get(Arena *a, Store *store, int64_t id, Error *error)

@@ -13,3 +13,12 @@ bool setting_put(Store *store, const char *name, const json_t *value, Error *err
     return sql_run(store, error, "REPLACE INTO settings VALUES (?1, seal('settings.value', ?1, ?2))", "sj", name,
                    value);
 }
+
+json_t *setting_or_empty(Arena *a, Store *store, const char *name, Error *error)
+{
+    AUTO_ERROR missing = {0};
+    json_t *value = setting_get(a, store, name, &missing);
+    if (!value && missing.kind != ERROR_NOT_FOUND)
+        error_set(error, missing.kind, "%s", missing.message);
+    return missing.kind == ERROR_NOT_FOUND ? jpack(a, "{}") : value;
+}

@@ -7,6 +7,8 @@ bool sql_fail(Store *store, Error *error)
               sqlite3_errmsg(store->db));
     if (code == SQLITE_FULL || code == SQLITE_IOERR)
         error_set_hint(error, "Check the disk that holds the data folder, and free some space.");
+    if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB)
+        error_set_hint(error, "The file is damaged. Move the data folder aside, and run `slipway backup restore`.");
     if (store->depth && sqlite3_get_autocommit(store->db))
         store->broken = true;
     return false;
@@ -22,9 +24,9 @@ static void seal_or_unseal(sqlite3_context *call, sqlite3_value **arguments, boo
     const char *data = sqlite3_value_blob(arguments[2]);
     Bytes in = {data, (size_t)sqlite3_value_bytes(arguments[2])}, out;
     if (seal) {
-        out = crypto_seal(a, &store->data_key, place, in);
+        out = crypto_seal(a, store->next_sealing ? store->next_sealing : &store->keys.sealing, place, in);
         sqlite3_result_blob64(call, out.data, out.size, SQLITE_TRANSIENT);
-    } else if (crypto_open(a, &store->data_key, place, in, &out)) {
+    } else if (crypto_open(a, &store->keys.sealing, place, in, &out)) {
         sqlite3_result_text64(call, out.data, out.size, SQLITE_TRANSIENT, SQLITE_UTF8);
     } else {
         sqlite3_result_error(call, str_format(a, "%s was changed or damaged", place), -1);
@@ -52,7 +54,7 @@ void sql_add_functions(Store *store)
 
 const char *store_keyed_hash(Arena *a, const Store *store, const char *purpose, const char *message)
 {
-    CryptoKey key = key_derive(&store->data_key, purpose), hash = key_derive(&key, message);
+    CryptoKey key = key_derive(&store->keys.hashing, purpose), hash = key_derive(&key, message);
     explicit_bzero(&key, sizeof key);
     return hex_encode(a, hash.bytes, CRYPTO_KEY_SIZE);
 }
@@ -133,6 +135,11 @@ bool sql_run(Store *store, Error *error, const char *sql, const char *types, ...
     bool done = query(a, store, error, sql, types, args);
     va_end(args);
     return done;
+}
+
+bool sql_script(Store *store, const char *script, Error *error)
+{
+    return sqlite3_exec(store->db, script, NULL, NULL, NULL) == SQLITE_OK || sql_fail(store, error);
 }
 
 json_t *sql_first(json_t *rows, Error *error, const char *format, ...)

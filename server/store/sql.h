@@ -5,14 +5,22 @@
 #include <pthread.h>
 #include <sqlite3.h>
 
+typedef struct {
+    CryptoKey sealing; /* new at each rotation */
+    CryptoKey hashing; /* stays, since tokens cannot be hashed again */
+} DataKeys;
+
 struct Store {
     sqlite3 *db;
     pthread_mutex_t lock; /* recursive; held for the whole of a transaction */
     int depth;
     bool broken; /* the open transaction did not begin, or SQLite rolled it back */
     int folder_lock;
-    const char *snapshot_folder;
-    CryptoKey data_key;
+    const char *folder, *snapshot_folder, *key_path;
+    bool has_passphrase;
+    DataKeys keys;
+    const CryptoKey *next_sealing; /* during a rotation */
+    pthread_mutex_t rotating;      /* keeps a backup and a rotation apart */
 };
 
 /* `types` has a letter per parameter: s text, i int64_t, j JSON. NULL binds null.
@@ -25,5 +33,16 @@ json_t *sql_first(json_t *rows, Error *error, const char *format, ...) PRINTF(3,
 bool sql_next_id(Store *store, const char *counter, int64_t *id, Error *error);
 bool sql_fail(Store *store, Error *error);
 void sql_add_functions(Store *store);
-/* A hash that nobody can make without the data key. */
-const char *store_keyed_hash(Arena *a, const Store *store, const char *purpose, const char *message);
+bool sql_script(Store *store, const char *script, Error *error);
+
+/* open.c */
+Store *store_new(Arena *a, const char *folder, const char *key_path);
+bool store_lock_folder(Store *store, Error *error);
+/* Opens the file, and gives its format's number, unless that is too new. */
+bool store_connect(Store *store, const char *path, int *version, Error *error);
+
+/* keys.c */
+/* Finishes a rotation that was cut off. */
+bool keys_unwrap(Store *store, const Secret *passphrase, Error *error);
+/* With the master key, which is made if there is none. */
+bool keys_wrap(Store *store, const Secret *passphrase, Error *error);

@@ -1,9 +1,18 @@
 #include "sql.h"
 
+static const char *const role_names[] = {"none", "viewer", "operator", "admin"};
+
 const char *role_name(Role role)
 {
-    static const char *const names[] = {"none", "viewer", "operator", "admin"};
-    return names[role];
+    return role_names[role];
+}
+
+Role role_parse(const char *name)
+{
+    for (Role role = ROLE_VIEWER; role <= ROLE_ADMIN; role++)
+        if (str_eq(name, role_names[role]))
+            return role;
+    return ROLE_NONE;
 }
 
 bool users_exist(Store *store, bool *exist, Error *error)
@@ -14,28 +23,38 @@ bool users_exist(Store *store, bool *exist, Error *error)
     return rows;
 }
 
-bool user_add(Store *store, const User *user, Error *error)
+#define SELECT_USERS \
+    "SELECT name, created AS [created:time], unseal('users.record', name, record) AS [record:json] FROM users"
+
+static json_t *flattened(json_t *rows)
 {
-    return sql_run(store, error, "INSERT INTO users VALUES (?1, ?2, seal('users.password', ?1, ?3), ?4)", "sssi",
-                   user->name, role_name(user->role), user->password_hash, time_now());
+    each_json(row, rows) {
+        json_object_update_missing(row, jget(row, "record"));
+        json_object_del(row, "record");
+    }
+    return rows;
 }
 
-bool user_get(Arena *a, Store *store, const char *name, User *user, Error *error)
+json_t *users_list(Arena *a, Store *store, Error *error)
 {
-    json_t *rows = sql_rows(a, store, error,
-                            "SELECT name, role, unseal('users.password', name, password) AS password"
-                            " FROM users WHERE name = ?1",
-                            "s", name);
-    json_t *row = sql_first(rows, error, "There is no user %s.", name);
-    *user = (User){jstr(row, "name"), jstr(row, "password"), ROLE_NONE};
-    for (Role role = ROLE_VIEWER; role <= ROLE_ADMIN; role++)
-        if (str_eq(jstr(row, "role"), role_name(role)))
-            user->role = role;
-    return row;
+    return flattened(sql_rows(a, store, error, SELECT_USERS " ORDER BY name", ""));
 }
 
-bool user_set_password(Store *store, const char *name, const char *hash, Error *error)
+json_t *user_get(Arena *a, Store *store, const char *name, Error *error)
 {
-    return sql_run(store, error, "UPDATE users SET password = seal('users.password', ?1, ?2) WHERE name = ?1", "ss",
-                   name, hash);
+    return sql_first(flattened(sql_rows(a, store, error, SELECT_USERS " WHERE name = ?1", "s", name)), error,
+                     "There is no user %s.", name);
+}
+
+bool user_put(Store *store, const json_t *user, Error *error)
+{
+    return sql_run(store, error,
+                   "INSERT INTO users VALUES (?1, ?2, seal('users.record', ?1, ?3)) ON CONFLICT DO UPDATE SET record = "
+                   "excluded.record",
+                   "sij", jstr(user, "name"), time_now(), user);
+}
+
+bool user_delete(Store *store, const char *name, Error *error)
+{
+    return sql_run(store, error, "DELETE FROM users WHERE name = ?1", "s", name);
 }

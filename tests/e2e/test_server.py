@@ -2,19 +2,11 @@ import json
 import os
 import re
 import signal
-import sqlite3
-import subprocess
 
 import jsonschema
 import pytest
-from harness import BINARY, ROOT, definition, until
+from harness import PASSWORD, ROOT, cookie_of, serve
 from lab import pki
-
-PASSWORD = "correct horse battery"
-
-
-def cookie_of(response):
-    return {"Cookie": response.getheader("Set-Cookie").partition(";")[0]}
 
 
 @pytest.mark.demo("--first-run")
@@ -66,15 +58,12 @@ def test_the_first_admin_needs_the_printed_code_and_sessions_resist_forgery(demo
     assert call("DELETE", "/session", **proof).status == 204 and call("GET", "/audit", **session).status == 401
 
 
-def test_the_api_is_as_its_openapi_document_says(demo):
+def test_the_api_is_as_its_openapi_document_says(demo, stuck):
     document = demo.http("GET", "/api/v1/openapi.json", token=False).json
     resolver = jsonschema.RefResolver.from_schema(document)
-    demo.lab("/guests/homelab-cp-1", {"unplugged": True})
-    job = demo.start(definition())
-    until(lambda: any(vm["running"] for vm in demo.vms().values()), "a running VM")
+    job = stuck
     assert demo.cli("apply", "homelab", "--yes", status=1).stderr.count("one job at a time") == 1
-    demo.cli("job", "cancel", job)
-    assert demo.json("job", "wait", job, status=1)["state"] == "cancelled"
+    demo.cancel(job)
     demo.api("POST", "/plans", {"cluster": "homelab"})
 
     for template, operations in document["paths"].items():
@@ -89,7 +78,7 @@ def test_the_api_is_as_its_openapi_document_says(demo):
             if content := method == "get" and operation["responses"]["200"]["content"].get("application/json"):
                 response = demo.http("GET", path)
                 # These need a cluster that runs, and have tests that build one.
-                if re.search("/outputs/|/snapshots/", template):
+                if re.search("/outputs/|/snapshots/|/nodes/|/ssh|/backups/", template):
                     assert response.status == 404, response.text
                     continue
                 assert response.status == 200, response.text
@@ -101,8 +90,6 @@ def test_the_api_is_as_its_openapi_document_says(demo):
     rest = demo.http("GET", f"/api/v1/jobs/{job}/events", headers={"Last-Event-ID": "7"}).text
     assert rest.partition("\n\n")[2] == whole[whole.index("id: 8\n") :]
     assert "still has clusters" in demo.api("DELETE", "/sites/lab", status=409)["detail"]
-    demo.cli("destroy", "homelab", "--confirm", "homelab")
-    assert demo.vms() == {} and demo.volumes("iso", "images") == []
 
 
 def test_bad_requests_get_problem_documents(demo):
@@ -131,35 +118,21 @@ def test_bad_requests_get_problem_documents(demo):
     assert "Did you mean --yes?" in demo.cli("apply", "--yse", status=1).stderr
 
 
-def test_tampering_with_the_audit_trail_shows(demo):
-    assert demo.json("audit", "verify") == {"intact": True, "entries": len(demo.json("audit", "list")), "problem": None}
-    with sqlite3.connect(f"{demo.env['SLIPWAY_DATA']}/slipway.db") as database:
-        database.execute("UPDATE audit SET actor = 'eve' WHERE id = 2")
-    assert "Entry 2 was changed" in demo.cli("audit", "verify", status=1).stdout
-
-
 def test_the_server_takes_its_own_certificate_stops_cleanly_and_refuses_a_wrong_key(tmp_path):
-    def serve(*options):
-        return subprocess.Popen(
-            [BINARY, "serve", "--json", f"--data={tmp_path}/data", "--listen=127.0.0.1:0", *options],
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            text=True,
-        )
 
     own = pki.issue(pki.issue(None, "ca"), "own", names=["127.0.0.1"])
     certificate, key = own.save(tmp_path / "own")
-    server = serve("--tls-cert", certificate, "--tls-key", key)
+    server = serve(tmp_path, "--tls-cert", certificate, "--tls-key", key)
     assert json.loads(server.stdout.readline())["fingerprint"] == own.fingerprint
-    assert "Another Slipway server" in serve().communicate()[1]
+    assert "A Slipway server is using" in serve(tmp_path).communicate()[1]
     server.send_signal(signal.SIGTERM)
     assert server.wait(30) == 0, server.communicate()
     assert (tmp_path / "data.key").stat().st_mode & 0o777 == 0o600
 
     before = (tmp_path / "data/slipway.db").read_bytes()
     (tmp_path / "other.key").write_text(os.urandom(32).hex())
-    assert "is not the master key" in serve(f"--key-file={tmp_path}/other.key").communicate()[1]
-    assert "opens only with its master key" in serve(f"--key-file={tmp_path}/none.key").communicate()[1]
+    assert "is not the master key" in serve(tmp_path, f"--key-file={tmp_path}/other.key").communicate()[1]
+    assert "opens only with its master key" in serve(tmp_path, f"--key-file={tmp_path}/none.key").communicate()[1]
     assert (tmp_path / "data/slipway.db").read_bytes() == before and not (tmp_path / "none.key").exists()
 
 
@@ -169,5 +142,5 @@ def test_the_manual_matches_the_program(demo):
     setup = demo.json("site", "setup")
     commands = [step["command"] for part in (setup, *setup["addonTokens"]) for step in part["commands"]]
     assert [command for command in commands if command not in (ROOT / "docs/sites.md").read_text()] == []
-    assert demo.plan((ROOT / "examples/ready-for-work.yaml").read_text())["id"]
+    assert all(demo.plan(example.read_text())["id"] for example in (ROOT / "examples").iterdir())
     jsonschema.validate(demo.json("validate", ROOT / "examples/homelab.yaml")["spec"], demo.json("schema"))

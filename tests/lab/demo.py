@@ -55,6 +55,7 @@ class Demo:
             self.url.removeprefix("https://"),
             "--check-interval",
             self.options.check_interval,
+            *self.options.serve,
         )
         while True:
             # For tests that start the next server with another clock.
@@ -131,7 +132,7 @@ class Demo:
         code, password = (await self.announced).get("setupCode"), secrets.token_hex(8)
         if not code:
             sys.exit(f"The server did not start:\n{(self.folder / 'server.log').read_text()}")
-        self.details |= {"setupCode": code, "password": password}
+        self.details |= {"setupCode": code, "password": password, "authority": lab.authority_file}
         self.write_env(lab, "" if self.options.first_run else await self.connect(lab, code, password))
         sign_in = f"Set-up code: {code}" if self.options.first_run else f"Sign in as admin with the password {password}"
         print(
@@ -176,6 +177,7 @@ async def main() -> None:
     )
     parser.add_argument("--first-run", action="store_true", help="leave making the admin and the site to you")
     parser.add_argument("--check-interval", default="1m", help="how often the server checks each cluster")
+    parser.add_argument("--serve", action="append", default=[], help="one more option for `slipway serve`")
     parser.add_argument("--binary", type=Path, default=root / "build/slipway", help=argparse.SUPPRESS)
     os.umask(0o077)
     await Demo(parser.parse_args()).run()

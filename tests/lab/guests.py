@@ -41,7 +41,9 @@ class Guests:
         self.boots[vm.vmid] = self.boots.get(vm.vmid, 0) + 1
         system = system_disk(self.dc, vm)
         image = image_on(system) if system else {}
-        self.running[vm.vmid] = (QemuGuest if "qemu" in image else LinuxGuest if "distribution" in image else TalosGuest)(self, vm)
+        self.running[vm.vmid] = (
+            QemuGuest if "qemu" in image else LinuxGuest if "distribution" in image else TalosGuest
+        )(self, vm)
 
     async def power_off(self, vm: Vm, *, by_slipway: bool) -> None:
         if guest := self.running.pop(vm.vmid, None):

@@ -45,7 +45,9 @@ class Mirrors:
         name, wanted = request.match_info["name"], request.match_info["file"]
         file, algorithm, mark, title = CLOUD_IMAGES.get(name, ("", "sha256", "", ""))
         real = {"qemu": os.environ["LAB_QEMU_IMAGE"]} if "LAB_QEMU_IMAGE" in os.environ else {}
-        image = QCOW2_MAGIC + json.dumps({"distribution": name, "title": title, "build": self.image_build, **real}).encode()
+        image = (
+            QCOW2_MAGIC + json.dumps({"distribution": name, "title": title, "build": self.image_build, **real}).encode()
+        )
         sums = f"{hashlib.new(algorithm).hexdigest()}{mark}{file}.manifest\n{hashlib.new(algorithm, image).hexdigest()}{mark}{file}\n"
         if not file or wanted not in (file, f"{algorithm.upper()}SUMS"):
             raise web.HTTPNotFound

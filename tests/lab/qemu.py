@@ -19,7 +19,9 @@ class QemuGuest(Guest):
         if "file" not in volume.state:
             volume.state["file"] = str(program.folder / f"disk-{id(volume)}.qcow2")
             base = ["-F", "qcow2", "-b", image_on(volume)["qemu"]] if volume.data else []
-            await (await program.start("qemu-img", "create", "-f", "qcow2", *base, volume.state["file"], str(volume.size))).wait()
+            await (
+                await program.start("qemu-img", "create", "-f", "qcow2", *base, volume.state["file"], str(volume.size))
+            ).wait()
         await (await program.start("qemu-img", "resize", volume.state["file"], str(volume.size))).wait()
         return str(volume.state["file"])
 
@@ -41,11 +43,32 @@ class QemuGuest(Guest):
         self.disk = system.state if system else {}
         program = Program(self.guests.folder / f"qemu-{vm.vmid}")
         program.folder.mkdir(exist_ok=True)
-        options = ["-machine", "q35,accel=tcg", "-cpu", "Nehalem", "-smp", str(vm.cores), "-m", str(vm.memory >> 20), "-display", "none"]
+        options = [
+            "-machine",
+            "q35,accel=tcg",
+            "-cpu",
+            "Nehalem",
+            "-smp",
+            str(vm.cores),
+            "-m",
+            str(vm.memory >> 20),
+            "-display",
+            "none",
+        ]
         options += ["-smbios", f"type=1,{vm.config['smbios1']}", "-serial", f"file:{Path(program.folder, 'console')}"]
         options += ["-netdev", "tap,id=net0,ifname=lab0,script=no,downscript=no"]
-        options += ["-device", f"virtio-net-pci,netdev=net0,mac={nic_mac(parse_properties(vm.config['net0'], 'model'))}"]
-        options += ["-device", "virtio-serial", "-chardev", "null,id=agent", "-device", "virtserialport,chardev=agent,name=org.qemu.guest_agent.0"]
+        options += [
+            "-device",
+            f"virtio-net-pci,netdev=net0,mac={nic_mac(parse_properties(vm.config['net0'], 'model'))}",
+        ]
+        options += [
+            "-device",
+            "virtio-serial",
+            "-chardev",
+            "null,id=agent",
+            "-device",
+            "virtserialport,chardev=agent,name=org.qemu.guest_agent.0",
+        ]
         try:
             await (await program.start("qemu-system-x86_64", *options, *await self._drives(program))).wait()
             self.guests.running.pop(vm.vmid)

@@ -24,7 +24,9 @@ const char *temporary_folder(Arena *a)
 
 Store *open_store(Arena *a, const char *folder, Error *error)
 {
-    return store_open(a, str_format(a, "%s/data", folder), str_format(a, "%s/key", folder), error);
+    return store_open(
+        a, &(StoreOptions){.folder = str_format(a, "%s/data", folder), .key_path = str_format(a, "%s/key", folder)},
+        error);
 }
 
 const char *definition_with(Arena *a, const char *changes)

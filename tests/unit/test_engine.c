@@ -45,8 +45,8 @@ static void start(Rig *rig, Arena *lifetime)
 {
     static StepKind kind = {"test", act, MINUTE, SECOND, undo};
     AUTO_ERROR error = {0};
-    rig->engine =
-        engine_start(lifetime, &(EngineOptions){rig->store, {&kind, 1, 1}, 0, rig, read_clock, open_job, NULL}, &error);
+    rig->engine = engine_start(
+        lifetime, &(EngineOptions){rig->store, {&kind, 1, 1}, 0, rig, read_clock, open_job, NULL, NULL}, &error);
 }
 
 static Rig *rig_new(Arena *a)

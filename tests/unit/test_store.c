@@ -37,7 +37,8 @@ TEST(test_a_newer_format_and_a_key_inside_the_folder_are_refused)
     const char *folder = temporary_folder(a);
     {
         AUTO_ARENA first = arena_new();
-        assert_null(store_open(first, folder, str_format(a, "%s/key", folder), &error));
+        assert_null(
+            store_open(first, &(StoreOptions){.folder = folder, .key_path = str_format(a, "%s/key", folder)}, &error));
         assert_has(error.message, "inside the data folder");
         assert_non_null(open_store(first, folder, &error));
     }
@@ -78,7 +79,7 @@ TEST(test_an_expired_token_is_refused_even_when_its_row_is_edited)
     AUTO_ERROR error = {0};
     const char *folder = temporary_folder(a);
     Store *store = open_store(a, folder, &error);
-    assert_true(user_add(store, &(User){"ada", "hash", ROLE_ADMIN}, &error));
+    assert_true(user_put(store, jpack(a, "{ss ss}", "name", "ada", "role", "admin"), &error));
     Credential token = {.kind = CREDENTIAL_TOKEN, .user = "ada", .name = "old", .expires = 1}, found;
     const Secret *secret = credential_issue(a, store, &token, &error);
     assert_false(credential_find(a, store, CREDENTIAL_TOKEN, secret, &found, &error));

@@ -140,8 +140,10 @@ static json_t *package_mirror(Arena *a, Guest guest)
     if (!mirror || !image)
         return NULL;
     const char *uri = str_format(a, "%s/%.*s", mirror, (int)strcspn(image, "-"), image);
-    return jpack(a, "{s[{s[s] ss}] s[{s[s] ss}]}", "primary", "arches", "default", "uri", uri, "security", "arches",
-                 "default", "uri", str_starts(image, "debian") ? str_format(a, "%s-security", uri) : uri);
+    /* Debian's own configuration tells cloud-init to leave the sources alone. */
+    return jpack(a, "{sb s[{s[s] ss}] s[{s[s] ss}]}", "preserve_sources_list", false, "primary", "arches", "default",
+                 "uri", uri, "security", "arches", "default", "uri",
+                 str_starts(image, "debian") ? str_format(a, "%s-security", uri) : uri);
 }
 
 NamedFiles linux_seed(Arena *a, Guest guest, const Secret *rendered)

@@ -17,7 +17,7 @@ from .etcd import Etcd
 from .manifests import bootstrap_manifests
 
 CONTROLLERS = """daemonset deployment replicaset statefulset job disruption serviceaccount nodelifecycle podgc garbagecollector
-namespace persistentvolume-binder pv-protection pvc-protection"""
+namespace persistentvolume-binder pv-protection pvc-protection clusterrole-aggregation"""
 
 
 class ApiError(Exception):

@@ -1,0 +1,139 @@
+/* What people are told of, and the channels that they are told through. */
+#include "internal.h"
+
+#include <inttypes.h>
+
+static const char channel_secrets[] = "secret";
+
+json_t *notice_to_json(Arena *a, Store *store, Notice notice)
+{
+    AUTO_ERROR error = {0};
+    const char *origin = jstr(setting_or_empty(a, store, "general", &error), "publicUrl");
+    return jpack(a, "{ss ss ss ss? ss ss ss?}", "id", random_hex(a, 12), "event", notice.event, "at",
+                 time_format(a, time_now()), "cluster", notice.cluster, "title", notice.title, "text",
+                 str_printable(a, notice.text), "url", origin ? str_format(a, "%s%s", origin, notice.page) : NULL);
+}
+
+bool notify(App *app, Notice notice, Error *error)
+{
+    AUTO_ARENA a = arena_new();
+    json_t *channels = setting_or_empty(a, app->store, "channels", error), *channel,
+           *json = notice_to_json(a, app->store, notice);
+    const char *name;
+    json_object_foreach(channels, name, channel) {
+        bool wanted = jget(channel, "events") ? strings_have(jstrings(a, jget(channel, "events")), notice.event) : true;
+        if (wanted && !outbox_add(app->store, jpack(a, "{ss sO}", "channel", name, "notice", json), error))
+            return false;
+    }
+    app_raise(app, &app->outbox_changed);
+    return channels;
+}
+
+bool notify_of_job(void *app, int64_t id, Error *error)
+{
+    AUTO_ARENA a = arena_new();
+    Store *store = ((App *)app)->store;
+    const json_t *job = job_get(a, store, id, error),
+                 *failed = job ? jfind(job_steps(a, store, id, error), "state", "failed") : NULL;
+    const char *state = jstr(job, "state"), *cluster = jstr(job, "cluster");
+    bool snapshot = str_eq(jstr(job, "kind"), "snapshot");
+    /* A schedule's successes would drown all else. */
+    if (!job || (snapshot && !failed && str_eq(jstr(job, "actor"), "schedule")))
+        return job;
+    const char *text = failed ? str_format(a, "%s: %s: %s", str_or(jstr(failed, "node"), "cluster"),
+                                           jstr(failed, "title"), str_or(jstr(failed, "cause"), ""))
+                              : str_format(a, "%s. Started by %s.", jstr(job, "summary"), jstr(job, "actor"));
+    return notify(app,
+                  (Notice){snapshot && failed ? "snapshot.failed" : str_format(a, "job.%s", state), cluster,
+                           str_format(a, "%s: job %" PRId64 " (%s) %s", cluster, id, jstr(job, "kind"), state), text,
+                           str_format(a, "/jobs/%" PRId64, id)},
+                  error);
+}
+
+static json_t *view_of(Call *call, const char *name, const json_t *channel)
+{
+    json_t *view = without_secrets(call->arena, channel, channel_secrets);
+    jset_str(view, "name", name);
+    pthread_mutex_lock(&call->app->lock);
+    jset(view, "lastDelivery", jpack(call->arena, "O?", jclone(call->arena, jget(call->app->deliveries, name))));
+    pthread_mutex_unlock(&call->app->lock);
+    return view;
+}
+
+json_t *list_channels(Call *call)
+{
+    json_t *channels = setting_or_empty(call->arena, call->app->store, "channels", &call->error),
+           *list = jpack(call->arena, "[]"), *channel;
+    const char *name;
+    json_object_foreach(channels, name, channel)
+        json_array_append(list, view_of(call, name, channel));
+    return channels ? list : NULL;
+}
+
+static const char *flaw_in(const char *name, const json_t *channel)
+{
+    bool mail = str_eq(jstr(channel, "kind"), "email");
+    return !str_matches(name, rule_name.pattern) ? "A channel's name is lower-case letters, digits and hyphens."
+           : mail != str_starts(jstr(channel, "url"), "smtp")
+               ? "E-mail takes an smtp:// or smtps:// address, and the others an http:// or https:// one."
+           : mail && (!jget(channel, "from") || !jcount(channel, "to")) ? "E-mail needs `from` and `to`."
+           : str_eq(jstr(channel, "kind"), "webhook") && !str_or(jstr(channel, "secret"), NULL)
+               ? "A webhook needs a secret to sign with."
+           : str_eq(jstr(channel, "kind"), "ntfy") &&
+                   !str_matches(str_or(jstr(channel, "secret"), "-"), "^[[:graph:]]+$")
+               ? "An ntfy token has no spaces."
+               : NULL;
+}
+
+json_t *put_channel(Call *call)
+{
+    AUTO_TRANSACTION transaction = transaction_begin(call->app->store);
+    json_t *channels = setting_or_empty(call->arena, call->app->store, "channels", &call->error),
+           *stored = json_object_get(channels, call->name);
+    /* A secret goes to no address but the one that it was entered for. */
+    json_t *channel = with_stored_secrets(
+        call, json_equal(jget(stored, "url"), jget(call->body, "url")) ? stored : NULL, channel_secrets);
+    if (flaw_in(call->name, channel))
+        error_set(&call->error, ERROR_INVALID, "%s", flaw_in(call->name, channel));
+    json_object_set(channels, call->name, channel);
+    /* Its address may itself be a secret, as chat services' are. */
+    return !call->error.kind && setting_put(call->app->store, "channels", channels, &call->error)
+               ? call_commit(call, &transaction, call->name,
+                             without_secrets(call->arena, channel, "secret url authority"),
+                             view_of(call, call->name, channel))
+               : NULL;
+}
+
+static json_t *channels_with_named(Call *call)
+{
+    json_t *channels = setting_or_empty(call->arena, call->app->store, "channels", &call->error);
+    if (channels && !json_object_get(channels, call->name))
+        error_set(&call->error, ERROR_NOT_FOUND, "There is no such channel.");
+    return call->error.kind ? NULL : channels;
+}
+
+json_t *delete_channel(Call *call)
+{
+    AUTO_TRANSACTION transaction = transaction_begin(call->app->store);
+    json_t *channels = channels_with_named(call);
+    json_object_del(channels, call->name);
+    return channels && setting_put(call->app->store, "channels", channels, &call->error)
+               ? call_commit(call, &transaction, call->name, NULL, json_null())
+               : NULL;
+}
+
+json_t *try_channel(Call *call)
+{
+    Arena *a = call->arena;
+    const json_t *channels = channels_with_named(call);
+    Notice notice = {"test", NULL, "A test from Slipway",
+                     str_format(a, "%s tried the channel %s.", call->caller.user, call->name),
+                     "/settings/notifications"};
+    if (!channels || !call_audit(call, call->name, NULL))
+        return NULL;
+    if (deliver(call->app, a, json_object_get(channels, call->name), notice_to_json(a, call->app->store, notice),
+                &call->error))
+        return json_null();
+    error_set(&call->error, ERROR_FAILED, "It was not delivered: %s.", call->error.message);
+    return NULL;
+}

@@ -1,0 +1,141 @@
+"""Backups of the appliance, its keys, and its migrations."""
+
+import contextlib
+import json
+import os
+import random
+import signal
+import sqlite3
+import threading
+import time
+
+from harness import PASSWORD, definition, serve, until
+
+
+@contextlib.contextmanager
+def second_server(demo, folder):
+    server = serve(folder, env=demo.env | {"SSL_CERT_FILE": demo.details["authority"]})
+    try:
+        with demo.using(url=json.loads(server.stdout.readline())["url"]):
+            yield
+    finally:
+        server.terminate()
+        assert server.wait(60) == 0, server.stderr.read()
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_backup_restored_on_an_empty_appliance_runs_its_clusters(demo):
+    demo.apply(definition())
+    demo.cli("snapshot", "take", "homelab")
+    demo.cli("backup", "create", "--output=whole", stdin=PASSWORD)
+    whole, fresh = (demo.folder / "whole").read_bytes(), demo.folder / "fresh"
+    assert b"homelab" not in whole and b"SQLite" not in whole
+    # As the package leaves it: started once, with no admin.
+    with second_server(demo, fresh):
+        assert (
+            "is using"
+            in demo.cli("backup", "restore", "whole", f"--data={fresh}/data", stdin=PASSWORD, status=1).stderr
+        )
+
+    before, middle = contents(fresh), len(whole) // 2
+    for content, passphrase, refusal in [
+        (whole, "another passphrase", "passphrase"),
+        (whole[:-1], PASSWORD, "cut off"),
+        (whole[:middle], PASSWORD, "cut off"),
+        (whole[:middle] + bytes([whole[middle] ^ 1]) + whole[middle + 1 :], PASSWORD, "cut off"),
+        (b"name: homelab\n", PASSWORD, "not"),
+    ]:
+        (demo.folder / "bad").write_bytes(content)
+        assert (
+            refusal in demo.cli("backup", "restore", "bad", f"--data={fresh}/data", stdin=passphrase, status=1).stderr
+        )
+        assert {path: data for path, data in contents(fresh).items() if path in before} == before
+
+    demo.cli("backup", "restore", "whole", f"--data={fresh}/data", stdin=PASSWORD)
+    assert (
+        "it has users"
+        in demo.cli("backup", "restore", "whole", f"--data={fresh}/data", stdin=PASSWORD, status=1).stderr
+    )
+    with second_server(demo, fresh):
+        demo.assert_settled(definition())
+        demo.apply(definition(workers=1))
+        demo.cli("snapshot", "download", "homelab")
+        assert demo.json("audit", "verify")["intact"] and "Job 1 succeeded" in demo.cli("job", "logs", 1).stdout
+    assert demo.ready_nodes() == ["homelab-cp-1", "homelab-work-1"]
+
+
+def test_backups_are_made_on_a_schedule_and_thinned_out_and_old_jobs_expire(demo, stuck):
+    assert "need a passphrase" in demo.api("PUT", "/settings/backup", {"every": "1h"}, 400)["detail"]
+    shown = demo.api("PUT", "/settings/backup", {"every": "1h", "keep": 1, "passphrase": PASSWORD})
+    [first] = until(lambda: demo.json("backup", "list"), "a backup")
+    assert shown["backup"]["passphrase"] is True
+    os.utime(demo.folder / "data/backups" / first["name"], (0, time.time() - 3601))
+
+    demo.cancel(stuck)
+    demo.cancel(demo.start(definition()))
+    with sqlite3.connect(demo.folder / "data/slipway.db") as database:
+        database.execute("UPDATE jobs SET finished = finished - 3 * 86400000")
+    demo.api("PUT", "/settings/general", {"jobRetentionDays": 2})
+    until(
+        lambda: [job["id"] for job in demo.json("job", "list", "--search=HOMELAB")] == [2], "all but the last job to go"
+    )
+    until(
+        lambda: [backup["name"] != first["name"] for backup in demo.json("backup", "list")] == [True],
+        "the next backup alone",
+    )
+
+
+def test_a_key_rotation_survives_being_killed(demo, stuck):
+    demo.cancel(stuck)
+    key, following = demo.folder / "data.key", demo.folder / "data.key.next"
+
+    def everything():
+        assert demo.json("audit", "verify")["intact"] and not following.exists()
+        return [demo.cli(*words.split()).stdout for words in ("job logs 1", "revision show homelab", "site check lab")]
+
+    def rotate_until_killed():
+        with contextlib.suppress(OSError):
+            while demo.http("POST", "/api/v1/key-rotations", {}).status == 200:
+                pass
+
+    before, old, dice = everything(), key.read_text(), random.Random(7)
+    demo.cli("key", "rotate")
+    # The two states that a kill can leave: the new key unused, and the new key not yet in its place.
+    new = key.read_text()
+    for in_place, beside in ((new, old), (old, new)):
+        key.write_text(in_place)
+        following.write_text(beside)
+        demo.signal_server()
+        assert everything() == before and key.read_text() == new != old
+    for _ in range(6):
+        rotating = threading.Thread(target=rotate_until_killed)
+        rotating.start()
+        time.sleep(dice.uniform(0.05, 0.3))
+        demo.signal_server()
+        rotating.join()
+        assert everything() == before
+
+
+def test_a_master_key_with_a_passphrase_waits_for_it_after_each_start(demo):
+    demo.cli("key", "rotate", "--passphrase", stdin=PASSWORD)
+    assert "has a passphrase" in demo.cli("key", "rotate", status=1).stderr
+    os.kill(int((demo.folder / "server.pid").read_text()), signal.SIGTERM)
+    until((demo.folder / "data/unlock").exists, "the locked server")
+    demo.cli("site", "list", status=1)
+    assert "not the master key's passphrase" in demo.cli("unlock", stdin="a guess", status=1).stderr
+    demo.cli("unlock", stdin=PASSWORD)
+    until(lambda: demo.cli("site", "check", "lab", status=None).returncode == 0, "the unlocked server")
+    demo.cli("key", "rotate", "--no-passphrase")
+    demo.signal_server()
+
+
+def test_the_database_is_copied_before_a_migration(demo):
+    with sqlite3.connect(demo.folder / "data/slipway.db") as database:
+        database.executescript("DROP TABLE outbox; PRAGMA user_version = 1")
+    demo.signal_server()
+    with sqlite3.connect(demo.folder / "data/slipway-format-1.db") as copy:
+        assert copy.execute("SELECT user_version, name FROM pragma_user_version, sites").fetchall() == [(1, "lab")]
+    demo.cli("key", "rotate")
