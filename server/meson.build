@@ -44,9 +44,9 @@ layers = {
   ],
   'clients': [
     'clients/helm/helm.c', 'clients/kube/client.c', 'clients/oidc/oidc.c', 'clients/proxmox/client.c',
-    'clients/proxmox/properties.c', 'clients/proxmox/tasks.c', 'clients/s3/s3.c', 'clients/ssh/keys.c',
-    'clients/ssh/session.c', 'clients/talos/grpc.c', 'clients/talos/snapshots.c', 'clients/talos/status.c',
-    'clients/talos/talosctl.c', 'clients/tools.c',
+    'clients/proxmox/properties.c', 'clients/proxmox/setup.c', 'clients/proxmox/tasks.c', 'clients/s3/s3.c',
+    'clients/ssh/keys.c', 'clients/ssh/session.c', 'clients/talos/grpc.c', 'clients/talos/snapshots.c',
+    'clients/talos/status.c', 'clients/talos/talosctl.c', 'clients/tools.c',
   ],
   'machines': [
     'machines/compare.c', 'machines/devices.c', 'machines/files.c', 'machines/firewall.c', 'machines/locate.c',
@@ -77,9 +77,9 @@ layers = {
   ],
   'app': [
     'app/access.c', 'app/agenda.c', 'app/app.c', 'app/approvals.c', 'app/audit.c', 'app/backups.c', 'app/clusters.c',
-    'app/courier.c', 'app/draft.c', 'app/jobs.c', 'app/metrics.c', 'app/monitor.c', 'app/notify.c', 'app/oidc.c',
-    'app/plans.c', 'app/recovery.c', 'app/secrets.c', 'app/settings.c', 'app/sign_in.c', 'app/sites.c',
-    'app/throttle.c', 'app/tokens.c', 'app/totp.c', 'app/users.c',
+    'app/courier.c', 'app/draft.c', 'app/estimates.c', 'app/jobs.c', 'app/metrics.c', 'app/monitor.c', 'app/nodes.c',
+    'app/notify.c', 'app/offers.c', 'app/oidc.c', 'app/plans.c', 'app/recovery.c', 'app/secrets.c', 'app/settings.c',
+    'app/sign_in.c', 'app/sites.c', 'app/throttle.c', 'app/tokens.c', 'app/totp.c', 'app/users.c',
   ],
   'api': [
     'api/dashboard.c', 'api/dispatch.c', 'api/events.c', 'api/openapi.c', 'api/respond.c', 'api/routes.c',

@@ -4,6 +4,7 @@ import contextlib
 import http.client
 import json
 import os
+import shutil
 import signal
 import ssl
 import subprocess
@@ -235,6 +236,16 @@ class Demo:
         response = self.http(method, f"/api/v1{path}", body)
         assert response.status == status, response.text
         return response.json
+
+    def browse(self, script, **more):
+        given = {
+            "chromium": shutil.which("chromium"),
+            "screenshots": os.environ.get("SLIPWAY_SCREENSHOTS"),
+            "folder": str(self.folder),
+        }
+        return self.run(
+            "node", ROOT / f"tests/browser/{script}.mjs", stdin=json.dumps(self.details | given | more)
+        ).stdout
 
     def person(self, name, role=None, **clusters):
         """Invites them, and returns their browser's headers and a token of theirs."""

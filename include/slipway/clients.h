@@ -20,6 +20,12 @@ typedef struct Proxmox Proxmox;
 
 /* The site must outlive the client. Share one per site: it bounds the requests in flight. */
 Proxmox *proxmox_new(Arena *a, const Site *site, const atomic_bool *stop);
+/* A client that acts as that person instead of the site's token. ERROR_UNAUTHENTICATED when a `code` is needed. */
+Proxmox *proxmox_sign_in(Arena *a, const Site *site, const char *user, const Secret *password, const char *code,
+                         const atomic_bool *stop, Error *error);
+/* Does what one of the set-up's `pveum` or `pvesm` commands does, and keeps what exists already. A token whose name
+   is taken gets another. */
+json_t *proxmox_run_command(Arena *a, Proxmox *proxmox, const char *command, Error *error);
 /* The answer's `data`, which may be JSON null. A lock, a lost connection or a moved VM is ERROR_TRANSIENT. */
 json_t *proxmox_call(Arena *a, Proxmox *proxmox, const char *method, const char *path, json_t *parameters,
                      Error *error);

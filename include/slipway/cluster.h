@@ -102,6 +102,8 @@ Stages route_find(Arena *a, Journey journey, Problems *problems);
 
 /* {os, kubernetes}, each {current, newest, furthest}, and `limit`. What the internet does not tell is null. */
 json_t *cluster_versions(Arena *a, const Work *work);
+/* {flavors, kubernetes} for a new cluster, with the extensions of that version. `work` needs no Spec. */
+json_t *cluster_offers(Arena *a, const Work *work, const char *os_version);
 /* [{name, expires, state, renewal}]; with `all`, also those that renew themselves. */
 json_t *cluster_certificates(Arena *a, const Work *work, const Ledger *ledger, bool all);
 

@@ -49,6 +49,7 @@ typedef struct {
 
     /* ---- Building ---- */
     bool (*releases)(Arena *a, const Work *work, Strings *versions, Error *error);
+    bool (*extensions)(Arena *a, const Work *work, const char *version, Strings *names, Error *error);
     /* Finds out what new nodes need, and keeps it in `state`, the ledger's `flavor`. */
     void (*prepare)(Arena *a, const Work *work, json_t *state, Problems *problems);
     const Secret *(*make_secrets)(Arena *a, const Tools *tools, Error *error);
@@ -61,6 +62,10 @@ typedef struct {
     bool (*probe)(Arena *a, Guest guest, const char **remarks, Error *error);
     bool (*configure)(Arena *a, Guest guest, const Secret *config, ConfigureMode mode, bool *needs_restart,
                       Error *error);
+    /* Service name to {state, failing, event}. */
+    json_t *(*services)(Arena *a, Guest guest, Error *error);
+    /* The last lines of a service's log. */
+    const char *(*log)(Arena *a, Guest guest, const char *service, int lines, Error *error);
     bool (*shut_down)(Arena *a, Guest guest, Error *error);
     /* Begins to install the definition's image over the running system, which then restarts by itself. */
     bool (*upgrade)(Arena *a, Guest guest, Error *error);

@@ -15,7 +15,7 @@ static bool match_path(Call *call, const char *pattern, Strings segments)
         const char *part = expected.items[i], *segment = segments.items[i];
         if (str_eq(part, "{name}"))
             found.name = segment;
-        else if (str_eq(part, "{kind}"))
+        else if (str_eq(part, "{kind}") || str_eq(part, "{node}"))
             found.kind = segment;
         else if (str_eq(part, "{id}") ? !str_to_int(segment, &found.id) || found.id < 0 : !str_eq(part, segment))
             return false;

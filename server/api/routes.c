@@ -36,6 +36,9 @@ const Route routes[] = {
     {"POST", "/site-checks", ROLE_ADMIN, REACH_EVERYWHERE, try_site, "trySite", "Check a site's settings without saving them", "site.try", "SiteRequest", .response = "SiteCheck"},
     {"GET", "/sites", ROLE_VIEWER, REACH_ANY, list_sites, "listSites", "List sites", .response = "Site[]"},
     {"POST", "/sites", ROLE_ADMIN, REACH_EVERYWHERE, create_site, "createSite", "Connect a site", "site.create", "SiteRequest", "Site", .status = 201},
+    {"POST", "/site-enrolments", ROLE_ADMIN, REACH_EVERYWHERE, enrol_site, "enrolSite", "Sign in to Proxmox once, carry out the set-up commands, and connect the site", "site.create", "Enrolment", "Site", .status = 201},
+    {"GET", "/sites/{name}/offers", ROLE_OPERATOR, REACH_ANY, show_offers, "getOffers", "Systems and versions for a new cluster, and the extensions of one version", .response = "Offers", .query = "version"},
+    {"GET", "/sites/{name}/addresses", ROLE_OPERATOR, REACH_ANY, suggest_addresses, "suggestAddresses", "Free addresses in a subnet for a new cluster", .response = "AddressPlan", .query = "subnet gateway"},
     {"GET", "/sites/{name}", ROLE_VIEWER, REACH_ANY, show_site, "getSite", "Show a site", .response = "Site"},
     {"PUT", "/sites/{name}", ROLE_ADMIN, REACH_EVERYWHERE, update_site, "updateSite", "Change a site", "site.update", "SiteRequest", .response = "Site"},
     {"DELETE", "/sites/{name}", ROLE_ADMIN, REACH_EVERYWHERE, delete_site, "deleteSite", "Remove a site that has no clusters", .action = "site.delete"},
@@ -58,6 +61,9 @@ const Route routes[] = {
 
     {"GET", "/clusters", ROLE_VIEWER, REACH_ANY, list_clusters, "listClusters", "List clusters as last checked", .response = "Cluster[]"},
     {"GET", "/clusters/{name}", ROLE_VIEWER, REACH_CLUSTER, show_cluster, "getCluster", "Check a cluster now: health, nodes and drift", .response = "Cluster", .query = "cached"},
+    {"GET", "/clusters/{name}/usage", ROLE_VIEWER, REACH_CLUSTER, show_usage, "getUsage", "The CPU and memory that hosts and nodes use now", .response = "Usage"},
+    {"GET", "/clusters/{name}/nodes/{node}", ROLE_VIEWER, REACH_CLUSTER, show_node, "getNode", "A node's services, and the address of its Proxmox console", .response = "Node"},
+    {"GET", "/clusters/{name}/nodes/{node}/log", ROLE_OPERATOR, REACH_CLUSTER, read_node_log, "getNodeLog", "The last lines of a service's log", "log.read", .response = "Log", .query = "service limit"},
     {"POST", "/clusters/{name}/forget", ROLE_ADMIN, REACH_CLUSTER, forget_cluster, "forgetCluster", "Drop a cluster and leave its VMs", "cluster.forget", "Confirmation", .response = "Forgotten"},
     {"GET", "/clusters/{name}/credentials/{kind}", ROLE_ADMIN, REACH_CLUSTER, read_credential, "getCredential", "Mint an admin kubeconfig or talosconfig", "credential.read", .response = "Credential", .query = "days"},
     {"POST", "/clusters/{name}/kubeconfig", ROLE_VIEWER, REACH_CLUSTER, issue_kubeconfig, "issueKubeconfig", "Mint a kubeconfig in your own name, for 8 hours, with the rights of your role", .action = "credential.issue", .response = "Credential"},
@@ -108,9 +114,9 @@ const Route routes[] = {
 
 const char *parameter_type(const char *name)
 {
-    return str_matches(name, "^(cached|follow)$")                              ? "boolean"
-           : str_matches(name, "^(id|days|against|before|after|limit|lines)$") ? "integer"
-                                                                               : "string";
+    return str_matches(name, "^(cached|follow)$")                        ? "boolean"
+           : str_matches(name, "^(id|days|against|before|after|limit)$") ? "integer"
+                                                                         : "string";
 }
 
 int route_status(const Route *route)

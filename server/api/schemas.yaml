@@ -134,6 +134,40 @@ SiteRequest:
         cloudImages: *url
         packages: *url
         kubernetesPackages: *url
+Enrolment:
+  type: object
+  additionalProperties: false
+  required: [name, endpoints, username, password]
+  properties:
+    name: *name
+    endpoints: *endpoints
+    mirrors: *mirrors
+    username: {type: string, minLength: 1, maxLength: 64, description: "a Proxmox administrator, such as root@pam"}
+    password: {type: string, maxLength: 1024}
+    code: {type: string, pattern: "^[0-9]{6,8}$", description: "the digits from an authenticator app"}
+    withAddonTokens: {type: boolean}
+Offers:
+  type: object
+  description: What cannot be found out, as without internet access, is empty.
+  required: [flavors, kubernetes]
+  properties:
+    flavors: {type: array, items: {type: object, required: [name, title, versions, extensions], properties: {name: *name, title: {type: string}, versions: &texts {type: array, items: {type: string}}, extensions: *texts}}}
+    kubernetes: *texts
+AddressPlan: {type: object, required: [vip, nodeRange, loadBalancerRange], properties: {vip: {type: string}, nodeRange: {type: string}, loadBalancerRange: {type: string}}}
+Usage:
+  type: object
+  required: [hosts, nodes]
+  properties:
+    hosts: &loads {type: array, items: {type: object, required: [name, cpu, cores, memoryUsed, memory], properties: {name: {type: string}, cpu: {type: number, description: from 0 to 1}, cores: {type: integer}, memoryUsed: {type: integer}, memory: {type: integer}}}}
+    nodes: *loads
+Node:
+  type: object
+  required: [console, services, silence]
+  properties:
+    console: *optionalText
+    silence: *optionalText
+    services: {type: array, items: {type: object, required: [name, state, failing, event], properties: {name: {type: string}, state: {type: string}, failing: {type: boolean}, event: {type: string}}}}
+Log: {type: object, required: [lines], properties: {lines: *texts}}
 AddonToken:
   type: object
   additionalProperties: false
@@ -237,6 +271,7 @@ Plan:
     baseRevision: {type: integer}
     definition: {type: string}
     definitionChanged: {type: boolean}
+    estimatedSeconds: {type: [integer, "null"], description: from earlier jobs; null when they say too little}
     secondApproval: {type: boolean}
     approvedBy: {type: string}
     summary: {type: string}
@@ -287,6 +322,8 @@ Cluster:
     osVersion: *optionalText
     kubernetesVersion: *optionalText
     outputs: {type: object}
+    network: {type: object, description: as in the definition}
+    pools: {type: array, items: {type: object, required: [name, role, count], properties: {name: *name, role: *optionalText, count: {type: integer}}}}
     scheduled: *appointment
     lastSnapshot: *optionalTime
     nextExpiry: *time
@@ -380,6 +417,7 @@ Job:
     finished: *optionalTime
     summary: {type: string}
     changes: *changes
+    secondsLeft: {type: [integer, "null"]}
     checks:
       type: array
       items: {type: object, required: [name, title, result, detail], properties: {result: {enum: [passed, failed, not-applicable, not-run]}, detail: *optionalText}}

@@ -103,6 +103,11 @@ static void close_job(void *app, void *work)
     agenda_wake(app);
 }
 
+static bool job_ended(void *app, int64_t job, Error *error)
+{
+    return learn_pace(app, job, error) && notify_of_job(app, job, error);
+}
+
 static void join_threads(void *object)
 {
     App *app = object;
@@ -135,8 +140,8 @@ bool app_wait(App *app, int64_t pause, bool *flag)
 bool app_start(App *app, Error *error)
 {
     snapshots_sweep(app->store, true);
-    EngineOptions options = {
-        app->store, cluster_step_kinds(app->arena), WORKERS, app, read_clock, open_job, close_job, notify_of_job};
+    EngineOptions options = {app->store, cluster_step_kinds(app->arena), WORKERS, app, read_clock, open_job, close_job,
+                             job_ended};
     if (!(app->engine = engine_start(app->arena, &options, error)))
         return false;
     void *(*const duties[])(void *) = {monitor_clusters, keep_agenda, run_courier};

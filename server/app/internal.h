@@ -68,6 +68,12 @@ bool needs_second_person(App *app, Arena *a, const json_t *view);
 bool may_share_secrets(Call *call, const json_t *view);
 json_t *await_second_person(Call *call, json_t *saved);
 
+/* ---- estimates.c ---- */
+
+bool learn_pace(App *app, int64_t job, Error *error);
+/* For a plan's steps, or a job's rows. JSON null when earlier jobs say too little. */
+json_t *estimate_seconds(App *app, Arena *a, json_t *steps);
+
 /* ---- notify.c, courier.c, backups.c ---- */
 
 typedef struct {
@@ -77,7 +83,7 @@ typedef struct {
 
 /* Queues it for each channel that wants it, in the caller's transaction if there is one. */
 bool notify(App *app, Notice notice, Error *error);
-bool notify_of_job(void *app, int64_t job, Error *error);
+bool notify_of_job(App *app, int64_t job, Error *error);
 json_t *notice_to_json(Arena *a, Store *store, Notice notice);
 bool deliver(App *app, Arena *a, const json_t *channel, const json_t *notice, Error *error);
 void *run_courier(void *app);

@@ -44,6 +44,8 @@ json_t *show_job(Call *call)
         return NULL;
     jset(job, "changes", jget(content, "changes"));
     jset(job, "steps", steps);
+    if (job_is_unfinished(job))
+        jset(job, "secondsLeft", estimate_seconds(call->app, a, steps_list(a, store, call->id, &call->error)));
     jset(job, "checks", checks_among(a, steps));
     return job;
 }

@@ -29,10 +29,10 @@ bool notify(App *app, Notice notice, Error *error)
     return channels;
 }
 
-bool notify_of_job(void *app, int64_t id, Error *error)
+bool notify_of_job(App *app, int64_t id, Error *error)
 {
     AUTO_ARENA a = arena_new();
-    Store *store = ((App *)app)->store;
+    Store *store = app->store;
     const json_t *job = job_get(a, store, id, error),
                  *failed = job ? jfind(job_steps(a, store, id, error), "state", "failed") : NULL;
     const char *state = jstr(job, "state"), *cluster = jstr(job, "cluster");

@@ -21,6 +21,7 @@ json_t *draft_save(Call *call, const Draft *draft)
     Arena *a = call->arena;
     json_t *view = draft_to_json(a, draft);
     jset(view, "secondApproval", json_boolean(draft->cluster && needs_second_person(call->app, a, view)));
+    jset(view, "estimatedSeconds", estimate_seconds(call->app, a, plan_steps_to_json(a, &draft->plan)));
     int64_t id;
     if (problems_block(&draft->plan.problems))
         return view;

@@ -151,13 +151,20 @@ json_t *delete_addon_token(Call *call)
     return change_addon_token(call);
 }
 
+static bool is_vacant(Call *call)
+{
+    if (site_get(call->arena, call->app->store, call->name, &call->error))
+        error_set(&call->error, ERROR_CONFLICT, "There is already a site named %s.", call->name);
+    if (call->error.kind == ERROR_NOT_FOUND)
+        error_clear(&call->error);
+    return !call->error.kind;
+}
+
 static json_t *save_site(Call *call, bool is_new)
 {
     AUTO_TRANSACTION transaction = transaction_begin(call->app->store);
-    const Site *stored = site_get(call->arena, call->app->store, call->name, &call->error);
-    if (stored && is_new)
-        error_set(&call->error, ERROR_CONFLICT, "There is already a site named %s.", call->name);
-    if (is_new ? stored || call->error.kind != ERROR_NOT_FOUND : !stored)
+    const Site *stored = is_new ? NULL : site_get(call->arena, call->app->store, call->name, &call->error);
+    if (is_new ? !is_vacant(call) : !stored)
         return NULL;
     Site *site = read_site(call, call->name);
     if (site && stored)
@@ -165,6 +172,7 @@ static json_t *save_site(Call *call, bool is_new)
     if (!site || !keeps_tokens_apart(call, site) || !site_put(call->app->store, site, &call->error))
         return NULL;
     json_t *details = site_to_json(call->arena, site);
+    jset(details, "proxmoxUser", jget(call->body, "username"));
     jset(details, "newSecret", json_boolean(jget(call->body, "tokenSecret")));
     return call_commit(call, &transaction, site->name, details, show_site(call));
 }
@@ -172,6 +180,48 @@ static json_t *save_site(Call *call, bool is_new)
 json_t *create_site(Call *call)
 {
     call->name = jstr(call->body, "name");
+    return save_site(call, true);
+}
+
+/* The last command makes the token. */
+static bool make_token(Call *call, Proxmox *administrator, json_t *commands, json_t *into)
+{
+    const json_t *answer = NULL;
+    each_json(step, commands) {
+        if (!(answer = proxmox_run_command(call->arena, administrator, jstr(step, "command"), &call->error)))
+            return fail(&call->error, ERROR_FAILED, "`%s` failed. %s Signing in again goes on from there.",
+                        jstr(step, "command"), call->error.message);
+    }
+    jset(into, "tokenId", jget(answer, "full-tokenid"));
+    jset(into, "tokenSecret", jget(answer, "value"));
+    return (jstr(into, "tokenId") && jstr(into, "tokenSecret")) ||
+           fail(&call->error, ERROR_FAILED, "Proxmox gave no token.");
+}
+
+json_t *enrol_site(Call *call)
+{
+    Arena *a = call->arena;
+    const char *user = str_trim(a, jstr(call->body, "username"));
+    call->name = jstr(call->body, "name");
+    jset_str(call->body, "tokenSecret", "none yet");
+    const Site *site = is_vacant(call) ? read_site(call, call->name) : NULL;
+    Proxmox *administrator = site ? proxmox_sign_in(a, site, strchr(user, '@') ? user : str_format(a, "%s@pam", user),
+                                                    secret_new(a, jstr(call->body, "password")),
+                                                    jstr(call->body, "code"), &call->app->tools.stop, &call->error)
+                                  : NULL;
+    /* It is not this session that lacks something. */
+    if (call->error.kind == ERROR_UNAUTHENTICATED) {
+        call->error.kind = ERROR_CONFLICT;
+        call_set_code(call, "code-required");
+    }
+    if (!administrator || !make_token(call, administrator, site_setup_commands(a), call->body))
+        return NULL;
+    each_json(offer, jbool(call->body, "withAddonTokens") ? addon_token_setup(a) : NULL) {
+        json_t *token = jpack(a, "{}");
+        if (!make_token(call, administrator, jget(offer, "commands"), token))
+            return NULL;
+        jset(call->body, str_format(a, "addonTokens.%s", jstr(offer, "addon")), token);
+    }
     return save_site(call, true);
 }
 

@@ -75,6 +75,27 @@ json_t *cluster_versions(Arena *a, const Work *work)
                  spec->kubernetes_version, "newest", newest, "furthest", kubernetes, "limit", limit);
 }
 
+json_t *cluster_offers(Arena *a, const Work *work, const char *os_version)
+{
+    enum { MINOR_VERSIONS = 5 };
+    AUTO_ERROR offline = {0};
+    json_t *flavors = jpack(a, "[]");
+    Dialects dialects = flavors_dialects(a);
+    each(dialect, dialects) {
+        const Flavor *flavor = flavor_find(dialect->flavor);
+        Strings releases = {0}, extensions = {0};
+        if (flavor->releases && flavor->releases(a, work, &releases, &offline) && strings_have(releases, os_version))
+            flavor->extensions(a, work, os_version, &extensions, &offline);
+        json_array_append(flavors, jpack(a, "{ss ss sO sO}", "name", flavor->name, "title", flavor->title, "versions",
+                                         jarray_of(a, releases), "extensions", jarray_of(a, extensions)));
+    }
+    Strings kubernetes = {0};
+    for (const char *release = kubernetes_release(a, work, 0); release && kubernetes.count < MINOR_VERSIONS;
+         release = kubernetes_release(a, work, version_minor(release) - 1))
+        push(a, kubernetes, release);
+    return jpack(a, "{sO sO}", "flavors", flavors, "kubernetes", jarray_of(a, kubernetes));
+}
+
 static const char *label_of(Arena *a, const char *sample, const char *name)
 {
     const char *start = strstr(sample, str_format(a, "%s=\"", name));

@@ -113,9 +113,15 @@ json_t *cluster_status(Arena *a, const Inputs *inputs, const World *world)
                             jget(inputs->spec->json, "network.loadBalancerRange"));
     json_t *secret_outputs = jpack(a, "[]"), *addons = addon_statuses(a, inputs, world, secret_outputs);
     jmerge(outputs, world->addons.outputs);
+    json_t *pools = jpack(a, "[]"), *pool;
+    const char *name;
+    json_object_foreach(jget(inputs->spec->json, "pools"), name, pool)
+        json_array_append(
+            pools, jpack(a, "{ss sO? sO?}", "name", name, "role", jget(pool, "role"), "count", jget(pool, "count")));
     const Flavor *flavor = flavor_find(inputs->spec->flavor);
-    return jpack(a, "{ss ss ss ss? sO ss? ss? sO sO sO sO}", "health", health, "summary", summary, "flavor",
-                 flavor->name, "clientConfig", flavor->client_config ? flavor->client_config_name : NULL, "abilities",
+    return jpack(a, "{sO sO? ss ss ss ss? sO ss? ss? sO sO sO sO}", "pools", pools, "network",
+                 jget(inputs->spec->json, "network"), "health", health, "summary", summary, "flavor", flavor->name,
+                 "clientConfig", flavor->client_config ? flavor->client_config_name : NULL, "abilities",
                  abilities_of(a, flavor), "osVersion",
                  str_or(inputs->spec->os_version, jstr(inputs->spec->json, "os.image")), "kubernetesVersion",
                  inputs->spec->kubernetes_version, "nodes", nodes, "outputs", outputs, "secretOutputs", secret_outputs,

@@ -1,280 +1,381 @@
-// A first run in Chromium, as a person would do it. Reads the demo's details from standard input.
+// From the printed code to a cluster, through its life, to its end.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
-import { createRequire } from "node:module";
+import { cli, given, lab, origin, person, run, signIn } from "./support.mjs";
 
-const { chromium } = createRequire(new URL("../../web/", import.meta.url))("playwright-core");
-const given = JSON.parse(readFileSync(0, "utf8"));
-const lab = async (path, body) =>
-  (await fetch(given.url + path, body && { method: "POST", body: JSON.stringify(body) })).json();
+const ada = await person();
+const { page, open, press, follow, fill, field, see, row, look, refused, download, tabTo } = ada;
+const { keyboard } = page;
+const MARKUP = "<img src=x onerror=alert(1)>";
+const editor = page.getByRole("textbox", { name: "Definition" });
+let token;
 
-const browser = await chromium.launch({ executablePath: given.chromium, args: ["--disable-quic"] });
-const context = await browser.newContext({ ignoreHTTPSErrors: true, viewport: { width: 1280, height: 860 } });
-const page = await context.newPage();
-page.setDefaultTimeout(150_000);
-const complaints = [];
-page.on("pageerror", (error) => complaints.push(error.message));
-// Chromium's own editing commands try inline styles when text is typed over a selection. Nothing else may be blocked.
-page.on(
-  "console",
-  (message) =>
-    /^(?!Applying inline style).*Content Security Policy/.test(message.text()) && complaints.push(message.text()),
-);
-page.on(
-  "request",
-  (request) =>
-    /^(data|blob):/.test(request.url()) ||
-    request.url().startsWith(given.env.SLIPWAY_URL) ||
-    complaints.push(request.url()),
-);
-
-const press = (name) => page.getByRole("button", { name, exact: true }).click();
-const follow = (name) => page.getByRole("link", { name, exact: true }).first().click();
-const fill = (label, text) => page.getByLabel(label).first().fill(text);
-const see = (text) => page.getByText(text).first().waitFor();
-const shot = (name) =>
-  given.screenshots && page.screenshot({ path: `${given.screenshots}/${name}.png`, fullPage: true });
+const stored = () => cli(token, "", "revision", "show", "homelab");
+const succeeded = () => see(/^Job \d+ succeeded|Job \d+ succeeded\.$/);
 
 async function write(text) {
-  await page.getByRole("textbox", { name: "Definition" }).click();
-  await page.keyboard.press("Control+A");
-  await page.keyboard.insertText(text);
+  await press("YAML");
+  await editor.click();
+  await keyboard.press("Control+A");
+  await keyboard.insertText(text);
 }
 
-async function createAdmin() {
-  await page.goto(given.env.SLIPWAY_URL);
-  await fill("Set-up code", "0000");
-  await fill("Name", "ada");
-  await fill("Password", given.password);
-  await press("Create the admin");
-  await see("That is not the set-up code.");
-  await shot("setup");
-  await fill("Set-up code", given.setupCode);
-  await press("Create the admin");
+async function typeInto(label, text) {
+  await tabTo(label);
+  await keyboard.type(text);
 }
 
-async function connectSite() {
-  await follow("Connect a site");
-  let token;
-  for (const command of (await page.locator(".shell pre").innerText()).split("\n"))
-    if (!command.startsWith("#")) token = await lab("/shell", { command });
-  await fill("Address of a Proxmox host", given.endpoints[0].url);
-  await press("Fetch the certificate");
+async function activate(name) {
+  await see(name);
+  await tabTo(name);
+  await keyboard.press("Enter");
+}
+
+async function createAdminByKeyboard() {
+  const sizes = [];
+  page.on("response", (response) => sizes.push(Number(response.headers()["content-length"])));
+  await open("/");
+  await see("Welcome to Slipway");
+  assert.ok(sizes.length > 2 && sizes.reduce((sum, size) => sum + size) <= 150_000, `the first load is ${sizes}`);
+  await typeInto("Set-up code", "0000");
+  await typeInto("Name", "ada");
+  await refused(403, async () => {
+    await typeInto("Password", `${given.password}\n`);
+    await see("That is not the set-up code.");
+  });
+  await look("setup");
+  await typeInto("Set-up code", `${given.setupCode}\n`);
+}
+
+async function connectBySigningIn() {
+  await lab("/world", { rootCode: "246810" });
+  await see("Where is Proxmox?");
+  await look("first-run");
+  await typeInto("Address of a Proxmox host", `${given.endpoints[0].url}/#v1:0\n`);
   await see(given.endpoints[0].fingerprint);
-  await shot("connect");
-  await press("It matches");
-  await fill("Site name", "lab");
-  await fill("Token secret", token.value);
-  await page.getByText("Storage and mirrors").click();
-  await fill("Image Factory", given.mirrors.imageFactory);
-  await fill("Chart repository", given.mirrors.charts);
-  await press("Check and save");
+  await look("certificate");
+  await activate("It matches");
+  await activate("The 15 commands");
+  await see("pveum role add Slipway");
+  await activate("Mirrors");
+  for (const [label, key] of Object.entries({
+    "Image Factory": "imageFactory",
+    "Chart repository": "charts",
+    "Kubernetes releases": "kubernetesReleases",
+    "Cloud images": "cloudImages",
+  }))
+    await typeInto(label, given.mirrors[key]);
+  await typeInto("Site name", "lab");
+  await refused("502|409", async () => {
+    await typeInto("Proxmox password", "a guess\n");
+    await see("authentication failure");
+    await fill("Proxmox password", given.rootPassword);
+    await keyboard.press("Enter");
+    await see("Proxmox asks for the code");
+  });
+  await look("enrol");
+  await typeInto("Code", "246810\n");
   await see("The token, storages and bridges are as Slipway needs them.");
-  await page.locator("summary", { hasText: "proxmox-ccm" }).click();
-  for (const command of (await page.locator(".shell pre").first().innerText()).split("\n"))
-    token = await lab("/shell", { command });
-  await fill("Token secret for proxmox-ccm", token.value);
-  await press("Save the token for proxmox-ccm");
-  await page.locator("summary", { hasText: "stored" }).waitFor();
-  await shot("site");
+  await page.locator("summary", { hasText: "stored" }).nth(1).waitFor();
+  await look("site");
+  await follow("Account of ada");
+  await fill("Token name", MARKUP);
+  await press("Create a token");
+  token = await page.locator(".shell pre").innerText();
+  await row(MARKUP).waitFor();
+  await look("account");
 }
 
-async function writeDefinition() {
-  await follow("New cluster");
-  await see("No mistakes in the text.");
-  await write(given.definition.replace("memory: 8GiB", "memory: 8").replace("cores:", "<img src=x>:"));
+async function planEveryPreset() {
+  const summaries = {
+    "Plain machines": "Create 3 nodes.",
+    "With storage and GitOps": /^Create 6 nodes; install .*argocd/,
+    "Highly available": "Create 5 nodes; install cilium.",
+  };
+  for (const [preset, summary] of Object.entries(summaries)) {
+    await follow("Clusters");
+    await follow(new RegExp(`^${preset}`));
+    await see("Hosts afterwards");
+    if (preset !== "Highly available") await look(`form-${preset.split(" ")[1]}`);
+    await press("Plan");
+    await see(summary);
+  }
+  await follow("Back to the definition");
+  await field("Flavor").selectOption("kubeadm");
+  await field("Image").selectOption("debian-13");
+  await press("Plan");
+  await see("Create 5 nodes; install cilium.");
+  await follow("Clusters");
+  await see("You have a definition that is not applied yet.");
+  await look("presets");
+}
+
+async function editBothViews() {
+  await activate("One node");
+  await field("Talos version").selectOption("1.11.1");
+  await fill("Memory", "600GiB");
+  await see(/\d+ GiB short/);
+  await fill("Memory", "8");
   await see("Write 8GiB or 8MiB.");
-  await see("Line 17: pools.work.memory");
-  await see('Unknown key "<img src=x>".');
-  await shot("editor");
-  await write(`${given.definition}timeouts:\n  bo`);
-  await page.keyboard.press("Control+Space");
+  await look("form-problem");
+  await page.getByRole("button", { name: /^Line \d+: pools.cp.memory/ }).click();
+  await editor.waitFor();
+  await page.locator(".cm-lintRange-error").waitFor();
+  await page.locator(".cm-line span", { hasText: /^gateway$/ }).hover();
+  await see("The nodes' default gateway.");
+  await look("editor");
+  const text = await page.evaluate(() => JSON.parse(sessionStorage.getItem("draft:")).text);
+  await write(
+    `# Mine.\n${text.replace(/memory: "8"}/, `memory: 8GiB, description: "${MARKUP}"} # The only one.`)}${MARKUP}: 1\n`,
+  );
+  await see(`Unknown key "${MARKUP}".`);
+  await keyboard.press("Shift+ArrowUp");
+  await keyboard.type("timeouts:\n  bo");
+  await keyboard.press("Control+Space");
   await page.getByRole("option", { name: "boot" }).click();
-  await page.keyboard.insertText("20s");
-  await see("No mistakes in the text.");
+  await keyboard.insertText("15s # Short, for the test.");
+  await see("No mistakes");
+  await press("Form");
+  await fill("Cores", "6");
+  await press("Add a pool");
   // The text outlives a session that ends.
-  await context.clearCookies();
-  await press("Plan");
-  await fill("Name", "ada");
-  await fill("Password", given.password);
-  await press("Sign in");
-  await see("boot: 20s");
-  await press("Plan");
-  await see("6 to create.");
-  await shot("plan");
+  await ada.context.clearCookies();
+  await refused(401, async () => {
+    await press("Plan").catch(() => undefined);
+    await see("Sign in to Slipway");
+    await look("sign-in");
+  });
+  await signIn(ada, "ada");
+  await activate("Plan");
+  await see("Create cp-1 and work-1; install cilium.");
+  await see("No earlier job was like this one");
+  await look("plan");
 }
 
 async function applyAndRetry() {
-  await lab("/guests/homelab-work-2", { unplugged: true });
-  await press("Apply");
-  await see(/Waiting \d+s for homelab-work-2 to answer/);
-  await shot("job");
-  await page.getByRole("button", { name: "Retry" }).waitFor();
-  await see("Open the console of VM 412");
-  await shot("failed");
-  await lab("/guests/homelab-work-2", { unplugged: false });
-  await press("Retry");
-  await see("Job 2 succeeded.");
-}
-
-async function useCluster() {
-  await follow("Open the cluster");
-  await see("All 5 nodes are Ready.");
-  assert.match(
-    await page.getByRole("row", { name: /^work-2/ }).innerText(),
-    /pve3\s+412[\s\S]*\.42[\s\S]*02(:[0-9A-F]{2}){5}/,
-  );
-  for (const kind of ["kubeconfig", "talosconfig"]) {
-    const [download] = await Promise.all([page.waitForEvent("download"), press(`Download ${kind}`)]);
-    await download.saveAs(`${given.folder}/${download.suggestedFilename()}`);
-  }
-  await shot("cluster");
-  await page.emulateMedia({ colorScheme: "dark" });
-  const { writes } = await lab("/report");
-  await follow("Edit definition");
-  await press("Plan");
-  await see("No changes.");
-  await page.goto(`${given.env.SLIPWAY_URL}/clusters/homelab/plan/destroy`);
-  await see("This will be destroyed");
-  assert.ok(await page.getByRole("button", { name: "Destroy" }).isDisabled());
-  await shot("destroy");
-  assert.equal((await lab("/report")).writes, writes);
-  await follow("History");
-  await follow("Job 1: apply");
-  await see("Job 1 failed.");
-  await follow("Audit");
-  await see("credential.read");
+  await lab("/guests/homelab-work-1", { unplugged: true });
+  await activate("Apply");
+  await see(/Waiting \d+s for homelab-work-1 to answer/);
+  await look("job");
+  await ada.button("Retry").waitFor();
+  await page.locator(".cause", { hasText: "Open the console of VM" }).waitFor();
+  assert.equal(await field("Node").inputValue(), "work-1");
+  await look("job-failed");
   await follow("Clusters");
-  await see("All 5 nodes are Ready.");
-  await shot("clusters");
+  await see("Job 1 failed.");
+  await look("overview-failed");
+  await page.goBack();
+  await lab("/guests/homelab-work-1", { unplugged: false });
+  await activate("Retry");
+  await see("Job 2: apply");
+  await see(/Waiting \d+s/);
+  // No line is lost or doubled when the server dies under an open log.
+  await refused("ERR_", async () => {
+    process.kill(
+      Number(await (await import("node:fs/promises")).readFile(`${given.folder}/server.pid`, "utf8")),
+      "SIGKILL",
+    );
+    await succeeded();
+  });
+  const shown = (await download(() => press("Download"))).trim().split("\n");
+  const words = (line) => line.trim().split(/\s+/).join(" ");
+  assert.deepEqual(shown.map(words), cli(token, "", "job", "logs", "2").trim().split("\n").map(words));
+  await fill("Search the log", "SUCCEEDED");
+  await see(/^1 line$/);
+  await look("job-done");
+  assert.match(
+    stored(),
+    /^# Mine\.\n[\s\S]*# Keep these[\s\S]*cores: 6.*# The only one\.[\s\S]*15s # Short, for the test\./,
+  );
 }
 
-let colleague;
+async function scaleAndLookAround() {
+  await activate("Open the cluster");
+  await see("All 2 nodes are Ready.");
+  await page.locator(".chip .bar").first().waitFor();
+  await see("can go to");
+  await look("cluster");
+  const before = stored();
+  await fill("Nodes in work", "2");
+  await press("Scale work");
+  await see("Going by earlier jobs");
+  await press("Apply");
+  await succeeded();
+  assert.equal(stored(), before.replace("worker, count: 1", "worker, count: 2"));
+  await follow("Open the cluster");
+  await follow("Nodes");
+  assert.match(await row(/^work-2/).innerText(), /pve\d\s+\d+[\s\S]*127\.10\.[\s\S]*02(:[0-9A-F]{2}){5}/);
+  await look("nodes");
+  await follow("work-2");
+  await press("Log of kubelet");
+  await see("kubelet is <b>up</b>");
+  assert.match(
+    await page.getByRole("link", { name: /^Proxmox console/ }).getAttribute("href"),
+    /\?console=kvm.*vmid=102&node=pve/,
+  );
+  await look("node");
+  await follow("Replace…");
+  await see("All data on work-2 is lost.");
+  await look("plan-replace");
+  await follow("homelab");
+  await follow("Manage");
+  assert.match(await download(() => press("My kubeconfig")), /client-certificate-data/);
+  assert.match(await download(() => press("Admin talosconfig")), /contexts/);
+  await row(/^etcd authority.*valid/).waitFor();
+  await look("manage");
+}
 
 async function meetAnotherEditor() {
-  await follow("Settings");
-  await fill("Token name", "colleague");
-  await press("Create a token");
-  colleague = /slipway_\w+/.exec(await page.locator(".shell pre").innerText())[0];
-  await shot("settings");
-  await page.goto(`${given.env.SLIPWAY_URL}/clusters/homelab/edit`);
-  await write(given.definition.replace("tags: [gpu]", "tags: [mine], cores: 4"));
-  execFileSync("slipway", ["apply", "-f", "-", "--yes"], {
-    input: given.definition.replace("[gpu]", "[theirs]"),
-    env: { ...process.env, SLIPWAY_TOKEN: colleague },
+  await follow("Edit definition");
+  await page.getByLabel(/^Ingress/).waitFor();
+  await fill("Cores", "8");
+  cli(token, stored().replace(MARKUP, `${MARKUP} theirs`), "apply", "-f", "-", "--yes");
+  await refused(409, async () => {
+    await press("Plan");
+    await see(/ada saved revision \d of this cluster while you were editing./);
   });
-  await press("Plan");
-  await see("ada saved revision 2 of this cluster while you were editing.");
-  await see("[theirs]");
-  await shot("conflict");
+  await see(`${MARKUP} theirs`);
+  await look("conflict");
   await press("I have merged their changes");
   await press("Plan");
   await see("needs a restart");
-  await shot("change");
-}
-
-async function addGitOps() {
-  await follow("Settings");
-  await fill("Secret name", "git-token");
-  await fill("Secret value", "hunter2");
-  await press("Store the secret");
-  await page.getByRole("row", { name: /^git-token/ }).waitFor();
-  await page.goto(`${given.env.SLIPWAY_URL}/clusters/homelab/revisions/2`);
-  await see("[theirs]");
-  await follow("homelab");
-  await follow("Edit definition");
-  await write(
-    `${given.definition}addons:\n  argocd: {repository: "https://git.example.com/a.git", password: git-token}\n`,
-  );
+  await see(`${MARKUP} theirs`);
+  await look("plan-change");
+  await follow("Back to the definition");
+  await press("Discard edits");
+  await page.reload();
+  await page.getByLabel(/^argocd/).check();
   await press("Plan");
-  await see("Install argocd with helm.");
-  await shot("addon-plan");
+  await see("Install argocd.");
   await press("Apply");
+  await succeeded();
   await follow("Open the cluster");
+  await follow("Add-ons and checks");
   await press("Show the first password");
-  await page.getByRole("row", { name: /^argocd.*https:\/\/127.*[0-9a-f]{16}/ }).waitFor();
-  await shot("addons");
-  await press("Verify");
-  await page.getByRole("row", { name: /^A pod resolves a name.*passed/ }).waitFor();
-  await shot("verify");
+  await row(/^argocd.*[0-9a-f]{16}/).waitFor();
+  await row(/^A pod resolves a name.*passed/).waitFor();
+  await look("addons");
 }
 
-async function snapshotAndUpgrade() {
-  await follow("Open the cluster");
-  await press("Take a snapshot");
-  await follow("Open the cluster");
-  const [download] = await Promise.all([page.waitForEvent("download"), follow("Download")]);
-  assert.ok(readFileSync(await download.path()).includes("/registry/namespaces/argocd"));
-  await page.getByRole("row", { name: /^etcd authority.*valid/ }).waitFor();
-  await follow("Restore");
-  await see("Set all of Kubernetes back to snapshot 1");
-  await shot("restore");
-  const edited = execFileSync("slipway", ["revision", "show", "homelab"], {
-    env: { ...process.env, SLIPWAY_TOKEN: colleague },
-  })
-    .toString()
-    .replace("version: 1.12.6", "version: 1.12.6, extensions: [siderolabs/iscsi-tools]");
-  const plan = async () => {
-    await page.goto(`${given.env.SLIPWAY_URL}/clusters/homelab/edit`);
-    await write(edited);
-    await press("Plan");
-  };
-  await plan();
-  await page.getByLabel("Wait for a maintenance window").check();
+async function upgrade() {
+  await follow("Overview");
+  await follow("Upgrade…");
+  await field("Wait for a maintenance window").check();
   await fill("Start", "2099-01-09T02:00");
-  await shot("upgrade-plan");
+  await look("plan-upgrade");
   await press("Schedule");
   await see("A plan waits for its window");
-  await shot("scheduled");
   await press("Unschedule");
-  await plan();
-  await page.getByLabel("Pause after the first node").check();
+  await follow("Upgrade…");
+  await field("Pause after the first node").check();
   await press("Apply");
-  await page.getByRole("button", { name: "Resume" }).waitFor();
-  await shot("paused");
-  await press("Cancel");
-  await follow("Clusters");
-  await page.locator(".tile").click();
-  await follow("Roll back");
-  await press("Roll back");
+  await ada.button("Resume").waitFor();
+  await look("job-paused");
+  await press("Resume");
+  await succeeded();
+  await follow("Open the cluster");
+  await see("talos 1.12.6");
+  await follow("Snapshots");
+  assert.ok((await download(() => follow("Download"))).includes("/registry/namespaces/argocd"));
+  await look("snapshots");
+  await follow("Restore…");
+  await see("Set all of Kubernetes back to snapshot 1");
+  await follow("homelab");
+  await follow("Jobs and revisions");
+  await look("revisions");
+  await follow("Revision 3");
+  await see(`${MARKUP} theirs`);
+  await look("revision");
 }
 
 async function forgetAndAdopt() {
-  await follow("Open the cluster");
+  await open("/clusters/homelab/manage");
   await page.getByText("Forget this cluster").click();
   await fill("Type homelab to forget it", "homelab");
-  await press("Forget");
-  await page.waitForURL(`${given.env.SLIPWAY_URL}/`);
-  await page.goto(`${given.env.SLIPWAY_URL}/adopt`);
+  await refused(404, async () => {
+    await press("Forget");
+    await page.waitForURL(`${origin}/`);
+    await follow("Adopt a cluster");
+  });
   await fill("Name", "homelab");
-  await page.getByLabel("talosconfig").setInputFiles(`${given.folder}/homelab.talosconfig`);
+  await field("talosconfig").setInputFiles(`${given.folder}/homelab.talosconfig`);
   await fill("Or a Proxmox tag", "homelab");
+  await look("adopt");
   await press("Show the plan");
-  await see("5 to adopt.");
-  await shot("adopt");
+  await see("Take over 3 nodes.");
   await press("Adopt");
-  await follow("Open the cluster");
-  await see("All 5 nodes are Ready.");
+  await succeeded();
 }
 
-try {
-  for (const part of [
-    createAdmin,
-    connectSite,
-    writeDefinition,
-    applyAndRetry,
-    useCluster,
-    meetAnotherEditor,
-    addGitOps,
-    snapshotAndUpgrade,
-    forgetAndAdopt,
-  ])
-    await part();
-  assert.deepEqual(complaints, []);
-} catch (error) {
-  console.error(await page.locator("body").innerText(), complaints);
-  throw error;
-} finally {
-  await browser.close();
+async function destroyWithASecondPerson() {
+  await follow("Open the cluster");
+  await follow("Edit definition");
+  await field("A second person approves").selectOption("destructive");
+  await press("Plan");
+  await press("Save the definition");
+  await succeeded();
+  await follow("People");
+  await fill("Name", "bob");
+  await field("Role on homelab").selectOption("operator");
+  await press("Invite");
+  const invitation = await page.locator(".shell pre").innerText();
+  await look("people");
+
+  await open("/clusters/homelab/manage");
+  await follow("Destroy…");
+  await see("This will be destroyed");
+  assert.ok(await ada.button("Ask for approval").isDisabled());
+  await look("plan-destroy");
+  await typeInto("Type homelab to confirm", "homelab\n");
+  await see("A plan for homelab waits for a second approval");
+  assert.equal((await lab("/state")).vms.length, 3);
+
+  const bob = await person();
+  await bob.page.goto(invitation);
+  await bob.look("join");
+  await bob.fill("Password", given.password);
+  await bob.press("Join");
+  await bob.see("ada asked just now");
+  assert.equal(await bob.page.getByRole("link", { name: "Audit" }).count(), 0);
+  await bob.look("overview-approval");
+  await bob.follow("Review");
+  await bob.fill("Type homelab to confirm", "homelab");
+  await bob.look("plan-approval");
+  await follow("Audit");
+  await bob.press("Approve");
+  await bob.see(/Job \d+ succeeded/);
 }
+
+async function reviewTheAudit() {
+  await fill("Who", "bob");
+  await press("Filter");
+  await row(/bob plan.approve homelab.*askedBy: ada/).waitFor();
+  assert.equal(await row(/credential/).count(), 0);
+  assert.match(await download(() => follow("Export CSV")), /"bob","plan.approve"/);
+  await follow("Audit");
+  await press("Verify the trail");
+  await see(/All \d+ entries are as Slipway wrote them./);
+  await see(MARKUP);
+  await look("audit");
+  await follow("History");
+  await look("history");
+  await field("State").selectOption("failed");
+  await press("Filter");
+  await row(/^Job 2/).waitFor({ state: "detached" });
+  await row(/^Job 1: apply failed/).waitFor();
+  assert.equal(await page.locator("main img").count(), 0);
+  assert.ok(!cli(token, "", "audit", "export").includes(given.rootPassword));
+}
+
+await run(
+  createAdminByKeyboard,
+  connectBySigningIn,
+  planEveryPreset,
+  editBothViews,
+  applyAndRetry,
+  scaleAndLookAround,
+  meetAnotherEditor,
+  upgrade,
+  forgetAndAdopt,
+  destroyWithASecondPerson,
+  reviewTheAudit,
+);

@@ -1,34 +1,14 @@
-import json
-import os
-import shutil
-from pathlib import Path
-
 import pytest
-from harness import example
 
 
 @pytest.mark.demo("--first-run")
-def test_a_new_user_gets_from_the_printed_code_to_a_running_cluster(demo):
-    shots = os.environ.get("SLIPWAY_SCREENSHOTS")
-    given = demo.details | {
-        "definition": example(),
-        "chromium": shutil.which("chromium"),
-        "screenshots": shots,
-        "folder": str(demo.folder),
-    }
-    demo.run("node", Path(__file__).with_name("journey.mjs"), stdin=json.dumps(given))
+def test_a_new_user_gets_from_the_printed_code_to_a_cluster_and_through_its_life(demo):
+    demo.patience = 700
+    demo.browse("journey")
+    assert demo.vms() == {} and demo.volumes("iso", "images") == []
 
-    assert len(demo.ready_nodes()) == 5
-    for name, vm in demo.vms().items():
-        config = next(
-            line
-            for line in vm["machineConfig"].splitlines()
-            if "127.10." in line and line.endswith("/24") and ".0/24" not in line
-        )
-        address = config.split()[-1].removesuffix("/24")
-        assert (
-            "v1.12.6"
-            in demo.run("talosctl", "--talosconfig=homelab.talosconfig", "-n", address, "version").stdout.partition(
-                "Server:"
-            )[2]
-        ), name
+
+def test_single_sign_on_a_second_factor_and_the_settings(demo):
+    demo.browse("settings")
+    refusals = demo.json("audit", "list", "--action=session.open", "--outcome=refused")
+    assert sum("OpenID provider's token was refused" in entry["details"]["reason"] for entry in refusals) == 4

@@ -18,7 +18,7 @@ FOR_STRANGERS = "getOpenApi getSession createFirstAdmin signIn acceptInvitation 
 FOR_VIEWERS = """listSites getSite checkSite getSchema validate listApprovals listClusters getCluster issueKubeconfig getVersions
 listCertificates listSnapshots getInventory getSsh listRevisions listJobs getJob streamJobEvents showMetrics getUsage getNode"""
 FOR_OPERATORS = """createPlan getPlan approvePlan rejectPlan getApplication unschedule getRevision pauseJob resumeJob cancelJob retryJob
-getOffers suggestAddresses"""
+getOffers suggestAddresses getNodeLog"""
 
 
 def sign_in(demo, name, password=PASSWORD, headers=None, **more):
@@ -55,7 +55,9 @@ def test_every_route_admits_exactly_the_roles_that_it_should(demo, stuck):
         assert operation["x-role"] == needed, name
         if needed == "none":
             continue
-        assert demo.http(method, template.format(name="homelab", id=1, kind="x"), token=False).status == 401, name
+        assert (
+            demo.http(method, template.format(name="homelab", id=1, kind="x", node="x"), token=False).status == 401
+        ), name
         for who, (everywhere, own) in people.items():
             number = (
                 demo.api("POST", "/plans", {"cluster": "homelab"})["id"]
@@ -77,7 +79,7 @@ def test_every_route_admits_exactly_the_roles_that_it_should(demo, stuck):
             # These would really do it, and other tests do.
             if allowed and name in ("signOut", "retryJob"):
                 continue
-            path = template.format(name="homelab", id=number, kind="x")
+            path = template.format(name="homelab", id=number, kind="x", node="x")
             # A body that is no JSON gets as far as the role check and no further.
             answer = demo.http(
                 method, path, b"{" if "requestBody" in operation else None, {"Authorization": f"Bearer {tokens[who]}"}
@@ -306,7 +308,7 @@ def test_personal_kubeconfigs_follow_the_role_and_a_viewer_sees_no_secret(demo):
     with demo.using(tokens["viewer"]):
         paths = [path for path, methods in demo.api("GET", "/openapi.json")["paths"].items() if "get" in methods]
         seen = "".join(
-            demo.http("GET", path.format(name=name, id=job, kind="cp-1")).text
+            demo.http("GET", path.format(name=name, id=job, kind="kubeconfig", node="cp-1")).text
             for path in paths
             for name, job in (("homelab", 1), ("homelab", 2), ("lab", 1))
         )

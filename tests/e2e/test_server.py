@@ -69,14 +69,17 @@ def test_the_api_is_as_its_openapi_document_says(demo, stuck):
     for template, operations in document["paths"].items():
         name = "lab" if "/sites/" in template else "homelab"
         path = template.format(
-            name=name, id=3 if "/plans/" in template else 1, kind="cilium" if "/addons/" in template else "kubeconfig"
+            name=name,
+            node="cp-9",
+            id=3 if "/plans/" in template else 1,
+            kind="cilium" if "/addons/" in template else "kubeconfig",
         )
         for method, operation in operations.items():
             if operation["x-role"] != "none":
                 refusal = demo.http(method.upper(), path, token=False)
                 assert (refusal.status, refusal.getheader("Content-Type")) == (401, "application/problem+json"), path
             if content := method == "get" and operation["responses"]["200"]["content"].get("application/json"):
-                response = demo.http("GET", path)
+                response = demo.http("GET", f"{path}?subnet=127.10.0.0/24&gateway=127.10.0.1")
                 # These need a cluster that runs, and have tests that build one.
                 if re.search("/outputs/|/snapshots/|/nodes/|/ssh|/backups/", template):
                     assert response.status == 404, response.text

@@ -134,7 +134,11 @@ class Demo:
             sys.exit(f"The server did not start:\n{(self.folder / 'server.log').read_text()}")
         self.details |= {"setupCode": code, "password": password, "authority": lab.authority_file}
         self.write_env(lab, "" if self.options.first_run else await self.connect(lab, code, password))
-        sign_in = f"Set-up code: {code}" if self.options.first_run else f"Sign in as admin with the password {password}"
+        sign_in = (
+            f"Set-up code: {code}\nProxmox is at {lab.describe()['endpoints'][0]['url']}, and root's password is {lab.describe()['rootPassword']}"
+            if self.options.first_run
+            else f"Sign in as admin with the password {password}"
+        )
         print(
             f"Slipway is at {self.url} (its certificate is self-signed)\n{sign_in}\nFor the command line: . {self.folder / 'env'}\nCtrl-C ends the demo.",
             flush=True,

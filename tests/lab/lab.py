@@ -13,7 +13,7 @@ from .common import Background, Delays, Json, Referee, free_port
 from .guests import Guests
 from .linux.guest import LinuxGuest
 from .mirrors import Mirrors
-from .pve.access import ADMINISTRATOR
+from .pve.access import ADMINISTRATOR, ROOT_PASSWORD
 from .pve.errors import PveError
 from .pve.model import Datacenter
 from .pve.routing import Call
@@ -76,6 +76,7 @@ class Lab:
         return {
             "url": self.url,
             "endpoints": endpoints,
+            "rootPassword": ROOT_PASSWORD,
             "registry": f"oci://127.0.0.1:{self.registry_port}/charts",
             "token": f"{ADMINISTRATOR}={self.dc.access.tokens[ADMINISTRATOR].secret}",
             "mirrors": {
@@ -226,6 +227,7 @@ class Lab:
         change = await request.json()
         self.guests.missing_images = change.get("missingImages", self.guests.missing_images)
         self.mirrors.image_build = change.get("imageBuild", self.mirrors.image_build)
+        self.dc.access.root_code = change.get("rootCode", self.dc.access.root_code)
         self.guests.days_ahead = change.get("daysAhead", self.guests.days_ahead)
         return web.json_response({})
 

@@ -32,7 +32,9 @@ make_root "$root" "$BOOTABLE_PACKAGES" \
     --customize-hook='chroot "$1" apt-get -qq -y --download-only --no-install-recommends install qemu-guest-agent containerd curl conntrack htop' \
     --customize-hook="sync-out /var/cache/apt/archives $out/mirror/debian/pool"
 forget_identity "$root"
-gpg --armor --export | tee "$root/etc/apt/trusted.gpg.d/lab.asc" >"$out/mirror/v${version%.*}/deb/Release.key"
+# cloud-init's sources trust Debian's keyring alone.
+gpg --export >>"$root/usr/share/keyrings/debian-archive-keyring.gpg"
+gpg --armor --export >"$out/mirror/v${version%.*}/deb/Release.key"
 
 for suite in debian/dists/trixie{,-updates,-backports} debian-security/dists/trixie-security; do
     mkdir -p "$out/mirror/$suite"/main/{binary-amd64,source}

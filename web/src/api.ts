@@ -6,6 +6,7 @@ export class ApiError extends Error {
     readonly status: number,
     readonly hint?: string,
     readonly plan?: Plan,
+    readonly code?: string,
   ) {
     super(message);
   }
@@ -32,7 +33,13 @@ export async function api<T>(method: string, path: string, body?: unknown): Prom
   const answer = await response.json().catch(() => null);
   if (response.status === 401) window.dispatchEvent(new Event(SIGNED_OUT));
   if (!response.ok)
-    throw new ApiError(answer?.detail ?? response.statusText, response.status, answer?.hint, answer?.plan);
+    throw new ApiError(
+      answer?.detail ?? response.statusText,
+      response.status,
+      answer?.hint,
+      answer?.plan,
+      answer?.code,
+    );
   return answer as T;
 }
 

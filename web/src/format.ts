@@ -13,9 +13,45 @@ export function clock(time: string): string {
   return new Date(time).toLocaleTimeString(undefined, { hour12: false });
 }
 
+const UNITS = ["KiB", "MiB", "GiB", "TiB"];
+
 export function size(bytes: number): string {
-  if (bytes < 2 ** 30) return `${(bytes / 2 ** 20).toFixed(1)} MiB`;
-  return bytes >= 2 ** 40 ? `${(bytes / 2 ** 40).toFixed(1)} TiB` : `${Math.round(bytes / 2 ** 30)} GiB`;
+  const power = Math.min(Math.max(Math.floor(Math.log2(Math.abs(bytes)) / 10), 1), UNITS.length);
+  const amount = bytes / 1024 ** power;
+  return `${Number(amount.toFixed(amount < 10 ? 1 : 0))} ${UNITS[power - 1]}`;
+}
+
+/** Of a size as the server writes it. */
+export function bytes(text: string): number {
+  return Number.parseFloat(text) * 1024 ** (UNITS.indexOf(text.slice(-3)) + 1);
+}
+
+export function count(number: number, noun: string): string {
+  return `${number} ${noun}${number === 1 ? "" : "s"}`;
+}
+
+export function ago(time: string): string {
+  const minutes = Math.floor((Date.now() - Date.parse(time)) / 60_000);
+  if (minutes < 1) return "just now";
+  if (minutes < 60) return `${count(minutes, "minute")} ago`;
+  return `${minutes < 2880 ? count(Math.floor(minutes / 60), "hour") : count(Math.floor(minutes / 1440), "day")} ago`;
+}
+
+export function roughly(seconds: number): string {
+  if (seconds < 50) return "under a minute";
+  return `about ${seconds < 5400 ? count(Math.round(seconds / 60), "minute") : count(Math.round(seconds / 3600), "hour")}`;
+}
+
+export function addressNumber(address: string): number {
+  return address.split(".").reduce((sum, part) => sum * 256 + Number(part), 0);
+}
+
+export function addressText(number: number): string {
+  return [24, 16, 8, 0].map((shift) => (number >>> shift) & 255).join(".");
+}
+
+export function words(text = ""): string[] {
+  return text.split(/[\s,]+/).filter(Boolean);
 }
 
 /** Any JSON value on one line. */
@@ -27,10 +63,6 @@ export function plain(value: unknown): string {
   return members.map(([key, member]) => `${key}: ${plain(member)}`).join(", ") || "none";
 }
 
-export function fieldsOf(event?: Event): Record<string, string> {
-  const entries: Record<string, string> = {};
-  new FormData(event?.target as HTMLFormElement).forEach((value, key) => {
-    entries[key] = String(value);
-  });
-  return entries;
+export function roleName(role: string | null): string {
+  return role === "controlplane" ? "control plane" : (role ?? "machine");
 }

@@ -1,4 +1,4 @@
-import { useCallback, useEffect, useState } from "preact/hooks";
+import { useCallback, useEffect, useRef, useState } from "preact/hooks";
 import { ApiError, api } from "./api";
 
 export interface Resource<T> {
@@ -22,7 +22,11 @@ export function useResource<T>(path: string | null, everyMs = 0): Resource<T> {
       );
       if (!current) return;
       setState((last) => ({ ...(last.path === path ? last : {}), path, ...outcome }));
-      if (everyMs) timer = window.setTimeout(load, everyMs);
+      if (everyMs) timer = window.setTimeout(poll, everyMs);
+    };
+    const poll = (): void => {
+      if (document.hidden) timer = window.setTimeout(poll, 1000);
+      else void load();
     };
     void load();
     return () => {
@@ -32,6 +36,21 @@ export function useResource<T>(path: string | null, everyMs = 0): Resource<T> {
   }, [path, everyMs, round]);
   const reload = useCallback(() => setRound((last) => last + 1), []);
   return { ...(state.path === path ? state : {}), reload };
+}
+
+/** The outcome of work that is done once for each `key`. */
+export function useOutcome<T>(key: string, work: () => Promise<T>): Omit<Resource<T>, "reload"> {
+  const [state, setState] = useState<{ key?: string; data?: T; error?: ApiError }>({});
+  const latest = useRef({ key, work });
+  latest.current = { key, work };
+  useEffect(() => {
+    const settle = (outcome: object): unknown => latest.current.key === key && setState({ key, ...outcome });
+    latest.current.work().then(
+      (data) => settle({ data }),
+      (error: ApiError) => settle({ error }),
+    );
+  }, [key]);
+  return state.key === key ? state : {};
 }
 
 export interface Action {
@@ -45,6 +64,8 @@ export function useAction(): Action {
   const [state, setState] = useState<{ busy: boolean; error?: ApiError }>({ busy: false });
   const on: Action["on"] = (work) => (event) => {
     event?.preventDefault();
+    // A busy button stays enabled, so that it keeps the focus.
+    if (state.busy) return;
     setState({ busy: true });
     work().then(
       () => setState({ busy: false }),
@@ -64,8 +85,8 @@ export function useNow(): number {
   return now;
 }
 
-export function navigate(address: string): void {
-  history.pushState(null, "", address);
+export function navigate(address: string, replace = false): void {
+  history[replace ? "replaceState" : "pushState"](null, "", address);
   window.dispatchEvent(new PopStateEvent("popstate"));
   window.scrollTo(0, 0);
 }

@@ -1,65 +1,71 @@
 import { render, type VNode } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { adoptSession, api, SIGNED_OUT } from "./api";
-import { useAddress, useResource } from "./hooks";
+import { Do } from "./forms";
+import { navigate, useAddress, useResource } from "./hooks";
 import icon from "./icon.svg";
-import { Adopt } from "./pages/adopt";
-import { ClusterPage } from "./pages/cluster";
-import { Clusters } from "./pages/clusters";
-import { Edit } from "./pages/edit";
-import { Audit, History } from "./pages/history";
-import { JobPage } from "./pages/job";
-import { OperationPage, SavedPlanPage } from "./pages/plan";
-import { RevisionPage } from "./pages/revision";
-import { Settings } from "./pages/settings";
-import { SignIn } from "./pages/sign-in";
-import { SiteForm } from "./pages/site-form";
-import { SitePage, Sites } from "./pages/sites";
+import { Join, OidcReturn, SignIn } from "./pages/sign-in";
+import { SessionContext } from "./session";
 import type { Session } from "./types";
-import { Empty, Loaded } from "./ui";
-import "./style.css";
+import { Loaded } from "./ui";
+import { viewAt } from "./views";
+import "./styles/base.css";
+import "./styles/controls.css";
+import "./styles/cluster.css";
+import "./styles/work.css";
 
-type View = (name: string, more: string, query: URLSearchParams) => VNode;
-
-const VIEWS: [RegExp, View][] = [
-  [/^\/(?:clusters)?$/, () => <Clusters />],
-  [/^\/new$/, () => <Edit />],
-  [/^\/adopt$/, () => <Adopt />],
-  [/^\/clusters\/([\w-]+)$/, (name) => <ClusterPage name={name} />],
-  [/^\/clusters\/([\w-]+)\/edit$/, (name) => <Edit name={name} />],
-  [
-    /^\/clusters\/([\w-]+)\/plan\/(\w+)$/,
-    (name, operation, query) => <OperationPage name={name} operation={operation} query={query} />,
-  ],
-  [/^\/clusters\/([\w-]+)\/revisions\/(\d+)$/, (name, number) => <RevisionPage name={name} number={number} />],
-  [/^\/plans\/(\d+)$/, (id) => <SavedPlanPage id={id} />],
-  [/^\/jobs$/, (_, __, query) => <History query={query} />],
-  [/^\/jobs\/(\d+)$/, (id) => <JobPage id={id} />],
-  [/^\/sites$/, () => <Sites />],
-  [/^\/connect$/, () => <SiteForm />],
-  [/^\/sites\/([\w-]+)$/, (name) => <SitePage name={name} />],
-  [/^\/sites\/([\w-]+)\/edit$/, (name) => <SiteForm name={name} />],
-  [/^\/audit$/, (_, __, query) => <Audit query={query} />],
-  [/^\/settings$/, () => <Settings />],
+const SECTIONS: { name: string; href: string; pattern: RegExp; forAdmins?: boolean }[] = [
+  { name: "Clusters", href: "/", pattern: /^\/($|clusters|new|adopt|plans)/ },
+  { name: "History", href: "/jobs", pattern: /^\/jobs/ },
+  { name: "Sites", href: "/sites", pattern: /^\/(sites|connect)/ },
+  { name: "People", href: "/people", pattern: /^\/people/, forAdmins: true },
+  { name: "Audit", href: "/audit", pattern: /^\/audit/, forAdmins: true },
+  { name: "Settings", href: "/settings", pattern: /^\/settings/, forAdmins: true },
+  { name: "API", href: "/reference", pattern: /^\/reference/ },
 ];
 
-const SECTIONS: [string, string, RegExp][] = [
-  ["Clusters", "/", /^\/($|clusters|new|adopt|plans)/],
-  ["History", "/jobs", /^\/jobs/],
-  ["Sites", "/sites", /^\/(sites|connect)/],
-  ["Audit", "/audit", /^\/audit/],
-  ["Settings", "/settings", /^\/settings/],
-];
-
-function view(address: URL): VNode {
-  for (const [pattern, show] of VIEWS) {
-    const found = pattern.exec(address.pathname);
-    if (found) return show(found[1] ?? "", found[2] ?? "", address.searchParams);
-  }
+function Frame({
+  session,
+  address,
+  onSignOut,
+}: {
+  session: Session;
+  address: URL;
+  onSignOut: () => Promise<void>;
+}): VNode {
+  const main = useRef<HTMLElement>(null);
+  const current = (pattern: RegExp): "page" | undefined => (pattern.test(address.pathname) ? "page" : undefined);
+  // A keyboard or a screen reader goes on at the new view, not at the link that led there.
+  useEffect(() => {
+    if (address.href && !main.current?.contains(document.activeElement)) main.current?.focus({ preventScroll: true });
+  }, [address.href]);
   return (
-    <Empty title="There is no such page">
-      <a href="/">Go to the clusters</a>
-    </Empty>
+    <SessionContext.Provider value={session}>
+      <header class="top">
+        <a class="brand" href="/">
+          <img src={icon} alt="" width="24" height="24" />
+          Slipway
+        </a>
+        <nav aria-label="Sections">
+          {SECTIONS.filter(({ forAdmins }) => !forAdmins || session.role === "admin").map(({ name, href, pattern }) => (
+            <a key={href} href={href} aria-current={current(pattern)}>
+              {name}
+            </a>
+          ))}
+        </nav>
+        <div class="who">
+          <a href="/account" aria-label={`Account of ${session.user}`} aria-current={current(/^\/account/)}>
+            {session.user}
+          </a>
+          <Do look="link" run={onSignOut}>
+            Sign out
+          </Do>
+        </div>
+      </header>
+      <main ref={main} tabIndex={-1}>
+        {viewAt(address)}
+      </main>
+    </SessionContext.Provider>
   );
 }
 
@@ -71,33 +77,22 @@ function Dashboard({ initial }: { initial: Session }): VNode {
     window.addEventListener(SIGNED_OUT, forget);
     return () => window.removeEventListener(SIGNED_OUT, forget);
   }, []);
-  if (!session.user)
-    return <SignIn first={session.setupRequired} onDone={(opened) => setSession(adoptSession(opened))} />;
-
+  const enter = (opened: Session, at?: string): void => {
+    if (at) navigate(at, true);
+    setSession(adoptSession(opened));
+  };
   const signOut = async (): Promise<void> => {
     await api("DELETE", "/session");
     sessionStorage.clear();
+    navigate("/");
     setSession({ ...session, user: null });
   };
-  return (
-    <>
-      <nav aria-label="Sections">
-        <a class="brand" href="/">
-          <img src={icon} alt="" width="24" height="24" />
-          Slipway
-        </a>
-        {SECTIONS.map(([name, href, pattern]) => (
-          <a key={href} href={href} aria-current={pattern.test(address.pathname) ? "page" : undefined}>
-            {name}
-          </a>
-        ))}
-        <span class="who">{session.user}</span>
-        <button type="button" class="link" onClick={signOut}>
-          Sign out
-        </button>
-      </nav>
-      <main key={address.href}>{view(address)}</main>
-    </>
+  if (address.pathname === "/join") return <Join onDone={enter} />;
+  if (address.pathname === "/oidc") return <OidcReturn query={address.searchParams} onDone={enter} />;
+  return session.user ? (
+    <Frame session={session} address={address} onSignOut={signOut} />
+  ) : (
+    <SignIn session={session} onDone={enter} />
   );
 }
 

@@ -1,4 +1,11 @@
+export type Role = "viewer" | "operator" | "admin";
+
 export interface Session {
+  role: Role | null;
+  clusters: Record<string, Role>;
+  hasPassword: boolean;
+  totp: boolean;
+  oidc: string | null;
   setupRequired: boolean;
   user: string | null;
   csrfToken: string | null;
@@ -37,6 +44,9 @@ export interface Plan {
   baseRevision: number;
   definition: string;
   definitionChanged: boolean;
+  secondApproval?: boolean;
+  approvedBy?: string;
+  estimatedSeconds?: number | null;
   summary: string;
   destructive: boolean;
   changes: Change[];
@@ -48,6 +58,8 @@ export interface Step {
   node: string | null;
   title: string;
   state: "pending" | "running" | "done" | "failed" | "skipped" | "cancelled";
+  started?: string;
+  finished?: string;
   waitingFor?: string;
   waitingSince?: string;
   cause?: string;
@@ -86,6 +98,7 @@ export interface Job {
   summary: string;
   steps?: Step[];
   checks?: Check[];
+  secondsLeft?: number | null;
 }
 
 export interface LogLine {
@@ -105,6 +118,9 @@ export interface ClusterNode {
   vmid: number;
   address: string;
   mac: string;
+  hostname: string;
+  pool: string;
+  cordoned: boolean;
   cores: number | null;
   memory: string | null;
   reason: string | null;
@@ -124,6 +140,9 @@ export interface Cluster {
   checked: string | null;
   flavor?: string;
   clientConfig?: string;
+  abilities?: string[];
+  pools?: { name: string; role: string | null; count: number }[];
+  network?: Network;
   osVersion?: string;
   kubernetesVersion?: string;
   nodes: ClusterNode[];
@@ -176,7 +195,7 @@ export interface SiteCheck {
     cores: number;
     memory: number;
     memoryUsed: number;
-    storages: { name: string; content: string[]; available: number }[];
+    storages: { name: string; content: string[]; shared: boolean; total: number; available: number }[];
     bridges: { name: string; address: string | null; gateway: string | null }[];
   }[];
 }
@@ -186,6 +205,10 @@ export interface Token {
   name: string;
   created: string;
   expires: string | null;
+  user: string;
+  role: Role | null;
+  clusters: string[] | null;
+  current: boolean;
 }
 
 export interface AuditEntry {
@@ -199,7 +222,12 @@ export interface AuditEntry {
 }
 
 export interface Schema {
-  type?: string;
+  type?: string | string[];
+  $ref?: string;
+  required?: string[];
+  default?: unknown;
+  examples?: unknown[];
+  "x-flavors"?: string[];
   description?: string;
   enum?: string[];
   properties?: Record<string, Schema>;
@@ -224,8 +252,8 @@ export interface VersionSpan {
 }
 
 export interface Versions {
-  os: VersionSpan;
-  kubernetes: VersionSpan;
+  os: VersionSpan | null;
+  kubernetes: VersionSpan | null;
   limit: string | null;
 }
 
@@ -243,4 +271,62 @@ export interface Snapshot {
   size: number;
   kubernetesVersion: string;
   copy: string | null;
+}
+
+export interface AddressPlan {
+  vip?: string;
+  nodeRange?: string;
+  loadBalancerRange?: string;
+}
+
+export interface Network extends AddressPlan {
+  bridge: string;
+  vlan?: number;
+  subnet: string;
+  gateway: string;
+}
+
+export interface Offers {
+  flavors: { name: string; title: string; versions: string[]; extensions: string[] }[];
+  kubernetes: string[];
+}
+
+export interface Load {
+  name: string;
+  cpu: number;
+  cores: number;
+  memoryUsed: number;
+  memory: number;
+}
+
+export interface Usage {
+  hosts: Load[];
+  nodes: Load[];
+}
+
+/** The part of a normalised definition that says what it takes from the hosts. */
+export interface Spec {
+  pools: Record<string, { role?: string }>;
+  nodes: Record<
+    string,
+    {
+      enabled: boolean;
+      memory: string;
+      disk: string;
+      storage: string;
+      host?: string;
+      hosts: string[];
+      dataDisks: { size: string; storage: string }[];
+    }
+  >;
+}
+
+export interface WaitingPlan {
+  plan: number;
+  cluster: string;
+  operation: string;
+  summary: string;
+  destructive: boolean;
+  by: string;
+  at: string;
 }

@@ -1,24 +1,27 @@
-import type { ComponentChildren, JSX, VNode } from "preact";
+import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { ApiError } from "./api";
 import type { Resource } from "./hooks";
 import type { Problem } from "./types";
 
 const TONES: Record<string, string> = {
-  good: "healthy ready succeeded done ok online passed deployed stored valid",
+  good: "healthy ready succeeded done ok online passed deployed stored valid active",
   busy: "running cancelling starting working",
-  warn: "degraded incomplete not-ready unknown warning paused expiring",
+  warn: "degraded incomplete not-ready unknown warning paused expiring invited",
   bad: "down failed missing refused offline error expired",
 };
 const SHAPES: Record<string, string> = { good: "✓", busy: "", warn: "!", bad: "✕", idle: "–" };
 
+export function toneOf(state: string): string {
+  return Object.keys(TONES).find((name) => TONES[name]?.split(" ").includes(state)) ?? "idle";
+}
+
 /** A state by shape and word as well as colour. */
-export function State({ is }: { is: string }): VNode {
-  const tone = Object.keys(TONES).find((name) => TONES[name]?.split(" ").includes(is)) ?? "idle";
+export function State({ is, tone = toneOf(is) }: { is: string; tone?: string }): VNode {
   return (
     <span class={`state ${tone}`}>
       <i aria-hidden="true">{SHAPES[tone]}</i>
-      {is}
+      {is.replace("-", " ")}
     </span>
   );
 }
@@ -74,11 +77,23 @@ export function Failure({ error }: { error?: ApiError }): VNode | null {
   );
 }
 
-export function Loaded<T>({ of, children }: { of: Resource<T>; children: (data: T) => ComponentChildren }): VNode {
+export function Loaded<T>({
+  of,
+  children,
+}: {
+  of: Omit<Resource<T>, "reload">;
+  children: (data: T) => ComponentChildren;
+}): VNode {
   return (
     <>
       <Failure error={of.error} />
-      {of.data !== undefined ? children(of.data) : !of.error && <p class="loading">Loading…</p>}
+      {of.data !== undefined
+        ? children(of.data)
+        : !of.error && (
+            <p class="loading" role="status">
+              Loading…
+            </p>
+          )}
     </>
   );
 }
@@ -117,12 +132,15 @@ export function Empty({ title, children }: { title: string; children: ComponentC
 
 export function Table({ head, children }: { head: string[]; children: ComponentChildren }): VNode {
   return (
-    <div class="card scroll">
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: a keyboard must be able to scroll it
+    <div class="card scroll" tabIndex={0}>
       <table>
         <thead>
           <tr>
             {head.map((name) => (
-              <th key={name}>{name}</th>
+              <th key={name} scope="col">
+                {name}
+              </th>
             ))}
           </tr>
         </thead>
@@ -132,26 +150,69 @@ export function Table({ head, children }: { head: string[]; children: ComponentC
   );
 }
 
-export function Input({
-  label,
-  help,
-  ...input
-}: { label: string; help?: string } & JSX.IntrinsicElements["input"]): VNode {
+/** Names and addresses. Those without an address are left out. */
+export function Tabs({ label, list }: { label: string; list: [string, string | false | undefined][] }): VNode {
   return (
-    <label class="field">
-      <span>{label}</span>
-      <input spellcheck={false} {...input} />
-      {help && <small>{help}</small>}
-    </label>
+    <nav class="tabs" aria-label={label}>
+      {list.map(
+        ([name, href]) =>
+          href && (
+            <a key={href} href={href} aria-current={href === location.pathname ? "page" : undefined}>
+              {name}
+            </a>
+          ),
+      )}
+    </nav>
   );
 }
 
-export function Check({ label, ...input }: { label: string } & JSX.IntrinsicElements["input"]): VNode {
+export function Heading({ title, children }: { title: string; children?: ComponentChildren }): VNode {
   return (
-    <label class="check">
-      <input type="checkbox" {...input} />
-      {label}
-    </label>
+    <div class="row heading">
+      <h2>{title}</h2>
+      <div class="actions">{children}</div>
+    </div>
+  );
+}
+
+export function Facts({ list }: { list: [string, ComponentChildren][] }): VNode {
+  return (
+    <dl>
+      {list.map(
+        ([name, value]) =>
+          value && (
+            <div key={name}>
+              <dt>{name}</dt>
+              <dd>{value}</dd>
+            </div>
+          ),
+      )}
+    </dl>
+  );
+}
+
+/** How much of something is used, and how much more is about to be. Both are shares of 1. */
+export function Bar({
+  label,
+  used,
+  more = 0,
+  text,
+}: {
+  label: string;
+  used: number;
+  more?: number;
+  text: string;
+}): VNode {
+  const width = (share: number): { width: string } => ({ width: `${Math.max(0, Math.min(share || 0, 1)) * 100}%` });
+  return (
+    <div class={`bar ${used + more > 1 ? "bad" : used + more > 0.9 ? "warn" : "busy"}`}>
+      <small>{label}</small>
+      <div>
+        <i style={width(used)} />
+        <b style={width(more)} />
+      </div>
+      <small>{text}</small>
+    </div>
   );
 }
 
@@ -162,7 +223,7 @@ export function Problems({ list, onPick }: { list: Problem[]; onPick?: (problem:
         <div key={problem.path + problem.message} class={`notice ${problem.severity === "error" ? "bad" : "warn"}`}>
           <div class="row">
             <State is={problem.severity} />
-            {onPick && (
+            {onPick && problem.line > 0 && (
               <button type="button" class="link" onClick={() => onPick(problem)}>
                 Line {problem.line}
                 {problem.path && `: ${problem.path}`}

@@ -41,7 +41,11 @@ static void explain_refusal(Arena *a, const Proxmox *proxmox, const HttpResponse
               : status == 400 ? ERROR_INVALID
                               : ERROR_FAILED,
               "Proxmox answered %ld: %s", status, text.data);
-    if (status == 401)
+    if (status == 401 && !proxmox->authorization)
+        error_set_hint(error, "Check the name with its realm, such as root@pam, and the password or the code.");
+    else if (status == 403 && !proxmox->authorization)
+        error_set_hint(error, "Sign in as someone who has the Administrator role on /.");
+    else if (status == 401)
         error_set_hint(error,
                        "Proxmox does not accept the token %s. Check that it exists, has not expired, and that the site "
                        "has its secret.",
@@ -61,6 +65,8 @@ static json_t *exchange(Arena *a, Proxmox *proxmox, const char *path, HttpReques
     Strings failures = {0};
     bool untrusted = true;
     request.authorization = proxmox->authorization;
+    each(header, proxmox->headers)
+        push(a, request.headers, *header);
     request.timeout = REQUEST_TIMEOUT;
     error_clear(error);
     for (size_t tried = 0, first = proxmox->preferred; tried < site->endpoints.count; tried++) {
@@ -91,7 +97,7 @@ static json_t *exchange(Arena *a, Proxmox *proxmox, const char *path, HttpReques
               strings_join(a, failures, "; nor at "));
     error_set_hint(error, "%s",
                    untrusted ? "If the certificate was replaced on purpose, confirm the new fingerprint in the site's "
-                               "settings. The token was not sent."
+                               "settings. No token or password was sent."
                              : "Check that the host is up and that Slipway's network reaches its port.");
     return NULL;
 }

@@ -5,6 +5,7 @@
 struct Proxmox {
     const Site *site;
     const Secret *authorization;
+    Strings headers; /* a person's ticket, instead */
     HttpPool *pool;
     atomic_size_t preferred; /* the endpoint that answered last */
 };

@@ -10,7 +10,8 @@
 #define LINUX_BASICS                                                                                                \
     .fixed_keys = "ssh.user ssh.port", .boot_advice = LINUX_BOOT_ADVICE, .configures_after_boot = true,             \
     .port = linux_port, .raw_disk = linux_raw_disk, .image = linux_image, .seed = linux_seed, .probe = linux_probe, \
-    .configure = linux_configure, .shut_down = linux_shut_down, .update = linux_update, .login = linux_login
+    .configure = linux_configure, .shut_down = linux_shut_down, .update = linux_update, .login = linux_login,       \
+    .services = linux_services, .log = linux_log
 
 extern const Key linux_keys[];
 
@@ -65,5 +66,7 @@ bool task_run(Arena *a, Guest guest, const char *words, const char *doing, TaskF
 bool linux_probe(Arena *a, Guest guest, const char **remarks, Error *error);
 bool linux_configure(Arena *a, Guest guest, const Secret *config, ConfigureMode mode, bool *needs_restart,
                      Error *error);
+json_t *linux_services(Arena *a, Guest guest, Error *error);
+const char *linux_log(Arena *a, Guest guest, const char *service, int lines, Error *error);
 bool linux_shut_down(Arena *a, Guest guest, Error *error);
 bool linux_update(Arena *a, Guest guest, const char **restart_reason, Error *error);

@@ -28,6 +28,26 @@ bool linux_configure(Arena *a, Guest guest, const Secret *config, ConfigureMode 
                                      : task_run(a, guest, "configure", "set itself up", files_of, config, error);
 }
 
+json_t *linux_services(Arena *a, Guest guest, Error *error)
+{
+    const char *output = script_run(a, guest, (Script){.words = "system services"}, error);
+    json_t *services = jpack(a, "{}");
+    each_json(unit, output ? jparse(a, output) : NULL) {
+        const char *name = str_or(jstr(unit, "unit"), "?");
+        json_object_set(services, str_replace(a, name, ".service", ""),
+                        jpack(a, "{ss sb ss}", "state", str_or(jstr(unit, "sub"), "?"), "failing",
+                              !str_eq(jstr(unit, "sub"), "running"), "event", str_or(jstr(unit, "description"), "")));
+    }
+    return output ? services : NULL;
+}
+
+const char *linux_log(Arena *a, Guest guest, const char *service, int lines, Error *error)
+{
+    return script_run(a, guest,
+                      (Script){str_format(a, "system log %d", lines), .files = jpack(a, "{ss}", "service", service)},
+                      error);
+}
+
 bool linux_shut_down(Arena *a, Guest guest, Error *error)
 {
     return script_run(a, guest, (Script){.words = "system power-off"}, error);

@@ -39,6 +39,14 @@ bool talos_releases(Arena *a, const Work *work, Strings *versions, Error *error)
     return offered;
 }
 
+bool talos_offered_extensions(Arena *a, const Work *work, const char *version, Strings *names, Error *error)
+{
+    json_t *official = ask_factory(a, work, str_format(a, "/version/v%s/extensions/official", version), NULL, error);
+    each_json(item, official)
+        push(a, *names, str_or(jstr(item, "name"), "?"));
+    return official;
+}
+
 static bool check_offer(Arena *a, const Work *work, Strings extensions, Problems *problems, Error *error)
 {
     const char *version = str_format(a, "v%s", work->spec->os_version);
@@ -52,9 +60,7 @@ static bool check_offer(Arena *a, const Work *work, Strings extensions, Problems
                       "The Image Factory has no Talos %s.", version + 1);
         return true;
     }
-    json_t *official = ask_factory(a, work, str_format(a, "/version/%s/extensions/official", version), NULL, error);
-    each_json(item, official)
-        push(a, names, str_or(jstr(item, "name"), "?"));
+    bool official = talos_offered_extensions(a, work, version + 1, &names, error);
     each(extension, extensions) {
         const char *nearest = strings_nearest(names, *extension);
         if (official && !strings_have(names, *extension))

@@ -9,10 +9,27 @@ bool talos_connect(Arena *a, Guest guest, TalosNode *node, Error *error)
            (node->config = talos_client_config(a, guest.ledger, HOUR, error));
 }
 
-static bool probe(Arena *a, Guest guest, const char **remarks, Error *error)
+static json_t *list_services(Arena *a, Guest guest, Error *error)
 {
     TalosNode node;
-    json_t *services = talos_connect(a, guest, &node, error) ? talos_services(a, &node, error) : NULL, *service;
+    return talos_connect(a, guest, &node, error) ? talos_services(a, &node, error) : NULL;
+}
+
+static const char *read_log(Arena *a, Guest guest, const char *service, int lines, Error *error)
+{
+    TalosNode node;
+    if (!talos_connect(a, guest, &node, error))
+        return NULL;
+    Command command = talosctl_at(a, &node);
+    command_add(&command, "logs", str_format(a, "--tail=%d", lines), "--", service, NULL);
+    const char *output = secret_reveal(talosctl_run(&command, NULL, error));
+    /* It begins each line with the node. */
+    return output ? str_replace(a, str_format(a, "\n%s", output), str_format(a, "\n%s: ", node.address), "\n") : NULL;
+}
+
+static bool probe(Arena *a, Guest guest, const char **remarks, Error *error)
+{
+    json_t *services = list_services(a, guest, error), *service;
     if (!services)
         return false;
     Strings unwell = {0};
@@ -155,6 +172,9 @@ const Flavor talos_flavor = {
     .render = talos_render,
     .seed = talos_seed,
     .probe = probe,
+    .services = list_services,
+    .log = read_log,
+    .extensions = talos_offered_extensions,
     .configure = configure,
     .shut_down = shut_down,
     .upgrade = talos_upgrade,

@@ -10,6 +10,7 @@ bool talos_supports(const char *os_version, int kubernetes_minor);
 Strings talos_extensions(Arena *a, const Spec *spec);
 
 /* image.c */
+bool talos_offered_extensions(Arena *a, const Work *work, const char *version, Strings *names, Error *error);
 bool talos_releases(Arena *a, const Work *work, Strings *versions, Error *error);
 void talos_prepare(Arena *a, const Work *work, json_t *state, Problems *problems);
 Image talos_image(Arena *a, const Site *site, const Spec *spec, const json_t *state);

@@ -53,11 +53,26 @@ async def systemctl(call: Call) -> str:
             guest.services.discard(_unit(call, unit))
         case ["poweroff" | "reboot" as verb]:
             guest.power_off_soon(again=verb == "reboot")
+        case ["list-units"] if call.option("--output") == "json":
+            running = {"load": "loaded", "active": "active", "sub": "running"}
+            return json.dumps(
+                [
+                    {"unit": f"{name}.service", **running, "description": name}
+                    for name in sorted({"ssh", *guest.services})
+                ]
+            )
         case ["daemon-reload"]:
             pass
         case _:
             raise call.unknown()
     return ""
+
+
+@command("journalctl")
+async def journalctl(call: Call) -> str:
+    unit = call.option("--unit")
+    known = unit.removesuffix(".service") in {"ssh", *call.guest.services}
+    return f"2026-01-01T00:00:00+00:00 {call.guest.name} systemd[1]: Started {unit}.\n" if known else ""
 
 
 @command("systemd-run")

@@ -1,7 +1,10 @@
 """Users, tokens, roles, and who may do what."""
 
+import secrets
 import uuid
+from collections.abc import Mapping
 from dataclasses import dataclass
+from urllib.parse import unquote
 
 from .errors import PveError
 
@@ -13,6 +16,7 @@ VM.Config.HWType VM.Config.Memory VM.Config.Network VM.Config.Options VM.Console
 VM.Snapshot.Rollback"""
 OWN_PRIVILEGES = {8: "VM.Monitor", 9: "VM.GuestAgent.Audit VM.GuestAgent.Unrestricted VM.Replicate"}
 ADMINISTRATOR = "root@pam!lab"
+ROOT_PASSWORD = "lab-root-password"
 
 
 @dataclass
@@ -32,6 +36,9 @@ class Access:
         self.users = {"root@pam"}
         self.tokens: dict[str, Token] = {}
         self.acl: dict[tuple[str, str, str], bool] = {("/", "root@pam", "Administrator"): True}
+        # What root's authenticator app shows, once they have one.
+        self.root_code = ""
+        self.tickets: dict[str, str] = {}
         self.add_token("root@pam", "lab", separated=False)
 
     def add_token(self, user: str, name: str, *, separated: bool) -> str:
@@ -42,7 +49,32 @@ class Access:
         token = self.tokens[f"{user}!{name}"] = Token(str(uuid.uuid4()), separated)
         return token.secret
 
-    def authenticate(self, header: str) -> str | None:
+    def sign_in(self, user: str, password: str, challenge: str) -> dict[str, str | int]:
+        """With a second factor, the password earns only a challenge, which opens nothing."""
+        expected = f"totp:{self.root_code}" if challenge else ROOT_PASSWORD
+        if (
+            user != "root@pam"
+            or password != expected
+            or (challenge and not (challenge in self.tickets and "!tfa!" in challenge))
+        ):
+            raise PveError("authentication failure", 401)
+        partial = bool(self.root_code and not challenge)
+        ticket = f"PVE:{'!tfa!%7B%22totp%22%3Atrue%7D' if partial else user}:6512ABCD::{secrets.token_hex(8)}+/=="
+        self.tickets[ticket] = f"6512ABCD:{secrets.token_hex(8)}"
+        return {
+            "username": user,
+            "ticket": ticket,
+            "CSRFPreventionToken": self.tickets[ticket],
+            **({"NeedTFA": 1} if partial else {}),
+        }
+
+    def authenticate(self, headers: Mapping[str, str], method: str) -> str | None:
+        ticket, header = (
+            unquote(headers.get("Cookie", "").removeprefix("PVEAuthCookie=")),
+            headers.get("Authorization", ""),
+        )
+        if ticket in self.tickets and "!tfa!" not in ticket:
+            return "root@pam" if method == "GET" or headers.get("CSRFPreventionToken") == self.tickets[ticket] else None
         name, _, secret = header.removeprefix("PVEAPIToken=").rpartition("=")
         known = header.startswith("PVEAPIToken=") and name in self.tokens and self.tokens[name].secret == secret
         return name if known else None
@@ -65,7 +97,7 @@ class Access:
 
     def permissions(self, token: str, path: str) -> dict[str, bool]:
         granted = self._granted(token.partition("!")[0], path)
-        if not self.tokens[token].separated:
+        if token not in self.tokens or not self.tokens[token].separated:
             return granted
         return {name: propagates for name, propagates in self._granted(token, path).items() if name in granted}
 

@@ -5,6 +5,14 @@ from .errors import PveError, bad_parameter
 from .routing import Call, route
 
 
+@route("POST", "/access/ticket", "username! password! tfa-challenge")
+async def ticket(call: Call) -> Json:
+    if "!" in call.user:
+        raise PveError("URI '/access/ticket' not available with API token, need proper ticket.", 403)
+    given = call.parameters
+    return call.dc.access.sign_in(given["username"], given["password"], given.get("tfa-challenge", ""))
+
+
 @route("GET", "/access/permissions", "path")
 async def permissions(call: Call) -> Json:
     access = call.dc.access
@@ -72,6 +80,13 @@ async def add_user(call: Call) -> None:
     if call.parameters["userid"] in call.dc.access.users:
         raise PveError(f"create user failed: user '{call.parameters['userid']}' already exists")
     call.dc.access.users.add(call.parameters["userid"])
+
+
+@route("GET", "/access/users/{userid}/token")
+async def tokens(call: Call) -> list[Json]:
+    call.require("/access/groups", "User.Modify")
+    names = (name.partition("!") for name in call.dc.access.tokens)
+    return [{"tokenid": token} for user, _, token in names if user == call.path["userid"]]
 
 
 @route("POST", "/access/users/{userid}/token/{tokenid}", "privsep comment")

@@ -55,6 +55,9 @@ async def resources(call: Call) -> list[Json]:
                 "name": vm.config.get("name", f"VM {vm.vmid}"),
                 "maxmem": vm.memory,
                 "maxcpu": vm.cores,
+                # Made up, but steady for each VM.
+                "cpu": (vm.vmid * 7 % 30 + 4) / 100 if vm.started else 0,
+                "mem": vm.memory * (vm.vmid * 13 % 40 + 25) // 100 if vm.started else 0,
                 "template": int("template" in vm.config),
             }
         if call.allows(f"/vms/{vm.vmid}", "VM.Audit"):

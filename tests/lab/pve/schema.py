@@ -74,8 +74,8 @@ class Schema:
     def __init__(self, path: str) -> None:
         self.routes: dict[str, Json] = json.loads(Path(path).read_text())
 
-    def check_request(self, route: str, parameters: dict[str, str]) -> list[str]:
-        if route not in self.routes or not self.routes[route].get("allowtoken", 1):
+    def check_request(self, route: str, parameters: dict[str, str], *, by_token: bool = True) -> list[str]:
+        if route not in self.routes or (by_token and not self.routes[route].get("allowtoken", 1)):
             return [f"{route} is not open to tokens"]
         return complaints(self.routes[route]["parameters"], parameters, "request")
 

@@ -95,7 +95,9 @@ class Proxy:
         variables = call.path = route.match(method, path) or {}
         name = f"{method} {route.template}"
         route.check(call.parameters)
-        if self.schema and (found := self.schema.check_request(name, call.parameters | variables)):
+        if self.schema and (
+            found := self.schema.check_request(name, call.parameters | variables, by_token="!" in call.user)
+        ):
             raise PveError(
                 "Parameter verification failed.", 400, {complaint.split()[0]: complaint for complaint in found}
             )
@@ -127,7 +129,8 @@ class Proxy:
         return call
 
     async def _answer(self, host: str, request: web.BaseRequest) -> web.Response:
-        user = self.dc.access.authenticate(request.headers.get("Authorization", ""))
+        open_to_all = request.path == "/api2/json/access/ticket" and "Authorization" not in request.headers
+        user = "nobody" if open_to_all else self.dc.access.authenticate(request.headers, request.method)
         if not user:
             await asyncio.sleep(self.dc.delays.bad_token)
             raise PveError("Authentication failed!", 401)

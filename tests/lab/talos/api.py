@@ -40,6 +40,7 @@ class TalosApi:
             return
         machine = {name: self._unary(method) for name, method in (api_machine.METHODS | api_etcd.METHODS).items()}
         machine["EtcdSnapshot"] = grpc.unary_stream_rpc_method_handler(self.snapshot)
+        machine["Logs"] = grpc.unary_stream_rpc_method_handler(self.logs)
         machine["EtcdRecover"] = grpc.stream_unary_rpc_method_handler(self.recover)
         state = {
             "Get": self._unary(self.get, wrap=False),
@@ -97,6 +98,17 @@ class TalosApi:
                 yield encode(message)
         except RpcError as error:
             await context.abort(error.code, str(error))
+
+    async def logs(self, request: bytes, context: Any) -> AsyncIterator[bytes]:
+        try:
+            target, asked = self._target(context), Fields(request)
+            if asked.text(2) not in api_machine.service_states(target):
+                raise RpcError(Code.UNKNOWN, f'log "{asked.text(2)}" was not registered')
+        except RpcError as error:
+            await context.abort(error.code, str(error))
+        lines = [f"{asked.text(2)} starts on {target.hostname}", f"{asked.text(2)} is <b>up</b>"]
+        for line in lines[-asked.numbers.get(5, 0) :]:
+            yield encode({1: {1: target.address}, 2: f"{line}\n"})
 
     async def recover(self, pieces: AsyncIterator[bytes], context: Any) -> bytes:
         try:

@@ -25,12 +25,16 @@ async def version(guest: "TalosGuest", _: Fields) -> Message:
     }
 
 
-async def services(guest: "TalosGuest", _: Fields) -> Message:
+def service_states(guest: "TalosGuest") -> dict[str, bool]:
     states = dict.fromkeys(("apid", "containerd", "cri", "kubelet", "machined"), True)
     if guest.config.controlplane:
         states["etcd"] = guest.cluster.etcd.serves(guest)
+    return states
+
+
+async def services(guest: "TalosGuest", _: Fields) -> Message:
     listing: list[Message] = []
-    for name, healthy in states.items():
+    for name, healthy in service_states(guest).items():
         state, event = ("Running", "Health check successful") if healthy else ("Preparing", "Running pre state")
         listing.append(
             {1: name, 2: state, 3: {1: {1: event, 2: state, 3: {1: int(time.time())}}}, 4: {1: not healthy, 2: healthy}}

@@ -6,12 +6,11 @@ import { lintGutter, setDiagnostics } from "@codemirror/lint";
 import { EditorView, highlightActiveLine, keymap, lineNumbers } from "@codemirror/view";
 import { tags } from "@lezer/highlight";
 import type { Problem, Schema } from "../types";
-import { completeFrom } from "./completion";
+import { completeFrom, explainFrom } from "./completion";
 
 export interface Editor {
   mark: (problems: Problem[]) => void;
   reveal: (problem: Problem) => void;
-  replace: (text: string) => void;
   close: () => void;
 }
 
@@ -27,6 +26,7 @@ const theme = EditorView.theme({
     borderRight: "1px solid var(--line)",
   },
   ".cm-activeLine": { background: "color-mix(in srgb, var(--accent) 7%, transparent)" },
+  ".cm-explanation": { maxWidth: "420px", padding: "6px 10px", whiteSpace: "pre-line" },
   ".cm-tooltip": { background: "var(--card)", color: "var(--text)", border: "1px solid var(--line)" },
 });
 
@@ -35,6 +35,15 @@ const colours = HighlightStyle.define([
   { tag: tags.comment, color: "var(--muted)", fontStyle: "italic" },
   { tag: tags.string, color: "var(--good)" },
 ]);
+
+// Left to Chromium, typing over a selection tries an inline style, which the content security policy blocks.
+const typingOver = EditorView.domEventHandlers({
+  beforeinput: (event, view) => {
+    if (event.inputType !== "insertText" || view.state.selection.main.empty) return false;
+    view.dispatch(view.state.replaceSelection(event.data ?? ""), { userEvent: "input.type", scrollIntoView: true });
+    return true;
+  },
+});
 
 export function openEditor(host: HTMLElement, text: string, schema: Schema, onChange: (text: string) => void): Editor {
   // In a shadow root CodeMirror uses constructed style sheets, which the content security policy allows.
@@ -50,10 +59,12 @@ export function openEditor(host: HTMLElement, text: string, schema: Schema, onCh
       history(),
       yaml(),
       theme,
+      typingOver,
+      explainFrom(schema),
       syntaxHighlighting(colours),
       autocompletion({ override: [completeFrom(schema)], icons: false }),
       keymap.of([...defaultKeymap, ...historyKeymap, indentWithTab]),
-      EditorView.contentAttributes.of({ "aria-label": "Definition" }),
+      EditorView.contentAttributes.of({ "aria-label": "Definition", tabindex: "0" }),
       EditorView.updateListener.of((update) => update.docChanged && onChange(update.state.doc.toString())),
     ],
   });
@@ -78,7 +89,6 @@ export function openEditor(host: HTMLElement, text: string, schema: Schema, onCh
       view.dispatch({ selection: { anchor: span(problem).from, head: span(problem).to }, scrollIntoView: true });
       view.focus();
     },
-    replace: (insert) => view.dispatch({ changes: { from: 0, to: view.state.doc.length, insert } }),
     close: () => view.destroy(),
   };
 }

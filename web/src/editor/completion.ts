@@ -1,5 +1,7 @@
 import type { CompletionContext, CompletionResult, CompletionSource } from "@codemirror/autocomplete";
-import type { Text } from "@codemirror/state";
+import type { Extension, Text } from "@codemirror/state";
+import { hoverTooltip } from "@codemirror/view";
+import { plain } from "../format";
 import type { Schema } from "../types";
 
 /** The keys that enclose a place: by indentation above its line, and by braces on it. */
@@ -45,4 +47,30 @@ export function completeFrom(schema: Schema): CompletionSource {
       ],
     };
   };
+}
+
+export function explainFrom(schema: Schema): Extension {
+  return hoverTooltip((view, position) => {
+    const line = view.state.doc.lineAt(position);
+    const keys = [...line.text.matchAll(/[\w-]+(?=:(?: |$))/g)];
+    const found = keys.find(
+      ({ index, 0: word }) => index <= position - line.from && position - line.from <= index + word.length,
+    );
+    if (!found) return null;
+    const owner = enclosingKeys(view.state.doc, line.number, line.text.slice(0, found.index)).reduce<
+      Schema | undefined
+    >(descend, schema);
+    const key = owner?.properties?.[found[0]] ?? (owner?.additionalProperties || undefined);
+    if (!key?.description) return null;
+    const dom = document.createElement("div");
+    dom.className = "cm-explanation";
+    dom.textContent = [
+      key.description.replaceAll("`", ""),
+      key.enum && `One of: ${key.enum.join(", ")}`,
+      key.default !== undefined && `Default: ${plain(key.default)}`,
+    ]
+      .filter(Boolean)
+      .join("\n");
+    return { pos: line.from + found.index, end: line.from + found.index + found[0].length, create: () => ({ dom }) };
+  });
 }

@@ -2,6 +2,8 @@
 export interface Draft {
   text: string;
   base: number;
+  /** The address of the view that it was written in. */
+  at: string;
 }
 
 export function readDraft(cluster: string): Draft | undefined {

@@ -1,59 +1,23 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { api } from "../api";
-import { useAction } from "../hooks";
-import type { Check, Cluster } from "../types";
-import { Failure, Id, State, Table } from "../ui";
+import { api, runAtOnce, saveFile } from "../api";
+import { ago } from "../format";
+import { Do } from "../forms";
+import { navigate, useOutcome } from "../hooks";
+import { useMay } from "../session";
+import type { Check, Cluster, Job } from "../types";
+import { Heading, Id, Loaded, State, Table } from "../ui";
 
 function SecretOutput({ cluster, name }: { cluster: string; name: string }): VNode {
   const [value, setValue] = useState("");
-  const action = useAction();
   const reveal = async (): Promise<void> =>
     setValue((await api<{ value: string }>("GET", `/clusters/${cluster}/outputs/${name}`)).value);
   return value ? (
     <Id>{value}</Id>
   ) : (
-    <>
-      <button type="button" class="link" title="Reading it is audited" onClick={action.on(reveal)}>
-        Show the first password
-      </button>
-      <Failure error={action.error} />
-    </>
-  );
-}
-
-export function Addons({ cluster }: { cluster: Cluster }): VNode {
-  const { argocdUrl, ingressAddress } = cluster.outputs;
-  return (
-    <Table head={["Add-on", "State", "Version", "Namespace", "Outputs"]}>
-      {cluster.addons.map((addon) => (
-        <tr key={addon.name}>
-          <th scope="row">{addon.name}</th>
-          <td>
-            <State is={addon.state} />
-          </td>
-          <td>{addon.version ?? "–"}</td>
-          <td>{addon.namespace ?? "–"}</td>
-          <td class="links">
-            {addon.name === "cilium" && ingressAddress && (
-              <span>
-                Ingress at <Id>{ingressAddress}</Id>
-              </span>
-            )}
-            {addon.name === "argocd" && argocdUrl && (
-              <a href={argocdUrl} target="_blank" rel="noreferrer">
-                {argocdUrl}
-              </a>
-            )}
-            {cluster.secretOutputs
-              .filter((name) => name.startsWith(addon.name))
-              .map((name) => (
-                <SecretOutput key={name} cluster={cluster.name} name={name} />
-              ))}
-          </td>
-        </tr>
-      ))}
-    </Table>
+    <Do look="link" run={reveal}>
+      Show the first password
+    </Do>
   );
 }
 
@@ -70,5 +34,80 @@ export function Checks({ list }: { list: Check[] }): VNode {
         </tr>
       ))}
     </Table>
+  );
+}
+
+export function hasChecked(job: Job): boolean {
+  return !!job.finished && !!job.checks?.some((check) => check.result !== "not-run");
+}
+
+async function lastChecked(cluster: string): Promise<Job | null> {
+  for (const { id, kind } of await api<Job[]>("GET", `/jobs?cluster=${cluster}`)) {
+    const job = /^(verify|apply|recreate|restore)$/.test(kind) && (await api<Job>("GET", `/jobs/${id}`));
+    if (job && hasChecked(job)) return job;
+  }
+  return null;
+}
+
+export function Addons({ cluster }: { cluster: Cluster }): VNode {
+  const { name, addons, secretOutputs } = cluster;
+  const operator = useMay("operator", name);
+  const admin = useMay("admin", name);
+  const checked = useOutcome(`${cluster.job?.id} ${cluster.job?.state}`, () => lastChecked(name));
+  const application = (addon: string) => async (): Promise<void> =>
+    saveFile(
+      `${addon}-application.json`,
+      JSON.stringify(await api("GET", `/clusters/${name}/addons/${addon}/application`), null, 2),
+    );
+  const gitOps = operator && addons.some((addon) => addon.name === "argocd");
+  return (
+    <>
+      <Heading title="Add-ons">
+        {operator && (
+          <a class="button" href={`/clusters/${name}/edit`}>
+            Add or remove…
+          </a>
+        )}
+      </Heading>
+      {addons.length ? (
+        <Table head={["Add-on", "State", "Version", "Namespace", "Actions"]}>
+          {addons.map((addon) => (
+            <tr key={addon.name}>
+              <th scope="row">{addon.name}</th>
+              <td>
+                <State is={addon.state} />
+              </td>
+              <td>{addon.version ?? "–"}</td>
+              <td>{addon.namespace ?? "–"}</td>
+              <td class="links">
+                {gitOps && addon.version && (
+                  <Do look="link" run={application(addon.name)}>
+                    Argo CD Application
+                  </Do>
+                )}
+                {secretOutputs.map(
+                  (output) =>
+                    admin &&
+                    output.startsWith(addon.name) && <SecretOutput key={output} cluster={name} name={output} />,
+                )}
+              </td>
+            </tr>
+          ))}
+        </Table>
+      ) : (
+        <p class="card note">The cluster has none.</p>
+      )}
+      <Heading title="Checks">
+        {checked.data?.finished && (
+          <a href={`/jobs/${checked.data.id}`}>
+            Job {checked.data.id}, {ago(checked.data.finished)}
+          </a>
+        )}
+        {operator && <Do run={() => runAtOnce(name, "verify").then(navigate)}>Verify now</Do>}
+      </Heading>
+      <Loaded of={checked}>
+        {(job) => (job?.checks ? <Checks list={job.checks} /> : <p class="card note">No recent job has checked it.</p>)}
+      </Loaded>
+    </>
   );
 }

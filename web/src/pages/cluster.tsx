@@ -1,47 +1,27 @@
 import type { VNode } from "preact";
-import { api, runAtOnce, saveFile } from "../api";
-import { clock, fieldsOf, moment } from "../format";
-import { navigate, useAction, useResource } from "../hooks";
+import { api, saveFile } from "../api";
+import { ago, clock, moment } from "../format";
+import { Do } from "../forms";
+import { useResource } from "../hooks";
+import { useMay } from "../session";
 import type { Cluster, Job, Revision } from "../types";
-import { Failure, Id, Input, Loaded, Page, Problems, State, Table } from "../ui";
+import { Facts, Heading, Id, Loaded, Page, Problems, State, Table, Tabs } from "../ui";
 import { Addons } from "./addons";
-import { isAtWork } from "./clusters";
+import { AddressMap } from "./address-map";
+import { Changes } from "./changes";
+import { Approvals, isAtWork, versionsOf } from "./clusters";
 import { JobTable } from "./history";
-import { Changes } from "./plan";
-import { Available, Certificates, Scheduled, Snapshots } from "./recovery";
+import { Manage } from "./manage";
+import { Nodes } from "./node";
+import { Picture } from "./picture";
+import { Pools, Upgrades } from "./shape";
+import { Certificates, Snapshots } from "./snapshots";
 
-function Nodes({ cluster }: { cluster: Cluster }): VNode {
-  const plan = `/clusters/${cluster.name}/plan`;
-  return (
-    <Table head={["Node", "State", "Role", "Host", "VMID", "Address", "MAC", "Size", "Versions", "Actions"]}>
-      {cluster.nodes.map((node) => (
-        <tr key={node.name}>
-          <th scope="row">{node.name}</th>
-          <td title={node.reason ?? undefined}>
-            <State is={node.state} />
-          </td>
-          <td>{node.role === "controlplane" ? "control plane" : node.role}</td>
-          <td>{node.host ?? "–"}</td>
-          <td>
-            <Id>{node.vmid}</Id>
-          </td>
-          <td>
-            <Id>{node.address}</Id>
-          </td>
-          <td>
-            <Id>{node.mac}</Id>
-          </td>
-          <td>{node.cores ? `${node.cores} cores, ${node.memory}` : "–"}</td>
-          <td>{node.osVersion ? `${node.osVersion} / ${node.kubernetesVersion}` : "–"}</td>
-          <td class="links">
-            <a href={`${plan}/restart?node=${node.name}`}>Restart</a>
-            <a href={`${plan}/apply?node=${node.name}`}>Replace</a>
-            {node.canRollBack && <a href={`${plan}/rollback?node=${node.name}`}>Roll back</a>}
-          </td>
-        </tr>
-      ))}
-    </Table>
-  );
+/** The last check shows at once, while a fresh one is made. */
+export function useCluster(name: string): ReturnType<typeof useResource<Cluster>> {
+  const cached = useResource<Cluster>(`/clusters/${name}?cached=true`);
+  const live = useResource<Cluster>(`/clusters/${name}`, 8000);
+  return { ...live, data: live.data ?? cached.data };
 }
 
 function Health({ cluster }: { cluster: Cluster }): VNode {
@@ -60,162 +40,160 @@ function Health({ cluster }: { cluster: Cluster }): VNode {
         </p>
         {cluster.checked && <small>Checked at {clock(cluster.checked)}</small>}
       </div>
-      <dl>
-        <dt>API</dt>
-        <dd>{outputs.kubernetesApi ? <Id>{outputs.kubernetesApi}</Id> : "–"}</dd>
-        <dt>Versions</dt>
-        <dd>
-          {cluster.flavor ? `Kubernetes ${cluster.kubernetesVersion}, ${cluster.flavor} ${cluster.osVersion}` : "–"}
-        </dd>
-        <dt>Site</dt>
-        <dd>
-          <a href={`/sites/${cluster.site}`}>{cluster.site}</a>
-        </dd>
-        {outputs.loadBalancerRange && (
-          <>
-            <dt>Load balancers</dt>
-            <dd>
-              <code>{outputs.loadBalancerRange}</code>
-            </dd>
-          </>
-        )}
-      </dl>
+      <Facts
+        list={[
+          ["API", outputs.kubernetesApi && <Id key="api">{outputs.kubernetesApi}</Id>],
+          ["Ingress", outputs.ingressAddress && <Id key="ingress">{outputs.ingressAddress}</Id>],
+          [
+            "Argo CD",
+            outputs.argocdUrl && (
+              <a key="argo" href={outputs.argocdUrl} target="_blank" rel="noreferrer">
+                {outputs.argocdUrl}
+              </a>
+            ),
+          ],
+          ["Versions", versionsOf(cluster)],
+          ["Snapshot", cluster.lastSnapshot && ago(cluster.lastSnapshot)],
+          [
+            "Site",
+            <a key="site" href={`/sites/${cluster.site}`}>
+              {cluster.site}
+            </a>,
+          ],
+        ]}
+      />
     </section>
   );
 }
 
-function Manage({ cluster }: { cluster: Cluster }): VNode {
-  const action = useAction();
-  const base = `/clusters/${cluster.name}`;
-  const download = async (): Promise<void> =>
-    saveFile(`${cluster.name}-export.json`, JSON.stringify(await api("GET", `${base}/export`), null, 2));
-  const forget = (event: Event): void =>
-    action.on(() => api("POST", `${base}/forget`, fieldsOf(event)).then(() => navigate("/")))(event);
+function Scheduled({ cluster, onChange }: { cluster: Cluster; onChange: () => void }): VNode | null {
+  const { scheduled } = cluster;
+  const operator = useMay("operator", cluster.name);
+  if (!scheduled || scheduled.state === "started") return null;
+  const refused = scheduled.state === "refused";
   return (
-    <section class="card form">
-      <div class="actions">
-        <button type="button" onClick={action.on(() => runAtOnce(cluster.name, "verify").then(navigate))}>
-          Verify
-        </button>
-        <button type="button" onClick={action.on(download)}>
-          Export with keys
-        </button>
-        {cluster.health === "stopped" ? (
-          <a class="button" href={`${base}/plan/start`}>
-            Start…
-          </a>
-        ) : (
-          <a class="button" href={`${base}/plan/stop`}>
-            Shut down…
-          </a>
-        )}
-        <a class="button danger" href={`${base}/plan/recreate`}>
-          Recreate…
-        </a>
-        <a class="button danger" href={`${base}/plan/destroy`}>
-          Destroy…
-        </a>
+    <div class={`notice row ${refused ? "bad" : ""}`}>
+      <div>
+        <strong>
+          {refused ? "A scheduled plan did not start" : "A plan waits for its window"}: {scheduled.summary}.
+        </strong>
+        <p>
+          {scheduled.by} approved it for {moment(scheduled.start)} to {moment(scheduled.end)}. {scheduled.reason}
+        </p>
       </div>
-      <details>
-        <summary>Forget this cluster</summary>
-        <form class="form" onSubmit={forget}>
-          <Input
-            label={`Type ${cluster.name} to forget it`}
-            name="confirm"
-            required
-            autocomplete="off"
-            help="Its VMs stay. Slipway deletes its copy of the keys, so export first."
-          />
-          <button type="submit" class="danger">
-            Forget
-          </button>
-        </form>
-      </details>
-      <Failure error={action.error} />
-    </section>
+      {operator && (
+        <Do run={() => api("DELETE", `/clusters/${cluster.name}/scheduled`).then(onChange)}>
+          {refused ? "Dismiss" : "Unschedule"}
+        </Do>
+      )}
+    </div>
   );
 }
 
-export function ClusterPage({ name }: { name: string }): VNode {
-  const base = `/clusters/${name}`;
-  // The last check shows at once, while a fresh one is made.
-  const cached = useResource<Cluster>(`${base}?cached=true`);
-  const live = useResource<Cluster>(base, 8000);
-  const jobs = useResource<Job[]>(`/jobs?cluster=${name}&limit=5`, 8000);
-  const revisions = useResource<Revision[]>(`${base}/revisions`);
-  const action = useAction();
-  const data = live.data ?? cached.data;
-  const download = (kind: string): VNode => (
-    <button
-      type="button"
-      onClick={action.on(async () =>
-        saveFile(`${name}.${kind}`, (await api<{ content: string }>("GET", `${base}/credentials/${kind}`)).content),
-      )}
-    >
-      Download {kind}
-    </button>
-  );
-  const actions = data && (
+function Overview({ cluster, onChange }: { cluster: Cluster; onChange: () => void }): VNode {
+  const operator = useMay("operator", cluster.name);
+  return (
     <>
-      {download("kubeconfig")}
-      {data.clientConfig && download(data.clientConfig)}
-      <a class="button primary" href={`${base}/edit`}>
-        Edit definition
-      </a>
+      <Health cluster={cluster} />
+      <Approvals cluster={cluster.name} />
+      <Scheduled cluster={cluster} onChange={onChange} />
+      <Problems list={cluster.problems} />
+      {cluster.drift.length > 0 && (
+        <>
+          <Heading title="Differs from its definition">
+            {operator && (
+              <a class="button" href={`/clusters/${cluster.name}/plan/apply`}>
+                Review the plan
+              </a>
+            )}
+          </Heading>
+          <Changes list={cluster.drift} />
+        </>
+      )}
+      <Picture cluster={cluster} />
+      <div class="pair">
+        <Pools cluster={cluster} />
+        <Upgrades cluster={cluster} />
+      </div>
+      {cluster.network && <AddressMap network={cluster.network} nodes={cluster.nodes} />}
+    </>
+  );
+}
+
+function Past({ name }: { name: string }): VNode {
+  const operator = useMay("operator", name);
+  return (
+    <>
+      <Heading title="Recent jobs">
+        <a href={`/jobs?cluster=${name}`}>All jobs</a>
+      </Heading>
+      <Loaded of={useResource<Job[]>(`/jobs?cluster=${name}&limit=10`, 8000)}>
+        {(list) => <JobTable jobs={list} />}
+      </Loaded>
+      <Heading title="Revisions" />
+      <Loaded of={useResource<Revision[]>(`/clusters/${name}/revisions`)}>
+        {(list) => (
+          <Table head={["Revision", "By", "Saved"]}>
+            {list.map(({ number, author, created }) => (
+              <tr key={number}>
+                <th scope="row">
+                  {operator ? (
+                    <a href={`/clusters/${name}/revisions/${number}`}>Revision {number}</a>
+                  ) : (
+                    `Revision ${number}`
+                  )}
+                </th>
+                <td>{author}</td>
+                <td>{moment(created)}</td>
+              </tr>
+            ))}
+          </Table>
+        )}
+      </Loaded>
+    </>
+  );
+}
+
+export function ClusterPage({ name, tab }: { name: string; tab: string }): VNode {
+  const base = `/clusters/${name}`;
+  const resource = useCluster(name);
+  const operator = useMay("operator", name);
+  const kubernetes = resource.data?.abilities?.includes("kubernetes");
+  const personal = async (): Promise<void> =>
+    saveFile(`${name}.kubeconfig`, (await api<{ content: string }>("POST", `${base}/kubeconfig`)).content);
+  const actions = resource.data && (
+    <>
+      {kubernetes && <Do run={personal}>My kubeconfig</Do>}
+      {operator && (
+        <a class="button primary" href={`${base}/edit`}>
+          Edit definition
+        </a>
+      )}
     </>
   );
   return (
     <Page title={name} above={["Clusters", "/"]} actions={actions}>
-      <Failure error={action.error} />
-      <Loaded of={{ ...live, data }}>
+      <Loaded of={resource}>
         {(cluster) => (
           <>
-            <Health cluster={cluster} />
-            <Scheduled cluster={cluster} onChange={live.reload} />
-            <Problems list={cluster.problems} />
-            {cluster.drift.length > 0 && (
-              <>
-                <div class="row">
-                  <h2>Differs from its definition</h2>
-                  <a class="button" href={`${base}/plan/apply`}>
-                    Review the plan
-                  </a>
-                </div>
-                <Changes list={cluster.drift} />
-              </>
-            )}
-            <h2>Nodes</h2>
-            <Nodes cluster={cluster} />
-            {cluster.addons.length > 0 && (
-              <>
-                <h2>Add-ons</h2>
-                <Addons cluster={cluster} />
-              </>
-            )}
-            <div class="row">
-              <h2>Recent jobs</h2>
-              <a href={`/jobs?cluster=${name}`}>All jobs</a>
-            </div>
-            <Loaded of={jobs}>{(list) => <JobTable jobs={list} />}</Loaded>
-            <Snapshots name={name} />
-            <h2>Versions</h2>
-            <Available name={name} />
-            <h2>Certificates</h2>
-            <Certificates name={name} />
-            <h2>Revisions</h2>
-            <Table head={["Revision", "By", "Saved"]}>
-              {revisions.data?.map(({ number, author, created }) => (
-                <tr key={number}>
-                  <th scope="row">
-                    <a href={`${base}/revisions/${number}`}>Revision {number}</a>
-                  </th>
-                  <td>{author}</td>
-                  <td>{moment(created)}</td>
-                </tr>
-              ))}
-            </Table>
-            <h2>Manage</h2>
-            <Manage cluster={cluster} />
+            <Tabs
+              label="This cluster"
+              list={[
+                ["Overview", base],
+                ["Nodes", `${base}/nodes`],
+                ["Add-ons and checks", kubernetes && `${base}/addons`],
+                ["Snapshots", kubernetes && `${base}/snapshots`],
+                ["Jobs and revisions", `${base}/history`],
+                ["Manage", `${base}/manage`],
+              ]}
+            />
+            {tab === "" && <Overview cluster={cluster} onChange={resource.reload} />}
+            {tab === "nodes" && <Nodes cluster={cluster} />}
+            {tab === "addons" && <Addons cluster={cluster} />}
+            {tab === "snapshots" && <Snapshots name={name} />}
+            {tab === "history" && <Past name={name} />}
+            {tab === "manage" && <Manage cluster={cluster} />}
+            {tab === "manage" && kubernetes && <Certificates cluster={cluster} />}
           </>
         )}
       </Loaded>

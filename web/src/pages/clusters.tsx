@@ -1,84 +1,149 @@
 import type { VNode } from "preact";
+import { ago, count } from "../format";
 import { useResource } from "../hooks";
-import type { Cluster, Site } from "../types";
-import { Empty, Loaded, Page, State } from "../ui";
+import { useMay } from "../session";
+import type { Cluster, Site, WaitingPlan } from "../types";
+import { Empty, Facts, Loaded, Page, State, toneOf } from "../ui";
+import { Presets } from "./new-cluster";
+import { FirstRun } from "./sign-in";
+import { Connect } from "./site-form";
 
 export function isAtWork(cluster: Cluster): boolean {
   return cluster.job !== null && !cluster.job.finished;
 }
 
-function Card({ cluster }: { cluster: Cluster }): VNode {
-  const { job, drift, nodes } = cluster;
+export function versionsOf({ kubernetesVersion, flavor, osVersion }: Cluster): string {
+  return [kubernetesVersion && `Kubernetes ${kubernetesVersion}`, flavor && `${flavor} ${osVersion ?? ""}`]
+    .filter(Boolean)
+    .join(", ");
+}
+
+export function Approvals({ cluster }: { cluster?: string }): VNode {
+  const waiting = useResource<WaitingPlan[]>("/approvals", 8000).data ?? [];
   return (
-    <a class="card tile" href={`/clusters/${cluster.name}`}>
+    <>{waiting.map((plan) => (cluster ?? plan.cluster) === plan.cluster && <Approval key={plan.plan} plan={plan} />)}</>
+  );
+}
+
+function Approval({ plan }: { plan: WaitingPlan }): VNode {
+  return (
+    <div class="notice warn row">
+      <div>
+        <strong>A plan for {plan.cluster} waits for a second approval</strong>
+        <p>
+          {plan.by} asked {ago(plan.at)}: {plan.summary}.
+        </p>
+      </div>
+      {useMay("operator", plan.cluster) && (
+        <a class="button" href={`/plans/${plan.plan}`}>
+          Review
+        </a>
+      )}
+    </div>
+  );
+}
+
+function needsAttention(cluster: Cluster): boolean {
+  return (
+    !isAtWork(cluster) &&
+    (!["healthy", "stopped"].includes(cluster.health) ||
+      cluster.job?.state === "failed" ||
+      cluster.drift.length + cluster.problems.length > 0)
+  );
+}
+
+function Card({ cluster }: { cluster: Cluster }): VNode {
+  const { job, drift, nodes, problems } = cluster;
+  const state = isAtWork(cluster) ? "working" : cluster.health;
+  return (
+    <a
+      class={`card tile ${toneOf(state)}`}
+      href={job && isAtWork(cluster) ? `/jobs/${job.id}` : `/clusters/${cluster.name}`}
+    >
       <div class="row">
         <h2>{cluster.name}</h2>
-        <State is={isAtWork(cluster) ? "working" : cluster.health} />
+        <State is={state} />
       </div>
-      <p>{job && isAtWork(cluster) ? `Job ${job.id}: ${job.summary}.` : cluster.summary}</p>
+      <p>{job && isAtWork(cluster) ? `Job ${job.id} is ${job.state}: ${job.summary}.` : cluster.summary}</p>
       <div class="pips">
         {nodes.map((node) => (
           <span key={node.name} class={node.state} title={`${node.name}: ${node.state}`} />
         ))}
       </div>
-      <small>
-        Site {cluster.site}
-        {cluster.kubernetesVersion &&
-          ` · Kubernetes ${cluster.kubernetesVersion} · ${cluster.flavor} ${cluster.osVersion}`}
-      </small>
-      {drift.length > 0 && (
-        <small class="warn">Differs from its definition: {drift.map((change) => change.target).join(", ")}</small>
-      )}
       {job?.state === "failed" && <small class="bad">Job {job.id} failed.</small>}
+      {problems[0] && <small class="warn">{problems[0].message}</small>}
+      <Facts
+        list={[
+          ["Site", cluster.site],
+          ["Versions", versionsOf(cluster)],
+          [
+            "Drift",
+            drift.length ? (
+              <span key="drift" class="warn tinted">
+                {count(drift.length, "change")}:{" "}
+                {drift
+                  .slice(0, 3)
+                  .map((change) => change.target)
+                  .join(", ")}
+              </span>
+            ) : (
+              "None"
+            ),
+          ],
+          ["Snapshot", cluster.kubernetesVersion && (cluster.lastSnapshot ? ago(cluster.lastSnapshot) : "None yet")],
+        ]}
+      />
     </a>
+  );
+}
+
+function Start({ site }: { site?: Site }): VNode {
+  const admin = useMay("admin");
+  const operator = useMay("operator", "*");
+  if (site ? !operator : !admin)
+    return (
+      <Empty title="No clusters to show">
+        <p>Those that your role reaches appear here.</p>
+      </Empty>
+    );
+  return (
+    <>
+      <FirstRun at={site ? 2 : 1} />
+      {site ? <Presets site={site.name} /> : <Connect />}
+    </>
   );
 }
 
 export function Clusters(): VNode {
   const clusters = useResource<Cluster[]>("/clusters", 4000);
-  const connected = useResource<Site[]>("/sites").data?.length !== 0;
-  const create = (
-    <a class="button primary" href="/new">
-      New cluster
-    </a>
-  );
-  const start = connected ? (
-    <Empty title="No clusters yet">
-      <p>Describe one, read the plan, and apply it. Nothing changes in Proxmox before you do.</p>
-      {create}
-    </Empty>
-  ) : (
-    <Empty title="First, connect Proxmox">
-      <p>Slipway works through Proxmox's API alone, with a token that may do only what it needs.</p>
-      <a class="button primary" href="/connect">
-        Connect a site
+  const sites = useResource<Site[]>("/sites");
+  const actions = useMay("operator", "*") && !!sites.data?.length && (
+    <>
+      <a class="button" href="/adopt">
+        Adopt a cluster
       </a>
-    </Empty>
+      {!!clusters.data?.length && (
+        <a class="button primary" href="/new">
+          New cluster
+        </a>
+      )}
+    </>
   );
   return (
-    <Page
-      title="Clusters"
-      actions={
-        connected && (
-          <>
-            <a class="button" href="/adopt">
-              Adopt a cluster
-            </a>
-            {!!clusters.data?.length && create}
-          </>
-        )
-      }
-    >
+    <Page title={sites.data?.length === 0 ? "Connect Proxmox" : "Clusters"} actions={actions}>
+      <Approvals />
       <Loaded of={clusters}>
         {(list) =>
           list.length ? (
             <div class="tiles">
-              {list.map((cluster) => (
-                <Card key={cluster.name} cluster={cluster} />
-              ))}
+              {[...list]
+                .sort((a, b) => Number(needsAttention(b)) - Number(needsAttention(a)))
+                .map((cluster) => (
+                  <Card key={cluster.name} cluster={cluster} />
+                ))}
             </div>
           ) : (
-            start
+            <Loaded of={sites}>{([site]) => <Start site={site} />}</Loaded>
           )
         }
       </Loaded>

@@ -1,23 +1,40 @@
-import type { VNode } from "preact";
-import { useState } from "preact/hooks";
-import { api } from "../api";
-import { duration, moment, plain } from "../format";
-import { useAction, useResource } from "../hooks";
-import type { AuditEntry, Job } from "../types";
-import { Empty, Failure, Loaded, Page, State, Table } from "../ui";
+import type { ComponentChildren, VNode } from "preact";
+import { duration, moment } from "../format";
+import { type Fields, fieldsOf, Input, Select } from "../forms";
+import { navigate, useResource } from "../hooks";
+import type { Job } from "../types";
+import { Empty, Loaded, Page, State, Table } from "../ui";
 
 const PAGE_SIZE = 100;
 
-function Older({ list, query }: { list: { id: number }[]; query: URLSearchParams }): VNode | null {
+export function Older({ list, query }: { list: { id: number }[]; query: URLSearchParams }): VNode | null {
   const next = new URLSearchParams(query);
   next.set("before", String(list.at(-1)?.id));
   return list.length === PAGE_SIZE ? <a href={`${location.pathname}?${next}`}>Older</a> : null;
 }
 
+/** Its fields become the view's query. */
+export function Filters({ children }: { children: ComponentChildren }): VNode {
+  const apply = (fields: Fields): void =>
+    navigate(`${location.pathname}?${new URLSearchParams(fields as Record<string, string>)}`);
+  return (
+    <form
+      class="filters"
+      onSubmit={(event) => {
+        event.preventDefault();
+        apply(fieldsOf(event.currentTarget));
+      }}
+    >
+      {children}
+      <button type="submit">Filter</button>
+    </form>
+  );
+}
+
 export function JobTable({ jobs }: { jobs: Job[] }): VNode {
   if (!jobs.length)
     return (
-      <Empty title="No jobs yet">
+      <Empty title="No jobs to show">
         <p>Each applied plan is kept here with its log.</p>
       </Empty>
     );
@@ -46,58 +63,23 @@ export function JobTable({ jobs }: { jobs: Job[] }): VNode {
 
 export function History({ query }: { query: URLSearchParams }): VNode {
   return (
-    <Page title={query.has("cluster") ? `History of ${query.get("cluster")}` : "History"}>
+    <Page title="History">
+      <Filters key={String(query)}>
+        <Input label="Search" name="search" type="search" defaultValue={query.get("search") ?? ""} />
+        <Input label="Cluster" name="cluster" defaultValue={query.get("cluster") ?? ""} />
+        <Input label="By" name="actor" defaultValue={query.get("actor") ?? ""} />
+        <Select
+          label="State"
+          name="state"
+          initial={query.get("state") ?? ""}
+          choices={[["", "Any"], "running", "paused", "succeeded", "failed", "cancelled"]}
+        />
+      </Filters>
       <Loaded of={useResource<Job[]>(`/jobs?${query}`, 4000)}>
         {(jobs) => (
           <>
             <JobTable jobs={jobs} />
             <Older list={jobs} query={query} />
-          </>
-        )}
-      </Loaded>
-    </Page>
-  );
-}
-
-export function Audit({ query }: { query: URLSearchParams }): VNode {
-  const [verdict, setVerdict] = useState<{ intact: boolean; entries: number; problem: string | null }>();
-  const action = useAction();
-  const verify = (
-    <button type="button" onClick={action.on(async () => setVerdict(await api("GET", "/audit/verification")))}>
-      Verify the trail
-    </button>
-  );
-  return (
-    <Page title="Audit trail" actions={verify}>
-      <Failure error={action.error} />
-      {verdict && (
-        <div class={`notice ${verdict.intact ? "good" : "bad"}`}>
-          {verdict.problem ?? `All ${verdict.entries} entries are as Slipway wrote them.`}
-        </div>
-      )}
-      <Loaded of={useResource<AuditEntry[]>(`/audit?${query}`)}>
-        {(entries) => (
-          <>
-            <Table head={["Time", "Who", "What", "Target", "Outcome", "Details"]}>
-              {entries.map((entry) => (
-                <tr key={entry.id}>
-                  <td>{moment(entry.at)}</td>
-                  <td>{entry.actor}</td>
-                  <td>
-                    <code>{entry.action}</code>
-                  </td>
-                  <td>{entry.target}</td>
-                  <td>
-                    <State is={entry.outcome} />
-                  </td>
-                  <td class="wrap">
-                    <small>{plain(entry.details)}</small>{" "}
-                    {"job" in entry.details && <a href={`/jobs/${Number(entry.details.job)}`}>Open the job</a>}
-                  </td>
-                </tr>
-              ))}
-            </Table>
-            <Older list={entries} query={query} />
           </>
         )}
       </Loaded>

@@ -22,12 +22,14 @@ export function useJobStream(id: string, onState: () => void): JobStream {
       drawing ||= window.setTimeout(() => {
         drawing = 0;
         setStream({ lines: [...lines], steps: new Map(steps), connected });
-      }, 80);
+      }, 120);
     };
     const take = (event: MessageEvent<string>): void => {
       last = Number(event.lastEventId);
       const data = JSON.parse(event.data);
-      if (event.type === "log") lines.push({ ...data, id: last });
+      // One row each, since the log's rows are all of one height.
+      if (event.type === "log")
+        for (const message of data.message.split("\n")) lines.push({ ...data, message, id: lines.length });
       if (event.type === "step") steps.set(data.id, data);
       if (event.type === "end") source.close();
       if (event.type === "end" || event.type === "state") onState();

@@ -1,29 +1,29 @@
 import type { VNode } from "preact";
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { api, saveFile } from "../api";
-import { clock, duration, moment } from "../format";
+import { useEffect, useMemo, useState } from "preact/hooks";
+import { api } from "../api";
+import { duration, moment, roughly } from "../format";
+import { Do } from "../forms";
 import { navigate, useAction, useNow, useResource } from "../hooks";
-import type { Job, LogLine, Step } from "../types";
+import { useMay } from "../session";
+import type { Job, Step } from "../types";
 import { Failure, Loaded, Page, Problems, Prose, State } from "../ui";
-import { Checks } from "./addons";
+import { Checks, hasChecked } from "./addons";
+import { type Filter, Log, owner } from "./job-log";
 import { useJobStream } from "./job-stream";
 
-const SHOWN_LINES = 2000;
-
-interface Filter {
-  label: string;
-  admits: (line: LogLine) => boolean;
-}
-
-const owner = (item: { node: string | null }): string => item.node ?? "cluster";
-
-function doing(steps: Step[], now: number, ended: boolean): string {
+function Doing({ steps, ended }: { steps: Step[]; ended: boolean }): VNode {
+  const now = useNow();
   const current = steps.find((step) => step.state === "failed") ?? steps.find((step) => step.state === "running");
+  if (current?.state === "failed") return <span class="bad tinted">Failed: {current.title}</span>;
   if (current?.waitingFor && current.waitingSince)
-    return `Waiting ${duration(now - Date.parse(current.waitingSince))} for ${current.waitingFor}`;
-  if (current) return current.state === "failed" ? `Failed: ${current.title}` : current.title;
-  if (steps.every((step) => step.state === "done")) return "Done";
-  return ended ? "Not finished" : `Next: ${steps.find((step) => step.state === "pending")?.title}`;
+    return (
+      <span>
+        Waiting {duration(now - Date.parse(current.waitingSince))} for {current.waitingFor}
+      </span>
+    );
+  if (current) return <span>{current.title}</span>;
+  if (steps.every((step) => step.state === "done")) return <span>Done</span>;
+  return <span>{ended ? "Not finished" : `Next: ${steps.find((step) => step.state === "pending")?.title}`}</span>;
 }
 
 function Timeline({
@@ -35,100 +35,32 @@ function Timeline({
   ended: boolean;
   onPick: (filter: Filter) => void;
 }): VNode {
-  const now = useNow();
+  const rows = new Map<string, Step[]>();
+  for (const step of steps) rows.set(owner(step), [...(rows.get(owner(step)) ?? []), step]);
   return (
-    <section class="card timeline">
-      {[...new Set(steps.map(owner))].map((name) => {
-        const own = steps.filter((step) => owner(step) === name);
-        return (
-          <div key={name}>
-            <button
-              type="button"
-              class="link"
-              onClick={() => onPick({ label: name, admits: (line) => owner(line) === name })}
-            >
-              {name}
-            </button>
-            <div class="steps">
-              {own.map((step) => (
-                <button
-                  type="button"
-                  key={step.id}
-                  class={step.state}
-                  title={`${step.title}: ${step.state}`}
-                  aria-label={`${name}, ${step.title}: ${step.state}`}
-                  onClick={() => onPick({ label: `${name}: ${step.title}`, admits: (line) => line.step === step.id })}
-                />
-              ))}
-            </div>
-            <span title={doing(own, now, ended)}>{doing(own, now, ended)}</span>
-          </div>
-        );
-      })}
-    </section>
-  );
-}
-
-function Log({
-  id,
-  lines,
-  filter,
-  onClear,
-}: {
-  id: string;
-  lines: LogLine[];
-  filter?: Filter;
-  onClear: () => void;
-}): VNode {
-  const [search, setSearch] = useState("");
-  const box = useRef<HTMLDivElement>(null);
-  const following = useRef(true);
-  useLayoutEffect(() => {
-    if (following.current) box.current?.scrollTo(0, box.current.scrollHeight);
-  });
-  const shown = lines.filter(
-    (line) => (filter?.admits(line) ?? true) && line.message.toLowerCase().includes(search.toLowerCase()),
-  );
-  const download = (): void =>
-    saveFile(`job-${id}.log`, lines.map((line) => `${line.at} ${owner(line)} ${line.message}\n`).join(""));
-  const noteScroll = (): void => {
-    following.current =
-      !box.current || box.current.scrollHeight - box.current.scrollTop - box.current.clientHeight < 30;
-  };
-  return (
-    <>
-      <div class="row">
-        <h2>Log</h2>
-        <div class="actions">
-          {filter && (
-            <button type="button" onClick={onClear}>
-              Only {filter.label} ✕
-            </button>
-          )}
-          <input
-            type="search"
-            placeholder="Search"
-            aria-label="Search the log"
-            value={search}
-            onInput={(event) => setSearch(event.currentTarget.value)}
-          />
-          <button type="button" onClick={download}>
-            Download
+    <section class="card timeline" aria-label="Timeline">
+      {[...rows].map(([node, own]) => (
+        <div key={node}>
+          <button type="button" class="link" onClick={() => onPick({ node })}>
+            {node}
           </button>
-        </div>
-      </div>
-      <div class="card log" role="log" ref={box} onScroll={noteScroll}>
-        {shown.length > SHOWN_LINES && <small>{shown.length - SHOWN_LINES} earlier lines are in the download.</small>}
-        {shown.slice(-SHOWN_LINES).map((line) => (
-          <div key={line.id} class={line.level === "error" ? "bad" : ""}>
-            <time>{clock(line.at)}</time>
-            <b>{owner(line)}</b>
-            <span>{line.message}</span>
+          {/* By keyboard, the log's own lists choose a step. */}
+          <div class="steps">
+            {own.map((step) => (
+              <button
+                type="button"
+                key={step.id}
+                tabIndex={-1}
+                class={step.state}
+                title={`${step.title}: ${step.state}`}
+                onClick={() => onPick({ node, step: step.id })}
+              />
+            ))}
           </div>
-        ))}
-        {!shown.length && <small>No lines.</small>}
-      </div>
-    </>
+          <Doing steps={own} ended={ended} />
+        </div>
+      ))}
+    </section>
   );
 }
 
@@ -137,7 +69,7 @@ function Progress({ job, steps }: { job: Job; steps: Step[] }): VNode {
   const done = steps.filter((step) => step.state === "done").length;
   return (
     <section class="card hero">
-      <div>
+      <div role="status">
         <State is={job.state} />
         <p>
           {job.summary}. Started by {job.actor}, {moment(job.created)}, from revision {job.revision}.
@@ -148,6 +80,7 @@ function Progress({ job, steps }: { job: Job; steps: Step[] }): VNode {
         <small>
           {done} of {steps.length} steps in{" "}
           {duration((job.finished ? Date.parse(job.finished) : now) - Date.parse(job.created))}
+          {job.state === "running" && typeof job.secondsLeft === "number" && `, ${roughly(job.secondsLeft)} left`}
         </small>
       </div>
     </section>
@@ -155,38 +88,44 @@ function Progress({ job, steps }: { job: Job; steps: Step[] }): VNode {
 }
 
 export function JobPage({ id }: { id: string }): VNode {
-  const resource = useResource<Job>(`/jobs/${id}`);
+  const [ended, setEnded] = useState(false);
+  const resource = useResource<Job>(`/jobs/${id}`, ended ? 0 : 10000);
   const stream = useJobStream(id, resource.reload);
-  const [filter, setFilter] = useState<Filter>();
+  const [filter, setFilter] = useState<Filter>({});
   const action = useAction();
   const job = resource.data;
-  const steps = job?.steps?.map((step) => (job.finished ? step : (stream.steps.get(step.id) ?? step))) ?? [];
+  const operator = useMay("operator", job?.cluster);
+  const steps = useMemo(
+    () => job?.steps?.map((step) => (job.finished ? step : (stream.steps.get(step.id) ?? step))) ?? [],
+    [job, stream.steps],
+  );
+  const failed = steps.filter((step) => step.state === "failed");
+  const cause = job?.finished ? failed[0] : undefined;
+  useEffect(() => setEnded(!!job?.finished), [job?.finished]);
+  useEffect(() => cause && setFilter({ node: owner(cause) }), [cause]);
+
   const retry = async (): Promise<void> =>
     navigate(`/jobs/${(await api<{ job: number }>("POST", `/jobs/${id}/retry`)).job}`);
   const command = (verb: string, look?: string): VNode => (
-    <button
-      type="button"
-      class={look}
-      onClick={action.on(() => api("POST", `/jobs/${id}/${verb.toLowerCase()}`).then(resource.reload))}
-    >
+    <Do look={look} run={() => api("POST", `/jobs/${id}/${verb.toLowerCase()}`).then(resource.reload)}>
       {verb}
-    </button>
+    </Do>
   );
   const gone = job?.kind === "destroy" && job.state === "succeeded";
   const actions = job && (
     <>
-      {job.state === "running" && command("Pause")}
-      {job.state === "paused" && command("Resume", "primary")}
-      {(job.state === "running" || job.state === "paused") && command("Cancel")}
-      {job.finished && job.state !== "succeeded" && (
-        <button type="button" class="primary" disabled={action.busy} onClick={action.on(retry)}>
-          Retry
-        </button>
-      )}
-      {job.state === "succeeded" && !gone && (
-        <a class="button primary" href={`/clusters/${job.cluster}`}>
+      {operator && job.state === "running" && command("Pause")}
+      {operator && job.state === "paused" && command("Resume", "primary")}
+      {operator && (job.state === "running" || job.state === "paused") && command("Cancel")}
+      {!gone && (
+        <a class={job.state === "succeeded" ? "button primary" : "button"} href={`/clusters/${job.cluster}`}>
           Open the cluster
         </a>
+      )}
+      {operator && job.finished && job.state !== "succeeded" && (
+        <button type="button" class="primary" aria-busy={action.busy} onClick={action.on(retry)}>
+          Retry
+        </button>
       )}
     </>
   );
@@ -203,27 +142,23 @@ export function JobPage({ id }: { id: string }): VNode {
         {(loaded) => (
           <>
             {!stream.connected && (
-              <div class="notice warn">The server does not answer. The job goes on when it is back.</div>
+              <div class="notice warn">The log is cut off, and reconnects by itself. No line is lost.</div>
             )}
-            {steps
-              .filter((step) => step.state === "failed")
-              .map((step) => (
-                <div key={step.id} class="notice bad cause" role="alert">
-                  <h2>
-                    {owner(step)}: {step.title}
-                  </h2>
-                  <strong>{step.cause}</strong>
-                  <p>
-                    <Prose>{step.hint ?? ""}</Prose>
-                  </p>
-                </div>
-              ))}
+            {failed.slice(0, 3).map((step) => (
+              <div key={step.id} class="notice bad cause" role="alert">
+                <h2>
+                  {owner(step)}: {step.title}
+                </h2>
+                <strong>{step.cause}</strong>
+                <p>
+                  <Prose>{step.hint ?? ""}</Prose>
+                </p>
+              </div>
+            ))}
             <Progress job={loaded} steps={steps} />
-            {loaded.finished && loaded.checks?.some((check) => check.result !== "not-run") && (
-              <Checks list={loaded.checks} />
-            )}
             {steps.length > 0 && <Timeline steps={steps} ended={loaded.finished !== null} onPick={setFilter} />}
-            <Log id={id} lines={stream.lines} filter={filter} onClear={() => setFilter(undefined)} />
+            {loaded.checks && hasChecked(loaded) && <Checks list={loaded.checks} />}
+            <Log id={id} lines={stream.lines} steps={steps} filter={filter} onFilter={setFilter} />
           </>
         )}
       </Loaded>

@@ -1,13 +1,16 @@
 import type { VNode } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import { type ApiError, api } from "../api";
-import { dropDraft } from "../editor/drafts";
-import { fieldsOf, plain } from "../format";
-import { navigate, useAction, useResource } from "../hooks";
-import type { Change, Plan } from "../types";
-import { Check, Failure, Input, Loaded, Page, Problems } from "../ui";
+import { dropDraft, readDraft } from "../editor/drafts";
+import { roughly } from "../format";
+import { Check, Do, type Fields, fieldsOf, Input } from "../forms";
+import { navigate, useAction, useOutcome, useResource } from "../hooks";
+import { useSession } from "../session";
+import type { Plan, Revision } from "../types";
+import { Facts, Failure, Loaded, Page, Problems } from "../ui";
+import { Changes } from "./changes";
+import { disruptionOf, summaryOf } from "./plan-words";
 
-const EFFECTS = { live: "live", restart: "needs a restart", replace: "replaces the node" };
 const VERBS: Record<string, string> = {
   destroy: "Destroy",
   recreate: "Recreate",
@@ -19,77 +22,83 @@ const VERBS: Record<string, string> = {
   restore: "Restore",
   snapshot: "Take a snapshot",
   verify: "Verify",
+  update: "Update",
+  renew: "Renew",
 };
 
-function ChangeRow({ change }: { change: Change }): VNode {
-  const facts = change.fields.filter((field) => !field.why && (field.from === null || field.to === null));
-  return (
-    <div class="change">
-      <span class={`action ${change.destructive ? "bad" : change.action === "create" ? "good" : "warn"}`}>
-        {change.action}
-      </span>
-      <strong>{change.target}</strong>
-      <div>
-        {change.summary}
-        <div class="facts">
-          {facts.map((field) => (
-            <span key={field.path}>
-              {field.path} <code>{plain(field.to ?? field.from)}</code>
-            </span>
-          ))}
-        </div>
-        {change.fields
-          .filter((field) => !facts.includes(field))
-          .map((field) => (
-            <div key={field.path + plain(field.from)}>
-              <code>{field.path}</code>: <code class="before">{plain(field.from)}</code> →{" "}
-              <code>{plain(field.to)}</code>{" "}
-              {field.effect && <span class={`effect ${field.effect}`}>{EFFECTS[field.effect]}</span>}{" "}
-              <small>{field.why}</small>
-            </div>
-          ))}
-      </div>
-    </div>
-  );
-}
-
-/** What is destroyed stands apart, and first. */
-export function Changes({ list }: { list: Change[] }): VNode {
-  const rows = (destructive: boolean): VNode[] =>
-    list
-      .filter((change) => change.destructive === destructive)
-      .map((change) => <ChangeRow key={change.target} change={change} />);
-  return (
-    <>
-      {rows(true).length > 0 && (
-        <section class="card destructive">
-          <h2>This will be destroyed</h2>
-          {rows(true)}
-        </section>
-      )}
-      {rows(false).length > 0 && <section class="card">{rows(false)}</section>}
-    </>
-  );
-}
-
-export function PlanReview({ initial }: { initial: Plan }): VNode {
-  const [plan, setPlan] = useState(initial);
+function Approve({ plan, busy, onApprove }: { plan: Plan; busy: boolean; onApprove: (fields: Fields) => void }): VNode {
   const [typed, setTyped] = useState("");
   const [later, setLater] = useState(false);
+  const own = plan.approvedBy === useSession().user;
+  const rolls =
+    plan.changes.filter(
+      (change) => !change.target.includes(".") && (change.action === "upgrade" || plan.operation === "update"),
+    ).length > 2;
+  const verb = VERBS[plan.operation] ?? (plan.changes.length ? "Apply" : "Save the definition");
+  return (
+    <form
+      class="card approve"
+      onSubmit={(event) => {
+        event.preventDefault();
+        onApprove(fieldsOf(event.currentTarget));
+      }}
+    >
+      {plan.baseRevision > 0 && plan.changes.length > 0 && !plan.approvedBy && (
+        <div class="options">
+          {rolls && <Check label="Pause after the first node" name="canary" />}
+          <Check label="Wait for a maintenance window" checked={later} onChange={() => setLater(!later)} />
+          {later && <Input label="Start" name="start" type="datetime-local" required />}
+          {later && <Input label="Length" name="length" defaultValue="2h" size={6} required />}
+        </div>
+      )}
+      {plan.destructive && !own ? (
+        <Input
+          label={`Type ${plan.cluster} to confirm`}
+          name="confirm"
+          value={typed}
+          autocomplete="off"
+          onInput={(event) => setTyped(event.currentTarget.value)}
+        />
+      ) : (
+        <small>
+          {own
+            ? "You have approved it. It waits for another person."
+            : "Slipway looks again first, and refuses if the plan would now differ."}
+        </small>
+      )}
+      <div class="actions">
+        {plan.approvedBy && (
+          <Do run={() => api("DELETE", `/plans/${plan.id}`).then(() => navigate(`/clusters/${plan.cluster}`))}>
+            {own ? "Withdraw" : "Reject"}
+          </Do>
+        )}
+        {!own && (
+          <button
+            type="submit"
+            class={plan.destructive ? "primary danger" : "primary"}
+            aria-busy={busy}
+            disabled={plan.destructive && typed !== plan.cluster}
+          >
+            {plan.approvedBy ? "Approve" : plan.secondApproval ? "Ask for approval" : later ? "Schedule" : verb}
+          </button>
+        )}
+      </div>
+    </form>
+  );
+}
+
+function PlanReview({ initial }: { initial: Plan }): VNode {
+  const [plan, setPlan] = useState(initial);
   const action = useAction();
-  const approve = async (event: Event): Promise<void> => {
-    const { start = "", length, canary } = fieldsOf(event);
+  const approve = async ({ start, length, canary, confirm }: Fields): Promise<void> => {
     const approval = {
-      ...(plan.destructive && { allowDestroy: true, confirm: typed }),
-      ...(later && { window: { start: new Date(start).toISOString().replace(/\.\d+/, ""), length } }),
+      ...(plan.destructive && { allowDestroy: true, confirm }),
+      ...(start && { window: { start: new Date(start).toISOString().replace(/\.\d+/, ""), length } }),
       canary: canary ? true : undefined,
     };
     const started = await api<{ job: number | null }>("POST", `/plans/${plan.id}/approval`, approval).catch(
       (error: ApiError) => {
-        if (error.plan) {
-          setPlan(error.plan);
-          setTyped("");
-        }
+        setPlan(error.plan ?? plan);
         throw error;
       },
     );
@@ -97,46 +106,46 @@ export function PlanReview({ initial }: { initial: Plan }): VNode {
     navigate(started.job ? `/jobs/${started.job}` : `/clusters/${plan.cluster}`);
   };
   const idle = !plan.changes.length && !plan.definitionChanged && !["snapshot", "verify"].includes(plan.operation);
-  const upgrades = plan.changes.filter((change) => change.action === "upgrade" && !change.target.includes(".")).length;
   return (
     <>
-      <p class="lead">{plan.id ? `${plan.summary}.` : "This cannot be done yet."}</p>
+      <section class="card form">
+        <p class="lead">{plan.id ? summaryOf(plan) : "This cannot be done yet."}</p>
+        {plan.id && plan.changes.length > 0 && (
+          <Facts
+            list={[
+              ["Disruption", disruptionOf(plan)],
+              [
+                "Time",
+                typeof plan.estimatedSeconds === "number"
+                  ? `Going by earlier jobs, ${roughly(plan.estimatedSeconds)}.`
+                  : "No earlier job was like this one, so there is no estimate.",
+              ],
+              [
+                "Approval",
+                plan.approvedBy
+                  ? `${plan.approvedBy} asks for this, and it needs a second person.`
+                  : plan.secondApproval && "It needs a second person.",
+              ],
+            ]}
+          />
+        )}
+      </section>
       <Failure error={action.error} />
       <Problems list={plan.problems} />
-      {plan.id && plan.operation === "adopt" && <pre class="card diff">{plan.definition}</pre>}
       {plan.id && <Changes list={plan.changes} />}
+      {plan.id && plan.definitionChanged && (
+        <details open={plan.operation === "adopt"}>
+          <summary>The definition, which becomes revision {plan.baseRevision + 1}</summary>
+          <pre class="card diff">{plan.definition}</pre>
+        </details>
+      )}
       {plan.id && !idle && (
-        <form class="card approve" onSubmit={(event) => action.on(() => approve(event))(event)}>
-          {plan.baseRevision > 0 && plan.changes.length > 0 && (
-            <div class="options">
-              {upgrades > 2 && <Check label="Pause after the first node" name="canary" />}
-              <Check label="Wait for a maintenance window" checked={later} onChange={() => setLater(!later)} />
-              {later && <Input label="Start" name="start" type="datetime-local" required />}
-              {later && <Input label="Length" name="length" defaultValue="2h" size={6} required />}
-            </div>
-          )}
-          {plan.destructive ? (
-            <Input
-              label={`Type ${plan.cluster} to confirm`}
-              value={typed}
-              autocomplete="off"
-              onInput={(event) => setTyped(event.currentTarget.value)}
-            />
-          ) : (
-            <small>Slipway looks again first, and refuses if the plan would now differ.</small>
-          )}
-          <button
-            type="submit"
-            class={plan.destructive ? "primary danger" : "primary"}
-            disabled={action.busy || (plan.destructive && typed !== plan.cluster)}
-          >
-            {action.busy
-              ? "Checking…"
-              : later
-                ? "Schedule"
-                : (VERBS[plan.operation] ?? (plan.changes.length ? "Apply" : "Save the definition"))}
-          </button>
-        </form>
+        <Approve
+          key={plan.id}
+          plan={plan}
+          busy={action.busy}
+          onApprove={(fields) => action.on(() => approve(fields))()}
+        />
       )}
     </>
   );
@@ -144,12 +153,39 @@ export function PlanReview({ initial }: { initial: Plan }): VNode {
 
 export function SavedPlanPage({ id }: { id: string }): VNode {
   const plan = useResource<Plan>(`/plans/${id}`);
-  const editor = plan.data?.baseRevision ? `/clusters/${plan.data.cluster}/edit` : "/new";
+  const { cluster, baseRevision } = plan.data ?? {};
+  const draft = plan.data && readDraft(baseRevision ? (cluster ?? "") : "");
   return (
-    <Page title={`Plan for ${plan.data?.cluster ?? "…"}`} above={["Back to the definition", editor]}>
+    <Page
+      title={cluster ? `Plan for ${cluster}` : "Plan"}
+      above={
+        draft
+          ? ["Back to the definition", draft.at]
+          : cluster && baseRevision
+            ? [cluster, `/clusters/${cluster}`]
+            : ["Clusters", "/"]
+      }
+    >
       <Loaded of={plan}>{(data) => <PlanReview initial={data} />}</Loaded>
     </Page>
   );
+}
+
+/** The stored definition with the counts and versions that the address gives, or nothing if it gives none. */
+async function editedBy(name: string, query: URLSearchParams): Promise<object> {
+  const edits = [...query].filter(([key]) => /^(pools\.[\w-]+\.count|(os|kubernetes)\.version)$/.test(key));
+  if (!edits.length) return {};
+  const [{ write }, { definition = "", number }] = await Promise.all([
+    import("../editor/document"),
+    api<Revision>("GET", `/clusters/${name}/revisions/0`),
+  ]);
+  return {
+    baseRevision: number,
+    definition: edits.reduce(
+      (text, [key, value]) => write(text, key.split("."), /^\d+$/.test(value) ? Number(value) : value),
+      definition,
+    ),
+  };
 }
 
 export function OperationPage({
@@ -161,28 +197,22 @@ export function OperationPage({
   operation: string;
   query: URLSearchParams;
 }): VNode {
-  const [state, setState] = useState<{ data?: Plan; error?: ApiError }>({});
   const [deleteForeignVolumes, setDeleteForeignVolumes] = useState(false);
-  const request = JSON.stringify({
-    operation,
-    cluster: name,
-    nodes: query.getAll("node"),
-    revision: Number(query.get("revision")) || undefined,
-    snapshot: Number(query.get("snapshot")) || undefined,
-    deleteForeignVolumes,
-  });
-  useEffect(() => {
-    setState({});
-    api<Plan>("POST", "/plans", JSON.parse(request)).then(
-      (data) => setState({ data }),
-      (error: ApiError) => setState({ error }),
-    );
-  }, [request]);
-  const holdsForeign = state.data?.problems.some((problem) => problem.hint.includes("--delete-foreign-volumes"));
+  const plan = useOutcome(`${operation} ${query} ${deleteForeignVolumes}`, async () =>
+    api<Plan>("POST", "/plans", {
+      operation,
+      cluster: name,
+      nodes: query.getAll("node"),
+      revision: Number(query.get("revision")) || undefined,
+      snapshot: Number(query.get("snapshot")) || undefined,
+      deleteForeignVolumes,
+      ...(await editedBy(name, query)),
+    }),
+  );
   return (
     <Page title={`Plan for ${name}`} above={[name, `/clusters/${name}`]}>
-      <Loaded of={{ ...state, reload: () => undefined }}>{(plan) => <PlanReview initial={plan} />}</Loaded>
-      {holdsForeign && (
+      <Loaded of={plan}>{(data) => <PlanReview initial={data} />}</Loaded>
+      {plan.data?.problems.some((problem) => problem.hint.includes("--delete-foreign-volumes")) && (
         <div class="actions">
           <button type="button" class="danger" onClick={() => setDeleteForeignVolumes(true)}>
             Plan to delete those volumes too

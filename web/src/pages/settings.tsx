@@ -1,110 +1,194 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
 import { api } from "../api";
-import { fieldsOf, moment } from "../format";
-import { useAction, useResource } from "../hooks";
-import type { Token } from "../types";
-import { Failure, Input, Loaded, Page, Shell, Table } from "../ui";
+import { Area, Check, Do, type Fields, Form, Input } from "../forms";
+import { useResource } from "../hooks";
+import { Id, Loaded, Page, Tabs } from "../ui";
+import { type BackupSettings, Backups } from "./backups";
+import { Channels } from "./channels";
 import { Secrets } from "./secrets";
 
-function Tokens(): VNode {
-  const tokens = useResource<Token[]>("/tokens");
-  const [secret, setSecret] = useState("");
-  const action = useAction();
-  const create = async (event: Event): Promise<void> => {
-    const { name, days } = fieldsOf(event);
-    setSecret(
-      (await api<{ token: string }>("POST", "/tokens", { name, expiresInDays: Number(days) || undefined })).token,
-    );
-    tokens.reload();
+interface Stored {
+  general: { publicUrl?: string; jobRetentionDays?: number };
+  oidc: {
+    issuer?: string;
+    clientId?: string;
+    clientSecret?: boolean;
+    label?: string;
+    scopes?: string;
+    groupsClaim?: string;
+    authority?: string;
+    groups?: { group: string; role: string; cluster?: string }[];
   };
+  backup: BackupSettings;
+  oidcRedirect: string;
+  keyHasPassphrase: boolean;
+}
+
+function General({ stored, onChange }: { stored: Stored; onChange: () => void }): VNode {
   return (
-    <>
-      <form class="card form" onSubmit={(event) => action.on(() => create(event))(event)}>
-        <h2>API tokens</h2>
-        <p>
-          For the command line and the <a href="/api/v1/openapi.json">API</a>. A token can do all that you can.
-        </p>
-        <Input label="Token name" name="name" required placeholder="laptop" />
+    <div class="pair">
+      <Form
+        title="General"
+        submit="Save"
+        done="Saved."
+        run={({ publicUrl, days }) =>
+          api("PUT", "/settings/general", { publicUrl, jobRetentionDays: Number(days) || undefined })
+        }
+      >
         <Input
-          label="Days until it expires"
+          label="Slipway's address"
+          name="publicUrl"
+          type="url"
+          defaultValue={stored.general.publicUrl}
+          placeholder={location.origin}
+          help="For links in notifications and invitations."
+        />
+        <Input
+          label="Days to keep jobs"
           name="days"
           type="number"
           min={1}
-          max={3650}
-          defaultValue="90"
-          help="Empty for never."
+          defaultValue={stored.general.jobRetentionDays}
+          placeholder="For good"
+          help="A cluster's last job and the audit trail always stay."
         />
-        <Failure error={action.error} />
-        <button type="submit" disabled={action.busy}>
-          Create a token
-        </button>
-        {secret && (
-          <>
-            <strong>Copy it now. It is not shown again.</strong>
-            <Shell
-              text={`export SLIPWAY_URL=${location.origin}\nexport SLIPWAY_TOKEN=${secret}\n# With the self-signed certificate: a copy of tls.crt from the server's data folder\nexport SLIPWAY_CACERT=tls.crt`}
-            />
-          </>
-        )}
-      </form>
-      <Loaded of={tokens}>
-        {(list) =>
-          list.length > 0 && (
-            <Table head={["Token", "Created", "Expires", "Actions"]}>
-              {list.map((token) => (
-                <tr key={token.id}>
-                  <th scope="row">{token.name}</th>
-                  <td>{moment(token.created)}</td>
-                  <td>{token.expires ? moment(token.expires) : "never"}</td>
-                  <td>
-                    <button
-                      type="button"
-                      class="link"
-                      onClick={action.on(() => api("DELETE", `/tokens/${token.id}`).then(tokens.reload))}
-                    >
-                      Revoke
-                    </button>
-                  </td>
-                </tr>
-              ))}
-            </Table>
-          )
+      </Form>
+      <Form
+        title="Master key"
+        clears
+        submit="Rotate the keys"
+        done="Everything is sealed under new keys."
+        run={({ passphrase, none }) =>
+          api("POST", "/key-rotations", { passphrase, removePassphrase: !!none }).then(onChange)
         }
-      </Loaded>
+      >
+        <p>
+          It has {stored.keyHasPassphrase ? "a" : "no"} passphrase. After a rotation, copies of the old key open nothing
+          new.
+        </p>
+        <Input
+          label="Passphrase for the new key"
+          name="passphrase"
+          type="password"
+          minLength={12}
+          autocomplete="new-password"
+          help="Optional. Slipway then waits after each start for `slipway unlock` on the appliance."
+        />
+        {stored.keyHasPassphrase && <Check label="Let the new key have none" name="none" />}
+      </Form>
+    </div>
+  );
+}
+
+function SignOn({ stored: { oidc, oidcRedirect }, onChange }: { stored: Stored; onChange: () => void }): VNode {
+  const save = async ({ rules = "", ...fields }: Fields): Promise<void> => {
+    const groups = rules
+      .split("\n")
+      .filter((line) => line.trim())
+      .map((line) => {
+        const [, group, role, cluster] = /^\s*(.+?)\s*=\s*(\w+)(?:\s+of\s+([\w-]+))?\s*$/.exec(line) ?? [];
+        if (!group) throw new Error(`"${line}" is neither GROUP = ROLE nor GROUP = ROLE of CLUSTER.`);
+        return { group, role, cluster };
+      });
+    await api("PUT", "/settings/oidc", { ...fields, groups }).then(onChange);
+  };
+  return (
+    <>
+      <Form
+        key={oidc.issuer === undefined}
+        title="OpenID Connect"
+        look="primary"
+        submit="Save"
+        done="Saved. The provider answers."
+        run={save}
+      >
+        <p>
+          At the provider, register a client with the redirect address <Id>{oidcRedirect}</Id>
+        </p>
+        <div class="fields">
+          <Input
+            label="Issuer"
+            name="issuer"
+            type="url"
+            required
+            defaultValue={oidc.issuer}
+            placeholder="https://id.example.com"
+          />
+          <Input label="Client ID" name="clientId" required defaultValue={oidc.clientId} />
+          <Input
+            label="Client secret"
+            name="clientSecret"
+            type="password"
+            autocomplete="off"
+            placeholder={oidc.clientSecret ? "Stored" : "None"}
+          />
+          <Input label="Name on the button" name="label" defaultValue={oidc.label} placeholder="single sign-on" />
+        </div>
+        <Area
+          label="Groups and their roles"
+          name="rules"
+          required
+          placeholder={"platform = admin\ndevelopers = operator of staging"}
+          defaultValue={oidc.groups
+            ?.map(({ group, role, cluster }) => `${group} = ${role}${cluster ? ` of ${cluster}` : ""}`)
+            .join("\n")}
+          help="One a line. Someone in none of these groups is refused."
+        />
+        <details>
+          <summary>Scopes, claim and certificate</summary>
+          <div class="form">
+            <Input label="Scopes" name="scopes" defaultValue={oidc.scopes} placeholder="openid profile email groups" />
+            <Input
+              label="Claim with the groups"
+              name="groupsClaim"
+              defaultValue={oidc.groupsClaim}
+              placeholder="groups"
+            />
+            <Area
+              label="Certificate authority"
+              name="authority"
+              defaultValue={oidc.authority}
+              help="In PEM, if the system's authorities do not vouch for the provider."
+            />
+          </div>
+        </details>
+      </Form>
+      {oidc.issuer && (
+        <div class="actions">
+          <Do look="danger" ask="Turn single sign-on off?" run={() => api("DELETE", "/settings/oidc").then(onChange)}>
+            Turn it off
+          </Do>
+        </div>
+      )}
     </>
   );
 }
 
-function Password(): VNode {
-  const [changed, setChanged] = useState(false);
-  const action = useAction();
-  const change = async (event: Event): Promise<void> => {
-    setChanged(false);
-    await api("PUT", "/password", fieldsOf(event));
-    (event.target as HTMLFormElement).reset();
-    setChanged(true);
-  };
-  return (
-    <form class="card form" onSubmit={(event) => action.on(() => change(event))(event)}>
-      <h2>Password</h2>
-      <Input label="Current password" name="current" type="password" required autocomplete="current-password" />
-      <Input label="New password" name="password" type="password" required minLength={12} autocomplete="new-password" />
-      <Failure error={action.error} />
-      {changed && <div class="notice good">Changed. Your other sessions have ended.</div>}
-      <button type="submit" disabled={action.busy}>
-        Change the password
-      </button>
-    </form>
-  );
-}
-
-export function Settings(): VNode {
+export function Settings({ tab }: { tab: string }): VNode {
+  const settings = useResource<Stored>("/settings");
   return (
     <Page title="Settings">
-      <Tokens />
-      <Secrets />
-      <Password />
+      <Tabs
+        label="Settings"
+        list={[
+          ["General", "/settings"],
+          ["Single sign-on", "/settings/sign-on"],
+          ["Notifications", "/settings/notifications"],
+          ["Backups", "/settings/backups"],
+          ["Stored secrets", "/settings/secrets"],
+        ]}
+      />
+      <Loaded of={settings}>
+        {(stored) => (
+          <>
+            {tab === "" && <General stored={stored} onChange={settings.reload} />}
+            {tab === "sign-on" && <SignOn stored={stored} onChange={settings.reload} />}
+            {tab === "notifications" && <Channels />}
+            {tab === "backups" && <Backups stored={stored.backup} onChange={settings.reload} />}
+            {tab === "secrets" && <Secrets />}
+          </>
+        )}
+      </Loaded>
     </Page>
   );
 }

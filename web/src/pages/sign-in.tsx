@@ -1,44 +1,138 @@
-import type { VNode } from "preact";
-import { api } from "../api";
-import { fieldsOf } from "../format";
-import { useAction } from "../hooks";
+import type { ComponentChildren, VNode } from "preact";
+import { useState } from "preact/hooks";
+import { type ApiError, api } from "../api";
+import { Do, type Fields, Form, Input } from "../forms";
+import { useOutcome } from "../hooks";
 import icon from "../icon.svg";
 import type { Session } from "../types";
-import { Failure, Input } from "../ui";
+import { Loaded } from "../ui";
 
-export function SignIn({ first, onDone }: { first: boolean; onDone: (session: Session) => void }): VNode {
-  const action = useAction();
-  const submit = (event: Event): void =>
-    action.on(async () => onDone(await api("POST", first ? "/setup" : "/session", fieldsOf(event))))(event);
+type Done = (session: Session, at?: string) => void;
+
+const FIRST_STEPS = ["Create the admin", "Connect Proxmox", "Build a cluster"];
+
+export function FirstRun({ at }: { at: number }): VNode {
+  return (
+    <ol class="first-run" aria-label="Getting started">
+      {FIRST_STEPS.map((step, index) => (
+        <li key={step} class={index < at ? "passed" : ""} aria-current={index === at ? "step" : undefined}>
+          {step}
+        </li>
+      ))}
+    </ol>
+  );
+}
+
+function Gate({ title, children }: { title: string; children: ComponentChildren }): VNode {
+  document.title = title;
   return (
     <main class="gate">
-      <form class="card form" onSubmit={submit}>
+      <div class="card form">
         <img src={icon} alt="" width="44" height="44" />
-        <h1>{first ? "Welcome to Slipway" : "Sign in to Slipway"}</h1>
-        {first && (
+        <h1>{title}</h1>
+        {children}
+      </div>
+    </main>
+  );
+}
+
+export function NewPassword({ label = "Password" }: { label?: string }): VNode {
+  return (
+    <Input
+      label={label}
+      name="password"
+      type="password"
+      required
+      minLength={12}
+      autocomplete="new-password"
+      help="At least 12 characters."
+    />
+  );
+}
+
+async function leaveForProvider(): Promise<void> {
+  const { url, flow } = await api<{ url: string; flow: string }>("POST", "/oidc/start");
+  sessionStorage.setItem("oidc", JSON.stringify({ flow, at: location.pathname + location.search }));
+  location.assign(url);
+}
+
+export function SignIn({ session, onDone }: { session: Session; onDone: Done }): VNode {
+  const [needsCode, setNeedsCode] = useState(false);
+  const name = <Input label="Name" name="username" required autocomplete="username" autocapitalize="none" />;
+  const signIn = (fields: Fields): Promise<void> =>
+    api<Session>("POST", "/session", fields).then(onDone, (error: ApiError) => {
+      setNeedsCode(needsCode || error.code === "code-required");
+      throw error;
+    });
+  if (session.setupRequired)
+    return (
+      <Gate title="Welcome to Slipway">
+        <FirstRun at={0} />
+        <Form
+          bare
+          look="primary"
+          submit="Create the admin"
+          run={async (fields) =>
+            onDone(await api("POST", "/setup", { ...fields, username: fields.username?.toLowerCase() }), "/")
+          }
+        >
           <Input
             label="Set-up code"
             name="code"
             required
             autocomplete="off"
-            help="The server printed it when it started."
+            help="It is on the appliance's console, or where the server was started."
           />
-        )}
-        <Input label="Name" name="username" required autocomplete="username" autocapitalize="none" />
-        <Input
-          label="Password"
-          name="password"
-          type="password"
-          required
-          minLength={first ? 12 : 1}
-          autocomplete={first ? "new-password" : "current-password"}
-          help={first ? "At least 12 characters." : undefined}
-        />
-        <Failure error={action.error} />
-        <button type="submit" class="primary" disabled={action.busy}>
-          {first ? "Create the admin" : "Sign in"}
-        </button>
-      </form>
-    </main>
+          {name}
+          <NewPassword />
+        </Form>
+      </Gate>
+    );
+  return (
+    <Gate title="Sign in to Slipway">
+      <Form bare look="primary" submit="Sign in" run={signIn}>
+        {name}
+        <Input label="Password" name="password" type="password" required autocomplete="current-password" />
+        {needsCode && <Input label="Code" name="code" required autocomplete="one-time-code" />}
+      </Form>
+      {session.oidc && <Do run={leaveForProvider}>Continue with {session.oidc}</Do>}
+    </Gate>
+  );
+}
+
+export function Join({ onDone }: { onDone: Done }): VNode {
+  const [name, invitation = ""] = location.hash.slice(1).split("/");
+  return (
+    <Gate title="Join Slipway">
+      <Form
+        bare
+        look="primary"
+        submit="Join"
+        run={async ({ password }) => onDone(await api("POST", "/invitation", { invitation, password }), "/")}
+      >
+        <Input label="Name" value={name} readOnly autocomplete="username" />
+        <NewPassword />
+      </Form>
+    </Gate>
+  );
+}
+
+export function OidcReturn({ query, onDone }: { query: URLSearchParams; onDone: Done }): VNode {
+  const outcome = useOutcome("once", async () => {
+    const { flow = "", at = "/" } = JSON.parse(sessionStorage.getItem("oidc") ?? "{}");
+    sessionStorage.removeItem("oidc");
+    // Anyone can write a link to here, so only the error's short name is shown.
+    if (query.has("error"))
+      throw new Error(`The provider did not sign you in (${/^\w{0,40}/.exec(query.get("error") ?? "")}).`);
+    onDone(
+      await api("POST", "/oidc/session", { flow, state: query.get("state") ?? "", code: query.get("code") ?? "" }),
+      at,
+    );
+  });
+  return (
+    <Gate title="Sign in to Slipway">
+      <Loaded of={outcome}>{() => null}</Loaded>
+      {outcome.error && <a href="/">Back to signing in</a>}
+    </Gate>
   );
 }

@@ -1,13 +1,14 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { api } from "../api";
-import { fieldsOf, moment } from "../format";
-import { navigate, useAction, useResource } from "../hooks";
+import { type ApiError, api } from "../api";
+import { moment } from "../format";
+import { Check, type Fields, Form, Input } from "../forms";
+import { navigate, useResource } from "../hooks";
 import type { Certificate, Endpoint, Site, SiteCheck, SiteSetup } from "../types";
-import { Failure, Input, Loaded, Page, Problems, Shell, State } from "../ui";
+import { Loaded, Page, Problems, Shell, State } from "../ui";
 
 const MIRRORS = [
-  ["imageFactory", "Image Factory", "Your own, for a site without internet access."],
+  ["imageFactory", "Image Factory", "Your own, for Talos."],
   ["charts", "Chart repository", "One Helm repository that mirrors all charts."],
   ["kubernetesReleases", "Kubernetes releases", "A folder with stable.txt and stable-1.N.txt."],
   ["cloudImages", "Cloud images", "A folder with one for each os.image, which holds the image and its sums."],
@@ -16,39 +17,41 @@ const MIRRORS = [
 ] as const;
 
 function Hosts({ endpoints, onChange }: { endpoints: Endpoint[]; onChange: (endpoints: Endpoint[]) => void }): VNode {
-  const [url, setUrl] = useState("");
   const [certificate, setCertificate] = useState<Certificate>();
-  const action = useAction();
   const without = (unwanted: string): Endpoint[] => endpoints.filter((endpoint) => endpoint.url !== unwanted);
   const accept = (shown: Certificate): void => {
     onChange([...without(shown.url), { url: shown.url, fingerprint: shown.trusted ? null : shown.fingerprint }]);
     setCertificate(undefined);
-    setUrl("");
   };
-  return (
-    <form
-      class="card form"
-      onSubmit={action.on(async () => setCertificate(await api("POST", "/site-certificates", { url })))}
+  const ask = (
+    <Form
+      bare
+      look={endpoints.length ? "" : "primary"}
+      submit="Fetch the certificate"
+      run={async (fields) => setCertificate(await api("POST", "/site-certificates", fields))}
     >
-      <h2>2. Confirm its certificate</h2>
+      <Input
+        label="Address of a Proxmox host"
+        name="url"
+        required
+        placeholder="pve1.example.com"
+        help="Any host answers for its whole cluster."
+      />
+    </Form>
+  );
+  return (
+    <section class="card form">
+      <h2>Where is Proxmox?</h2>
       {endpoints.map((endpoint) => (
         <div key={endpoint.url} class="row">
           <span>
-            <State is="ok" /> <code>{endpoint.url}</code>
+            <State is="confirmed" tone="good" /> <code>{endpoint.url}</code>
           </span>
           <button type="button" class="link" onClick={() => onChange(without(endpoint.url))}>
             Remove
           </button>
         </div>
       ))}
-      <Input
-        label={endpoints.length ? "Another host, to fail over to" : "Address of a Proxmox host"}
-        required
-        placeholder="pve1.example.com"
-        value={url}
-        onInput={(event) => setUrl(event.currentTarget.value)}
-      />
-      <Failure error={action.error} />
       {certificate ? (
         <div class="notice">
           <strong>SHA-256 fingerprint of {certificate.url}</strong>
@@ -57,10 +60,10 @@ function Hosts({ endpoints, onChange }: { endpoints: Endpoint[]; onChange: (endp
             Issued by {certificate.issuer}, until {moment(certificate.expires)}.{" "}
             {certificate.trusted
               ? "A public authority vouches for it, so renewals are accepted too."
-              : "Compare it with the host's System → Certificates in Proxmox. The token goes to this certificate only."}
+              : "Compare it with the host's System → Certificates in Proxmox. Slipway talks to this certificate only."}
           </p>
           <div class="actions">
-            <button type="button" class="primary" onClick={() => accept(certificate)}>
+            <button type="button" class="primary" ref={(button) => button?.focus()} onClick={() => accept(certificate)}>
               It matches
             </button>
             <button type="button" onClick={() => setCertificate(undefined)}>
@@ -68,24 +71,101 @@ function Hosts({ endpoints, onChange }: { endpoints: Endpoint[]; onChange: (endp
             </button>
           </div>
         </div>
+      ) : endpoints.length ? (
+        <details>
+          <summary>Add another host, to fail over to</summary>
+          {ask}
+        </details>
       ) : (
-        <button type="submit" disabled={action.busy}>
-          Fetch the certificate
-        </button>
+        ask
       )}
-    </form>
+    </section>
   );
 }
 
-function Form({ setup, site }: { setup: SiteSetup; site?: Site }): VNode {
-  const [endpoints, setEndpoints] = useState(site?.endpoints ?? []);
+function Mirrors({ site }: { site?: Site }): VNode {
+  return (
+    <details>
+      <summary>Mirrors, for a site without internet access</summary>
+      <div class="fields">
+        {MIRRORS.map(([name, label, help]) => (
+          <Input key={name} {...{ name, label, help }} defaultValue={site?.mirrors[name]} />
+        ))}
+      </div>
+    </details>
+  );
+}
+
+function siteOf(fields: Fields, endpoints: Endpoint[]): object {
+  return { name: fields.name, endpoints, mirrors: Object.fromEntries(MIRRORS.map(([name]) => [name, fields[name]])) };
+}
+
+function SiteName({ site }: { site?: Site }): VNode {
+  return (
+    <Input
+      label="Site name"
+      name="name"
+      required
+      readOnly={!!site}
+      defaultValue={site?.name ?? "home"}
+      help="Definitions refer to it by this."
+    />
+  );
+}
+
+function BySigningIn({ setup, endpoints }: { setup: SiteSetup; endpoints: Endpoint[] }): VNode {
+  const [needsCode, setNeedsCode] = useState(false);
+  const [withAddonTokens, setWithAddonTokens] = useState(true);
+  const commands = [setup, ...(withAddonTokens ? setup.addonTokens : [])].flatMap((part) => part.commands);
+  const enrol = async (fields: Fields): Promise<void> => {
+    const { username, password, code } = fields;
+    await api("POST", "/site-enrolments", {
+      ...siteOf(fields, endpoints),
+      username,
+      password,
+      code,
+      withAddonTokens,
+    }).catch((error: ApiError) => {
+      setNeedsCode(needsCode || error.code === "code-required");
+      throw error;
+    });
+    navigate(`/sites/${fields.name}`);
+  };
+  return (
+    <Form bare look="primary" submit="Prepare Proxmox and connect" run={enrol}>
+      <p>
+        Slipway signs in once, and makes what it needs: roles with the fewest privileges that will do, a storage named{" "}
+        <code>slipway</code>, and users with a token each. It keeps the tokens, and not your password.
+      </p>
+      <details>
+        <summary>The {commands.length} commands that it carries out</summary>
+        <Shell text={commands.map(({ command }) => command).join("\n")} />
+      </details>
+      <div class="fields">
+        <SiteName />
+        <Input label="Proxmox user" name="username" required defaultValue="root@pam" autocomplete="off" />
+        <Input label="Proxmox password" name="password" type="password" required autocomplete="off" />
+        {needsCode && <Input label="Code" name="code" required inputMode="numeric" autocomplete="one-time-code" />}
+      </div>
+      <Check
+        label="Also make tokens for the Proxmox cloud controller and CSI driver"
+        checked={withAddonTokens}
+        onChange={() => setWithAddonTokens(!withAddonTokens)}
+      />
+      <Mirrors />
+    </Form>
+  );
+}
+
+function ByToken({ setup, site, endpoints }: { setup: SiteSetup; site?: Site; endpoints: Endpoint[] }): VNode {
   const [check, setCheck] = useState<SiteCheck>();
-  const action = useAction();
-  const save = async (event: Event): Promise<void> => {
-    const given = Object.entries(fieldsOf(event)).map(([key, value]) => [key, value.trim() || undefined]);
-    const isMirror = ([key]: unknown[]): boolean => MIRRORS.some(([name]) => name === key);
-    const fields = Object.fromEntries(given.filter((entry) => !isMirror(entry)));
-    const body = { ...fields, endpoints, mirrors: Object.fromEntries(given.filter(isMirror)) };
+  const save = async (fields: Fields): Promise<void> => {
+    const body = {
+      ...siteOf(fields, endpoints),
+      tokenId: fields.tokenId,
+      tokenSecret: fields.tokenSecret,
+      fileStorage: fields.fileStorage,
+    };
     const found = await api<SiteCheck>("POST", "/site-checks", body);
     setCheck(found);
     if (!found.version) return;
@@ -93,23 +173,13 @@ function Form({ setup, site }: { setup: SiteSetup; site?: Site }): VNode {
     navigate(`/sites/${fields.name}`);
   };
   return (
-    <>
-      <section class="card form">
-        <h2>1. Prepare Proxmox</h2>
-        <p>Run these as root on one host. They are the same on Proxmox VE 8.4 and 9.</p>
+    <Form bare look="primary" submit="Check and save" run={save}>
+      <details open={!site}>
+        <summary>Run these as root on one host. They are the same on Proxmox VE 8.4 and 9.</summary>
         <Shell text={setup.commands.map(({ purpose, command }) => `# ${purpose}\n${command}`).join("\n")} />
-      </section>
-      <Hosts endpoints={endpoints} onChange={setEndpoints} />
-      <form class="card form" onSubmit={(event) => action.on(() => save(event))(event)}>
-        <h2>3. Enter the token</h2>
-        <Input
-          label="Site name"
-          name="name"
-          required
-          readOnly={!!site}
-          defaultValue={site?.name ?? "home"}
-          help="Definitions refer to the site by this name."
-        />
+      </details>
+      <div class="fields">
+        <SiteName site={site} />
         <Input label="Token ID" name="tokenId" required defaultValue={site?.tokenId ?? setup.tokenId} />
         <Input
           label="Token secret"
@@ -117,42 +187,58 @@ function Form({ setup, site }: { setup: SiteSetup; site?: Site }): VNode {
           type="password"
           autocomplete="off"
           required={!site}
-          help={site ? "Leave it empty to keep the stored one." : "The value that the last command printed."}
+          help={site ? "Leave it empty to keep the stored one." : "What the last command printed."}
         />
-        <details>
-          <summary>Storage and mirrors</summary>
-          <div class="form">
-            <Input
-              label="Storage for seeds and images"
-              name="fileStorage"
-              defaultValue={site?.fileStorage ?? "slipway"}
-            />
-            {MIRRORS.map(([name, label, help]) => (
-              <Input key={name} label={label} name={name} defaultValue={site?.mirrors[name]} help={help} />
-            ))}
+        <Input label="Storage for seeds and images" name="fileStorage" defaultValue={site?.fileStorage ?? "slipway"} />
+      </div>
+      <Mirrors site={site} />
+      <Problems list={check?.problems ?? []} />
+    </Form>
+  );
+}
+
+export function Connect({ site }: { site?: Site }): VNode {
+  const [endpoints, setEndpoints] = useState(site?.endpoints ?? []);
+  const [byToken, setByToken] = useState(!!site);
+  const setup = useResource<SiteSetup>("/site-setup");
+  return (
+    <>
+      <Hosts endpoints={endpoints} onChange={setEndpoints} />
+      {endpoints.length > 0 && (
+        <section class="card form">
+          <div class="row">
+            <h2>Access</h2>
+            {!site && (
+              <div class="switch">
+                <button type="button" aria-pressed={!byToken} onClick={() => setByToken(false)}>
+                  Sign in once
+                </button>
+                <button type="button" aria-pressed={byToken} onClick={() => setByToken(true)}>
+                  Paste a token
+                </button>
+              </div>
+            )}
           </div>
-        </details>
-        <Failure error={action.error} />
-        <Problems list={check?.problems ?? []} />
-        <button type="submit" class="primary" disabled={action.busy || !endpoints.length}>
-          {action.busy ? "Checking…" : "Check and save"}
-        </button>
-        {!endpoints.length && <small>Confirm a host's certificate first.</small>}
-      </form>
+          <Loaded of={setup}>
+            {(data) =>
+              byToken ? (
+                <ByToken setup={data} {...{ site, endpoints }} />
+              ) : (
+                <BySigningIn setup={data} endpoints={endpoints} />
+              )
+            }
+          </Loaded>
+        </section>
+      )}
     </>
   );
 }
 
 export function SiteForm({ name }: { name?: string }): VNode {
-  const setup = useResource<SiteSetup>("/site-setup");
   const site = useResource<Site>(name ? `/sites/${name}` : null);
   return (
     <Page title={name ? `Edit ${name}` : "Connect a site"} above={["Sites", "/sites"]}>
-      <Loaded of={setup}>
-        {(data) =>
-          name ? <Loaded of={site}>{(stored) => <Form setup={data} site={stored} />}</Loaded> : <Form setup={data} />
-        }
-      </Loaded>
+      {name ? <Loaded of={site}>{(stored) => <Connect site={stored} />}</Loaded> : <Connect />}
     </Page>
   );
 }

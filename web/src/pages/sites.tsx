@@ -1,19 +1,22 @@
 import type { VNode } from "preact";
 import { api } from "../api";
 import { size } from "../format";
-import { navigate, useAction, useResource } from "../hooks";
-import type { Site, SiteCheck } from "../types";
-import { Empty, Failure, Loaded, Page, Problems, State, Table } from "../ui";
-import { AddonTokens } from "./secrets";
+import { Do, Form, Input } from "../forms";
+import { navigate, useResource } from "../hooks";
+import { useMay } from "../session";
+import type { Site, SiteCheck, SiteSetup } from "../types";
+import { Bar, Empty, Loaded, Page, Problems, Shell, State, Table } from "../ui";
 
 export function Sites(): VNode {
   return (
     <Page
       title="Sites"
       actions={
-        <a class="button primary" href="/connect">
-          Connect a site
-        </a>
+        useMay("admin") && (
+          <a class="button primary" href="/connect">
+            Connect a site
+          </a>
+        )
       }
     >
       <Loaded of={useResource<Site[]>("/sites")}>
@@ -31,7 +34,7 @@ export function Sites(): VNode {
                   <td>
                     <code>{site.tokenId}</code>
                   </td>
-                  <td>{site.clusters.join(", ") || "none"}</td>
+                  <td>{site.clusters.join(", ") || "None"}</td>
                 </tr>
               ))}
             </Table>
@@ -46,7 +49,7 @@ export function Sites(): VNode {
   );
 }
 
-function Report({ check }: { check: SiteCheck }): VNode {
+function Report({ name, check }: { name: string; check: SiteCheck }): VNode {
   return (
     <>
       <section class="card hero">
@@ -59,62 +62,125 @@ function Report({ check }: { check: SiteCheck }): VNode {
               : "Each problem below comes with its cure."}
           </p>
         </div>
-        {check.ok && (
-          <a class="button primary" href="/new">
+        {useMay("operator", "*") && check.ok && (
+          <a class="button primary" href={`/new?site=${name}`}>
             New cluster
           </a>
         )}
       </section>
       <Problems list={check.problems} />
-      {check.hosts.length > 0 && (
-        <Table head={["Host", "State", "Cores", "Free memory", "Storages", "Bridges"]}>
-          {check.hosts.map((host) => (
-            <tr key={host.name}>
-              <th scope="row">{host.name}</th>
-              <td>
-                <State is={host.online ? "online" : "offline"} />
-              </td>
-              <td>{host.cores}</td>
-              <td>
-                {size(host.memory - host.memoryUsed)} of {size(host.memory)}
-              </td>
-              <td class="wrap">
-                {host.storages.map((storage) => `${storage.name} (${size(storage.available)} free)`).join(", ")}
-              </td>
-              <td>{host.bridges.map((bridge) => bridge.name).join(", ")}</td>
-            </tr>
-          ))}
-        </Table>
-      )}
+      <div class="hosts">
+        {check.hosts.map((host) => (
+          <section key={host.name} class="card host">
+            <div class="row">
+              <h2>{host.name}</h2>
+              <State is={host.online ? "online" : "offline"} />
+            </div>
+            {host.online && (
+              <div class="loads">
+                <small>
+                  {host.cores} cores; {host.bridges.map((bridge) => bridge.name).join(", ") || "no bridge"}
+                </small>
+                <Bar
+                  label="Memory"
+                  used={host.memoryUsed / host.memory}
+                  text={`${size(host.memory - host.memoryUsed)} free`}
+                />
+                {host.storages.map((storage) => (
+                  <Bar
+                    key={storage.name}
+                    label={storage.name}
+                    used={1 - storage.available / storage.total}
+                    text={`${size(storage.available)} free`}
+                  />
+                ))}
+              </div>
+            )}
+          </section>
+        ))}
+      </div>
     </>
+  );
+}
+
+function AddonTokens({ name }: { name: string }): VNode {
+  const offers = useResource<SiteSetup>("/site-setup").data?.addonTokens ?? [];
+  const site = useResource<Site>(`/sites/${name}`);
+  return (
+    <section class="card form">
+      <h2>Tokens for add-ons</h2>
+      <p>These two add-ons call Proxmox from inside a cluster. Each gets a narrow token of its own, never Slipway's.</p>
+      {offers.map(({ addon, tokenId, commands }) => (
+        <details key={addon}>
+          <summary>
+            {addon} <State is={site.data?.addonTokens[addon] ? "stored" : "none"} />
+          </summary>
+          <Form
+            bare
+            clears
+            submit={`Save the token for ${addon}`}
+            run={(fields) => api("PUT", `/sites/${name}/addon-tokens/${addon}`, fields).then(site.reload)}
+          >
+            <Shell text={commands.map(({ command }) => command).join("\n")} />
+            <div class="fields">
+              <Input
+                label={`Token ID for ${addon}`}
+                name="tokenId"
+                required
+                defaultValue={site.data?.addonTokens[addon]?.tokenId ?? tokenId}
+              />
+              <Input
+                label={`Token secret for ${addon}`}
+                name="tokenSecret"
+                type="password"
+                required
+                autocomplete="off"
+              />
+            </div>
+            {site.data?.addonTokens[addon] && (
+              <Do
+                look="link danger"
+                ask={`Remove the token for ${addon}?`}
+                run={() => api("DELETE", `/sites/${name}/addon-tokens/${addon}`).then(site.reload)}
+              >
+                Remove the stored token
+              </Do>
+            )}
+          </Form>
+        </details>
+      ))}
+    </section>
   );
 }
 
 export function SitePage({ name }: { name: string }): VNode {
   const check = useResource<SiteCheck>(`/sites/${name}/check`);
-  const action = useAction();
-  const remove = async (): Promise<void> => {
-    if (window.confirm(`Remove the site ${name} and its token from Slipway?`))
-      await api("DELETE", `/sites/${name}`).then(() => navigate("/sites"));
-  };
+  const admin = useMay("admin");
   const actions = (
     <>
       <button type="button" onClick={check.reload}>
         Check again
       </button>
-      <a class="button" href={`/sites/${name}/edit`}>
-        Edit
-      </a>
-      <button type="button" class="danger" onClick={action.on(remove)}>
-        Remove
-      </button>
+      {admin && (
+        <a class="button" href={`/sites/${name}/edit`}>
+          Edit
+        </a>
+      )}
+      {admin && (
+        <Do
+          look="danger"
+          ask={`Remove the site ${name} and its token from Slipway?`}
+          run={() => api("DELETE", `/sites/${name}`).then(() => navigate("/sites"))}
+        >
+          Remove
+        </Do>
+      )}
     </>
   );
   return (
     <Page title={name} above={["Sites", "/sites"]} actions={actions}>
-      <Failure error={action.error} />
-      <Loaded of={check}>{(data) => <Report check={data} />}</Loaded>
-      <AddonTokens name={name} />
+      <Loaded of={check}>{(data) => <Report name={name} check={data} />}</Loaded>
+      {admin && check.data && <AddonTokens name={name} />}
     </Page>
   );
 }

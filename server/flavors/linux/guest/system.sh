@@ -25,6 +25,12 @@ remarks) # Those of the named services that do not run.
         systemctl is-active --quiet "$service" || echo "$service does not run"
     done
     ;;
+services)
+    systemctl list-units --type=service --state=running,failed,activating --output=json
+    ;;
+log)
+    journalctl --unit="$(<in/service).service" --lines="$2" --output=short-iso --no-pager --quiet
+    ;;
 network)
     ip -json -4 address
     ip -json -4 route show default

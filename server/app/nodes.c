@@ -1,0 +1,88 @@
+/* Nodes as they are this moment: their load, their services and their logs. */
+#include "internal.h"
+
+static json_t *load_of(Arena *a, const char *name, const json_t *resource)
+{
+    return jpack(a, "{ss sf sI sI sI}", "name", name, "cpu", json_number_value(jget(resource, "cpu")), "cores",
+                 (json_int_t)jint(resource, "maxcpu"), "memoryUsed", (json_int_t)jint(resource, "mem"), "memory",
+                 (json_int_t)jint(resource, "maxmem"));
+}
+
+static const json_t *vm_among(json_t *resources, const NodeRecord *record)
+{
+    each_json(resource, resources)
+        if (jint(resource, "vmid") == record->vmid)
+            return resource;
+    return NULL;
+}
+
+json_t *show_usage(Call *call)
+{
+    Arena *a = call->arena;
+    Work work;
+    const Ledger *ledger = ledger_get(a, call->app->store, call->name, &call->error);
+    json_t *resources = ledger && work_open(call->app, ledger->site, &work, &call->error)
+                            ? proxmox_get(a, work.proxmox, &call->error, "/cluster/resources")
+                            : NULL;
+    if (!resources)
+        return NULL;
+    json_t *hosts = jpack(a, "[]"), *nodes = jpack(a, "[]");
+    each_json(resource, resources)
+        if (str_eq(jstr(resource, "type"), "node"))
+            json_array_append(hosts, load_of(a, str_or(jstr(resource, "node"), "?"), resource));
+    each(record, ledger->nodes)
+        if (str_eq(jstr(vm_among(resources, record), "status"), "running"))
+            json_array_append(nodes, load_of(a, record->name, vm_among(resources, record)));
+    return jpack(a, "{sO sO}", "hosts", hosts, "nodes", nodes);
+}
+
+static const Flavor *open_node(Call *call, Work *work, Guest *guest)
+{
+    const char *definition;
+    const Ledger *ledger = open_cluster(call, work, &definition);
+    *guest = (Guest){.work = work, .ledger = ledger, .record = ledger ? ledger_find(ledger, call->kind) : NULL};
+    if (ledger && !guest->record)
+        error_set(&call->error, ERROR_NOT_FOUND, "The cluster has no such node.");
+    return guest->record ? flavor_find(work->spec->flavor) : NULL;
+}
+
+json_t *show_node(Call *call)
+{
+    Arena *a = call->arena;
+    AUTO_ERROR silence = {0};
+    Work work;
+    Guest guest;
+    const Flavor *flavor = open_node(call, &work, &guest);
+    if (!flavor)
+        return NULL;
+    Vm vm =
+        machine_locate(a, &work, guest.record, proxmox_get(a, work.proxmox, &silence, "/cluster/resources?type=vm"));
+    const char *console = vm.host ? str_format(a, "%s/?console=kvm&novnc=1&resize=scale&vmid=%d&node=%s",
+                                               work.site->endpoints.items[0].url, vm.vmid, str_url_encode(a, vm.host))
+                                  : NULL;
+    json_t *services = flavor->services(a, guest, &silence), *list = jpack(a, "[]");
+    Strings names = jkeys(a, services);
+    strings_sort(&names);
+    each(name, names) {
+        jset_str(json_object_get(services, *name), "name", *name);
+        json_array_append(list, json_object_get(services, *name));
+    }
+    return jpack(a, "{ss? sO ss?}", "console", console, "services", list, "silence", services ? NULL : silence.message);
+}
+
+json_t *read_node_log(Call *call)
+{
+    Arena *a = call->arena;
+    Work work;
+    Guest guest;
+    const char *service = jstr(call->query, "service");
+    if (!str_matches(service, "^[A-Za-z0-9][A-Za-z0-9@._-]{0,99}$")) {
+        error_set(&call->error, ERROR_INVALID, "Name one of the node's services.");
+        return NULL;
+    }
+    const Flavor *flavor = open_node(call, &work, &guest);
+    const char *text = flavor ? flavor->log(a, guest, service, (int)call_limit(call), &call->error) : NULL;
+    return text && call_audit(call, call->name, jpack(a, "{ss ss}", "node", guest.record->name, "service", service))
+               ? jpack(a, "{sO}", "lines", jarray_of(a, str_split(a, str_printable(a, text), "\n")))
+               : NULL;
+}
