@@ -40,7 +40,7 @@ export async function person(...otherOrigins) {
   const page = await context.newPage();
   let refusal = 0;
   pages.push(page);
-  page.setDefaultTimeout(Number(process.env.P ?? 150_000));
+  page.setDefaultTimeout(150_000);
   page.on("dialog", (dialog) => (dialog.type() === "confirm" ? dialog.accept() : complaints.push(dialog.message())));
   page.on("pageerror", (error) => complaints.push(error.message));
   page.on(
@@ -84,8 +84,8 @@ export async function person(...otherOrigins) {
     async tabTo(name) {
       for (let presses = 0; presses < 80; presses++) {
         const focused = await page.evaluate(() => {
-          const { labels, ariaLabel, innerText, tagName } = document.activeElement;
-          return /MAIN|BODY/.test(tagName) ? "" : (labels?.[0]?.innerText ?? ariaLabel ?? innerText);
+          const { labels, ariaLabel, textContent, tagName } = document.activeElement;
+          return /MAIN|BODY/.test(tagName) ? "" : (labels?.[0]?.textContent ?? ariaLabel ?? textContent);
         });
         if (focused.trim().startsWith(name)) return;
         await page.keyboard.press("Tab");

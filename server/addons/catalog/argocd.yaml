@@ -1,5 +1,5 @@
 name: argocd
-summary: Argo CD. Removing it keeps all that it deployed.
+summary: Argo CD, which keeps the cluster in line with a Git repository. Removing it keeps all that it deployed.
 provides: gitops
 repository: https://argoproj.github.io/argo-helm
 chart: argo-cd

@@ -1,5 +1,5 @@
 name: cert-manager
-summary: cert-manager. Removing it keeps its Certificates and Issuers.
+summary: cert-manager, which issues and renews TLS certificates. Removing it keeps its Certificates and Issuers.
 repository: https://charts.jetstack.io
 chart: cert-manager
 version: 1.20.3

@@ -33,7 +33,7 @@ function System({ site, isNew }: { site: string; isNew: boolean }): VNode {
   return (
     <section class="card form">
       <h2>System</h2>
-      <div class="fields">
+      <div class="fields narrow">
         <Text label="Name" path="name" fixed={!isNew} />
         {siblings.length > 1 && (
           <Pick

@@ -151,7 +151,8 @@ export function JobPage({ id }: { id: string }): VNode {
                 </h2>
                 <strong>{step.cause}</strong>
                 <p>
-                  <Prose>{step.hint ?? ""}</Prose>
+                  <Prose>{step.hint ?? ""}</Prose>{" "}
+                  {step.node && <a href={`/clusters/${loaded.cluster}/nodes/${step.node}`}>Open {step.node}</a>}
                 </p>
               </div>
             ))}

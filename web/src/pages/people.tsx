@@ -46,7 +46,7 @@ function RoleFields({ user }: { user?: User }): VNode {
           label={`Role on ${name}`}
           name={`on ${name}`}
           initial={user?.clusters[name] ?? ""}
-          choices={[["", "No more than that"], ...ROLES]}
+          choices={[["", "Nothing extra"], ...ROLES]}
         />
       ))}
     </div>

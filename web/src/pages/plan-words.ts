@@ -62,7 +62,7 @@ export function disruptionOf(plan: Plan): string {
   };
   const parts = [
     nodesWith(plan, "restart", "upgrade") &&
-      `${nodesWith(plan, "restart", "upgrade")} will be out of service for a moment, in turn. Pods move away first.`,
+      `${nodesWith(plan, "restart", "upgrade")} will be out of service for a moment${/ and |nodes$/.test(nodesWith(plan, "restart", "upgrade")) ? ", in turn" : ""}.`,
     nodesWith(plan, "delete", "replace") && `All data on ${nodesWith(plan, "delete", "replace")} is lost.`,
     nodesWith(plan, "move") && "Migrated nodes keep running.",
     plan.changes.some((change) => change.target.includes(".") && !/create|adopt/.test(change.action)) &&

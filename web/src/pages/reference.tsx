@@ -126,10 +126,10 @@ export function Reference(): VNode {
   return (
     <Page title="API reference" actions={actions}>
       <p>
-        Every path is below <code>/api/v1</code>. Send a token from your <a href="/account">account</a>. An error is an
-        RFC 9457 problem document, with a <code>hint</code>.
+        Every path is below <code>/api/v1</code>. Send a token from your <a href="/account">account</a> as{" "}
+        <code>Authorization: Bearer</code>. An error is an RFC 9457 problem document, with a <code>hint</code>.
       </p>
-      <Shell text={`curl -H "Authorization: Bearer $SLIPWAY_TOKEN" ${location.origin}/api/v1/clusters`} />
+      <Shell text={`slipway login ${location.origin}\nslipway api GET /clusters`} />
       <Loaded of={useResource<OpenApi>("/openapi.json")}>
         {(api) => {
           const routes = Object.entries(api.paths)

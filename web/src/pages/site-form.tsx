@@ -63,7 +63,7 @@ function Hosts({ endpoints, onChange }: { endpoints: Endpoint[]; onChange: (endp
               : "Compare it with the host's System → Certificates in Proxmox. Slipway talks to this certificate only."}
           </p>
           <div class="actions">
-            <button type="button" class="primary" ref={(button) => button?.focus()} onClick={() => accept(certificate)}>
+            <button type="button" class="primary" onClick={() => accept(certificate)}>
               It matches
             </button>
             <button type="button" onClick={() => setCertificate(undefined)}>
