@@ -23,8 +23,10 @@ embed = [find_program('python3'), files('tools/embed.py'), '@OUTPUT@']
 subdir('web')
 subdir('server')
 
-executable('slipway', 'server/main.c', dependencies: slipway, install: true,
+program = executable('slipway', 'server/main.c', dependencies: slipway, install: true,
   install_rpath: '$ORIGIN/..' / get_option('libdir') / 'slipway')
+
+subdir('packaging')
 
 if get_option('tests')
   subdir('tests/unit')

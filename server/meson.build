@@ -23,7 +23,7 @@ layers = {
   'base': [
     'base/address.c', 'base/archive.c', 'base/arena.c', 'base/command.c', 'base/crypto.c', 'base/diff.c',
     'base/error.c', 'base/file.c', 'base/http.c', 'base/json.c', 'base/jwt.c', 'base/mail.c', 'base/parallel.c',
-    'base/pki.c', 'base/probe.c', 'base/quantity.c', 'base/stream.c', 'base/text.c', 'base/totp.c',
+    'base/pattern.c', 'base/pki.c', 'base/probe.c', 'base/quantity.c', 'base/stream.c', 'base/text.c', 'base/totp.c',
     'base/yaml_read.c', 'base/yaml_write.c',
   ],
   'store': [
@@ -49,9 +49,9 @@ layers = {
     'clients/talos/status.c', 'clients/talos/talosctl.c', 'clients/tools.c',
   ],
   'machines': [
-    'machines/compare.c', 'machines/devices.c', 'machines/files.c', 'machines/firewall.c', 'machines/locate.c',
-    'machines/place.c', 'machines/pools.c', 'machines/privileges.c', 'machines/scope.c', 'machines/settings.c',
-    'machines/site.c', 'machines/steps.c', 'machines/templates.c',
+    'machines/compare.c', 'machines/conformance.c', 'machines/devices.c', 'machines/files.c', 'machines/firewall.c',
+    'machines/locate.c', 'machines/place.c', 'machines/pools.c', 'machines/privileges.c', 'machines/scope.c',
+    'machines/settings.c', 'machines/site.c', 'machines/steps.c', 'machines/templates.c',
   ],
   'flavors': [
     'flavors/flavors.c', 'flavors/kubeadm/adopt.c', 'flavors/kubeadm/config.c', 'flavors/kubeadm/etcd.c',
@@ -77,18 +77,19 @@ layers = {
   ],
   'app': [
     'app/access.c', 'app/agenda.c', 'app/app.c', 'app/approvals.c', 'app/audit.c', 'app/backups.c', 'app/clusters.c',
-    'app/courier.c', 'app/draft.c', 'app/estimates.c', 'app/jobs.c', 'app/metrics.c', 'app/monitor.c', 'app/nodes.c',
-    'app/notify.c', 'app/offers.c', 'app/oidc.c', 'app/plans.c', 'app/recovery.c', 'app/secrets.c', 'app/settings.c',
-    'app/sign_in.c', 'app/sites.c', 'app/throttle.c', 'app/tokens.c', 'app/totp.c', 'app/users.c',
+    'app/courier.c', 'app/doctor.c', 'app/draft.c', 'app/estimates.c', 'app/jobs.c', 'app/metrics.c', 'app/monitor.c',
+    'app/nodes.c', 'app/notify.c', 'app/offers.c', 'app/oidc.c', 'app/plans.c', 'app/recovery.c', 'app/secrets.c',
+    'app/settings.c', 'app/sign_in.c', 'app/sites.c', 'app/throttle.c', 'app/tokens.c', 'app/totp.c', 'app/users.c',
   ],
   'api': [
-    'api/dashboard.c', 'api/dispatch.c', 'api/events.c', 'api/openapi.c', 'api/respond.c', 'api/routes.c',
-    'api/schema.c', 'api/server.c', schemas, dashboard,
+    'api/dashboard.c', 'api/dispatch.c', 'api/events.c', 'api/kept.c', 'api/openapi.c', 'api/rate.c', 'api/respond.c',
+    'api/routes.c', 'api/schema.c', 'api/server.c', schemas, dashboard,
   ],
   'cli': [
-    'cli/appliance.c', 'cli/cli.c', 'cli/client.c', 'cli/clusters.c', 'cli/commands.c', 'cli/console.c',
-    'cli/follow.c', 'cli/jobs.c', 'cli/offline.c', 'cli/people.c', 'cli/plans.c', 'cli/recovery.c', 'cli/secrets.c',
-    'cli/serve.c', 'cli/sites.c', 'cli/supervisor.c', 'cli/terminal.c', 'cli/unlock.c',
+    'cli/appliance.c', 'cli/checkups.c', 'cli/cli.c', 'cli/client.c', 'cli/clusters.c', 'cli/commands.c',
+    'cli/console.c', 'cli/follow.c', 'cli/help.c', 'cli/jobs.c', 'cli/login.c', 'cli/offline.c', 'cli/people.c',
+    'cli/plans.c', 'cli/recovery.c', 'cli/secrets.c', 'cli/serve.c', 'cli/sites.c', 'cli/supervisor.c',
+    'cli/terminal.c', 'cli/unlock.c', 'cli/welcome.c',
   ],
 }
 

@@ -38,7 +38,16 @@ def lint() -> list[bool]:
         ["ruff", "check", "--no-cache", "tests", "tools"],
         ["ruff", "format", "--no-cache", "--check", "tests", "tools"],
         ["/usr/bin/python3", "-m", "mypy", "tests/lab", "tools"],
-        ["shellcheck", "--external-sources", "--source-path=SCRIPTDIR", "dev", ".ci/run", *sources(".sh")],
+        [
+            "shellcheck",
+            "--external-sources",
+            "--source-path=SCRIPTDIR",
+            "dev",
+            ".ci/run",
+            *sources(".sh", ".bash"),
+            "packaging/debian/postinst",
+            "packaging/debian/postrm",
+        ],
         [BIOME, "ci", "--error-on-warnings"],
         ["web/node_modules/.bin/tsc", "--project", "web"],
     ]

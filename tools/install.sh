@@ -131,11 +131,17 @@ install_lab_tools() {
 install_test_tools() {
     install_lab_tools
     apt_install libcmocka-dev clang-format clang-tidy shellcheck mypy python3-typeshed python3-pytest python3-pytest-xdist \
-        ansible-core chromium fonts-dejavu-core git libfaketime
+        ansible-core chromium fonts-dejavu-core fonts-inter git libfaketime
     provide weed seaweedfs "$SEAWEEDFS_VERSION"
     provide ruff ruff "$RUFF_VERSION"
 }
 
 install_image_tools() {
     apt_install mmdebstrap debian-archive-keyring apt-utils gpg gpg-agent fdisk e2fsprogs iproute2 qemu-system-x86 qemu-utils zstd
+}
+
+install_package_tools() {
+    apt_install debhelper build-essential lintian git
+    provide talosctl talosctl "$TALOS_VERSION" "$LAB_TOOLS/pinned"
+    provide helm kubernetes-helm "$HELM_VERSION" "$LAB_TOOLS/pinned"
 }

@@ -7,6 +7,7 @@ typedef struct {
     const char *listen; /* ADDRESS:PORT */
     Identity identity;
     LIST(Range) proxies; /* whose X-Forwarded-For and X-Forwarded-Host are believed */
+    int64_t rate;        /* requests a second for each caller */
 } ApiOptions;
 
 /* Serves until the arena is freed. Returns the port, or 0. */

@@ -16,6 +16,8 @@ App *app_open(Arena *a, const AppOptions *options, Error *error);
 bool app_start(App *app, Error *error);
 /* Cuts short whatever waits on the network or a child, so that closing is prompt. Jobs resume at the next start. */
 void app_interrupt(App *app);
+/* Differs after anything was stored. */
+int64_t app_generation(App *app);
 bool app_is_stopping(const App *app);
 /* Returns only if neither the store nor the engine is stuck. */
 void app_check_pulse(App *app);
@@ -26,6 +28,13 @@ bool app_certificate(Arena *a, App *app, Strings required, Strings optional, Ide
 
 /* From the console: gives the user that password and the admin role, and takes away their second factor. */
 bool app_reset_admin(Store *store, const char *name, const Secret *password, Error *error);
+
+/* From the console: connects a site, as the installer does. */
+bool app_hand_over(Store *store, const Site *site, Error *error);
+/* [{check, result, detail}], where a result is ok, warning or failed. Without a store, `refusal` says why. */
+json_t *app_diagnose(Arena *a, Store *store, const StoreOptions *options, const Error *refusal);
+/* A tar file with the diagnosis, and with nothing that a viewer could not see. */
+bool app_support_bundle(Arena *a, Store *store, json_t *diagnosis, Bytes *bundle, Error *error);
 
 /* One request. Its body has been checked against the route's schema. */
 typedef struct {

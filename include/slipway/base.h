@@ -22,6 +22,8 @@
 
 /* Call once, before any thread starts. */
 void base_init(void);
+/* Gives memory back to the system. For now and then; any thread may call it. */
+void base_rest(void);
 
 /* ---- Arenas: one per request, step or plan. Threads may share one. Freeing wipes every byte. ---- */
 
@@ -85,6 +87,7 @@ bool str_eq(const char *left, const char *right);
 bool str_starts(const char *text, const char *prefix);
 bool str_has(const char *text, const char *part);
 bool str_matches(const char *text, const char *extended_regex);
+void patterns_forget(void);
 bool str_is_utf8(const char *text);
 bool str_to_int(const char *text, int64_t *value);
 const char *str_or(const char *text, const char *fallback);
@@ -404,6 +407,8 @@ typedef struct {
     const char *certificate; /* with handshake_only */
 } HttpResponse;
 
+/* `https://HOST:PORT` from a host's name, or from whatever a browser's address bar holds. `port` is for a bare name. */
+const char *https_origin(Arena *a, const char *text, const char *port, Error *error);
 /* True when any answer came, whatever its status. */
 bool http_send(Arena *a, HttpPool *pool, const HttpRequest *request, HttpResponse *response, Error *error);
 

@@ -17,9 +17,12 @@ Command tool_command(Arena *a, const Tools *tools, const char *program, int64_t 
 /* ---- Proxmox VE ---- */
 
 typedef struct Proxmox Proxmox;
+#define PROXMOX_PORT ":8006"
 
 /* The site must outlive the client. Share one per site: it bounds the requests in flight. */
 Proxmox *proxmox_new(Arena *a, const Site *site, const atomic_bool *stop);
+/* The secret alone, from however much of `PVEAPIToken=ID=SECRET` was pasted. NULL stays so. */
+const Secret *proxmox_pasted_secret(Arena *a, const char *text);
 /* A client that acts as that person instead of the site's token. ERROR_UNAUTHENTICATED when a `code` is needed. */
 Proxmox *proxmox_sign_in(Arena *a, const Site *site, const char *user, const Secret *password, const char *code,
                          const atomic_bool *stop, Error *error);
@@ -30,8 +33,8 @@ json_t *proxmox_run_command(Arena *a, Proxmox *proxmox, const char *command, Err
 json_t *proxmox_call(Arena *a, Proxmox *proxmox, const char *method, const char *path, json_t *parameters,
                      Error *error);
 json_t *proxmox_get(Arena *a, Proxmox *proxmox, Error *error, const char *format, ...) PRINTF(4, 5);
-json_t *proxmox_upload_iso(Arena *a, Proxmox *proxmox, const char *host, const char *storage, NamedFile file,
-                           Error *error);
+/* As an ISO, or else as a disk image to import, by its name's ending. */
+json_t *proxmox_upload(Arena *a, Proxmox *proxmox, const char *host, const char *storage, NamedFile file, Error *error);
 bool proxmox_vmid_is_free(Proxmox *proxmox, int vmid, bool *is_free, Error *error);
 /* Whether the text of an error tells of something that passes by itself, and whether that is a contended lock. */
 bool proxmox_is_passing(const char *text);

@@ -38,6 +38,7 @@ typedef struct {
     const char *trouble, *hint; /* why nothing can be seen, or NULL */
     const char *version;
     bool quorate;
+    int64_t clock_gap; /* between Slipway and one host; 0 when unknown */
     json_t *permissions, *guests;
     LIST(HostFacts) hosts;
     Strings pools;
@@ -60,6 +61,17 @@ void site_preflight(Problems *problems, const Site *site, const SiteFacts *facts
 json_t *site_report(Arena *a, const Site *site, const SiteFacts *facts);
 /* [{purpose, command}], for a root shell on a Proxmox host. */
 json_t *site_setup_commands(Arena *a);
+
+typedef struct {
+    const char *host, *storage, *bridge; /* NULL for the first that will do */
+    const char *image_url;               /* a qcow2 for Proxmox to download; without it a blank image is uploaded */
+    const atomic_bool *stop;             /* ends the run early, but not its clearing up */
+    void (*report)(void *context, const char *behaviour, const char *result, const char *detail);
+    void *context;
+} Conformance;
+
+/* Checks what Slipway assumes of Proxmox, on one scratch VM that it removes. A result is passed, failed or skipped. */
+bool site_conforms(Arena *a, const Site *site, Conformance options);
 
 /* ---- A VM ---- */
 

@@ -15,6 +15,8 @@ typedef struct {
 /* Makes the folder and the master key when both are new. Closed with the arena. ERROR_UNAUTHENTICATED when the
    passphrase is missing or wrong. */
 Store *store_open(Arena *a, const StoreOptions *options, Error *error);
+/* Differs after anything was written. */
+int64_t store_generation(Store *store);
 bool store_has_passphrase(const Store *store);
 /* Seals everything anew under a new key, with a new master key that has this passphrase or none. `entry` is written
    in the same transaction. */

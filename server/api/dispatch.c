@@ -45,7 +45,7 @@ static const Route *find_route(Connection *connection, Call *call, const char *p
     return NULL;
 }
 
-static bool authenticate(Connection *connection, Call *call, const Route *route)
+static bool authenticate(Api *api, Connection *connection, Call *call, const Route *route)
 {
     Arena *a = call->arena;
     const char *authorization = mg_get_header(connection, "Authorization"),
@@ -59,7 +59,7 @@ static bool authenticate(Connection *connection, Call *call, const Route *route)
         error_set(&call->error, ERROR_UNAUTHENTICATED, "Sign in, or send an API token as `Authorization: Bearer`.");
     if (!route->role)
         error_clear(&call->error);
-    if (call->error.kind)
+    if (!admit_at_rate(api, call) || call->error.kind)
         return false;
     return !route->role || call_authorize(call, route->role, route->reach);
 }
@@ -127,10 +127,18 @@ static int read_body(const Api *api, Connection *connection, Call *call, const R
     char *chunk = arena_alloc(a, 16 * KIB);
     if (str_eq(str_lower(a, mg_get_header(connection, "Expect")), "100-continue"))
         mg_printf(connection, "HTTP/1.1 100 Continue\r\n\r\n");
-    bool has_body =
-        mg_get_request_info(connection)->content_length > 0 || mg_get_header(connection, "Transfer-Encoding");
-    for (int size; has_body && body.size <= MAX_BODY && (size = mg_read(connection, chunk, 16 * KIB)) > 0;)
+    int64_t promised = mg_get_request_info(connection)->content_length;
+    bool has_body = promised > 0 || mg_get_header(connection, "Transfer-Encoding");
+    int size = 0;
+    for (int64_t end = time_steady() + PATIENCE;
+         has_body && body.size <= MAX_BODY && time_steady() < end && (size = mg_read(connection, chunk, 16 * KIB)) > 0;)
         buffer_add(&body, chunk, (size_t)size);
+    /* Half a request must not pass for one with nothing in it. */
+    if (body.size <= MAX_BODY && (size != 0 || (int64_t)body.size < promised)) {
+        error_set(&call->error, ERROR_INVALID, "The request's body did not arrive whole within %s. Nothing was done.",
+                  duration_format(a, PATIENCE));
+        return 408;
+    }
     if (body.size > MAX_BODY) {
         error_set(&call->error, ERROR_INVALID, "A request may be at most %s.", size_format(a, MAX_BODY));
         return 413;
@@ -181,22 +189,28 @@ static void answer(Connection *connection, const Call *call, const Route *route,
 static void handle(Api *api, Connection *connection, Call *call, const Route *route)
 {
     int status = 0;
-    bool admitted = authenticate(connection, call, route) && check_forgery(connection, call, route) &&
+    bool admitted = authenticate(api, connection, call, route) && check_forgery(connection, call, route) &&
                     read_query(connection, call, route) && !(status = read_body(api, connection, call, route));
     if (admitted && !route->handler) {
         serve_events(api, connection, call, route);
         return;
     }
-    const json_t *result = admitted ? route->handler(call) : NULL;
+    const char *kept = admitted && route->kept ? kept_answer(api, call, route) : NULL;
+    if (kept) {
+        send_body(connection, route_status(route), "application/json", bytes_of(kept), NULL);
+        return;
+    }
+    const json_t *result = admitted && !route->kept ? route->handler(call) : NULL;
     if (result) {
         answer(connection, call, route, result);
         return;
     }
     /* Strangers can add entries only as fast as the sign-in throttle lets them. */
     bool noteworthy = route->action || call->error.kind == ERROR_FORBIDDEN;
-    if (noteworthy && (call->caller.user || (admitted && call->error.kind != ERROR_THROTTLED)))
+    if (noteworthy && call->error.kind != ERROR_THROTTLED && (call->caller.user || admitted))
         call_record_refusal(call);
-    send_problem(connection, status, &call->error, call->error_details, NULL);
+    send_problem(connection, status, &call->error, call->error_details,
+                 call->error.kind == ERROR_THROTTLED && !admitted ? "Retry-After: 1\r\n" : NULL);
 }
 
 static bool is_proxy(const Api *api, const char *text)

@@ -3,6 +3,7 @@
 #include "slipway/api.h"
 
 #include <civetweb.h>
+#include <pthread.h>
 
 #define API_PREFIX "/api/v1"
 
@@ -18,6 +19,7 @@ typedef struct {
     const char *request, *response; /* schema names; a trailing [] means a list */
     const char *query;              /* parameter names, separated by spaces */
     int status;                     /* 200 unless set; 204 without a response */
+    bool kept; /* its answer follows from the store and the caller's roles alone, and many tabs poll it */
 } Route;
 
 extern const Route routes[];
@@ -27,9 +29,13 @@ typedef struct {
     json_t *schemas;
     ApiOptions options;
     atomic_int streams;
+    pthread_mutex_t lock; /* for the members below */
+    json_t *allowances;   /* by caller: when they will have their whole allowance again */
+    json_t *answers;      /* the kept ones, as of this generation of the store */
+    int64_t generation;
 } Api;
 
-enum { API_THREADS = 128, MAX_STREAMS = 104 };
+enum { API_THREADS = 192, MAX_STREAMS = 128, PATIENCE = 15000 };
 
 json_t *load_schemas(Arena *a);
 json_t *show_openapi(Call *call);
@@ -37,6 +43,10 @@ int route_status(const Route *route);
 /* As JSON Schema names it. */
 const char *parameter_type(const char *name);
 bool schema_check(Arena *a, const json_t *schemas, const char *name, json_t *value, Error *error);
+
+bool admit_at_rate(Api *api, Call *call);
+/* The route's answer as JSON text, or NULL with the call's error set. */
+const char *kept_answer(Api *api, Call *call, const Route *route);
 
 void serve_api(Api *api, Connection *connection, const char *path);
 void serve_dashboard(Connection *connection, const char *path);

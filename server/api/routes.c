@@ -59,7 +59,7 @@ const Route routes[] = {
     {"DELETE", "/plans/{id}", ROLE_OPERATOR, REACH_PLAN, reject_plan, "rejectPlan", "Reject or withdraw a plan", .action = "plan.reject"},
     {"GET", "/approvals", ROLE_VIEWER, REACH_ANY, list_approvals, "listApprovals", "List the plans that wait for a second person", .response = "WaitingPlan[]"},
 
-    {"GET", "/clusters", ROLE_VIEWER, REACH_ANY, list_clusters, "listClusters", "List clusters as last checked", .response = "Cluster[]"},
+    {"GET", "/clusters", ROLE_VIEWER, REACH_ANY, list_clusters, "listClusters", "List clusters as last checked", .response = "Cluster[]", .kept = true},
     {"GET", "/clusters/{name}", ROLE_VIEWER, REACH_CLUSTER, show_cluster, "getCluster", "Check a cluster now: health, nodes and drift", .response = "Cluster", .query = "cached"},
     {"GET", "/clusters/{name}/usage", ROLE_VIEWER, REACH_CLUSTER, show_usage, "getUsage", "The CPU and memory that hosts and nodes use now", .response = "Usage"},
     {"GET", "/clusters/{name}/nodes/{node}", ROLE_VIEWER, REACH_CLUSTER, show_node, "getNode", "A node's services, and the address of its Proxmox console", .response = "Node"},
@@ -81,7 +81,7 @@ const Route routes[] = {
     {"GET", "/clusters/{name}/revisions", ROLE_VIEWER, REACH_CLUSTER, list_revisions, "listRevisions", "List the definition's revisions, newest first", .response = "Revision[]"},
     {"GET", "/clusters/{name}/revisions/{id}", ROLE_OPERATOR, REACH_CLUSTER, show_revision, "getRevision", "A revision's text and its difference from another; 0 is the newest", .response = "Revision", .query = "against"},
 
-    {"GET", "/jobs", ROLE_VIEWER, REACH_ANY, list_jobs, "listJobs", "List jobs, newest first", .response = "Job[]", .query = "cluster kind state actor search before limit"},
+    {"GET", "/jobs", ROLE_VIEWER, REACH_ANY, list_jobs, "listJobs", "List jobs, newest first", .response = "Job[]", .query = "cluster kind state actor search before limit", .kept = true},
     {"GET", "/jobs/{id}", ROLE_VIEWER, REACH_JOB, show_job, "getJob", "Show a job with its steps", .response = "Job"},
     {"GET", "/jobs/{id}/events", ROLE_VIEWER, REACH_JOB, NULL, "streamJobEvents", "Server-sent events `log`, `step`, `state` and `end`; resumes with Last-Event-ID", .query = "after follow"},
     {"POST", "/jobs/{id}/pause", ROLE_OPERATOR, REACH_JOB, pause_job, "pauseJob", "Let a job end the disruption that is under way, and start no more", "job.pause", .response = "Job"},

@@ -122,7 +122,7 @@ SiteRequest:
           url: {type: string, maxLength: 500}
           fingerprint: {type: [string, "null"], pattern: "^[0-9A-Fa-f]{2}(:[0-9A-Fa-f]{2}){31}$", description: "the certificate's SHA-256 fingerprint as Proxmox shows it, or null to rely on the system's authorities"}
     tokenId: &tokenId {type: string, maxLength: 200, pattern: "^[A-Za-z0-9._@+-]+@[A-Za-z][A-Za-z0-9._-]+![A-Za-z][A-Za-z0-9._-]+$", description: "of the form user@realm!name"}
-    tokenSecret: {type: string, pattern: "^[A-Za-z0-9-]{8,200}$", description: "the token's secret alone, which looks like a UUID; leave it out to keep the stored one"}
+    tokenSecret: &tokenSecret {type: string, maxLength: 500, pattern: '^\s*(\S+=)?[A-Za-z0-9-]{8,}\s*$', description: "the token's secret, which looks like a UUID; a site keeps its stored one if this is left out"}
     fileStorage: {type: string, maxLength: 100, pattern: "^[A-Za-z][A-Za-z0-9._-]*[A-Za-z0-9]$", description: "the ID of the Proxmox storage for seeds and images"}
     mirrors: &mirrors
       type: object
@@ -174,7 +174,7 @@ AddonToken:
   required: [tokenSecret]
   properties:
     tokenId: *tokenId
-    tokenSecret: {type: string, pattern: "^[A-Za-z0-9-]{8,200}$", description: "the token's secret alone, which looks like a UUID"}
+    tokenSecret: *tokenSecret
 SecretValue:
   type: object
   additionalProperties: false

@@ -74,7 +74,12 @@ static void stop(void *context)
 int api_start(Arena *a, App *app, const ApiOptions *options, Error *error)
 {
     Api *api = NEW(a, Api);
-    *api = (Api){.app = app, .schemas = load_schemas(a), .options = *options};
+    *api = (Api){.app = app,
+                 .schemas = load_schemas(a),
+                 .options = *options,
+                 .lock = PTHREAD_MUTEX_INITIALIZER,
+                 .allowances = jpack(a, "{}"),
+                 .answers = jpack(a, "{}")};
     SSL_CTX *trial = SSL_CTX_new(TLS_server_method());
     bool usable = trial && on_tls_context(trial, api) == 1;
     SSL_CTX_free(trial);
@@ -96,7 +101,7 @@ int api_start(Arena *a, App *app, const ApiOptions *options, Error *error)
                               "keep_alive_timeout_ms",
                               "2000",
                               "request_timeout_ms",
-                              "15000",
+                              str_format(a, "%d", PATIENCE),
                               "enable_directory_listing",
                               "no",
                               "access_control_allow_origin",

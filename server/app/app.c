@@ -35,7 +35,9 @@ App *app_open(Arena *a, const AppOptions *options, Error *error)
 
 const Secret *app_setup_code(App *app)
 {
-    return app->setup_code;
+    AUTO_ERROR error = {0};
+    bool has_users;
+    return app->setup_code && users_exist(app->store, &has_users, &error) && !has_users ? app->setup_code : NULL;
 }
 
 bool work_open(App *app, const char *site_name, Work *work, Error *error)
@@ -170,6 +172,11 @@ void app_check_pulse(App *app)
     AUTO_ERROR error = {0};
     users_exist(app->store, &(bool){false}, &error);
     engine_await_events(app->engine, UINT64_MAX, 0);
+}
+
+int64_t app_generation(App *app)
+{
+    return store_generation(app->store);
 }
 
 bool app_is_stopping(const App *app)

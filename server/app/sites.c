@@ -6,26 +6,10 @@ json_t *show_site_setup(Call *call)
                  "slipway@pve!slipway", "addonTokens", addon_token_setup(call->arena));
 }
 
-/* Takes `pve1`, `pve1:8006`, or whatever the browser's address bar holds. */
-static const char *normalize_endpoint(Call *call, const char *text)
-{
-    Arena *a = call->arena;
-    const char *rest = str_trim(a, text);
-    bool has_scheme = str_starts(str_lower(a, rest), "https://");
-    rest += has_scheme ? strlen("https://") : 0;
-    const char *authority = str_lower(a, str_slice(a, rest, strcspn(rest, "/#?")));
-    if (!str_matches(authority, "^([a-z0-9]([a-z0-9.-]*[a-z0-9])?|\\[[0-9a-f:]+\\])(:[0-9]{1,5})?$")) {
-        error_set(&call->error, ERROR_INVALID, "That is not the HTTPS address of a Proxmox host.");
-        error_set_hint(&call->error, "Write it like https://pve1.example.com:8006, without a user name.");
-        return NULL;
-    }
-    return str_format(a, "https://%s%s", authority, has_scheme || str_matches(authority, ":[0-9]+$") ? "" : ":8006");
-}
-
 json_t *fetch_certificate(Call *call)
 {
     Arena *a = call->arena;
-    const char *url = normalize_endpoint(call, jstr(call->body, "url"));
+    const char *url = https_origin(a, jstr(call->body, "url"), PROXMOX_PORT, &call->error);
     if (!url)
         return NULL;
     HttpPool *pool = http_pool_new(a, 1, &call->app->tools.stop);
@@ -53,7 +37,7 @@ static Site *read_site(Call *call, const char *name)
     Site *site = site_from_json(a, call->body);
     call->target = site->name = name;
     each(endpoint, site->endpoints)
-        if (!(endpoint->url = normalize_endpoint(call, endpoint->url)))
+        if (!(endpoint->url = https_origin(a, endpoint->url, PROXMOX_PORT, &call->error)))
             return NULL;
     Strings mirrors = jkeys(a, site->mirrors);
     each(key, mirrors) {
@@ -63,7 +47,7 @@ static Site *read_site(Call *call, const char *name)
         jset_str(site->mirrors, *key, url);
     }
     const Site *stored = jget(call->body, "tokenSecret") ? NULL : site_get(a, call->app->store, name, &call->error);
-    site->token_secret = stored ? stored->token_secret : secret_new(a, jstr(call->body, "tokenSecret"));
+    site->token_secret = stored ? stored->token_secret : proxmox_pasted_secret(a, jstr(call->body, "tokenSecret"));
     if (!site->token_secret)
         error_set(&call->error, ERROR_INVALID, "tokenSecret is missing.");
     return site->token_secret ? site : NULL;
@@ -134,7 +118,9 @@ static json_t *change_addon_token(Call *call)
         return NULL;
     const char *id = call->body ? str_or(jstr(call->body, "tokenId"), jstr(setup, "tokenId")) : NULL;
     jset(site->addon_tokens, call->kind,
-         id ? jpack(a, "{ss sO}", "tokenId", id, "tokenSecret", jget(call->body, "tokenSecret")) : NULL);
+         id ? jpack(a, "{ss ss}", "tokenId", id, "tokenSecret",
+                    secret_reveal(proxmox_pasted_secret(a, jstr(call->body, "tokenSecret"))))
+            : NULL);
     return keeps_tokens_apart(call, site) && site_put(call->app->store, site, &call->error)
                ? call_commit(call, &transaction, site->name, jpack(a, "{ss ss?}", "addon", call->kind, "tokenId", id),
                              show_site(call))
@@ -223,6 +209,25 @@ json_t *enrol_site(Call *call)
         jset(call->body, str_format(a, "addonTokens.%s", jstr(offer, "addon")), token);
     }
     return save_site(call, true);
+}
+
+bool app_hand_over(Store *store, const Site *site, Error *error)
+{
+    AUTO_ARENA a = arena_new();
+    SiteFacts facts = site_observe(a, proxmox_new(a, site, NULL), site);
+    if (facts.trouble) {
+        error_set(error, ERROR_FAILED, "%s", facts.trouble);
+        return fail_hint(error, "%s", str_or(facts.hint, "Check the address and the token."));
+    }
+    AUTO_TRANSACTION transaction = transaction_begin(store);
+    if (site_get(a, store, site->name, error))
+        return fail(error, ERROR_CONFLICT, "There is already a site named %s.", site->name);
+    error_clear(error);
+    json_t *details = site_to_json(a, site);
+    jset_str(details, "from", "console");
+    return site_put(store, site, error) &&
+           audit_add(store, &(AuditEntry){"console", "site.create", site->name, "ok", details}, error) &&
+           transaction_commit(&transaction, error);
 }
 
 json_t *update_site(Call *call)

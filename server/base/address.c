@@ -68,3 +68,18 @@ bool ranges_overlap(Range left, Range right)
 {
     return left.last && right.last && left.first <= right.last && right.first <= left.last;
 }
+
+const char *https_origin(Arena *a, const char *text, const char *port, Error *error)
+{
+    const char *rest = str_trim(a, text);
+    bool has_scheme = str_starts(str_lower(a, rest), "https://");
+    rest += has_scheme ? strlen("https://") : 0;
+    const char *authority = str_lower(a, str_slice(a, rest, strcspn(rest, "/#?")));
+    if (!str_matches(authority, "^([a-z0-9]([a-z0-9.-]*[a-z0-9])?|\\[[0-9a-f:]+\\])(:[0-9]{1,5})?$")) {
+        error_set(error, ERROR_INVALID, "That is not an HTTPS address.");
+        error_set_hint(error, "Write it like https://host.example.com%s, without a user name.", str_or(port, ""));
+        return NULL;
+    }
+    return str_format(a, "https://%s%s", authority,
+                      has_scheme || str_matches(authority, ":[0-9]+$") ? "" : str_or(port, ""));
+}

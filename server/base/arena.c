@@ -37,8 +37,16 @@ void base_init(void)
     /* Secrets pass through JSON values. */
     json_set_alloc_funcs(allocate, wipe_and_free);
     signal(SIGPIPE, SIG_IGN);
+    /* By default each thread gets a heap of its own, and each keeps what it once needed. */
+    mallopt(M_ARENA_MAX, 4);
     if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
         abort();
+}
+
+void base_rest(void)
+{
+    patterns_forget();
+    malloc_trim(0);
 }
 
 Arena *arena_new(void)

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -26,9 +28,14 @@ const char *command_file(Command *command, const Secret *content)
     return str_format(command->arena, "/dev/fd/%zu", FIRST_FILE + command->files.count - 1);
 }
 
+/* The versions that were installed with Slipway come first. */
 static const char *find_program(Arena *a, const char *name)
 {
-    Strings folders = str_split(a, str_or(getenv("PATH"), "/usr/local/bin:/usr/bin:/bin"), ":");
+    char *self = arena_alloc(a, PATH_MAX + 1);
+    const char *own =
+        readlink("/proc/self/exe", self, PATH_MAX) > 0 ? str_format(a, "%s/../libexec/slipway", dirname(self)) : "";
+    Strings folders =
+        str_split(a, str_format(a, "%s:%s", own, str_or(getenv("PATH"), "/usr/local/bin:/usr/bin:/bin")), ":");
     each(folder, folders) {
         const char *path = str_format(a, "%s/%s", *folder, name);
         if (access(path, X_OK) == 0)

@@ -109,12 +109,22 @@ bool secrets_equal(const char *left, const char *right)
     return left && right && strlen(left) == strlen(right) && CRYPTO_memcmp(left, right, strlen(left)) == 0;
 }
 
+static EVP_CIPHER *gcm;
+
+/* Looking the cipher up costs more than sealing a row with it. */
+static void fetch_gcm(void)
+{
+    gcm = EVP_CIPHER_fetch(NULL, "AES-256-GCM", NULL);
+}
+
 static bool run_gcm(bool seal, const CryptoKey *key, const char *context, const unsigned char *nonce, Bytes in,
                     unsigned char *out, unsigned char *tag)
 {
+    static CRYPTO_ONCE once = CRYPTO_ONCE_STATIC_INIT;
+    CRYPTO_THREAD_run_once(&once, fetch_gcm);
     EVP_CIPHER_CTX *cipher = EVP_CIPHER_CTX_new();
     int size = 0;
-    bool done = cipher && EVP_CipherInit_ex(cipher, EVP_aes_256_gcm(), NULL, key->bytes, nonce, seal) &&
+    bool done = cipher && EVP_CipherInit_ex(cipher, gcm, NULL, key->bytes, nonce, seal) &&
                 EVP_CipherUpdate(cipher, NULL, &size, (const unsigned char *)context, (int)strlen(context)) &&
                 EVP_CipherUpdate(cipher, out, &size, (const unsigned char *)in.data, (int)in.size) &&
                 (seal || EVP_CIPHER_CTX_ctrl(cipher, EVP_CTRL_GCM_SET_TAG, TAG_SIZE, tag)) &&

@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <regex.h>
 #include <stdio.h>
 
 void buffer_add(Buffer *buffer, const void *data, size_t size)
@@ -159,16 +158,6 @@ bool str_starts(const char *text, const char *prefix)
 bool str_has(const char *text, const char *part)
 {
     return text && part && strstr(text, part);
-}
-
-bool str_matches(const char *text, const char *extended_regex)
-{
-    regex_t compiled;
-    if (regcomp(&compiled, extended_regex, REG_EXTENDED | REG_NOSUB) != 0)
-        abort();
-    bool matches = text && regexec(&compiled, text, 0, NULL, 0) == 0;
-    regfree(&compiled);
-    return matches;
 }
 
 bool str_to_int(const char *text, int64_t *value)

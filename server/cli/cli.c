@@ -29,7 +29,7 @@ bool option_number(Cli *cli, const char *name, json_t *into, const char *key)
     return true;
 }
 
-static const Option *find_option(const char *name)
+const Option *find_option(const char *name)
 {
     const Option *found = options;
     while (found->name && !str_eq(found->name, name))
@@ -37,58 +37,9 @@ static const Option *find_option(const char *name)
     return found;
 }
 
-static const char *option_usage(Arena *a, const Option *described)
-{
-    return str_trim(a, str_format(a, "--%s %s", described->name, str_or(described->value, "")));
-}
-
-static const char *usage(Arena *a, const Subcommand *subcommand)
-{
-    return str_trim(a, str_format(a, "%s %s", subcommand->name, subcommand->arguments));
-}
-
-static Strings options_of(Arena *a, const Subcommand *subcommand)
+Strings options_of(Arena *a, const Subcommand *subcommand)
 {
     return str_split(a, str_format(a, "%s json", subcommand->options), " ");
-}
-
-static int print_help(Arena *a, const Subcommand *subcommand, const char *group)
-{
-    if (!subcommand) {
-        say("Slipway builds and operates Kubernetes clusters on Proxmox VE.\n\nUsage: slipway COMMAND [OPTIONS]\n");
-        for (subcommand = subcommands; subcommand->name; subcommand++)
-            if (str_starts(subcommand->name, group))
-                say("  %-28s %s", usage(a, subcommand), subcommand->summary);
-        say("\n`slipway COMMAND --help` explains one. The server is named by SLIPWAY_URL, SLIPWAY_TOKEN and "
-            "SLIPWAY_CACERT.");
-        return EXIT_SUCCESS;
-    }
-    say("%s\n\nUsage: slipway %s [OPTIONS]\n", subcommand->summary, usage(a, subcommand));
-    Strings names = options_of(a, subcommand);
-    each(name, names)
-        say("  %-27s %s", option_usage(a, find_option(*name)), find_option(*name)->summary);
-    say("\nExample: %s", str_trim(a, str_format(a, "slipway %s %s", subcommand->name, subcommand->example)));
-    return EXIT_SUCCESS;
-}
-
-static int print_reference(Arena *a)
-{
-    say("# Command line\n\n`slipway help --markdown` prints this page. Commands find the server through `SLIPWAY_URL`, "
-        "sign in with "
-        "`SLIPWAY_TOKEN`, and trust the certificate in the file `SLIPWAY_CACERT`, or else the system's authorities. "
-        "They exit with 0 on success "
-        "and 1 on a failure or a refusal.\n\n## Commands\n\n| Command | What it does | Options | Example "
-        "|\n|---|---|---|---|");
-    for (const Subcommand *subcommand = subcommands; subcommand->name; subcommand++)
-        say("| `%s` | %s | %s | `%s` |", usage(a, subcommand), subcommand->summary,
-            *subcommand->options
-                ? str_format(a, "`--%s`", strings_join(a, str_split(a, subcommand->options, " "), "` `--"))
-                : "",
-            str_trim(a, str_format(a, "slipway %s %s", subcommand->name, subcommand->example)));
-    say("\n## Options\n\n| Option | Meaning |\n|---|---|");
-    for (const Option *described = options; described->name; described++)
-        say("| `%s` | %s |", option_usage(a, described), described->summary);
-    return EXIT_SUCCESS;
 }
 
 static bool split_words(Cli *cli, int argc, char **argv)
@@ -172,6 +123,7 @@ static int run(Cli *cli, int argc, char **argv)
         cli->arguments = (Strings){cli->arguments.items + 1, cli->arguments.count - 1, 0};
     if (!cli->arguments.count)
         return option(cli, "version")    ? run_version(cli)
+               : option(cli, "man")      ? print_manual_page(a)
                : option(cli, "markdown") ? print_reference(a)
                                          : print_help(a, NULL, "");
     const Subcommand *subcommand = find_subcommand(cli);

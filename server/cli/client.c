@@ -17,16 +17,26 @@ const char *query_of(const Cli *cli, const char *names)
     return buffer_text(&query);
 }
 
+static const char *server_url(Cli *cli)
+{
+    return str_or(getenv("SLIPWAY_URL"), jstr(saved_login(cli), "url"));
+}
+
 bool api_request(Cli *cli, const char *method, const char *path, HttpRequest *request)
 {
     Arena *a = cli->arena;
-    const char *url = getenv("SLIPWAY_URL"), *token = getenv("SLIPWAY_TOKEN"),
-               *authority = str_or(getenv("SLIPWAY_CACERT"), NULL);
+    /* Never mixed, so that a saved token goes to no other server. */
+    const json_t *login = str_or(getenv("SLIPWAY_URL"), NULL) ? NULL : saved_login(cli);
+    const char *url = server_url(cli), *token = login ? jstr(login, "token") : getenv("SLIPWAY_TOKEN"),
+               *authority = login ? NULL : str_or(getenv("SLIPWAY_CACERT"), NULL);
     if (!url || !str_starts(url, "https://") || !str_matches(token, "^[[:space:]]*[[:graph:]]+[[:space:]]*$")) {
         error_set(&cli->error, ERROR_INVALID, "%s",
-                  str_starts(url, "https://") ? "SLIPWAY_TOKEN is not set to an API token."
-                                              : "SLIPWAY_URL is not set to the server's https:// address.");
-        return fail_hint(&cli->error, "Make a token under Settings in the dashboard, which shows the lines to export.");
+                  !url                           ? "No server is known."
+                  : !str_starts(url, "https://") ? "SLIPWAY_URL is not an https:// address."
+                  : login                        ? "That is no API token."
+                                                 : "SLIPWAY_TOKEN is not set to an API token.");
+        return fail_hint(&cli->error, "Make a token under your account in the dashboard. Then run `slipway login URL`, "
+                                      "or set SLIPWAY_URL and SLIPWAY_TOKEN.");
     }
     Bytes certificate = {0};
     if (authority && !file_read(a, authority, MIB, &certificate, &cli->error))
@@ -35,6 +45,7 @@ bool api_request(Cli *cli, const char *method, const char *path, HttpRequest *re
     *request = (HttpRequest){.method = method,
                              .url = str_format(a, "%.*s/api/v1%s", size, url, path),
                              .authority = certificate.data,
+                             .fingerprint = jstr(login, "fingerprint"),
                              .authorization = secret_new(a, str_format(a, "Bearer %s", str_trim(a, token))),
                              .timeout = 5 * MINUTE};
     return true;
@@ -77,19 +88,20 @@ json_t *api_call(Cli *cli, const char *method, const json_t *body, const char *f
     }
     if (!http_send(a, cli->pool, &request, &response, &cli->error)) {
         cli->unreachable = cli->error.kind == ERROR_TRANSIENT;
-        error_set(&cli->error, ERROR_FAILED, "The server at %s cannot be reached: %s.", getenv("SLIPWAY_URL"),
+        error_set(&cli->error, ERROR_FAILED, "The server at %s cannot be reached: %s.", server_url(cli),
                   cli->error.message);
         error_set_hint(&cli->error, "%s",
-                       response.untrusted ? "Set SLIPWAY_CACERT to a copy of tls.crt from the server's data folder, "
-                                            "and use a name that the certificate has."
-                                          : "Check that it runs, and that SLIPWAY_URL is right.");
+                       response.untrusted && cli->login ? "If its certificate was renewed, run `slipway login` again."
+                       : response.untrusted ? "Set SLIPWAY_CACERT to a copy of tls.crt from the server's data folder, "
+                                              "and use a name that the certificate has."
+                                            : "Check that it runs and is unlocked, and that the address is right.");
         return NULL;
     }
     if (api_refused(cli, &response))
         return NULL;
     json_t *answer = response.body.size ? jparse(a, response.body.data) : json_null();
     if (!answer)
-        error_set(&cli->error, ERROR_FAILED, "%s did not answer as Slipway does.", getenv("SLIPWAY_URL"));
+        error_set(&cli->error, ERROR_FAILED, "%s did not answer as Slipway does.", server_url(cli));
     return answer;
 }
 

@@ -4,11 +4,14 @@
 #define APPLYING "yes detach"
 #define ON_CONSOLE "data key-file"
 #define AUDIT_FILTERS "actor action target outcome since until search"
+#define PROXMOX "url fingerprint token-id file-storage"
 #define DELETING "delete-foreign-volumes"
 
 /* clang-format off */
 const Subcommand subcommands[] = {
-    {"serve", "", "data key-file listen tls-cert tls-key tls-name trusted-proxy check-interval", run_serve, "Run the server.", "--listen 0.0.0.0:8443"},
+    {"serve", "", "data key-file listen tls-cert tls-key tls-name trusted-proxy rate-limit check-interval welcome-file", run_serve, "Run the server.", "--listen 0.0.0.0:8443"},
+    {"login", "URL", "fingerprint", run_login, "Remember a server and a token, which is read from standard input.", "slipway.example.com"},
+    {"logout", "", "", run_logout, "Forget them.", ""},
     {"validate", "FILE", "", run_validate, "Check a definition, offline.", "homelab.yaml"},
     {"plan", "[NAME]", "file revision base-revision detailed-exitcode " DELETING, run_plan, "Show what applying a definition would change.", "-f homelab.yaml"},
     {"apply", "[NAME]", "file revision base-revision allow-destroy canary at window " APPLYING " " DELETING, run_apply, "Plan a definition, apply it, and follow the job.", "-f homelab.yaml --yes"},
@@ -82,6 +85,10 @@ const Subcommand subcommands[] = {
     {"backup list", "", "", run_backup_list, "List the backups on the appliance.", ""},
     {"backup restore", "FILE", ON_CONSOLE, run_backup_restore, "On a fresh appliance, with its server stopped: restore a backup.", "slipway.backup"},
     {"key rotate", "", "passphrase no-passphrase", run_key_rotate, "Seal everything under new keys.", "--passphrase"},
+    {"welcome", "", "welcome-file", run_welcome, "On the appliance: print its address, its fingerprint and the set-up code.", ""},
+    {"doctor", "", "bundle " ON_CONSOLE, run_doctor, "On the appliance: check the store, the key, the tools, the clock, disk space and each site.", "--bundle support.tar"},
+    {"hand-over", "NAME", PROXMOX " " ON_CONSOLE, run_hand_over, "On the appliance: connect a site without signing in. The token's secret is read from standard input.", "home --url pve1.example.com"},
+    {"conformance", "", PROXMOX " host storage bridge image-url", run_conformance, "Check that a Proxmox behaves as Slipway assumes, on one scratch VM. The token's secret is read from standard input.", "--url pve1.example.com"},
     {"unlock", "", "data", run_unlock, "On the appliance: give the server its master key's passphrase.", ""},
     {"reset-admin", "NAME", ON_CONSOLE, run_reset_admin, "On the appliance: set a password, and make that person an admin.", "ada"},
     {"api", "METHOD PATH", "file", run_api, "Call any route of the API, with a body in YAML or JSON.", "PUT /channels/phone -f ntfy.yaml"},
@@ -89,6 +96,7 @@ const Subcommand subcommands[] = {
     {"audit export", "", AUDIT_FILTERS " format", run_audit_export, "Print all matching entries as JSON Lines or CSV.", "--format csv > audit.csv"},
     {"audit verify", "", "", run_audit_verify, "Check that the audit trail is unaltered.", ""},
     {"schema", "", "markdown", run_schema, "Print the definition's JSON Schema, for editors.", "> slipway.schema.json"},
+    {"completions", "[WORD...]", "", run_completions, "Print what may follow those words, for a shell's completion.", "job"},
     {"version", "", "", run_version, "Print Slipway's version.", ""},
     {0},
 };
@@ -144,7 +152,7 @@ const Option options[] = {
     {"limit", "N", "At most this many, up to 1000. 100 by default."},
     {"follow", NULL, "Keep printing until the job ends."},
     {"url", "URL", "A Proxmox host. Repeat it for others of the same cluster, to fail over to."},
-    {"fingerprint", "SHA256", "Each host's certificate fingerprint, in the order of `--url`. Asked for when left out."},
+    {"fingerprint", "SHA256", "The certificate's fingerprint; with several `--url`, one for each. Asked for when left out."},
     {"token-id", "ID", "The Proxmox token. By default the one that `slipway site setup` makes."},
     {"remove", NULL, "Remove it instead."},
     {"file-storage", "ID", "The storage for seeds and images. `slipway` by default."},
@@ -156,6 +164,12 @@ const Option options[] = {
     {"kubernetes-packages", "URL", "A mirror of Kubernetes's packages, with the folders `v1.N/deb`."},
     {"replace", NULL, "Change a site that exists. An empty secret keeps the stored one."},
     {"days", "N", "Let it expire after this many days."},
+    {"host", "NAME", "The host for the scratch VM. The first by default."},
+    {"storage", "ID", "The storage for its disks. The first by default."},
+    {"bridge", "NAME", "The bridge for its NIC, whose link stays down. The first by default."},
+    {"image-url", "URL", "A qcow2 image for Proxmox to download. Without it, a blank one is uploaded."},
+    {"bundle", "FILE", "Also write a support bundle, as a tar file."},
+    {"welcome-file", "FILE", "Where the address, the fingerprint and the set-up code go instead of standard output."},
     {"markdown", NULL, "Print the reference page instead."},
     {"data", "FOLDER", "The data folder. `$SLIPWAY_DATA`, else the package's, else `~/.local/share/slipway/data`."},
     {"key-file", "FILE", "The master key, outside the data folder. The folder's name plus `.key` by default."},
@@ -164,6 +178,7 @@ const Option options[] = {
     {"tls-key", "FILE", "Its key, in PEM."},
     {"tls-name", "NAME", "One more name or address for the self-signed certificate. Repeat it for more."},
     {"trusted-proxy", "SUBNET", "A reverse proxy whose `X-Forwarded-For` and `X-Forwarded-Host` are believed. Repeat it for more."},
+    {"rate-limit", "N", "Requests a second for each token, session or stranger's address. 100 by default; ten times as many may come at once."},
     {"check-interval", "DURATION", "How often each cluster's health and drift are checked. `5m` by default; `0s` for never."},
     {0},
 };

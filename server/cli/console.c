@@ -69,3 +69,33 @@ int run_backup_restore(Cli *cli)
     say("Restored into %s. Make sure that the old appliance is off, then start this one.", where.folder);
     return EXIT_SUCCESS;
 }
+
+Site *site_given(Cli *cli, const char *name)
+{
+    Arena *a = cli->arena;
+    const char *url = https_origin(a, str_or(option(cli, "url"), ""), PROXMOX_PORT, &cli->error);
+    if (!url)
+        error_set_hint(&cli->error, "Name a Proxmox host with --url, such as pve1.example.com.");
+    const char *fingerprint = url ? confirm_certificate(cli, url, WHERE_PROXMOX_SHOWS_IT) : NULL;
+    if (!fingerprint)
+        return NULL;
+    Site *site =
+        site_from_json(a, jpack(a, "{ss ss ss* s[{ss ss}]}", "name", name, "tokenId",
+                                str_or(option(cli, "token-id"), "slipway@pve!slipway"), "fileStorage",
+                                option(cli, "file-storage"), "endpoints", "url", url, "fingerprint", fingerprint));
+    site->token_secret = proxmox_pasted_secret(a, ask(a, "The token's secret: ", true));
+    if (!str_matches(name, rule_name.pattern) || !str_matches(site->file_storage, rule_storage.pattern) ||
+        !str_matches(site->token_id, "^[[:graph:]]+@[[:graph:]]+![[:graph:]]+$"))
+        error_set(&cli->error, ERROR_INVALID,
+                  "A site's name is %s, --file-storage is %s, and --token-id is user@realm!name.",
+                  rule_name.description, rule_storage.description);
+    return cli->error.kind ? NULL : site;
+}
+
+int run_hand_over(Cli *cli)
+{
+    const Site *site = site_given(cli, argument(cli, 0));
+    Store *store = site ? open_beside_server(cli) : NULL;
+    return report_removed(cli, store && app_hand_over(store, site, &cli->error) ? json_null() : NULL,
+                          "Connected the site");
+}

@@ -13,6 +13,7 @@ typedef struct {
     json_t *options; /* name to the list of its values; a switch has "" */
     bool json;
     HttpPool *pool;
+    const json_t *login; /* {url, token, fingerprint} from `slipway login`, once read */
     Error error;
     json_t *problem; /* the server's problem document, after a refusal */
     bool unreachable;
@@ -40,6 +41,32 @@ const char *argument(const Cli *cli, size_t index);
 const char *option(const Cli *cli, const char *name);
 Strings option_values(const Cli *cli, const char *name);
 bool option_number(Cli *cli, const char *name, json_t *into, const char *key);
+
+const Option *find_option(const char *name);
+/* With `json`. */
+Strings options_of(Arena *a, const Subcommand *subcommand);
+
+/* help.c */
+const char *option_usage(Arena *a, const Option *described);
+const char *usage(Arena *a, const Subcommand *subcommand);
+/* Of one subcommand, or else of those that begin with `group`. */
+int print_help(Arena *a, const Subcommand *subcommand, const char *group);
+int print_reference(Arena *a);
+int print_manual_page(Arena *a);
+
+/* login.c. NULL when there is none. */
+const json_t *saved_login(Cli *cli);
+/* The fingerprint to pin, once the option or a person has confirmed it; "" when the system's authorities vouch. */
+const char *confirm_certificate(Cli *cli, const char *url, const char *where);
+
+bool confirm_fingerprint(Cli *cli, const char *url, const char *fingerprint, const char *where);
+#define WHERE_PROXMOX_SHOWS_IT "Proxmox shows it under the host's System > Certificates"
+
+/* welcome.c */
+Strings own_names(Arena *a);
+/* To standard output, or into the --welcome-file if that differs. */
+void welcome(const Cli *cli, App *app, const char *host, int port, Identity identity);
+void welcome_locked(const Cli *cli);
 
 /* client.c */
 bool api_request(Cli *cli, const char *method, const char *path, HttpRequest *request);
@@ -94,6 +121,9 @@ const char *ask_new_secret(Cli *cli, const char *what);
 /* plans.c */
 void print_plan(Cli *cli, const json_t *plan);
 
+/* console.c. From the options, with the token's secret from standard input. */
+Site *site_given(Cli *cli, const char *name);
+
 /* sites.c */
 int report_removed(const Cli *cli, const json_t *answer, const char *what);
 
@@ -105,6 +135,7 @@ Handler run_update, run_renew, run_ssh_config, run_known_hosts;
 Handler run_user_list, run_user_invite, run_user_set, run_user_reset, run_user_remove, run_session_list,
     run_session_revoke, run_approval_list, run_approval_show, run_approve, run_reject, run_audit_export,
     run_backup_create, run_backup_list, run_backup_restore, run_key_rotate, run_unlock, run_reset_admin, run_api;
+Handler run_login, run_logout, run_doctor, run_hand_over, run_conformance, run_welcome, run_completions;
 Handler run_serve, run_validate, run_schema, run_version;
 Handler run_plan, run_apply, run_destroy, run_recreate, run_adopt, run_verify, run_cluster_stop, run_cluster_start,
     run_node_restart;

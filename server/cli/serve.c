@@ -1,28 +1,9 @@
 #include "internal.h"
 
-#include <ifaddrs.h>
-#include <netinet/in.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-static Strings own_names(Arena *a)
-{
-    Strings names = str_split(a, "localhost 127.0.0.1", " ");
-    char *host = arena_alloc(a, 256);
-    if (gethostname(host, 255) == 0)
-        strings_add_once(a, &names, host);
-    struct ifaddrs *interfaces = NULL;
-    getifaddrs(&interfaces);
-    for (const struct ifaddrs *interface = interfaces; interface; interface = interface->ifa_next)
-        if (interface->ifa_addr && interface->ifa_addr->sa_family == AF_INET)
-            strings_add_once(
-                a, &names,
-                address_format(a, ntohl(((const struct sockaddr_in *)(void *)interface->ifa_addr)->sin_addr.s_addr)));
-    freeifaddrs(interfaces);
-    return names;
-}
 
 static bool choose_identity(Cli *cli, Arena *a, App *app, const char *folder, const char *host, Identity *identity)
 {
@@ -47,8 +28,10 @@ static bool choose_identity(Cli *cli, Arena *a, App *app, const char *folder, co
            file_write(str_format(a, "%s/tls.crt", folder), bytes_of(identity->certificate), 0644, &cli->error);
 }
 
-static bool read_proxies(Cli *cli, ApiOptions *api)
+static bool read_api_options(Cli *cli, ApiOptions *api)
 {
+    if (!str_to_int(str_or(option(cli, "rate-limit"), "100"), &api->rate) || api->rate < 1 || api->rate > 1000000)
+        return fail(&cli->error, ERROR_INVALID, "--rate-limit takes a number from 1 to 1000000.");
     Strings proxies = option_values(cli, "trusted-proxy");
     each(text, proxies) {
         Address address;
@@ -72,27 +55,6 @@ static bool read_options(Cli *cli, AppOptions *settings, const char **listen)
            fail(&cli->error, ERROR_INVALID, "--check-interval takes a duration, such as 5m.");
 }
 
-static void announce(const Cli *cli, App *app, const char *host, int port, Identity identity, const char *key_file)
-{
-    Arena *a = cli->arena;
-    Strings names = own_names(a);
-    CertificateInfo certificate = {.fingerprint = "unknown"};
-    pki_inspect(a, identity.certificate, &certificate);
-    const char *url =
-        str_format(a, "https://%s:%d", str_or(host, names.count > 3 ? names.items[3] : "localhost"), port);
-    const char *code = secret_reveal(app_setup_code(app));
-    if (cli->json) {
-        say("%s",
-            jdump(a, jpack(a, "{ss ss ss?}", "url", url, "fingerprint", certificate.fingerprint, "setupCode", code)));
-        return;
-    }
-    say("Slipway " SLIPWAY_VERSION " is at %s\nIts certificate's fingerprint is %s", url, certificate.fingerprint);
-    if (code)
-        say("\nOpen that address and make the first admin with this one-time code:\n\n    %s\n\n"
-            "Keep a copy of the master key, %s. The data cannot be read without it.",
-            code, key_file);
-}
-
 typedef struct {
     AppOptions settings;
     Arena *arena; /* of the try that succeeded */
@@ -110,12 +72,18 @@ static bool try_to_open(void *context, const Secret *passphrase, Error *error)
 }
 
 /* The watchdog hears from it only while the store and the engine answer. */
-static void serve_until_signal(App *app, const sigset_t *signals)
+static void serve_until_signal(const Cli *cli, App *app, const char *host, int port, Identity identity,
+                               const sigset_t *signals)
 {
+    welcome(cli, app, host, port, identity);
     tell_supervisor("READY=1\nSTATUS=Serving");
     while (sigtimedwait(signals, NULL, &(struct timespec){10, 0}) < 0) {
         app_check_pulse(app);
+        base_rest();
         tell_supervisor("WATCHDOG=1");
+        /* The address may have changed, and the code been used. */
+        if (option(cli, "welcome-file"))
+            welcome(cli, app, host, port, identity);
     }
     tell_supervisor("STOPPING=1");
     log_line("stopping; unfinished jobs go on at the next start");
@@ -125,7 +93,7 @@ int run_serve(Cli *cli)
 {
     AppOptions settings;
     ApiOptions api = {0};
-    if (!read_options(cli, &settings, &api.listen) || !read_proxies(cli, &api))
+    if (!read_options(cli, &settings, &api.listen) || !read_api_options(cli, &api))
         return EXIT_FAILURE;
     /* Secrets must not reach the disk through a core dump, or through libarchive's spool file. */
     umask(0077);
@@ -141,6 +109,7 @@ int run_serve(Cli *cli)
     Opening opening = {.settings = settings};
     if (!try_to_open(&opening, NULL, &cli->error) && cli->error.kind == ERROR_UNAUTHENTICATED) {
         error_clear(&cli->error);
+        welcome_locked(cli);
         await_passphrase(cli, settings.store.folder, try_to_open, &opening);
     }
     App *app = opening.app;
@@ -151,10 +120,8 @@ int run_serve(Cli *cli)
     if (!choose_identity(cli, a, app, settings.store.folder, host, &api.identity) || !app_start(app, &cli->error))
         return EXIT_FAILURE;
     int port = api_start(a, app, &api, &cli->error);
-    if (port) {
-        announce(cli, app, host, port, api.identity, settings.store.key_path);
-        serve_until_signal(app, &signals);
-    }
+    if (port)
+        serve_until_signal(cli, app, host, port, api.identity, &signals);
     app_interrupt(app);
     return port ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -1,7 +1,4 @@
-/* Sites and API tokens. */
 #include "internal.h"
-
-#include <unistd.h>
 
 int run_site_setup(Cli *cli)
 {
@@ -29,14 +26,9 @@ static json_t *confirm_endpoint(Cli *cli, const char *url, const char *fingerpri
     if (!certificate || jbool(certificate, "trusted"))
         return certificate ? jpack(a, "{ss}", "url", url) : NULL;
     fingerprint = jstr(certificate, "fingerprint");
-    const char *shown = str_format(a, "%s has the fingerprint %s.", jstr(certificate, "url"), fingerprint);
-    static const char where[] = "Proxmox shows it under the host's System > Certificates";
-    if (isatty(STDIN_FILENO) &&
-        str_matches(ask(a, str_format(a, "%s\n%s. Is it the same? [y/N] ", shown, where), false), "^([yY]|[yY]es)$"))
-        return jpack(a, "{ss ss}", "url", url, "fingerprint", fingerprint);
-    error_set(&cli->error, ERROR_INVALID, "%s", shown);
-    error_set_hint(&cli->error, "%s. If it is the same, pass it with --fingerprint.", where);
-    return NULL;
+    return confirm_fingerprint(cli, jstr(certificate, "url"), fingerprint, WHERE_PROXMOX_SHOWS_IT)
+               ? jpack(a, "{ss ss}", "url", url, "fingerprint", fingerprint)
+               : NULL;
 }
 
 static int report_check(Cli *cli, const json_t *check)

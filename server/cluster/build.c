@@ -1,7 +1,8 @@
 /* The steps that make a node, or finish one that an earlier job began. */
 #include "internal.h"
 
-enum { CREATES_PER_STORAGE = 3 };
+/* Each holds the storage's lock for under a second, so the last waits well within Proxmox's ten. */
+enum { CREATES_PER_STORAGE = 6 };
 
 static StepId shared_step(const Planner *planner, const char *name)
 {

@@ -69,7 +69,7 @@ static StepResult upload_seed(Scope *scope, const char *host, NamedFiles files)
         !step_remember(scope->step, "uploading", json_true(), &scope->error))
         return scope_error(scope);
     return scope_follow(
-        scope, proxmox_upload_iso(a, scope->work->proxmox, host, scope->work->site->file_storage, iso, &scope->error),
+        scope, proxmox_upload(a, scope->work->proxmox, host, scope->work->site->file_storage, iso, &scope->error),
         files.count ? "store the seed" : "overwrite the seed with an empty one");
 }
 

@@ -1,6 +1,8 @@
 /* What Slipway's token needs: one table for the set-up commands, the site's check and each plan. */
 #include "internal.h"
 
+#include <inttypes.h>
+
 typedef struct {
     const char *name;
     const char *path; /* NULL for the site's file storage */
@@ -119,6 +121,11 @@ void site_preflight(Problems *problems, const Site *site, const SiteFacts *facts
         major * 100 + minor < 804)
         problem_error(problems, "site", "Upgrade Proxmox VE to 8.4 or later.",
                       "Proxmox VE %s cannot import disk images through its API.", facts->version);
+    if (facts->clock_gap > 5 * MINUTE)
+        problem_warning(problems, "site", "Set the one that is wrong, and give it a time server.",
+                        "Slipway's clock and Proxmox's are %" PRId64
+                        " minutes apart, so certificates may be refused and schedules missed.",
+                        (int64_t)((facts->clock_gap + MINUTE / 2) / MINUTE));
     if (!facts->quorate)
         problem_add(problems, writes ? SEVERITY_ERROR : SEVERITY_WARNING, "site", "Bring its hosts back.",
                     "The Proxmox cluster has no quorum, so it refuses every change.");

@@ -101,6 +101,9 @@ SiteFacts site_observe(Arena *a, Proxmox *proxmox, const Site *site)
         facts.quorate = !cluster || jbool(cluster, "quorate");
     }
     list_hosts(a, &facts, nodes);
+    const char *witness = jstr(jfind(nodes, "status", "online"), "node");
+    const json_t *time = witness ? proxmox_get(a, proxmox, &error, "/nodes/%s/time", witness) : NULL;
+    facts.clock_gap = time ? llabs(jint(time, "time") * SECOND - time_now()) : 0;
     parallel_for(facts.hosts.count, 4, observe_host, &(Survey){a, proxmox, site, &facts});
     return facts;
 }

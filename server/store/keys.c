@@ -134,9 +134,9 @@ bool keys_unwrap(Store *store, const Secret *passphrase, Error *error)
 static bool wrap(Arena *a, Store *store, const CryptoKey *master, const DataKeys *keys, Error *error)
 {
     Bytes wrapped = crypto_seal(a, master, wrapping_context, (Bytes){(const char *)keys, sizeof *keys});
-    return sql_run(store, error,
-                   str_format(a, "REPLACE INTO data_key VALUES (1, x'%s')", hex_encode(a, wrapped.data, wrapped.size)),
-                   "");
+    return sql_script(
+        store, str_format(a, "REPLACE INTO data_key VALUES (1, x'%s')", hex_encode(a, wrapped.data, wrapped.size)),
+        error);
 }
 
 bool keys_wrap(Store *store, const Secret *passphrase, Error *error)

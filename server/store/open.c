@@ -9,6 +9,8 @@ extern const NamedFile store_migrations[];
 static void close_store(void *object)
 {
     Store *store = object;
+    each(statement, store->prepared)
+        sqlite3_finalize(*statement);
     sqlite3_close(store->db);
     if (store->folder_lock >= 0)
         close(store->folder_lock);
@@ -20,6 +22,8 @@ Store *store_new(Arena *a, const char *folder, const char *key_path)
     *store = (Store){.lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP,
                      .rotating = PTHREAD_MUTEX_INITIALIZER,
                      .folder_lock = -1,
+                     .arena = a,
+                     .statements = jpack(a, "{}"),
                      .folder = str_copy(a, folder),
                      .snapshot_folder = str_format(a, "%s/snapshots", folder),
                      .key_path = str_copy(a, key_path)};

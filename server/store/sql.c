@@ -99,13 +99,37 @@ static void bind_all(Arena *a, sqlite3_stmt *statement, const char *types, va_li
     }
 }
 
+/* With the lock held. No user's text is ever part of a statement, so there are few. */
+static int prepare(Store *store, const char *sql, sqlite3_stmt **statement)
+{
+    const json_t *place = json_object_get(store->statements, sql);
+    if (place) {
+        *statement = store->prepared.items[json_integer_value(place)];
+        return SQLITE_OK;
+    }
+    int code = sqlite3_prepare_v3(store->db, sql, -1, SQLITE_PREPARE_PERSISTENT, statement, NULL);
+    if (code == SQLITE_OK) {
+        json_object_set_new(store->statements, sql, json_integer((json_int_t)store->prepared.count));
+        push(store->arena, store->prepared, *statement);
+    }
+    return code;
+}
+
+int64_t store_generation(Store *store)
+{
+    pthread_mutex_lock(&store->lock);
+    int64_t changes = sqlite3_total_changes64(store->db);
+    pthread_mutex_unlock(&store->lock);
+    return changes;
+}
+
 static json_t *query(Arena *a, Store *store, Error *error, const char *sql, const char *types, va_list args)
 {
     json_t *rows = jpack(a, "[]");
     sqlite3_stmt *statement = NULL;
     pthread_mutex_lock(&store->lock);
     /* Outside its transaction, a statement would be committed alone. */
-    int code = store->broken ? SQLITE_ABORT : sqlite3_prepare_v2(store->db, sql, -1, &statement, NULL);
+    int code = store->broken ? SQLITE_ABORT : prepare(store, sql, &statement);
     if (code == SQLITE_OK) {
         bind_all(a, statement, types, args);
         while ((code = sqlite3_step(statement)) == SQLITE_ROW)
@@ -113,7 +137,10 @@ static json_t *query(Arena *a, Store *store, Error *error, const char *sql, cons
     }
     if (code != SQLITE_DONE)
         sql_fail(store, error);
-    sqlite3_finalize(statement);
+    if (statement) {
+        sqlite3_reset(statement);
+        sqlite3_clear_bindings(statement);
+    }
     pthread_mutex_unlock(&store->lock);
     return code == SQLITE_DONE ? rows : NULL;
 }

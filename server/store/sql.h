@@ -13,6 +13,9 @@ typedef struct {
 struct Store {
     sqlite3 *db;
     pthread_mutex_t lock; /* recursive; held for the whole of a transaction */
+    json_t *statements;   /* SQL to its place in `prepared` */
+    LIST(sqlite3_stmt *) prepared;
+    Arena *arena;
     int depth;
     bool broken; /* the open transaction did not begin, or SQLite rolled it back */
     int folder_lock;

@@ -59,15 +59,9 @@ def test_every_route_admits_exactly_the_roles_that_it_should(demo, stuck):
             demo.http(method, template.format(name="homelab", id=1, kind="x", node="x"), token=False).status == 401
         ), name
         for who, (everywhere, own) in people.items():
-            number = (
-                demo.api("POST", "/plans", {"cluster": "homelab"})["id"]
-                if (name == "rejectPlan" or who == "global-viewer") and reach == "plan"
-                else number
-                if reach == "plan"
-                else job
-                if reach == "job"
-                else 999
-            )
+            if reach == "plan" and (name == "rejectPlan" or who == "global-viewer"):
+                plan = demo.api("POST", "/plans", {"cluster": "homelab"})["id"]
+            number = plan if reach == "plan" else job if reach == "job" else 999
             elsewhere = "operator" if who in ("neighbour", "scoped") else None
             held = [
                 everywhere,

@@ -83,6 +83,8 @@ def test_each_missing_privilege_is_named_with_a_cure_that_works(demo):
     needed_to_build = set(demo.admin("GET", "/access/roles/Slipway")) - {
         "Pool.Allocate",
         "Pool.Audit",
+        "VM.Clone",
+        "VM.Config.Cloudinit",
         "VM.Migrate",
         "Datastore.Audit",
     }

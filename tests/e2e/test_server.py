@@ -79,7 +79,7 @@ def test_the_api_is_as_its_openapi_document_says(demo, stuck):
                 refusal = demo.http(method.upper(), path, token=False)
                 assert (refusal.status, refusal.getheader("Content-Type")) == (401, "application/problem+json"), path
             if content := method == "get" and operation["responses"]["200"]["content"].get("application/json"):
-                response = demo.http("GET", f"{path}?subnet=127.10.0.0/24&gateway=127.10.0.1")
+                response = demo.http("GET", f"{path}?subnet=127.10.0.0/24&gateway=127.10.0.1&service=etcd")
                 # These need a cluster that runs, and have tests that build one.
                 if re.search("/outputs/|/snapshots/|/nodes/|/ssh|/backups/", template):
                     assert response.status == 404, response.text

@@ -173,6 +173,7 @@ class Lab:
                 "tasks": tasks,
                 "pools": list(self.dc.pools),
                 "faultsLeft": faults,
+                "struck": sum(len(fault.struck) for fault in self.proxy.faults),
             }
         )
 
@@ -228,7 +229,7 @@ class Lab:
         self.guests.missing_images = change.get("missingImages", self.guests.missing_images)
         self.mirrors.image_build = change.get("imageBuild", self.mirrors.image_build)
         self.dc.access.root_code = change.get("rootCode", self.dc.access.root_code)
-        self.guests.days_ahead = change.get("daysAhead", self.guests.days_ahead)
+        self.dc.days_ahead = self.guests.days_ahead = change.get("daysAhead", self.guests.days_ahead)
         return web.json_response({})
 
     async def change_delays(self, request: web.Request) -> web.Response:

@@ -29,7 +29,7 @@ package() {
 
 # shellcheck disable=SC2016
 make_root "$root" "$BOOTABLE_PACKAGES" \
-    --customize-hook='chroot "$1" apt-get -qq -y --download-only --no-install-recommends install qemu-guest-agent containerd curl conntrack htop' \
+    --customize-hook='chroot "$1" apt-get -qq -y --download-only --no-install-recommends install qemu-guest-agent containerd curl conntrack htop lxc uidmap apparmor zstd' \
     --customize-hook="sync-out /var/cache/apt/archives $out/mirror/debian/pool"
 forget_identity "$root"
 # cloud-init's sources trust Debian's keyring alone.

@@ -10,4 +10,4 @@ ip link set lo up
 ip tuntap add lab0 mode tap
 ip address add 10.213.0.1/24 dev lab0
 ip link set lab0 up
-exec /usr/bin/python3 -m pytest -q --tb=short --durations=5 "$here" "${@:2}"
+exec /usr/bin/python3 -m pytest -q -rP --tb=short --durations=5 "$here" "${@:2}"

@@ -13,6 +13,11 @@ Proxmox *proxmox_new(Arena *a, const Site *site, const atomic_bool *stop)
     return proxmox;
 }
 
+const Secret *proxmox_pasted_secret(Arena *a, const char *text)
+{
+    return text ? secret_new(a, str_trim(a, strrchr(text, '=') ? strrchr(text, '=') + 1 : text)) : NULL;
+}
+
 bool proxmox_is_lock_timeout(const char *text)
 {
     return str_matches(text, "can't lock file.*got timeout|got lock request timeout");
@@ -127,12 +132,11 @@ json_t *proxmox_get(Arena *a, Proxmox *proxmox, Error *error, const char *format
     return proxmox_call(a, proxmox, "GET", path, NULL, error);
 }
 
-json_t *proxmox_upload_iso(Arena *a, Proxmox *proxmox, const char *host, const char *storage, NamedFile file,
-                           Error *error)
+json_t *proxmox_upload(Arena *a, Proxmox *proxmox, const char *host, const char *storage, NamedFile file, Error *error)
 {
     const char *boundary = random_hex(a, 16);
     /* Proxmox's parser takes the fields in this order only. */
-    const char *fields[][2] = {{"content", "iso"},
+    const char *fields[][2] = {{"content", str_matches(file.name, "\\.iso$") ? "iso" : "import"},
                                {"checksum-algorithm", "sha256"},
                                {"checksum", sha256_hex(a, file.content.data, file.content.size)}};
     Buffer body = {.arena = a};

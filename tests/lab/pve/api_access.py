@@ -49,7 +49,15 @@ async def roles(call: Call) -> list[Json]:
 
 @route("GET", "/access/roles/{roleid}")
 async def role(call: Call) -> Json:
-    return dict.fromkeys(call.dc.access.roles.get(call.path["roleid"], ()), 1)
+    if call.path["roleid"] not in call.dc.access.roles:
+        raise PveError(f"role '{call.path['roleid']}' does not exist")
+    return dict.fromkeys(call.dc.access.roles[call.path["roleid"]], 1)
+
+
+@route("DELETE", "/access/roles/{roleid}")
+async def delete_role(call: Call) -> None:
+    call.require("/access", "Sys.Modify")
+    call.dc.access.roles.pop(call.path["roleid"], None)
 
 
 @route("POST", "/access/roles", "roleid! privs")
@@ -72,6 +80,23 @@ async def modify_role(call: Call) -> None:
 async def users(call: Call) -> list[Json]:
     sees_all = call.allows("/access/groups", "User.Modify", "Sys.Audit")
     return [{"userid": user} for user in sorted(call.dc.access.users) if sees_all or call.user.startswith(f"{user}!")]
+
+
+@route("GET", "/access/users/{userid}")
+async def user(call: Call) -> Json:
+    call.require("/access/groups", "User.Modify", "Sys.Audit")
+    if call.path["userid"] not in call.dc.access.users:
+        raise PveError(f"no such user ('{call.path['userid']}')")
+    return {"enable": 1}
+
+
+@route("DELETE", "/access/users/{userid}")
+async def delete_user(call: Call) -> None:
+    call.require("/access/groups", "User.Modify")
+    access, name = call.dc.access, call.path["userid"]
+    access.users.discard(name)
+    access.tokens = {key: token for key, token in access.tokens.items() if not key.startswith(f"{name}!")}
+    access.acl = {key: propagates for key, propagates in access.acl.items() if key[1].partition("!")[0] != name}
 
 
 @route("POST", "/access/users", "userid! comment")

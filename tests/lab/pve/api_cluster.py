@@ -85,6 +85,13 @@ async def network(call: Call) -> list[Json]:
     ]
 
 
+@route("GET", "/nodes/{node}/time")
+async def clock(call: Call) -> Json:
+    call.require(f"/nodes/{call.host}", "Sys.Audit")
+    now = int(time.time()) + call.dc.days_ahead * 86400
+    return {"time": now, "localtime": now, "timezone": "UTC"}
+
+
 @route("GET", "/nodes/{node}/certificates/info")
 async def certificates(call: Call) -> list[Json]:
     files = {"pve-root-ca.pem": "", "pve-ssl.pem": call.host}

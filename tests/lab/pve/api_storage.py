@@ -46,6 +46,20 @@ async def add_storage(call: Call) -> Json:
     return {"storage": name, "type": kind}
 
 
+@route("GET", "/storage/{storage}")
+async def configured_storage(call: Call) -> Json:
+    for storage in await configured_storages(call):
+        if storage["storage"] == call.path["storage"]:
+            return dict(storage)
+    raise PveError(f"storage '{call.path['storage']}' does not exist")
+
+
+@route("DELETE", "/storage/{storage}")
+async def remove_storage(call: Call) -> None:
+    call.require("/storage", "Datastore.Allocate")
+    call.dc.storages.pop(call.path["storage"], None)
+
+
 @route("PUT", "/storage/{storage}", "content nodes")
 async def update_storage(call: Call) -> Json:
     call.require("/storage", "Datastore.Allocate")

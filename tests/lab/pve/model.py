@@ -134,6 +134,7 @@ class Datacenter:
         self.vms: dict[int, Vm] = {}
         self.pools: dict[str, str] = {}
         self.firewall: Json = {}
+        self.days_ahead = 0
         # Each host's certificate, and the cluster's authority under "".
         self.certificates: dict[str, bytes] = {}
         self.tasks: dict[str, Task] = {}

@@ -1,13 +1,14 @@
 """pveproxy: one HTTPS listener per host, with its wire behaviour."""
 
 import asyncio
+import contextlib
 import json
 import os
 import re
 import signal
 import ssl
 import weakref
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl
@@ -33,18 +34,31 @@ class Fault:
     """Strikes the next `times` requests of Slipway's whose "METHOD /path" matches, after `skip` of them."""
 
     match: str
-    # error, garbage, drop (before acting), lose (the answer, after acting), kill-before or kill-after (a process)
+    # error, garbage, hang, drop (before acting), lose (the answer, after acting), kill-before or kill-after (a process).
+    # With `each`, several that take turns.
     effect: str
     times: int = 1
     skip: int = 0
     pid_file: str = ""
+    # Strikes every request in turn instead: each one once, and once again after each write that went through.
+    each: bool = False
+    struck: set[tuple[str, int]] = field(default_factory=set)
+    writes: int = 0
 
-    def strikes(self, line: str) -> bool:
+    def strikes(self, line: str, query: str) -> str | None:
+        if self.each:
+            # An answer that was lost leads to no second request, so a write is known by itself alone.
+            key = (line + query, self.writes if line.startswith("GET") else -1)
+            effects = self.effect.split()
+            effect = None if key in self.struck else effects[len(self.struck) % len(effects)]
+            self.struck.add(key)
+            self.writes += not line.startswith("GET") and effect in (None, "lose")
+            return effect
         if not self.times or not re.search(self.match, line):
-            return False
+            return None
         self.skip -= 1
         self.times -= self.skip < 0
-        return self.skip < 0
+        return self.effect if self.skip < 0 else None
 
 
 def _parse_upload(body: bytes, content_type: str) -> tuple[dict[str, str], bytes]:
@@ -138,17 +152,23 @@ class Proxy:
         if user != ADMINISTRATOR and request.headers.get("User-Agent") != ADDON_AGENT:
             self.dc.referee.requests += 1
             self.dc.referee.writes += request.method != "GET"
-            fault = next((fault for fault in self.faults if fault.strikes(f"{request.method} {path}")), None)
+            line, query = f"{request.method} {path}", str(call.parameters.keys() if call.upload else call.parameters)
+            fault, effect = next(
+                ((fault, effect) for fault in self.faults if (effect := fault.strikes(line, query))), (None, "")
+            )
         # A client that goes away does not stop what Proxmox has begun.
         if not fault:
             return web.json_response({"data": await asyncio.shield(self.dispatch(call, request.method, path))})
-        if fault.effect == "error":
+        if effect == "error":
             raise PveError("Connection timed out", 596)
-        if fault.effect in ("lose", "kill-after"):
-            await self.dispatch(call, request.method, path)
+        if effect in ("lose", "kill-after"):
+            with contextlib.suppress(PveError):
+                await self.dispatch(call, request.method, path)
+        while effect == "hang" and request.transport:
+            await asyncio.sleep(0.5)
         if fault.pid_file:
             os.kill(int(Path(fault.pid_file).read_text()), signal.SIGKILL)
-        if fault.effect != "garbage" and request.transport:
+        if effect != "garbage" and request.transport:
             request.transport.close()
         return web.Response(text="<html>not JSON</html>")
 

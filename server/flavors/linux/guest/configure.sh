@@ -63,7 +63,7 @@ kernel_headers() {
 
 set_packages() {
     local packages
-    mapfile -t packages < <(grep -vx kernel-headers in/packages && ! grep -qx kernel-headers in/packages || kernel_headers)
+    mapfile -t packages < <(sed '/^kernel-headers$/d' in/packages && if grep -qx kernel-headers in/packages; then kernel_headers; fi)
     if [ -e /etc/debian_version ]; then
         refresh_packages
         apt_get install --no-install-recommends "${packages[@]}"
