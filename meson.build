@@ -27,6 +27,8 @@ program = executable('slipway', 'server/main.c', dependencies: slipway, install:
   install_rpath: '$ORIGIN/..' / get_option('libdir') / 'slipway')
 
 subdir('packaging')
+subdir('tests/bench')
+subdir('tests/fuzz')
 
 if get_option('tests')
   subdir('tests/unit')

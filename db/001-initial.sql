@@ -72,6 +72,7 @@ CREATE TABLE nodes (
     cluster TEXT NOT NULL REFERENCES clusters (name) ON DELETE CASCADE,
     uuid TEXT NOT NULL,
     position INTEGER NOT NULL,
+    controlplane INTEGER NOT NULL, -- as in the record, so that a step can leave the other workers sealed
     record BLOB NOT NULL, -- sealed
     PRIMARY KEY (cluster, uuid)
 ) STRICT;

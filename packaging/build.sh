@@ -58,6 +58,8 @@ make_appliance() {
 make_lxc() {
     # Proxmox writes a container's network for ifupdown.
     make_appliance "$work/lxc" ifupdown,dhcpcd-base
+    # They need the host's kernel, and would leave systemd's state degraded.
+    chroot "$work/lxc" systemctl --quiet mask sys-kernel-config.mount sys-kernel-debug.mount systemd-modules-load.service
     tar -C "$work/lxc" --numeric-owner --xattrs --exclude='./dev/*' -c . | zstd -q -f -T0 -12 -o "$dist/$stem.tar.zst"
 }
 

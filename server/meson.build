@@ -22,8 +22,9 @@ subdir('api/tls')
 layers = {
   'base': [
     'base/address.c', 'base/archive.c', 'base/arena.c', 'base/command.c', 'base/crypto.c', 'base/diff.c',
-    'base/error.c', 'base/file.c', 'base/http.c', 'base/json.c', 'base/jwt.c', 'base/mail.c', 'base/parallel.c',
-    'base/pattern.c', 'base/pki.c', 'base/probe.c', 'base/quantity.c', 'base/stream.c', 'base/text.c', 'base/totp.c',
+    'base/error.c', 'base/event_stream.c', 'base/file.c', 'base/http.c', 'base/json.c', 'base/jwt.c', 'base/mail.c',
+    'base/parallel.c',
+    'base/pattern.c', 'base/pki.c', 'base/probe.c', 'base/quantity.c', 'base/shelf.c', 'base/stream.c', 'base/text.c', 'base/totp.c',
     'base/yaml_read.c', 'base/yaml_write.c',
   ],
   'store': [
@@ -82,8 +83,8 @@ layers = {
     'app/settings.c', 'app/sign_in.c', 'app/sites.c', 'app/throttle.c', 'app/tokens.c', 'app/totp.c', 'app/users.c',
   ],
   'api': [
-    'api/dashboard.c', 'api/dispatch.c', 'api/events.c', 'api/kept.c', 'api/openapi.c', 'api/rate.c', 'api/respond.c',
-    'api/routes.c', 'api/schema.c', 'api/server.c', schemas, dashboard,
+    'api/dashboard.c', 'api/dispatch.c', 'api/events.c', 'api/kept.c', 'api/openapi.c', 'api/queue.c', 'api/rate.c',
+    'api/respond.c', 'api/routes.c', 'api/schema.c', 'api/server.c', schemas, dashboard,
   ],
   'cli': [
     'cli/appliance.c', 'cli/checkups.c', 'cli/cli.c', 'cli/client.c', 'cli/clusters.c', 'cli/commands.c',

@@ -1,10 +1,19 @@
-"""Builds Talos VMs in the lab the way a person does without Slipway."""
+"""Builds VMs in the lab the way a person does without Slipway."""
 
 import json
 import urllib.request
 
 import yaml
 from harness import address
+
+
+def upload_seed(demo, host, name, files, label="cidata"):
+    for file, text in files.items():
+        (demo.folder / file).write_text(text)
+    demo.run("bsdtar", "-cf", "seed.iso", "--format=iso9660", f"--options=volume-id={label},!pad", *files)
+    head = f'--b\r\nContent-Disposition: form-data; name="content"\r\n\r\niso\r\n--b\r\nContent-Disposition: form-data; name="filename"; filename="{name}.iso"\r\n\r\n'
+    body = head.encode() + (demo.folder / "seed.iso").read_bytes() + b"\r\n--b--\r\n"
+    demo.admin("POST", f"/nodes/{host}/storage/local/upload", body=body, content_type="multipart/form-data; boundary=b")
 
 
 class Builder:
@@ -46,13 +55,7 @@ class Builder:
 
     def boot(self, vmid, name, user_data, label="cidata", **settings):
         demo = self.demo
-        (demo.folder / "user-data").write_text(user_data)
-        demo.run("bsdtar", "-cf", "seed.iso", "--format=iso9660", f"--options=volume-id={label},!pad", "user-data")
-        head = f'--b\r\nContent-Disposition: form-data; name="content"\r\n\r\niso\r\n--b\r\nContent-Disposition: form-data; name="filename"; filename="{name}.iso"\r\n\r\n'
-        body = head.encode() + (demo.folder / "seed.iso").read_bytes() + b"\r\n--b--\r\n"
-        demo.admin(
-            "POST", "/nodes/pve1/storage/local/upload", body=body, content_type="multipart/form-data; boundary=b"
-        )
+        upload_seed(demo, "pve1", name, {"user-data": user_data}, label)
         hardware = {
             "cpu": "host",
             "cores": 4,

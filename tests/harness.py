@@ -97,7 +97,7 @@ class Demo:
         self.patience = 400
         env = os.environ | {"PYTHONPATH": str(ROOT / "tests"), "UBSAN_OPTIONS": "print_stacktrace=1:halt_on_error=1"}
         # A small quarantine spares the kernel most of its page faults.
-        env["ASAN_OPTIONS"] = "quarantine_size_mb=8:malloc_context_size=8"
+        env["ASAN_OPTIONS"] = "quarantine_size_mb=8:malloc_context_size=4"
         if schemas := os.environ.get("LAB_PVE_SCHEMAS"):
             env["LAB_PVE_SCHEMA"] = f"{schemas}/pve-{pve}-api-schema.json"
         argv = [

@@ -167,6 +167,16 @@ void error_set_hint(Error *error, const char *format, ...) PRINTF(2, 3);
 
 void log_line(const char *format, ...) PRINTF(1, 2);
 
+/* ---- Shelves: what is costly to make, shared between threads for a while ---- */
+
+typedef struct Shelf Shelf;
+/* It allocates all that the thing needs in `a`. NULL is a failure, which is not kept. */
+typedef const void *Maker(Arena *a, const void *context, Error *error);
+
+Shelf *shelf_new(Arena *a, int64_t life);
+/* What was made under that key, or else a new one. It lasts as long as `a`. The shelf may be NULL. */
+const void *shelf_take(Arena *a, Shelf *shelf, const char *key, Maker *make, const void *context, Error *error);
+
 /* ---- Secrets: opaque, so that one cannot reach a format string by accident. ---- */
 
 typedef struct Secret Secret;
@@ -346,6 +356,21 @@ bool file_open(Arena *a, const char *path, Source *source, Error *error);
 bool file_create(Arena *a, const char *path, Sink *sink, Error *error);
 bool stream_copy(Source source, Sink sink);
 
+/* A server-sent event, which lasts as long as the call that takes it. */
+typedef struct {
+    int64_t id; /* 0 when it has none */
+    const char *type;
+    json_t *data;
+} StreamEvent;
+
+typedef struct {
+    void (*take)(void *context, StreamEvent event);
+    void *context;
+    Buffer pending; /* the stream since its last whole event */
+} EventReader;
+
+void event_reader_feed(EventReader *reader, Bytes piece);
+
 /* A PEM certificate and its PEM key. */
 typedef struct {
     const char *certificate;
@@ -401,8 +426,9 @@ typedef struct {
     long status;
     const char *reason;
     Bytes body;
-    Strings headers;         /* whole lines, trailers too */
-    bool sent;               /* after a failure: whether the server may have seen the request */
+    Strings headers; /* whole lines, trailers too */
+    bool sent;       /* after a failure: whether the server may have seen the request */
+    bool timed_out;
     bool untrusted;          /* after a failure: the certificate was refused */
     const char *certificate; /* with handshake_only */
 } HttpResponse;
@@ -451,6 +477,8 @@ bool command_run(const Command *command, CommandResult *result, Error *error);
 /* ---- Files and threads ---- */
 
 bool file_read(Arena *a, const char *path, size_t limit, Bytes *content, Error *error);
+/* A file's content as UTF-8 without a byte order mark, from that or from UTF-16. */
+const char *text_decode(Arena *a, Bytes file, const char *path, Error *error);
 /* All or nothing, and on the disk when it returns. */
 bool file_write(const char *path, Bytes content, unsigned mode, Error *error);
 /* On the disk when it returns. */

@@ -21,6 +21,8 @@ typedef struct Proxmox Proxmox;
 
 /* The site must outlive the client. Share one per site: it bounds the requests in flight. */
 Proxmox *proxmox_new(Arena *a, const Site *site, const atomic_bool *stop);
+/* The same client for someone who waits: after a few requests have hung, it refuses the rest at once. */
+Proxmox *proxmox_impatient(Arena *a, const Proxmox *shared);
 /* The secret alone, from however much of `PVEAPIToken=ID=SECRET` was pasted. NULL stays so. */
 const Secret *proxmox_pasted_secret(Arena *a, const char *text);
 /* A client that acts as that person instead of the site's token. ERROR_UNAUTHENTICATED when a `code` is needed. */

@@ -11,6 +11,7 @@ typedef struct {
     const Site *site;
     Proxmox *proxmox;
     const Spec *spec;
+    Shelf *shelf; /* in a job, whose steps would otherwise each mint a certificate and shake hands */
 } Work;
 
 /* ---- A site ---- */
@@ -218,14 +219,19 @@ typedef enum {
 bool scope_open(Scope *scope, Step *step, Needs needs);
 void scope_close(Scope *scope);
 StepResult scope_error(Scope *scope);
+/* For a step that every node takes and that asks about no other worker: the ledger leaves those out, so that one turn
+   costs the same in a cluster of any size. */
+bool scope_open_alone(Scope *scope, Step *step, Needs needs);
 StepResult scope_outcome(Scope *scope, bool succeeded);
 bool scope_set_record(Scope *scope, const char *key, json_t *value);
 bool scope_set_state(Scope *scope, const char *path, json_t *value);
 
 /* One look or act of a step that gives a stopped VM its seed, or shuts a running one down through ACPI or hard. */
 StepResult machine_attach_seed(Scope *scope, NamedFiles files);
+/* The same for a VM that is yet to be created on that host, and then gets the seed with its other settings. */
+StepResult machine_store_seed(Scope *scope, const char *host, NamedFiles files);
 StepResult machine_power_off(Scope *scope, bool hard);
-/* Whether machine_attach_seed would use its files. */
+/* Whether those two would use their files. */
 bool machine_seed_is_due(const Scope *scope);
 
 extern const StepKind machine_steps[];

@@ -159,6 +159,8 @@ typedef LIST(Claim) Claims;
 
 Ledger *ledger_new(Arena *a, const char *cluster, const char *site);
 Ledger *ledger_get(Arena *a, Store *store, const char *cluster, Error *error);
+/* With that node and the control plane, but no other worker. */
+Ledger *ledger_get_around(Arena *a, Store *store, const char *cluster, const char *uuid, Error *error);
 /* The oldest record of that name. */
 NodeRecord *ledger_find(const Ledger *ledger, const char *name);
 NodeRecord *ledger_find_uuid(const Ledger *ledger, const char *uuid);
@@ -256,6 +258,7 @@ bool step_put_journal(Store *store, int64_t job, int64_t position, const json_t 
 
 /* Numbered from 1 within their job. */
 bool event_add(Store *store, int64_t job, const char *type, const json_t *data, Error *error);
+/* Each one's `data` is JSON text on one line, as a stream sends it. */
 json_t *events_after(Arena *a, Store *store, int64_t job, int64_t number, int64_t limit, Error *error);
 
 /* ---- Notifications that are yet to be delivered ---- */

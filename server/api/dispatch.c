@@ -7,19 +7,22 @@ enum { MAX_BODY = 1024 * 1024, MAX_NESTING = 16 };
 
 static bool match_path(Call *call, const char *pattern, Strings segments)
 {
-    Strings expected = str_split(call->arena, pattern, "/");
-    if (expected.count != segments.count)
-        return false;
     Call found = {0};
-    for (size_t i = 0; i < segments.count; i++) {
-        const char *part = expected.items[i], *segment = segments.items[i];
-        if (str_eq(part, "{name}"))
-            found.name = segment;
-        else if (str_eq(part, "{kind}") || str_eq(part, "{node}"))
-            found.kind = segment;
-        else if (str_eq(part, "{id}") ? !str_to_int(segment, &found.id) || found.id < 0 : !str_eq(part, segment))
+    each(segment, segments) {
+        if (!*pattern++)
             return false;
+        size_t size = strcspn(pattern, "/");
+        if (str_starts(pattern, "{name}"))
+            found.name = *segment;
+        else if (str_starts(pattern, "{kind}") || str_starts(pattern, "{node}"))
+            found.kind = *segment;
+        else if (str_starts(pattern, "{id}") ? !str_to_int(*segment, &found.id) || found.id < 0
+                                             : strlen(*segment) != size || strncmp(pattern, *segment, size) != 0)
+            return false;
+        pattern += size;
     }
+    if (*pattern)
+        return false;
     call->name = found.name;
     call->kind = found.kind;
     call->id = found.id;
@@ -119,6 +122,11 @@ static bool is_shallow(const char *text)
     return depth <= MAX_NESTING;
 }
 
+static bool has_body(const Connection *connection)
+{
+    return mg_get_request_info(connection)->content_length > 0 || mg_get_header(connection, "Transfer-Encoding");
+}
+
 /* 0, or the status to refuse with. */
 static int read_body(const Api *api, Connection *connection, Call *call, const Route *route)
 {
@@ -128,10 +136,9 @@ static int read_body(const Api *api, Connection *connection, Call *call, const R
     if (str_eq(str_lower(a, mg_get_header(connection, "Expect")), "100-continue"))
         mg_printf(connection, "HTTP/1.1 100 Continue\r\n\r\n");
     int64_t promised = mg_get_request_info(connection)->content_length;
-    bool has_body = promised > 0 || mg_get_header(connection, "Transfer-Encoding");
     int size = 0;
-    for (int64_t end = time_steady() + PATIENCE;
-         has_body && body.size <= MAX_BODY && time_steady() < end && (size = mg_read(connection, chunk, 16 * KIB)) > 0;)
+    for (int64_t end = time_steady() + PATIENCE; has_body(connection) && body.size <= MAX_BODY && time_steady() < end &&
+                                                 (size = mg_read(connection, chunk, 16 * KIB)) > 0;)
         buffer_add(&body, chunk, (size_t)size);
     /* Half a request must not pass for one with nothing in it. */
     if (body.size <= MAX_BODY && (size != 0 || (int64_t)body.size < promised)) {
@@ -186,31 +193,70 @@ static void answer(Connection *connection, const Call *call, const Route *route,
         send_head(connection, route_status(route), NULL, 0, cookie);
 }
 
-static void handle(Api *api, Connection *connection, Call *call, const Route *route)
+typedef struct {
+    Api *api;
+    Connection *connection;
+    Call *call;
+    const Route *route;
+} Exchange;
+
+static void refuse(const Exchange *exchange, int status, bool admitted)
 {
-    int status = 0;
-    bool admitted = authenticate(api, connection, call, route) && check_forgery(connection, call, route) &&
-                    read_query(connection, call, route) && !(status = read_body(api, connection, call, route));
-    if (admitted && !route->handler) {
-        serve_events(api, connection, call, route);
-        return;
-    }
-    const char *kept = admitted && route->kept ? kept_answer(api, call, route) : NULL;
-    if (kept) {
-        send_body(connection, route_status(route), "application/json", bytes_of(kept), NULL);
-        return;
-    }
-    const json_t *result = admitted && !route->kept ? route->handler(call) : NULL;
-    if (result) {
-        answer(connection, call, route, result);
-        return;
-    }
+    Call *call = exchange->call;
     /* Strangers can add entries only as fast as the sign-in throttle lets them. */
-    bool noteworthy = route->action || call->error.kind == ERROR_FORBIDDEN;
+    bool noteworthy = exchange->route->action || call->error.kind == ERROR_FORBIDDEN;
     if (noteworthy && call->error.kind != ERROR_THROTTLED && (call->caller.user || admitted))
         call_record_refusal(call);
-    send_problem(connection, status, &call->error, call->error_details,
+    send_problem(exchange->connection, status, &call->error, call->error_details,
                  call->error.kind == ERROR_THROTTLED && !admitted ? "Retry-After: 1\r\n" : NULL);
+}
+
+static void *carry_out(void *context)
+{
+    const Exchange *exchange = context;
+    const Route *route = exchange->route;
+    const json_t *result;
+    int status = read_body(exchange->api, exchange->connection, exchange->call, route);
+    if (status)
+        refuse(exchange, status, false);
+    else if (!route->handler)
+        serve_events(exchange->api, exchange->connection, exchange->call, route);
+    else if ((result = route->handler(exchange->call)))
+        answer(exchange->connection, exchange->call, route, result);
+    else
+        refuse(exchange, 0, true);
+    return NULL;
+}
+
+/* CivetWeb's threads have stacks of 100 KiB, too little for parsing what users and servers send. */
+static void carry_out_on_full_stack(Exchange *exchange)
+{
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, carry_out, exchange) == 0)
+        pthread_join(thread, NULL);
+    else
+        send_head(exchange->connection, 503, NULL, 0, NULL);
+}
+
+static void handle(Api *api, Connection *connection, Call *call, const Route *route)
+{
+    Exchange exchange = {api, connection, call, route};
+    Kept kept;
+    /* Only work on the store is done in turn, and nothing that waits for a peer. */
+    queue_enter(&api->queue);
+    bool admitted = authenticate(api, connection, call, route) && check_forgery(connection, call, route) &&
+                    read_query(connection, call, route);
+    bool keeps = admitted && is_kept(call, route) && !has_body(connection);
+    bool ready =
+        keeps && kept_answer(api, call, route, str_has(mg_get_header(connection, "Accept-Encoding"), "gzip"), &kept);
+    queue_leave(&api->queue);
+    if (ready)
+        send_body(connection, route_status(route), "application/json", kept.body,
+                  kept.packed ? "Content-Encoding: gzip\r\n" : NULL);
+    else if (admitted && !keeps)
+        carry_out_on_full_stack(&exchange);
+    else
+        refuse(&exchange, 0, admitted);
 }
 
 static bool is_proxy(const Api *api, const char *text)

@@ -27,7 +27,7 @@ static void stream(Connection *connection, Call *call, const Route *route, int64
         started = true;
         each_json(event, events)
             buffer_printf(&text, "id: %" PRId64 "\nevent: %s\ndata: %s\n\n", last = jint(event, "id"),
-                          jstr(event, "type"), jdump(a, jget(event, "data")));
+                          jstr(event, "type"), jstr(event, "data"));
         /* A write is the only way to learn that the peer has gone. */
         if (!text.size && time_steady() - written >= SECOND)
             buffer_printf(&text, ":\n\n");

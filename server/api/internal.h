@@ -19,19 +19,30 @@ typedef struct {
     const char *request, *response; /* schema names; a trailing [] means a list */
     const char *query;              /* parameter names, separated by spaces */
     int status;                     /* 200 unless set; 204 without a response */
-    bool kept; /* its answer follows from the store and the caller's roles alone, and many tabs poll it */
+    /* Its answer follows from the store and the caller's roles alone; with cached=true, if it takes that. */
+    bool kept;
 } Route;
 
 extern const Route routes[];
+
+typedef struct Waiter Waiter;
+typedef struct {
+    pthread_mutex_t lock;
+    bool busy;
+    Waiter *first, *last;
+} Queue;
+
+void queue_enter(Queue *queue);
+void queue_leave(Queue *queue);
 
 typedef struct {
     App *app;
     json_t *schemas;
     ApiOptions options;
     atomic_int streams;
-    pthread_mutex_t lock; /* for the members below */
-    json_t *allowances;   /* by caller: when they will have their whole allowance again */
-    json_t *answers;      /* the kept ones, as of this generation of the store */
+    Queue queue;        /* whose turn it is may use the members below */
+    json_t *allowances; /* by caller: when they will have their whole allowance again */
+    json_t *answers;    /* the kept ones, as of this generation of the store */
     int64_t generation;
 } Api;
 
@@ -44,9 +55,15 @@ int route_status(const Route *route);
 const char *parameter_type(const char *name);
 bool schema_check(Arena *a, const json_t *schemas, const char *name, json_t *value, Error *error);
 
+typedef struct {
+    Bytes body;
+    bool packed; /* with gzip */
+} Kept;
+
+bool is_kept(const Call *call, const Route *route);
+/* These two are for the request whose turn it is. */
 bool admit_at_rate(Api *api, Call *call);
-/* The route's answer as JSON text, or NULL with the call's error set. */
-const char *kept_answer(Api *api, Call *call, const Route *route);
+bool kept_answer(Api *api, Call *call, const Route *route, bool may_pack, Kept *kept);
 
 void serve_api(Api *api, Connection *connection, const char *path);
 void serve_dashboard(Connection *connection, const char *path);

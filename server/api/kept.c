@@ -1,29 +1,53 @@
-/* Lists that every open tab polls are made once for each state of the store. */
+/* What every open tab polls is made once for each state of the store. */
 #include "internal.h"
 
-enum { MAX_ANSWERS = 32 };
+#include <zlib.h>
 
-const char *kept_answer(Api *api, Call *call, const Route *route)
+enum { MAX_ANSWERS = 32, WORTH_PACKING = 4096 };
+
+bool is_kept(const Call *call, const Route *route)
+{
+    return route->kept && (!str_has(route->query, "cached") || str_eq(jstr(call->query, "cached"), "true"));
+}
+
+static Bytes pack(Arena *a, Bytes plain)
+{
+    z_stream stream = {.next_in = (Bytef *)plain.data, .avail_in = (uInt)plain.size};
+    if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, MAX_WBITS + 16, 8, Z_DEFAULT_STRATEGY) != Z_OK)
+        abort();
+    stream.avail_out = (uInt)deflateBound(&stream, plain.size);
+    char *packed = arena_alloc(a, stream.avail_out);
+    stream.next_out = (Bytef *)packed;
+    if (deflate(&stream, Z_FINISH) != Z_STREAM_END)
+        abort();
+    deflateEnd(&stream);
+    return (Bytes){packed, stream.total_out};
+}
+
+bool kept_answer(Api *api, Call *call, const Route *route, bool may_pack, Kept *kept)
 {
     Arena *a = call->arena;
-    const char *key = jdump(
-        a, jpack(a, "[ss? O i O]", route->id, call->name, call->query, (int)call->caller.role, call->caller.roles));
+    /* A running job's time left changes with the clock alone. */
+    json_int_t second = route->reach == REACH_JOB ? time_steady() / SECOND : 0;
+    const char *key = jdump(a, jpack(a, "[s s? I I O i O b]", route->id, call->name, (json_int_t)call->id, second,
+                                     call->query, (int)call->caller.role, call->caller.roles, may_pack));
     /* Read first, so that an answer is never older than the generation that it is kept under. */
     int64_t generation = app_generation(call->app);
-    pthread_mutex_lock(&api->lock);
-    json_t *answer = api->generation == generation ? jown(a, json_incref(json_object_get(api->answers, key))) : NULL;
-    pthread_mutex_unlock(&api->lock);
-    const json_t *made = answer ? NULL : route->handler(call);
-    if (!made)
-        return json_string_value(answer);
-    answer = jown(a, json_string_nocheck(jdump(a, made)));
-    pthread_mutex_lock(&api->lock);
-    if (generation > api->generation || json_object_size(api->answers) >= MAX_ANSWERS)
+    if (generation != api->generation || json_object_size(api->answers) >= MAX_ANSWERS) {
         json_object_clear(api->answers);
-    if (generation >= api->generation) {
         api->generation = generation;
-        json_object_set(api->answers, key, answer);
     }
-    pthread_mutex_unlock(&api->lock);
-    return json_string_value(answer);
+    if (!json_object_get(api->answers, key)) {
+        const json_t *made = route->handler(call);
+        if (!made)
+            return false;
+        Bytes body = bytes_of(jdump(a, made));
+        /* No secret is among these, so their packed length gives nothing away. */
+        body = may_pack && body.size >= WORTH_PACKING ? pack(a, body) : body;
+        json_object_set_new(api->answers, key, json_stringn_nocheck(body.data, body.size));
+    }
+    const json_t *answer = jown(a, json_incref(json_object_get(api->answers, key)));
+    kept->body = (Bytes){json_string_value(answer), json_string_length(answer)};
+    kept->packed = str_starts(kept->body.data, "\x1f\x8b");
+    return true;
 }

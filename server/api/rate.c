@@ -9,7 +9,6 @@ bool admit_at_rate(Api *api, Call *call)
 {
     const char *caller = call->caller.user ? str_format(call->arena, "%" PRId64, call->caller.id) : call->peer;
     int64_t now = time_steady() * (MICRO / SECOND);
-    pthread_mutex_lock(&api->lock);
     if (json_object_size(api->allowances) > MAX_CALLERS)
         json_object_clear(api->allowances);
     int64_t full = json_integer_value(json_object_get(api->allowances, caller));
@@ -17,7 +16,6 @@ bool admit_at_rate(Api *api, Call *call)
     bool admitted = full - now <= (int64_t)BURST_SECONDS * MICRO;
     if (admitted)
         json_object_set_new(api->allowances, caller, json_integer(full));
-    pthread_mutex_unlock(&api->lock);
     if (admitted)
         return true;
     error_set(&call->error, ERROR_THROTTLED, "More than %" PRId64 " requests a second came from here.",

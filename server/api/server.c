@@ -5,31 +5,14 @@
 #include <openssl/ssl.h>
 #include <pthread.h>
 
-static void *serve_api_request(void *connection)
-{
-    const struct mg_request_info *request = mg_get_request_info(connection);
-    serve_api(request->user_data, connection,
-              str_starts(request->local_uri, API_PREFIX "/") ? request->local_uri + strlen(API_PREFIX) : "/");
-    return NULL;
-}
-
-/* CivetWeb's threads have stacks of 100 KiB, too little for parsing what users and servers send. */
-static void serve_on_full_stack(Connection *connection)
-{
-    pthread_t thread;
-    if (pthread_create(&thread, NULL, serve_api_request, connection) == 0)
-        pthread_join(thread, NULL);
-    else
-        send_head(connection, 503, NULL, 0, NULL);
-}
-
 static int on_request(Connection *connection)
 {
     const char *path = str_or(mg_get_request_info(connection)->local_uri, "/");
     if (str_eq(path, "/healthz"))
         send_body(connection, 200, "application/json", bytes_of("{\"status\":\"ok\"}"), NULL);
     else if (str_starts(path, "/api/"))
-        serve_on_full_stack(connection);
+        serve_api(mg_get_request_info(connection)->user_data, connection,
+                  str_starts(path, API_PREFIX "/") ? path + strlen(API_PREFIX) : "/");
     else
         serve_dashboard(connection, path);
     return 1;
@@ -77,7 +60,7 @@ int api_start(Arena *a, App *app, const ApiOptions *options, Error *error)
     *api = (Api){.app = app,
                  .schemas = load_schemas(a),
                  .options = *options,
-                 .lock = PTHREAD_MUTEX_INITIALIZER,
+                 .queue = {.lock = PTHREAD_MUTEX_INITIALIZER},
                  .allowances = jpack(a, "{}"),
                  .answers = jpack(a, "{}")};
     SSL_CTX *trial = SSL_CTX_new(TLS_server_method());

@@ -40,7 +40,7 @@ const Secret *app_setup_code(App *app)
     return app->setup_code && users_exist(app->store, &has_users, &error) && !has_users ? app->setup_code : NULL;
 }
 
-bool work_open(App *app, const char *site_name, Work *work, Error *error)
+static bool connect_site(App *app, const char *site_name, Work *work, Error *error)
 {
     AUTO_ARENA scratch = arena_new();
     Site *site = site_get(scratch, app->store, site_name, error);
@@ -66,20 +66,30 @@ bool work_open(App *app, const char *site_name, Work *work, Error *error)
         push(a, app->connections, found);
     }
     pthread_mutex_unlock(&app->lock);
-    *work = (Work){app->store, &app->tools, found.site, found.proxmox, NULL};
+    *work = (Work){app->store, &app->tools, found.site, found.proxmox, NULL, NULL};
     return true;
 }
 
-bool work_open_definition(App *app, Arena *a, const char *definition, Work *work, Error *error)
+bool work_open(App *app, Arena *a, const char *site, Work *work, Error *error)
+{
+    return connect_site(app, site, work, error) && (work->proxmox = proxmox_impatient(a, work->proxmox));
+}
+
+static bool connect_definition(App *app, Arena *a, const char *definition, Work *work, Error *error)
 {
     Problems problems;
     const Spec *spec = cluster_parse(a, app->grammar, definition, &problems);
     if (!spec || !spec->name || !flavor_find(spec->flavor))
         return fail(error, ERROR_FAILED, "The stored definition cannot be read by this version of Slipway.");
-    if (!work_open(app, spec->site, work, error))
+    if (!connect_site(app, spec->site, work, error))
         return false;
     work->spec = spec;
     return true;
+}
+
+bool work_open_definition(App *app, Arena *a, const char *definition, Work *work, Error *error)
+{
+    return connect_definition(app, a, definition, work, error) && (work->proxmox = proxmox_impatient(a, work->proxmox));
 }
 
 static int64_t read_clock(void *app)
@@ -93,7 +103,10 @@ static void *open_job(void *owner, Arena *a, int64_t job, Error *error)
     App *app = owner;
     Work *work = NEW(a, Work);
     const char *definition = jstr(job_content(a, app->store, job, error), "definition");
-    return definition && work_open_definition(app, a, definition, work, error) ? work : NULL;
+    if (!definition || !connect_definition(app, a, definition, work, error))
+        return NULL;
+    work->shelf = shelf_new(a, 30 * SECOND);
+    return work;
 }
 
 /* So that whoever sees the job end also sees the health that it led to. */

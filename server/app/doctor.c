@@ -143,10 +143,12 @@ bool app_support_bundle(Arena *a, Store *store, json_t *diagnosis, Bytes *bundle
         push(a, files, json_file(a, "sites", sites_list(a, store, &unread)));
         push(a, files, json_file(a, "clusters", clusters_list(a, store, NULL, &unread)));
         push(a, files, json_file(a, "jobs", jobs));
-        each_json(job, failed)
-            push(a, files,
-                 json_file(a, str_format(a, "job-%d", (int)jint(job, "id")),
-                           events_after(a, store, jint(job, "id"), 0, EVENTS, &unread)));
+        each_json(job, failed) {
+            json_t *events = events_after(a, store, jint(job, "id"), 0, EVENTS, &unread);
+            each_json(event, events)
+                jset(event, "data", jparse(a, jstr(event, "data")));
+            push(a, files, json_file(a, str_format(a, "job-%d", (int)jint(job, "id")), events));
+        }
     }
     return archive_tar(a, files, bundle, error);
 }

@@ -36,7 +36,7 @@ static bool survey(App *app, Arena *a, Draft *draft, Error *error)
         return fail(error, ERROR_CONFLICT, "There is already a cluster named %s.", draft->cluster);
     Work work;
     Ledger *ledger;
-    if (!work_open(app, jstr(given, "site"), &work, error) ||
+    if (!work_open(app, a, jstr(given, "site"), &work, error) ||
         !cluster_survey(a, &work, app->grammar, &adoption, &draft->definition, &ledger, error))
         return false;
     draft->inputs.ledger = ledger;
@@ -124,7 +124,7 @@ static bool open_site(App *app, Arena *a, Draft *draft, Work *work)
                       "The cluster %s is on the site %s.", spec->name, draft->inputs.ledger->site);
         return false;
     }
-    if (work_open(app, spec->site, work, &error))
+    if (work_open(app, a, spec->site, work, &error))
         return true;
     AUTO_ERROR ignored = {0};
     Strings names = {0};

@@ -52,7 +52,6 @@ void forgive_attempts(Call *call, const char *name);
 /* The same for a user's codes, from anywhere. */
 bool admit_code(Call *call, const char *name);
 void forgive_codes(Call *call, const char *name);
-const char *hash_password(Call *call, const char *field);
 /* The user, if the body's `field` is their password. */
 json_t *check_password(Call *call, const char *name, const char *field);
 /* Uses up the body's `code`. The caller stores the user. */
@@ -84,7 +83,6 @@ typedef struct {
 /* Queues it for each channel that wants it, in the caller's transaction if there is one. */
 bool notify(App *app, Notice notice, Error *error);
 bool notify_of_job(App *app, int64_t job, Error *error);
-json_t *notice_to_json(Arena *a, Store *store, Notice notice);
 bool deliver(App *app, Arena *a, const json_t *channel, const json_t *notice, Error *error);
 void *run_courier(void *app);
 /* Each returns when it wants to be called again. */
@@ -96,7 +94,7 @@ json_t *without_secrets(Arena *a, const json_t *settings, const char *names);
 json_t *with_stored_secrets(Call *call, const json_t *stored, const char *names);
 
 /* Everything but the Spec. */
-bool work_open(App *app, const char *site, Work *work, Error *error);
+bool work_open(App *app, Arena *a, const char *site, Work *work, Error *error);
 /* With the Spec of a stored definition. */
 bool work_open_definition(App *app, Arena *a, const char *definition, Work *work, Error *error);
 /* The cluster's newest job, or JSON null. */
@@ -118,8 +116,6 @@ typedef struct {
 /* False when the request itself is wrong. What is wrong with the definition or the world is in the plan. */
 bool draft_plan(App *app, Arena *a, const json_t *request, Draft *draft, Error *error);
 json_t *draft_to_json(Arena *a, const Draft *draft);
-/* Stores it for approval, if it can be approved, and returns what the API shows. */
-json_t *draft_save(Call *call, const Draft *draft);
 /* Writes revision, ledger, job and audit entry at once. `plan` is the saved plan that it uses up, or 0. */
 json_t *draft_start(Call *call, const Draft *draft, int64_t plan, json_t *details);
 /* Refuses, with the draft as the plan to look at instead. */

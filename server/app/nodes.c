@@ -21,7 +21,7 @@ json_t *show_usage(Call *call)
     Arena *a = call->arena;
     Work work;
     const Ledger *ledger = ledger_get(a, call->app->store, call->name, &call->error);
-    json_t *resources = ledger && work_open(call->app, ledger->site, &work, &call->error)
+    json_t *resources = ledger && work_open(call->app, call->arena, ledger->site, &work, &call->error)
                             ? proxmox_get(a, work.proxmox, &call->error, "/cluster/resources")
                             : NULL;
     if (!resources)

@@ -5,7 +5,7 @@
 
 static const char channel_secrets[] = "secret";
 
-json_t *notice_to_json(Arena *a, Store *store, Notice notice)
+static json_t *notice_to_json(Arena *a, Store *store, Notice notice)
 {
     AUTO_ERROR error = {0};
     const char *origin = jstr(setting_or_empty(a, store, "general", &error), "publicUrl");

@@ -4,7 +4,7 @@
 json_t *show_offers(Call *call)
 {
     Work work;
-    return work_open(call->app, call->name, &work, &call->error)
+    return work_open(call->app, call->arena, call->name, &work, &call->error)
                ? cluster_offers(call->arena, &work, jstr(call->query, "version"))
                : NULL;
 }
@@ -38,7 +38,7 @@ json_t *suggest_addresses(Call *call)
         error_set(&call->error, ERROR_INVALID, "Give a subnet such as 192.0.2.0/24, and a gateway in it.");
         return NULL;
     }
-    if (!work_open(call->app, call->name, &work, &call->error) ||
+    if (!work_open(call->app, call->arena, call->name, &work, &call->error) ||
         !claims_of_others(a, call->app->store, "", call->name, &claims, &call->error))
         return NULL;
     SiteFacts facts = site_observe(a, work.proxmox, work.site);

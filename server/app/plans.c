@@ -16,7 +16,8 @@ json_t *validate_definition(Call *call)
                  spec ? spec->json : NULL);
 }
 
-json_t *draft_save(Call *call, const Draft *draft)
+/* Stores it for approval, if it can be approved, and returns what the API shows. */
+static json_t *draft_save(Call *call, const Draft *draft)
 {
     Arena *a = call->arena;
     json_t *view = draft_to_json(a, draft);

@@ -21,7 +21,7 @@ json_t *show_session(Call *call)
                  call_csrf_token(call), "version", SLIPWAY_VERSION);
 }
 
-const char *hash_password(Call *call, const char *field)
+static const char *hash_password(Call *call, const char *field)
 {
     pthread_mutex_lock(&call->app->hashing);
     const char *hash = password_hash(call->arena, secret_new(call->arena, jstr(call->body, field)));

@@ -62,7 +62,10 @@ static json_t *report_on(Call *call, const Site *site, Proxmox *proxmox)
 json_t *try_site(Call *call)
 {
     const Site *site = read_site(call, jstr(call->body, "name"));
-    json_t *report = site ? report_on(call, site, proxmox_new(call->arena, site, &call->app->tools.stop)) : NULL;
+    json_t *report =
+        site ? report_on(call, site,
+                         proxmox_impatient(call->arena, proxmox_new(call->arena, site, &call->app->tools.stop)))
+             : NULL;
     /* It can send the stored token to a new address, so it is on record. */
     return report && call_audit(call, site->name, site_to_json(call->arena, site)) ? report : NULL;
 }
@@ -70,7 +73,8 @@ json_t *try_site(Call *call)
 json_t *check_site(Call *call)
 {
     Work work;
-    return work_open(call->app, call->name, &work, &call->error) ? report_on(call, work.site, work.proxmox) : NULL;
+    return work_open(call->app, call->arena, call->name, &work, &call->error) ? report_on(call, work.site, work.proxmox)
+                                                                              : NULL;
 }
 
 json_t *list_sites(Call *call)
@@ -214,7 +218,7 @@ json_t *enrol_site(Call *call)
 bool app_hand_over(Store *store, const Site *site, Error *error)
 {
     AUTO_ARENA a = arena_new();
-    SiteFacts facts = site_observe(a, proxmox_new(a, site, NULL), site);
+    SiteFacts facts = site_observe(a, proxmox_impatient(a, proxmox_new(a, site, NULL)), site);
     if (facts.trouble) {
         error_set(error, ERROR_FAILED, "%s", facts.trouble);
         return fail_hint(error, "%s", str_or(facts.hint, "Check the address and the token."));

@@ -39,6 +39,8 @@ void base_init(void)
     signal(SIGPIPE, SIG_IGN);
     /* By default each thread gets a heap of its own, and each keeps what it once needed. */
     mallopt(M_ARENA_MAX, 4);
+    /* Left to adapt, this rises to Argon2's 19 MiB after one sign-in, and each heap then keeps that much. */
+    mallopt(M_MMAP_THRESHOLD, 256 * KIB);
     if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
         abort();
 }
@@ -54,24 +56,25 @@ Arena *arena_new(void)
     return allocate(sizeof(Arena));
 }
 
-static Block *add_block(Arena *a, size_t size)
+/* The block is whole before another thread can see it. */
+static Block *add_block(Arena *a, size_t size, void (*release)(void *), void *object)
 {
-    Block *block = allocate(sizeof(Block) + size);
-    block->size = size;
-    block->next = atomic_exchange(&a->newest, block);
+    Block *block = allocate(sizeof(Block) + size), *newest = a->newest;
+    *block = (Block){.release = release, .object = object, .size = size};
+    do
+        block->next = newest;
+    while (!atomic_compare_exchange_weak(&a->newest, &newest, block));
     return block;
 }
 
 void *arena_alloc(Arena *a, size_t size)
 {
-    return add_block(a, size)->data;
+    return add_block(a, size, NULL, NULL)->data;
 }
 
 void arena_defer(Arena *a, void (*release)(void *), void *object)
 {
-    Block *block = add_block(a, 0);
-    block->release = release;
-    block->object = object;
+    add_block(a, 0, release, object);
 }
 
 void *arena_grow(Arena *a, void *items, size_t count, size_t *capacity, size_t item_size)

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <iconv.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -40,6 +41,34 @@ static void sync_folder_of(const char *path)
         fsync(folder);
         close(folder);
     }
+}
+
+static Bytes from_utf16(Arena *a, Bytes file)
+{
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    size_t room = file.size * 2, left = file.size;
+    char *text = arena_alloc(a, room + 1), *out = text, *in = (char *)file.data;
+    if ((intptr_t)converter == -1)
+        return file;
+    iconv(converter, &in, &left, &out, &room);
+    iconv_close(converter);
+    return left ? file : (Bytes){text, (size_t)(out - text)};
+}
+
+const char *text_decode(Arena *a, Bytes file, const char *path, Error *error)
+{
+    /* Windows PowerShell's `>` writes UTF-16. */
+    if (str_starts(file.data, "\xFF\xFE") || str_starts(file.data, "\xFE\xFF"))
+        file = from_utf16(a, file);
+    if (strlen(file.data) == file.size && str_is_utf8(file.data))
+        return file.data + (str_starts(file.data, "\xEF\xBB\xBF") ? 3 : 0);
+    int line = 1;
+    for (const char *at = file.data, *end;
+         (end = strchr(at, '\n')) && str_is_utf8(str_slice(a, at, (size_t)(end - at))); at = end + 1)
+        line++;
+    error_set(error, ERROR_INVALID, "%s:%d: this line is not UTF-8 text.", path, line);
+    error_set_hint(error, "Save the file as UTF-8.");
+    return NULL;
 }
 
 bool file_write(const char *path, Bytes content, unsigned mode, Error *error)

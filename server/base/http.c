@@ -238,6 +238,7 @@ bool http_send(Arena *a, HttpPool *pool, const HttpRequest *request, HttpRespons
 
     response->body = (Bytes){buffer_text(&transfer.body), transfer.body.size};
     response->sent = request_size > 0;
+    response->timed_out = outcome == CURLE_OPERATION_TIMEDOUT;
     response->untrusted = transfer.other_fingerprint || outcome == CURLE_PEER_FAILED_VERIFICATION;
     if (transfer.other_fingerprint)
         return fail(error, ERROR_FAILED, "its certificate has the fingerprint %s, not the confirmed %s",

@@ -7,7 +7,7 @@
 
 bool size_parse(const char *text, int64_t *bytes)
 {
-    if (!str_matches(text, "^[0-9]{1,9}(\\.[0-9]{1,2})? *[KMGTkmgt]([iI]?[Bb]?)$"))
+    if (!str_matches(text, "^[0-9]{1,13}(\\.[0-9]{1,2})? *[KMGTkmgt]([iI]?[Bb]?)$"))
         return false;
     char *unit;
     double number = strtod(text, &unit);
@@ -16,7 +16,9 @@ bool size_parse(const char *text, int64_t *bytes)
     number *= (double)(KIB << (10 * (strchr(units, toupper((unsigned char)*unit)) - units)));
     if (number > (double)(GIB * MIB))
         return false;
-    *bytes = (int64_t)number;
+    /* Up to what can be written without a fraction, and that Proxmox can give. */
+    int64_t grain = toupper((unsigned char)*unit) == 'K' ? KIB : MIB;
+    *bytes = ((int64_t)number + grain - 1) / grain * grain;
     return true;
 }
 

@@ -11,7 +11,7 @@ typedef struct {
     Show show;
     bool live, ended, paused;
     json_t *steps;
-    Buffer pending; /* the stream since its last whole event */
+    EventReader reader;
     int64_t last_event, started, last_drawn;
     int rows_drawn;
 } Follower;
@@ -90,20 +90,12 @@ static void print_line(const Follower *follower, const json_t *line)
     fputs(str_printable(a, text), on_side ? stderr : stdout);
 }
 
-static void take_event(Follower *follower, const char *text)
+static void take_event(void *context, StreamEvent event)
 {
-    AUTO_ARENA a = arena_new();
-    const char *type = NULL;
-    json_t *data = NULL;
-    Strings lines = str_split(a, text, "\n");
-    each(line, lines) {
-        if (str_starts(*line, "id: "))
-            str_to_int(*line + strlen("id: "), &follower->last_event);
-        else if (str_starts(*line, "event: "))
-            type = *line + strlen("event: ");
-        else if (str_starts(*line, "data: "))
-            data = jparse(a, *line + strlen("data: "));
-    }
+    Follower *follower = context;
+    const char *type = event.type;
+    json_t *data = event.data;
+    follower->last_event = event.id ? event.id : follower->last_event;
     if (str_eq(type, "step"))
         json_array_set(follower->steps, (size_t)jint(data, "id") - 1, data);
     else if (str_eq(type, "log") && !follower->live && follower->show != SHOW_NOTHING)
@@ -117,15 +109,7 @@ static void take_event(Follower *follower, const char *text)
 static bool take_data(void *context, const char *data, size_t size)
 {
     Follower *follower = context;
-    Buffer *pending = &follower->pending;
-    buffer_add(pending, data, size);
-    char *start = pending->data;
-    for (char *end; (end = strstr(start, "\n\n")); start = end + 2) {
-        *end = 0;
-        take_event(follower, start);
-    }
-    pending->size -= (size_t)(start - pending->data);
-    memmove(pending->data, start, pending->size + 1);
+    event_reader_feed(&follower->reader, (Bytes){data, size});
     if (follower->live && time_steady() - follower->last_drawn > 80)
         draw(follower);
     return true;
@@ -177,7 +161,7 @@ int follow_job(Cli *cli, int64_t id, Show show)
 {
     Arena *a = cli->arena;
     Follower follower = {.cli = cli,
-                         .pending = {.arena = a},
+                         .reader = {take_event, &follower, {.arena = a}},
                          .started = time_steady(),
                          .show = show,
                          .live = !cli->json && show <= SHOW_PROGRESS && is_terminal(stdout)};
@@ -191,7 +175,7 @@ int follow_job(Cli *cli, int64_t id, Show show)
                                  &request))
             return EXIT_FAILURE;
         follower.steps = follower.steps ? follower.steps : jget(job, "steps");
-        follower.pending.size = 0;
+        follower.reader.pending.size = 0;
         push(a, request.headers, str_format(a, "Last-Event-ID: %" PRId64, follower.last_event));
         request.on_data = take_data;
         request.context = &follower;

@@ -1,7 +1,6 @@
 /* Text in and out. Whatever the server sends is stripped of control characters before it is shown. */
 #include "internal.h"
 
-#include <iconv.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -163,33 +162,10 @@ const char *ask(Arena *a, const char *prompt, bool hidden)
     return str_trim(a, str_printable(a, buffer_text(&line)));
 }
 
-static Bytes from_utf16(Arena *a, Bytes file)
-{
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    size_t room = file.size * 2, left = file.size;
-    char *text = arena_alloc(a, room + 1), *out = text, *in = (char *)file.data;
-    if ((intptr_t)converter == -1)
-        return file;
-    iconv(converter, &in, &left, &out, &room);
-    iconv_close(converter);
-    return left ? file : (Bytes){text, (size_t)(out - text)};
-}
-
 const char *read_text_file(Cli *cli, const char *path)
 {
     Bytes file;
-    if (!file_read(cli->arena, path, 2 * MAX_DEFINITION_SIZE, &file, &cli->error))
-        return NULL;
-    /* Windows PowerShell's `>` writes UTF-16. */
-    if (str_starts(file.data, "\xFF\xFE") || str_starts(file.data, "\xFE\xFF"))
-        file = from_utf16(cli->arena, file);
-    if (strlen(file.data) == file.size && str_is_utf8(file.data))
-        return file.data + (str_starts(file.data, "\xEF\xBB\xBF") ? 3 : 0);
-    int line = 1;
-    for (const char *at = file.data, *end;
-         (end = strchr(at, '\n')) && str_is_utf8(str_slice(cli->arena, at, (size_t)(end - at))); at = end + 1)
-        line++;
-    error_set(&cli->error, ERROR_INVALID, "%s:%d: this line is not UTF-8 text.", path, line);
-    error_set_hint(&cli->error, "Save the file as UTF-8.");
-    return NULL;
+    return file_read(cli->arena, path, 2 * MAX_DEFINITION_SIZE, &file, &cli->error)
+               ? text_decode(cli->arena, file, path, &cli->error)
+               : NULL;
 }

@@ -14,20 +14,36 @@ Kube *kube_open(Arena *a, const Work *work, const Ledger *ledger, Strings server
     return kube_new(a, servers, authority.certificate, client, &work->tools->stop);
 }
 
+typedef struct {
+    const Work *work;
+    const Ledger *ledger;
+    const char *servers;
+} Way;
+
+static const void *open_way(Arena *a, const void *context, Error *error)
+{
+    const Way *way = context;
+    return kube_open(a, way->work, way->ledger, str_split(a, way->servers, " "), HOUR, error);
+}
+
+Kube *kube_at(Arena *a, const Work *work, const Ledger *ledger, const char *servers, Error *error)
+{
+    const char *key = str_format(a, "kube %s %s", str_or(servers, ""), str_or(secret_reveal(ledger->secrets), ""));
+    return (Kube *)shelf_take(a, work->shelf, key, open_way, &(Way){work, ledger, servers}, error);
+}
+
 Kube *kube_connect(Arena *a, const Work *work, const Ledger *ledger, Error *error)
 {
     Strings servers = str_split(a, jstr(ledger->state, "endpoint"), " ");
     each(record, ledger->nodes)
         if (record->controlplane && record->created && !record->leaving)
             strings_add_once(a, &servers, str_format(a, "https://%s:6443", address_format(a, record->address)));
-    return kube_open(a, work, ledger, servers, HOUR, error);
+    return kube_at(a, work, ledger, strings_join(a, servers, " "), error);
 }
 
 Kube *kube_at_node(Arena *a, const Work *work, const Ledger *ledger, const NodeRecord *record, Error *error)
 {
-    return kube_open(a, work, ledger,
-                     str_split(a, str_format(a, "https://%s:6443", address_format(a, record->address)), " "), HOUR,
-                     error);
+    return kube_at(a, work, ledger, str_format(a, "https://%s:6443", address_format(a, record->address)), error);
 }
 
 const Secret *cluster_kubeconfig(Arena *a, const Work *work, const Ledger *ledger, int64_t lifetime, Error *error)

@@ -2,7 +2,7 @@
 #include "internal.h"
 
 /* Each holds the storage's lock for under a second, so the last waits well within Proxmox's ten. */
-enum { CREATES_PER_STORAGE = 6 };
+enum { CREATES_PER_STORAGE = 8 };
 
 static StepId shared_step(const Planner *planner, const char *name)
 {
@@ -132,6 +132,12 @@ Run build_machine(Planner *planner, const Fate *fate, StepId after, StepId befor
         run_step(&run, "machine.stop", "Stop the VM, which never answered", NULL, 0);
     if (fate->next.seed_host && off)
         run_step(&run, "seed.remove", "Remove the old seed", NULL, 0);
+    /* Made while the host fetches the image, the seed is in the VM from the start. A clone may have to move first. */
+    bool born_seeded = is_new && fate->host && !planner->image.template;
+    if (born_seeded) {
+        run_await(&run, secrets);
+        run_step(&run, "node.seed", "Store its seed", jpack(a, "{ss}", "host", fate->host), 0);
+    }
     if (is_new)
         create_machine(&run, fate);
     else if (vm->creating)
@@ -152,7 +158,7 @@ Run build_machine(Planner *planner, const Fate *fate, StepId after, StepId befor
     if (jbool(planner->spec->json, "firewall.enabled") || (!is_new && fate->record->firewalled))
         run_firewall(&run, fate);
     run_await(&run, secrets);
-    if (off && (is_new || !is_member(fate->record, fate->facts)))
+    if (off && !born_seeded && (is_new || !is_member(fate->record, fate->facts)))
         run_step(&run, "node.seed", "Attach the seed", NULL, 0);
     run_await(&run, planner->flavor->join ? 0 : before_start);
     run_start(&run, is_new ? fate->host : vm->host);

@@ -8,6 +8,8 @@
 /* ---- access.c ---- */
 
 Kube *kube_open(Arena *a, const Work *work, const Ledger *ledger, Strings servers, int64_t lifetime, Error *error);
+/* `servers` are separated by spaces. */
+Kube *kube_at(Arena *a, const Work *work, const Ledger *ledger, const char *servers, Error *error);
 /* Through the endpoint, or any control-plane node. */
 Kube *kube_connect(Arena *a, const Work *work, const Ledger *ledger, Error *error);
 Kube *kube_at_node(Arena *a, const Work *work, const Ledger *ledger, const NodeRecord *record, Error *error);

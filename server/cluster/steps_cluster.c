@@ -20,8 +20,7 @@ static StepResult await_api(Step *step)
     if (!scope_open(&scope, step, NEEDS_LEDGER))
         return scope.result;
     const char *endpoint = jstr(scope.ledger->state, "endpoint");
-    Kube *kube =
-        kube_open(scope.arena, scope.work, scope.ledger, str_split(scope.arena, endpoint, " "), HOUR, &scope.error);
+    Kube *kube = kube_at(scope.arena, scope.work, scope.ledger, endpoint, &scope.error);
     if (kube && kube_get(scope.arena, kube, &scope.error, "/readyz") &&
         kube_get(scope.arena, kube, &scope.error, "/api/v1/namespaces/kube-system"))
         return STEP_DONE;

@@ -14,7 +14,8 @@ bool record_settings(Scope *scope, bool with_system)
 static StepResult seed_node(Step *step)
 {
     AUTO_SCOPE scope;
-    if (!scope_open(&scope, step, NEEDS_VM))
+    const char *host = jstr(step_args(step), "host");
+    if (!scope_open_alone(&scope, step, host ? NEEDS_RECORD : NEEDS_VM))
         return scope.result;
     const Flavor *flavor = scope_flavor(&scope);
     NamedFiles files = {0};
@@ -24,13 +25,13 @@ static StepResult seed_node(Step *step)
             return scope_error(&scope);
         files = flavor->seed(scope.arena, scope_guest(&scope), config);
     }
-    return machine_attach_seed(&scope, files);
+    return host ? machine_store_seed(&scope, host, files) : machine_attach_seed(&scope, files);
 }
 
 static StepResult await_boot(Step *step)
 {
     AUTO_SCOPE scope;
-    if (!scope_open(&scope, step, NEEDS_RECORD))
+    if (!scope_open_alone(&scope, step, NEEDS_RECORD))
         return scope.result;
     Arena *a = scope.arena;
     const char *remarks;
@@ -51,7 +52,7 @@ static StepResult await_boot(Step *step)
 static StepResult configure_node(Step *step)
 {
     AUTO_SCOPE scope;
-    if (!scope_open(&scope, step, NEEDS_RECORD))
+    if (!scope_open_alone(&scope, step, NEEDS_RECORD))
         return scope.result;
     const Flavor *flavor = scope_flavor(&scope);
     bool staged = jbool(scope.args, "staged"), needs_restart;
@@ -104,7 +105,7 @@ static StepResult label_node(Step *step)
 {
     AUTO_SCOPE scope;
     Kube *kube;
-    json_t *node = scope_open(&scope, step, NEEDS_RECORD) ? await_registration(&scope, &kube) : NULL;
+    json_t *node = scope_open_alone(&scope, step, NEEDS_RECORD) ? await_registration(&scope, &kube) : NULL;
     if (!node)
         return scope.result;
     Fields fields = {0};
@@ -116,7 +117,7 @@ static StepResult await_ready(Step *step)
 {
     AUTO_SCOPE scope;
     Kube *kube;
-    json_t *node = scope_open(&scope, step, NEEDS_RECORD) ? await_registration(&scope, &kube) : NULL;
+    json_t *node = scope_open_alone(&scope, step, NEEDS_RECORD) ? await_registration(&scope, &kube) : NULL;
     if (!node)
         return scope.result;
     const char *name = scope.record->hostname, *old_boot = jstr(scope.args, "afterBoot");
@@ -135,7 +136,7 @@ static StepResult await_ready(Step *step)
 static StepResult record_node(Step *step)
 {
     AUTO_SCOPE scope;
-    if (!scope_open(&scope, step, NEEDS_RECORD))
+    if (!scope_open_alone(&scope, step, NEEDS_RECORD))
         return scope.result;
     Arena *a = scope.arena;
     Strings macs = scope.record->macs;
@@ -166,7 +167,7 @@ static StepResult escalate(Scope *scope, const char *method, const char *announc
 static StepResult shut_down_node(Step *step)
 {
     AUTO_SCOPE scope;
-    if (!scope_open(&scope, step, NEEDS_SIGHT))
+    if (!scope_open_alone(&scope, step, NEEDS_SIGHT))
         return scope.result;
     if (jbool(scope.args, "forGood") && !scope.record->leaving && !scope_set_record(&scope, "leaving", json_true()))
         return scope_error(&scope);
@@ -195,7 +196,7 @@ static StepResult shut_down_node(Step *step)
 static StepResult unregister_node(Step *step)
 {
     AUTO_SCOPE scope;
-    if (!scope_open(&scope, step, NEEDS_RECORD))
+    if (!scope_open_alone(&scope, step, NEEDS_RECORD))
         return scope.result;
     Kube *kube = scope_kube(&scope);
     return scope_outcome(&scope, kube && kube_delete(scope.arena, kube, scope_node_path(&scope), &scope.error));
@@ -204,7 +205,7 @@ static StepResult unregister_node(Step *step)
 static StepResult release_node(Step *step)
 {
     AUTO_SCOPE scope;
-    if (!scope_open(&scope, step, NEEDS_LEDGER))
+    if (!scope_open_alone(&scope, step, NEEDS_LEDGER))
         return scope.result;
     return scope_outcome(
         &scope, ledger_release_node(scope.work->store, scope.ledger->cluster, jstr(scope.args, "uuid"), &scope.error));

@@ -73,8 +73,7 @@ static StepResult check_api(Step *step)
     if (!scope_open(&scope, step, NEEDS_LEDGER))
         return scope.result;
     const char *endpoint = jstr(scope.ledger->state, "endpoint");
-    Kube *kube =
-        kube_open(scope.arena, scope.work, scope.ledger, str_split(scope.arena, endpoint, " "), HOUR, &scope.error);
+    Kube *kube = kube_at(scope.arena, scope.work, scope.ledger, endpoint, &scope.error);
     if (kube && kube_get(scope.arena, kube, &scope.error, "/readyz"))
         return step_conclude(step, true, "%s is ready.", endpoint);
     step_hint(step, "The VIP needs a healthy etcd, and must be reachable from Slipway.");

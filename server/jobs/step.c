@@ -3,7 +3,13 @@
 
 #include <inttypes.h>
 
-enum { SHORTEST_PAUSE = 150, LONGEST_PAUSE = 3000, LONGEST_BACKOFF = 15000, ABANDON_TIMEOUT = 60000 };
+enum {
+    SHORTEST_PAUSE = 100,
+    LONGEST_PAUSE = 2000,
+    FIRST_BACKOFF = 300,
+    LONGEST_BACKOFF = 15000,
+    ABANDON_TIMEOUT = 60000
+};
 
 Arena *step_arena(const Step *step)
 {
@@ -118,14 +124,14 @@ StepResult step_outcome(Step *step, bool succeeded, const Error *error)
     return succeeded ? STEP_DONE : step_error(step, error);
 }
 
-/* Polls quickly at first and then at a tenth of the time waited, so that polling adds little to any wait. */
+/* Polls quickly at first and then at a thirtieth of the time waited, so that polling adds little to any wait. */
 static int64_t pause_after(const Step *step)
 {
     Slot *slot = step->slot;
     slot->faults = step->faulted ? slot->faults + 1 : 0;
     if (step->faulted)
-        return slot->faults > 6 ? LONGEST_BACKOFF : (int64_t)SHORTEST_PAUSE << slot->faults;
-    int64_t pause = step_elapsed(step) / 10;
+        return slot->faults > 6 ? LONGEST_BACKOFF : (int64_t)FIRST_BACKOFF << (slot->faults - 1);
+    int64_t pause = step_elapsed(step) / 30;
     return pause < SHORTEST_PAUSE ? SHORTEST_PAUSE : pause > LONGEST_PAUSE ? LONGEST_PAUSE : pause;
 }
 

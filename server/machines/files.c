@@ -46,7 +46,7 @@ static const char *seed_name(const Scope *scope)
     return str_format(scope->arena, "slipway-seed-%s.iso", scope->record->uuid);
 }
 
-static const char *seed_volume(const Scope *scope)
+const char *seed_volume(const Scope *scope)
 {
     return str_format(scope->arena, "%s:iso/%s", scope->work->site->file_storage, seed_name(scope));
 }
@@ -99,16 +99,20 @@ static StepResult delete_seed_file(Scope *scope)
                                                              str_url_encode(a, seed_volume(scope)))});
 }
 
-StepResult machine_attach_seed(Scope *scope, NamedFiles files)
+StepResult machine_store_seed(Scope *scope, const char *host, NamedFiles files)
 {
-    const char *host = scope->vm.host;
     if (scope->record->seed_host && !str_eq(scope->record->seed_host, host))
         return step_fail(scope->step, "The VM moved to %s after its seed was stored on %s.", host,
                          scope->record->seed_host);
     /* Recorded before the upload, so that no seed can exist that the ledger does not know of. */
     if (!scope->record->seed_host && !scope_set_record(scope, "seedHost", jpack(scope->arena, "s", host)))
         return scope_error(scope);
-    StepResult uploaded = upload_seed(scope, host, files);
+    return upload_seed(scope, host, files);
+}
+
+StepResult machine_attach_seed(Scope *scope, NamedFiles files)
+{
+    StepResult uploaded = machine_store_seed(scope, scope->vm.host, files);
     if (uploaded != STEP_DONE || str_starts(jstr(scope->vm.current, SEED_DRIVE), seed_volume(scope)))
         return uploaded;
     return set_drive(scope, str_format(scope->arena, "%s,media=cdrom", seed_volume(scope)), "attach the seed");
@@ -117,7 +121,7 @@ StepResult machine_attach_seed(Scope *scope, NamedFiles files)
 StepResult remove_seed(Step *step)
 {
     AUTO_SCOPE scope;
-    if (!scope_open(&scope, step, NEEDS_SIGHT))
+    if (!scope_open_alone(&scope, step, NEEDS_SIGHT))
         return scope.result;
     if (machine_has_seed(&scope.vm))
         return set_drive(&scope, EMPTY_DRIVE, "eject the seed");

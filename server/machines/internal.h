@@ -34,7 +34,6 @@ StepResult claim_clone(Scope *scope);
 const VmDisk *find_disk(Arena *a, VmDisks disks, const NodeRecord *record, const char *name);
 const char *data_disk_setting(Arena *a, const DataDisk *disk);
 const char *nic_setting(Arena *a, const Nic *nic, const char *mac, json_t *kept);
-const char *efi_disk_setting(Arena *a, const NodeSpec *node);
 const char *start_order_setting(Arena *a, const NodeSpec *node);
 Strings wanted_tags(Arena *a, const Spec *spec, const NodeSpec *node);
 
@@ -58,6 +57,7 @@ void compare_devices(Comparison *comparison);
 
 StepResult fetch_image(Step *step);
 StepResult remove_seed(Step *step);
+const char *seed_volume(const Scope *scope);
 StepResult set_firewall(Step *step);
 StepResult make_pool(Step *step);
 StepResult remove_pool(Step *step);

@@ -66,7 +66,7 @@ static bool await_task(Scope *scope, json_t *task)
     return step_remember(scope->step, "task", NULL, &scope->error) || stop_with(scope, scope_error(scope));
 }
 
-bool scope_open(Scope *scope, Step *step, Needs needs)
+static bool open_around(Scope *scope, Step *step, Needs needs, const char *uuid)
 {
     *scope = (Scope){.step = step, .arena = step_arena(step), .args = step_args(step), .work = step_context(step)};
     if (jget(scope->args, "versions")) {
@@ -79,7 +79,7 @@ bool scope_open(Scope *scope, Step *step, Needs needs)
     json_t *task = step_recall(step, "task");
     if (task && !await_task(scope, task))
         return false;
-    if (!(scope->ledger = ledger_get(scope->arena, work->store, work->spec->name, &scope->error)))
+    if (!(scope->ledger = ledger_get_around(scope->arena, work->store, work->spec->name, uuid, &scope->error)))
         return stop_with(scope, scope_error(scope));
     if (jget(scope->args, "onlyIf") && !jget(scope->ledger->state, jstr(scope->args, "onlyIf")))
         return stop_with(scope, step_conclude(step, false, "Not needed."));
@@ -105,6 +105,16 @@ bool scope_open(Scope *scope, Step *step, Needs needs)
                                           scope->record->name));
     }
     return true;
+}
+
+bool scope_open(Scope *scope, Step *step, Needs needs)
+{
+    return open_around(scope, step, needs, NULL);
+}
+
+bool scope_open_alone(Scope *scope, Step *step, Needs needs)
+{
+    return open_around(scope, step, needs, jstr(step_args(step), "uuid"));
 }
 
 static StepResult refused(Scope *scope)

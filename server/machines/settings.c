@@ -116,7 +116,7 @@ const char *data_disk_setting(Arena *a, const DataDisk *disk)
                       data_disk_serial(a, disk->name));
 }
 
-const char *efi_disk_setting(Arena *a, const NodeSpec *node)
+static const char *efi_disk_setting(Arena *a, const NodeSpec *node)
 {
     /* Enrolled keys would turn on Secure Boot, which the images are not signed for. */
     return str_format(a, "%s:1,efitype=4m,pre-enrolled-keys=0", node->storage);

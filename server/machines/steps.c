@@ -4,7 +4,7 @@
 static StepResult create_machine(Step *step)
 {
     AUTO_SCOPE scope;
-    if (!scope_open(&scope, step, NEEDS_SIGHT))
+    if (!scope_open_alone(&scope, step, NEEDS_SIGHT))
         return scope.result;
     Arena *a = scope.arena;
     int vmid = scope.record->vmid;
@@ -23,6 +23,8 @@ static StepResult create_machine(Step *step)
         return step_fail(step, "The creation of VM %d, which an earlier job began, has failed.", vmid);
     json_t *parameters = machine_create_parameters(a, scope.work->spec, scope.node, scope.record, image,
                                                    jbool(scope.args, "startOrder"));
+    if (scope.record->seed_host)
+        jset_str(parameters, SEED_DRIVE, str_format(a, "%s,media=cdrom", seed_volume(&scope)));
     return scope_request(&scope, (Request){.method = "POST",
                                            .path = str_format(a, "/nodes/%s/qemu", host),
                                            .parameters = parameters,
@@ -52,7 +54,7 @@ static StepResult make_adjustment(Scope *scope, const Adjustment *adjustment)
 static StepResult configure_machine(Step *step)
 {
     AUTO_SCOPE scope;
-    if (!scope_open(&scope, step, NEEDS_VM))
+    if (!scope_open_alone(&scope, step, NEEDS_VM))
         return scope.result;
     Strings approved = jstrings(scope.arena, jget(scope.args, "fields"));
     Adjustments adjustments = machine_compare(scope.arena, scope.work->spec, scope.node, scope.record, &scope.vm, NULL);
@@ -65,7 +67,7 @@ static StepResult configure_machine(Step *step)
 static StepResult start_machine(Step *step)
 {
     AUTO_SCOPE scope;
-    if (!scope_open(&scope, step, NEEDS_VM))
+    if (!scope_open_alone(&scope, step, NEEDS_VM))
         return scope.result;
     return scope.vm.running ? STEP_DONE
                             : scope_vm_request(&scope, "POST", "/status/start", NULL, "qmstart", "start the VM");
@@ -85,13 +87,13 @@ StepResult machine_power_off(Scope *scope, bool hard)
 static StepResult stop_machine(Step *step)
 {
     AUTO_SCOPE scope;
-    return scope_open(&scope, step, NEEDS_SIGHT) ? machine_power_off(&scope, true) : scope.result;
+    return scope_open_alone(&scope, step, NEEDS_SIGHT) ? machine_power_off(&scope, true) : scope.result;
 }
 
 static StepResult migrate_machine(Step *step)
 {
     AUTO_SCOPE scope;
-    if (!scope_open(&scope, step, NEEDS_VM))
+    if (!scope_open_alone(&scope, step, NEEDS_VM))
         return scope.result;
     const char *target = jstr(scope.args, "host");
     if (str_eq(scope.vm.host, target))
@@ -106,7 +108,7 @@ static StepResult migrate_machine(Step *step)
 static StepResult delete_machine(Step *step)
 {
     AUTO_SCOPE scope;
-    if (!scope_open(&scope, step, NEEDS_SIGHT))
+    if (!scope_open_alone(&scope, step, NEEDS_SIGHT))
         return scope.result;
     Arena *a = scope.arena;
     /* So that no later plan goes looking for it, and finds a restored copy. */

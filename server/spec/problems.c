@@ -36,8 +36,12 @@ void problem_add(Problems *problems, Severity severity, const char *path, const 
 {
     va_list args;
     va_start(args, format);
-    add(problems, (Problem){severity, path, str_vformat(problems->arena, format, args), hint, locate(problems, path)});
+    char *message = str_vformat(problems->arena, format, args);
     va_end(args);
+    /* A cause that ends the sentence may bring its own full stop. */
+    if (str_matches(message, "[^.]\\.\\.$"))
+        message[strlen(message) - 1] = 0;
+    add(problems, (Problem){severity, path, message, hint, locate(problems, path)});
 }
 
 void problem_add_at(Problems *problems, Position at, const char *path, const char *hint, const char *message)

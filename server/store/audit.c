@@ -88,7 +88,11 @@ json_t *audit_verify(Arena *a, Store *store, Error *error)
         previous.size = 0;
         buffer_add(&previous, link, strlen(link));
     }
-    bool complete = last > 0 && jint(json_array_get(extent, 0), "count") == last &&
+    /* Making the first admin is the first entry, so only an appliance without users has none. */
+    bool has_users = true;
+    if (!last && !users_exist(store, &has_users, error))
+        return NULL;
+    bool complete = (last > 0 || !has_users) && jint(json_array_get(extent, 0), "count") == last &&
                     str_eq(buffer_text(&previous), jstr(head, "link"));
     return verdict(a, last, complete ? NULL : "The trail does not end where Slipway left it.");
 }

@@ -79,11 +79,12 @@ static bool copy_part(Source source, int64_t size, const char *path, Error *erro
     return well;
 }
 
-static bool unpack(Arena *a, Store *staged, Source source, const Secret *passphrase, Error *error)
+bool backup_unpack(Store *staged, Source source, Error *error)
 {
+    AUTO_ARENA a = arena_new();
     char label[LABEL + 1] = "";
     int64_t size;
-    if (!directory_make(staged->snapshot_folder, error) || !locked_file_open(passphrase, &source))
+    if (!directory_make(staged->snapshot_folder, error))
         return false;
     bool well = stream_read(source, label, LABEL) &&
                 str_eq(label, str_format(a, "%s %zu", format, sizeof staged->keys)) &&
@@ -118,7 +119,7 @@ static bool stage(const char *folder, const StoreOptions *options, Source file, 
     AUTO_ARENA a = arena_new();
     Store *staged = store_new(a, folder, options->key_path);
     int version;
-    return unpack(a, staged, file, passphrase, error) &&
+    return locked_file_open(passphrase, &file) && backup_unpack(staged, file, error) &&
            store_connect(staged, str_format(a, "%s/slipway.db", folder), &version, error) &&
            settle(staged, options->passphrase, error);
 }

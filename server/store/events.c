@@ -11,7 +11,7 @@ bool event_add(Store *store, int64_t job, const char *type, const json_t *data, 
 json_t *events_after(Arena *a, Store *store, int64_t job, int64_t number, int64_t limit, Error *error)
 {
     return sql_rows(a, store, error,
-                    "SELECT number AS id, type, unseal('events.data', job || '/' || number, data) AS [data:json]"
+                    "SELECT number AS id, type, unseal('events.data', job || '/' || number, data) AS data"
                     " FROM events WHERE job = ?1 AND number > ?2 ORDER BY number LIMIT ?3",
                     "iii", job, number, limit);
 }

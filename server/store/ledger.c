@@ -50,19 +50,16 @@ static json_t *cluster_row(Arena *a, Store *store, const char *cluster, Error *e
     return sql_first(rows, error, "There is no cluster named %s.", cluster);
 }
 
-static json_t *node_rows(Arena *a, Store *store, const char *cluster, const char *uuid, Error *error)
-{
-    return sql_rows(a, store, error,
-                    "SELECT unseal('nodes.record', cluster || '/' || uuid, record) AS [record:json] FROM nodes"
-                    " WHERE cluster = ?1 AND (?2 IS NULL OR uuid = ?2) ORDER BY position",
-                    "ss", cluster, uuid);
-}
-
-Ledger *ledger_get(Arena *a, Store *store, const char *cluster, Error *error)
+Ledger *ledger_get_around(Arena *a, Store *store, const char *cluster, const char *uuid, Error *error)
 {
     AUTO_TRANSACTION consistent = transaction_begin(store);
-    json_t *row = cluster_row(a, store, cluster, error),
-           *nodes = row ? node_rows(a, store, cluster, NULL, error) : NULL;
+    json_t *row = cluster_row(a, store, cluster, error);
+    json_t *nodes =
+        row ? sql_rows(a, store, error,
+                       "SELECT unseal('nodes.record', cluster || '/' || uuid, record) AS [record:json] FROM nodes"
+                       " WHERE cluster = ?1 AND (?2 IS NULL OR uuid = ?2 OR controlplane) ORDER BY position",
+                       "ss", cluster, uuid)
+            : NULL;
     if (!nodes)
         return NULL;
     Ledger *ledger = ledger_new(a, jstr(row, "name"), jstr(row, "site"));
@@ -71,6 +68,11 @@ Ledger *ledger_get(Arena *a, Store *store, const char *cluster, Error *error)
     each_json(node, nodes)
         push(a, ledger->nodes, record_from_json(a, jget(node, "record")));
     return ledger;
+}
+
+Ledger *ledger_get(Arena *a, Store *store, const char *cluster, Error *error)
+{
+    return ledger_get_around(a, store, cluster, NULL, error);
 }
 
 NodeRecord *ledger_find(const Ledger *ledger, const char *name)
@@ -135,9 +137,10 @@ bool ledger_put(Store *store, const Ledger *ledger, Claims claims, Error *error)
         !sql_run(store, error, "DELETE FROM nodes WHERE cluster = ?1", "s", ledger->cluster))
         return false;
     each(record, ledger->nodes)
-        if (!sql_run(store, error, "INSERT INTO nodes VALUES (?1, ?2, ?3, seal('nodes.record', ?1 || '/' || ?2, ?4))",
-                     "ssij", ledger->cluster, record->uuid, (int64_t)(record - ledger->nodes.items),
-                     record_to_json(a, record)))
+        if (!sql_run(store, error,
+                     "INSERT INTO nodes VALUES (?1, ?2, ?3, ?4, seal('nodes.record', ?1 || '/' || ?2, ?5))", "ssiij",
+                     ledger->cluster, record->uuid, (int64_t)(record - ledger->nodes.items),
+                     (int64_t)record->controlplane, record_to_json(a, record)))
             return false;
     return put_claims(a, store, ledger, claims, error) && transaction_commit(&transaction, error);
 }
@@ -159,7 +162,11 @@ bool ledger_set_node(Store *store, const char *cluster, const char *uuid, const 
 {
     AUTO_ARENA a = arena_new();
     AUTO_TRANSACTION transaction = transaction_begin(store);
-    json_t *row = sql_first(node_rows(a, store, cluster, uuid, error), error, "The ledger has no node %s.", uuid);
+    json_t *rows = sql_rows(a, store, error,
+                            "SELECT unseal('nodes.record', cluster || '/' || uuid, record) AS [record:json] FROM nodes"
+                            " WHERE cluster = ?1 AND uuid = ?2",
+                            "ss", cluster, uuid);
+    json_t *row = sql_first(rows, error, "The ledger has no node %s.", uuid);
     if (!row)
         return false;
     jset(jget(row, "record"), path, value);

@@ -118,11 +118,13 @@ Store *store_open(Arena *a, const StoreOptions *options, Error *error)
         return NULL;
     }
     sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
-    /* temp_store: a sort must not spill unsealed values to a file. */
-    bool ready = sql_script(store,
-                            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
-                            "PRAGMA temp_store = MEMORY; PRAGMA secure_delete = ON;",
-                            error) &&
-                 (version == newest_format() || migrate(scratch, store, version, options->passphrase, error));
+    /* temp_store: a sort must not spill unsealed values to a file. cache_size: the kernel has the pages too. */
+    bool ready =
+        sql_script(
+            store,
+            "PRAGMA cache_size = -512; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
+            "PRAGMA temp_store = MEMORY; PRAGMA secure_delete = ON;",
+            error) &&
+        (version == newest_format() || migrate(scratch, store, version, options->passphrase, error));
     return ready ? store : NULL;
 }

@@ -118,7 +118,10 @@ static int prepare(Store *store, const char *sql, sqlite3_stmt **statement)
 int64_t store_generation(Store *store)
 {
     pthread_mutex_lock(&store->lock);
-    int64_t changes = sqlite3_total_changes64(store->db);
+    /* The second counts the console's writes too, as of our last read. */
+    unsigned commits = 0;
+    sqlite3_file_control(store->db, "main", SQLITE_FCNTL_DATA_VERSION, &commits);
+    int64_t changes = sqlite3_total_changes64(store->db) + commits;
     pthread_mutex_unlock(&store->lock);
     return changes;
 }

@@ -44,6 +44,9 @@ bool store_lock_folder(Store *store, Error *error);
 /* Opens the file, and gives its format's number, unless that is too new. */
 bool store_connect(Store *store, const char *path, int *version, Error *error);
 
+/* backup.c: puts the files of a backup that has been unlocked into the staged store's folder. */
+bool backup_unpack(Store *staged, Source content, Error *error);
+
 /* keys.c */
 /* Finishes a rotation that was cut off. */
 bool keys_unwrap(Store *store, const Secret *passphrase, Error *error);

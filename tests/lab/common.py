@@ -6,7 +6,7 @@ import ipaddress
 import os
 import socket
 from collections.abc import Coroutine
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -44,9 +44,8 @@ class Delays:
     statistics: float = 10
     bad_token: float = 3
 
-    @classmethod
-    def fast(cls) -> "Delays":
-        return cls(**{item.name: item.default / 100 for item in fields(cls) if isinstance(item.default, int | float)})
+    def times(self, factor: float) -> "Delays":
+        return Delays(**{name: seconds * factor for name, seconds in vars(self).items()})
 
 
 @dataclass

@@ -149,7 +149,7 @@ class Demo:
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, stopping.set)
         self.clear_folder()
-        lab = Lab(self.folder / "lab", self.options.pve, Delays.fast() if self.options.fast else Delays())
+        lab = Lab(self.folder / "lab", self.options.pve, Delays().times(0.01 if self.options.fast else 1))
         await lab.start()
         keeper = asyncio.create_task(self.keep_server_running(lab))
         try:

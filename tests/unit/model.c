@@ -168,13 +168,16 @@ static void take_settings(Model *model, const PlannedStep *step, NodeRecord *rec
             json_object_set(record->settings, key, value);
     if (upgrades)
         assert_true(machine->drained && version_minor(spec->os_version) - version_minor(machine->os) <= 1);
-    if (seeds || upgrades)
+    /* A seed that is stored before its VM exists has no machine yet. */
+    bool stored = jget(step->args, "host");
+    if ((seeds || upgrades) && !stored)
         machine->os = spec->os_version;
     int kubelet = version_minor(json_string_value(json_object_get(record->settings, SETTING_KUBELET)));
-    assert_true(flavor->supports(machine->os, kubelet));
+    assert_true(flavor->supports(stored ? spec->os_version : machine->os, kubelet));
     each(other, model->ledger->nodes) {
         const json_t *server = json_object_get(other->settings, SETTING_CONTROL_PLANE);
-        if (server && machine_of(model, other->uuid)->in_etcd)
+        const Machine *host = machine_of(model, other->uuid);
+        if (server && host && host->in_etcd)
             assert_in_range(version_minor(json_string_value(server)) - kubelet, 0, 1);
     }
 }
@@ -203,7 +206,7 @@ static void run_step(Model *model, const PlannedStep *step)
         if (machine)
             machine->uuid = "gone";
         push(a, model->machines,
-             (Machine){.os = "none",
+             (Machine){.os = json_string_value(json_object_get(record->settings, SETTING_OS)),
                        .uuid = record->uuid,
                        .hostname = record->hostname,
                        .vm = vm,

@@ -138,10 +138,36 @@ TEST(test_times_are_read_with_their_zone)
         assert_false(time_parse(refused[i], &time));
 }
 
+static const void *count_up(Arena *a, const void *context, Error *error)
+{
+    int *made = (int *)context;
+    if (++*made > 1)
+        return str_format(a, "%d", *made);
+    error_set(error, ERROR_FAILED, "not yet");
+    return NULL;
+}
+
+TEST(a_shelf_shares_a_thing_but_no_failure_and_its_holder_outlasts_it)
+{
+    AUTO_ERROR error = {0};
+    int made = 0;
+    Arena *job = arena_new();
+    Shelf *lasting = shelf_new(job, HOUR), *fleeting = shelf_new(job, 0);
+    assert_null(shelf_take(a, lasting, "a", count_up, &made, &error));
+    const char *held = shelf_take(a, lasting, "a", count_up, &made, &error);
+    assert_ptr_equal(shelf_take(a, lasting, "a", count_up, &made, &error), held);
+    assert_string_equal(shelf_take(a, lasting, "b", count_up, &made, &error), "3");
+    assert_string_equal(shelf_take(a, fleeting, "a", count_up, &made, &error), "4");
+    assert_string_equal(shelf_take(a, fleeting, "a", count_up, &made, &error), "5");
+    arena_free(job);
+    assert_string_equal(held, "2");
+}
+
 int main(void)
 {
     base_init();
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_shelf_shares_a_thing_but_no_failure_and_its_holder_outlasts_it),
         cmocka_unit_test(test_sizes_are_read_as_people_write_them),
         cmocka_unit_test(test_a_sealed_file_opens_only_whole),
         cmocka_unit_test(test_times_are_read_with_their_zone),

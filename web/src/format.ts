@@ -9,8 +9,11 @@ export function moment(time: string): string {
   return new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 }
 
+/** Made once, since that costs far more than using it, and a log has a time on every row. */
+const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
+
 export function clock(time: string): string {
-  return new Date(time).toLocaleTimeString(undefined, { hour12: false });
+  return CLOCK.format(new Date(time));
 }
 
 const UNITS = ["KiB", "MiB", "GiB", "TiB"];

@@ -125,7 +125,7 @@ const Secret *kube_config(Arena *a, const Kube *kube, const char *name)
     const char *user = str_format(a, "admin@%s", name);
     json_t *config =
         jpack(a, "{ss ss s[{ss s{ss ss}}] s[{ss s{ss ss}}] s[{ss s{ss ss}}] ss}", "apiVersion", "v1", "kind", "Config",
-              "clusters", "name", name, "cluster", "server", kube->servers.items[kube->preferred],
+              "clusters", "name", name, "cluster", "server", kube->servers.items[atomic_load(&kube->preferred)],
               "certificate-authority-data", base64_encode(a, kube->authority), "users", "name", user, "user",
               "client-certificate-data", base64_encode(a, kube->client.certificate), "client-key-data",
               base64_encode(a, secret_reveal(kube->client.key)), "contexts", "name", user, "context", "cluster", name,

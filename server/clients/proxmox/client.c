@@ -1,15 +1,29 @@
 #include "client.h"
 
 /* Proxmox runs three API workers by default, and gives up on a request to another host after 30 s. */
-enum { REQUESTS_IN_FLIGHT = 4, REQUEST_TIMEOUT = 40000 };
+enum { REQUESTS_IN_FLIGHT = 4, REQUEST_TIMEOUT = 40000, TIMEOUTS_BORNE = 3 };
+
+Proxmox *proxmox_without_token(Arena *a, const Site *site, const atomic_bool *stop)
+{
+    Proxmox *proxmox = NEW(a, Proxmox);
+    *proxmox =
+        (Proxmox){.site = site, .pool = http_pool_new(a, REQUESTS_IN_FLIGHT, stop), .preferred = NEW(a, atomic_size_t)};
+    return proxmox;
+}
 
 Proxmox *proxmox_new(Arena *a, const Site *site, const atomic_bool *stop)
 {
-    Proxmox *proxmox = NEW(a, Proxmox);
-    proxmox->site = site;
+    Proxmox *proxmox = proxmox_without_token(a, site, stop);
     proxmox->authorization =
         secret_new(a, str_format(a, "PVEAPIToken=%s=%s", site->token_id, secret_reveal(site->token_secret)));
-    proxmox->pool = http_pool_new(a, REQUESTS_IN_FLIGHT, stop);
+    return proxmox;
+}
+
+Proxmox *proxmox_impatient(Arena *a, const Proxmox *shared)
+{
+    Proxmox *proxmox = NEW(a, Proxmox);
+    *proxmox =
+        (Proxmox){shared->site, shared->authorization, shared->headers, shared->pool, shared->preferred, true, 0};
     return proxmox;
 }
 
@@ -74,7 +88,13 @@ static json_t *exchange(Arena *a, Proxmox *proxmox, const char *path, HttpReques
         push(a, request.headers, *header);
     request.timeout = REQUEST_TIMEOUT;
     error_clear(error);
-    for (size_t tried = 0, first = proxmox->preferred; tried < site->endpoints.count; tried++) {
+    for (size_t tried = 0, first = *proxmox->preferred; tried < site->endpoints.count; tried++) {
+        if (proxmox->impatient && proxmox->timeouts >= TIMEOUTS_BORNE) {
+            error_set(error, ERROR_TRANSIENT, "Proxmox left %d requests unanswered for %s each.", TIMEOUTS_BORNE,
+                      duration_format(a, REQUEST_TIMEOUT));
+            error_set_hint(error, "Look at the load of its hosts and storages, then try again.");
+            return NULL;
+        }
         size_t index = (first + tried) % site->endpoints.count;
         const Endpoint *endpoint = &site->endpoints.items[index];
         request.url = str_format(a, "%s/api2/json%s", endpoint->url, path);
@@ -82,7 +102,7 @@ static json_t *exchange(Arena *a, Proxmox *proxmox, const char *path, HttpReques
         AUTO_ERROR failure = {0};
         HttpResponse response;
         if (http_send(a, proxmox->pool, &request, &response, &failure)) {
-            proxmox->preferred = index;
+            *proxmox->preferred = index;
             json_t *body = jparse(a, response.body.data), *data = json_object_get(body, "data");
             if (response.status != 200)
                 explain_refusal(a, proxmox, &response, body, error);
@@ -93,7 +113,8 @@ static json_t *exchange(Arena *a, Proxmox *proxmox, const char *path, HttpReques
         }
         push(a, failures, str_format(a, "%s: %s", endpoint->url, failure.message));
         untrusted = untrusted && response.untrusted;
-        proxmox->preferred = (index + 1) % site->endpoints.count;
+        proxmox->timeouts += response.sent && response.timed_out;
+        *proxmox->preferred = (index + 1) % site->endpoints.count;
         /* It may have acted, so the caller must look before the request is made again. */
         if (response.sent && !str_eq(request.method, "GET"))
             break;

@@ -4,9 +4,7 @@
 Proxmox *proxmox_sign_in(Arena *a, const Site *site, const char *user, const Secret *password, const char *code,
                          const atomic_bool *stop, Error *error)
 {
-    Proxmox *proxmox = NEW(a, Proxmox);
-    proxmox->site = site;
-    proxmox->pool = http_pool_new(a, 1, stop);
+    Proxmox *proxmox = proxmox_without_token(a, site, stop);
     const json_t *answer =
         proxmox_call(a, proxmox, "POST", "/access/ticket",
                      jpack(a, "{ss ss}", "username", user, "password", secret_reveal(password)), error);

@@ -39,7 +39,11 @@ const Secret *talosctl_run(const Command *command, const char **diagnostics, Err
     if (result.status == 0)
         return result.output;
     const char *text = condense(command->arena, result.diagnostics);
-    bool passing = str_matches(text, "code = (Unavailable|DeadlineExceeded|Canceled)|not available yet|not in sync yet|"
+    if (str_has(text, "time is not in sync yet")) {
+        error_set(error, ERROR_PENDING, "the node to set its clock");
+        return NULL;
+    }
+    bool passing = str_matches(text, "code = (Unavailable|DeadlineExceeded|Canceled)|not available yet|"
                                      "context deadline exceeded|etcdserver: |already in progress|: locked");
     error_set(error,
               str_has(text, "AlreadyExists") ? ERROR_CONFLICT

@@ -13,6 +13,14 @@ void drop_documents(json_t *documents, const char *kind_pattern)
             json_array_remove(documents, i);
 }
 
+static const void *run_generator(Arena *a, const void *context, Error *error)
+{
+    Command command = *(const Command *)context;
+    command.arena = a;
+    return talosctl_run(&command, NULL, error);
+}
+
+/* The same for every node of a role. */
 static json_t *generate(Arena *a, Guest guest, Error *error)
 {
     const Spec *spec = guest.work->spec;
@@ -23,7 +31,8 @@ static json_t *generate(Arena *a, Guest guest, Error *error)
                 str_or(jstr(guest.ledger->state, "flavor.form"), "v1.10"), "--kubernetes-version",
                 spec->kubernetes_version, "--output-types", node_role(guest.record->controlplane), "--output", "-",
                 "--with-docs=false", "--with-examples=false", NULL);
-    const Secret *config = talosctl_run(&command, NULL, error);
+    const char *key = str_format(a, "%s %s", strings_join(a, command.argv, " "), secret_reveal(guest.ledger->secrets));
+    const Secret *config = shelf_take(a, guest.work->shelf, key, run_generator, &command, error);
     return config ? yaml_load_all(a, secret_reveal(config), error) : NULL;
 }
 

@@ -76,6 +76,8 @@ class Cluster:
         self.wiped: list[str] = []
         # For each replicated volume, its nodes and when each was last seen to be away.
         self.replicas: dict[str, dict[str, float]] = {}
+        # By how much the start of the real etcd and API server overran the delay that models it.
+        self.starting_seconds = 0.0
         self._life: asyncio.Task[None] | None = None
 
     def holder_of(self, address: str | None) -> "Guest | None":
@@ -190,7 +192,8 @@ class Cluster:
     async def _live(self, snapshot: bytes | None = None) -> None:
         while not self.etcd.quorate:
             await asyncio.sleep(0.05)
-        await asyncio.sleep(self.dc.delays.control_plane)
+        # The real programs start within the modelled delay, where they can.
+        opening = time.monotonic() + self.dc.delays.control_plane
         api = self.api = ControlPlane(
             self.folder, next(guest.setup.control for guest in self.guests if guest.setup.control)
         )
@@ -201,7 +204,9 @@ class Cluster:
         try:
             while True:
                 began = time.monotonic()
-                self.etcd.advance()
+                is_open = began >= opening
+                if is_open:
+                    self.etcd.advance()
                 self._certify(api)
                 self.check_versions()
                 # While every node is down the programs stay, which spares their start; the doors are shut.
@@ -210,13 +215,16 @@ class Cluster:
                 } or wanted
                 await api.converge(wanted)
                 self._close_doors(self._wanted_doors())
-                for address in self._wanted_doors() - self.doors.keys():
+                for address in self._wanted_doors() - self.doors.keys() if is_open else ():
                     door = self.doors[address] = Door(self, address)
                     await door.open()
+                    self.starting_seconds = self.starting_seconds or time.monotonic() - opening
                 with contextlib.suppress(ApiError):
                     if self.doors:
                         await kubelets.advance()
-                await asyncio.sleep(max(0.2, 2 * (time.monotonic() - began)))
+                # Tests run side by side without delays, and need the CPU more than a prompt kubelet.
+                pause = max(0.25, 2 * (time.monotonic() - began))
+                await asyncio.sleep(0.1 if self.dc.delays.pod_start >= 1 else pause)
         finally:
             for listener in kubelets.cilium.listeners.values():
                 listener.close()

@@ -1,5 +1,6 @@
 """Plays a cluster's kubelets, which register and report their nodes, and turns the add-ons' stand-ins."""
 
+import asyncio
 import contextlib
 import time
 from typing import TYPE_CHECKING
@@ -25,6 +26,7 @@ class Kubelets:
     def __init__(self, cluster: "Cluster", api: ControlPlane) -> None:
         self.cluster, self.api = cluster, api
         self.silent_since: dict[str, float] = {}
+        self.pod_list: Json = {}
         processes: dict[str, Process] = {}
         self.cilium = Cilium(cluster, api, processes)
         self.controllers: list[Controller] = [self.cilium]
@@ -90,15 +92,23 @@ class Kubelets:
             with contextlib.suppress(ApiError):
                 await self.pods.tend(view, pod, guest, networked=networked)
 
+    async def _tend_patiently(self, view: View, guest: "Guest") -> None:
+        with contextlib.suppress(ApiError):
+            await self._tend(view, guest)
+
     async def advance(self) -> None:
-        nodes = {node["metadata"]["name"]: node for node in (await self.api.request("GET", "/api/v1/nodes"))["items"]}
-        pods = (await self.api.request("GET", "/api/v1/pods"))["items"]
+        listed = await self.api.request("GET", "/api/v1/nodes")
+        nodes = {node["metadata"]["name"]: node for node in listed["items"]}
+        # A list's version is that of all of etcd, so with the same one no pod has changed.
+        if dig(listed, "metadata.resourceVersion") != dig(self.pod_list, "metadata.resourceVersion"):
+            self.pod_list = await self.api.request("GET", "/api/v1/pods")
+        pods = self.pod_list["items"]
         view = View(
             nodes, pods, {guest.hostname: guest for guest in self.cluster.guests if self.cluster.reaches_api(guest)}
         )
-        for guest in view.guests.values():
-            self.silent_since.pop(guest.hostname, None)
-            await self._tend(view, guest)
+        self.silent_since = {name: since for name, since in self.silent_since.items() if name not in view.guests}
+        # Side by side, as real kubelets are.
+        await asyncio.gather(*(self._tend_patiently(view, guest) for guest in view.guests.values()))
         for name in nodes.keys() - view.guests.keys():
             silence = time.monotonic() - self.silent_since.setdefault(name, time.monotonic())
             if silence > self.cluster.dc.delays.node_grace and ready_condition(nodes[name]).get("status") != "Unknown":

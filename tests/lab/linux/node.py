@@ -1,5 +1,7 @@
 """A Linux guest as a Kubernetes node. What it is set to is read from the files that the real kubeadm wrote."""
 
+from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import yaml
@@ -77,12 +79,16 @@ class Node:
             setup.labels, setup.vip = CONTROL_PLANE_LABELS, self.vip()
         return setup
 
+    @cached_property
+    def _manifests(self) -> Path:
+        return self.guest.box.path(f"{KUBERNETES}/manifests")
+
     @property
     def setup(self) -> Setup:
         stamp = (
             self.kubelet,
             self.flags,
-            [path.stat().st_mtime_ns for path in self.guest.box.path(f"{KUBERNETES}/manifests").glob("*.yaml")],
+            [path.stat().st_mtime_ns for path in self._manifests.glob("*.yaml")],
         )
         # Containers run on while the kubelet is stopped, whatever becomes of their files.
         if not self._cached or (self._cached[0] != stamp and "kubelet" in self.guest.services):

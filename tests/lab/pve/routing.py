@@ -3,6 +3,7 @@
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from .errors import bad_parameter
@@ -59,13 +60,13 @@ class Route:
     parameters: list[str]
     handler: Handler
 
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        template = self.template.replace("{volume}", "(?P<volume>.+)").replace("{vmid}", r"(?P<vmid>\d+)")
+        return re.compile(re.sub(r"\{(\w+)\}", r"(?P<\1>[^/]+)", template))
+
     def match(self, method: str, path: str) -> dict[str, str] | None:
-        pattern = re.sub(
-            r"\{(\w+)\}",
-            r"(?P<\1>[^/]+)",
-            self.template.replace("{volume}", "(?P<volume>.+)").replace("{vmid}", r"(?P<vmid>\d+)"),
-        )
-        found = re.fullmatch(pattern, path) if method == self.method else None
+        found = self.pattern.fullmatch(path) if method == self.method else None
         return found.groupdict() if found else None
 
     def check(self, given: dict[str, str]) -> None:

@@ -54,7 +54,10 @@ async def apply(guest: "TalosGuest", request: Fields) -> Message:
     config = MachineConfig(text)
     diff = "".join(
         difflib.unified_diff(
-            *(yaml.dump_all(item.documents).splitlines(keepends=True) for item in (guest.config, config))
+            *(
+                yaml.dump_all(item.documents, Dumper=yaml.CSafeDumper).splitlines(keepends=True)
+                for item in (guest.config, config)
+            )
         )
     )
     reboots = mode != STAGED and (mode == 0 or guest.config.needs_reboot_for(config))

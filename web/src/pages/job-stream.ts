@@ -19,10 +19,14 @@ export function useJobStream(id: string, onState: () => void): JobStream {
     let drawing = 0;
     let retrying = 0;
     const draw = (): void => {
-      drawing ||= window.setTimeout(() => {
-        drawing = 0;
-        setStream({ lines: [...lines], steps: new Map(steps), connected });
-      }, 120);
+      // Each drawing goes through all lines, so a long log is drawn less often.
+      drawing ||= window.setTimeout(
+        () => {
+          drawing = 0;
+          setStream({ lines: [...lines], steps: new Map(steps), connected });
+        },
+        120 + Math.min(lines.length / 100, 400),
+      );
     };
     const take = (event: MessageEvent<string>): void => {
       last = Number(event.lastEventId);

@@ -24,11 +24,8 @@ class Longhorn(Provisioner):
     driver = "driver.longhorn.io"
 
     async def _file(self, name: str, key: str) -> Json:
-        return dict(
-            yaml.safe_load(
-                (await self.api.request("GET", f"/api/v1/namespaces/{NAMESPACE}/configmaps/{name}"))["data"][key]
-            )
-        )
+        config = await self.api.request("GET", f"/api/v1/namespaces/{NAMESPACE}/configmaps/{name}")
+        return dict(yaml.load(config["data"][key], yaml.CSafeLoader))
 
     async def refusal(self, view: View, pod: Json, guest: "Guest") -> str | None:
         if not runs_image(pod, "longhorn-manager"):

@@ -1,0 +1,1 @@
+../../../../examples/ready-for-work.yaml
