@@ -9,18 +9,22 @@ from harness import Demo, definition
 
 def pytest_addoption(parser):
     parser.addoption(
-        "--everything", action="store_true", help="every test on both Proxmox versions, and every kill point"
+        "--everything",
+        action="store_true",
+        help="every test on both Proxmox versions and flavors, and every kill point",
     )
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "both_versions: always runs as Proxmox 8 and as 9")
+    config.addinivalue_line("markers", "one_flavor(name): runs for the other only with --everything")
     config.addinivalue_line("markers", "demo(*options): more options for the demo")
 
 
 def pytest_generate_tests(metafunc):
     if "flavor" in metafunc.fixturenames:
-        metafunc.parametrize("flavor", ["talos", "kubeadm"])
+        one = not metafunc.config.getoption("everything") and metafunc.definition.get_closest_marker("one_flavor")
+        metafunc.parametrize("flavor", one.args if one else ["talos", "kubeadm"])
     if "pve" in metafunc.fixturenames:
         both = metafunc.config.getoption("everything") or metafunc.definition.get_closest_marker("both_versions")
         metafunc.parametrize(

@@ -89,7 +89,7 @@ def end_to_end(reports: Path, arguments: list[str]) -> list[bool]:
         *arguments,
     ]
     status = subprocess.run(
-        argv, cwd=ROOT, env=os.environ | {"SLIPWAY_BINARY": str(BUILD / "slipway")}, check=False
+        argv, cwd=ROOT, env={"SLIPWAY_BINARY": str(BUILD / "slipway"), **os.environ}, check=False
     ).returncode
     return outcomes(report, succeeded=status == 0)
 

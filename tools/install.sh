@@ -136,6 +136,11 @@ install_test_tools() {
     provide ruff ruff "$RUFF_VERSION"
 }
 
+install_bench_tools() {
+    install_test_tools
+    apt_install wrk ansible python3-proxmoxer python3-requests
+}
+
 install_image_tools() {
     apt_install mmdebstrap debian-archive-keyring apt-utils gpg gpg-agent fdisk e2fsprogs iproute2 qemu-system-x86 qemu-utils zstd
 }

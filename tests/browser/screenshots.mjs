@@ -16,17 +16,17 @@ await run(async () => {
   await signIn(admin, "admin");
   await follow(/^With storage and GitOps/);
   await see("Hosts afterwards");
-  await shoot("new-cluster", 860);
+  await shoot("new-cluster", 900);
   await press("Plan");
   await see("Disruption");
-  await shoot("plan", 860);
+  await shoot("plan", 900);
   await press("Apply");
   await page
     .locator(".timeline")
-    .getByText(/Waiting.*etcd/)
+    .getByText(/Waiting.*API/)
     .first()
     .waitFor();
-  await shoot("job", 860);
+  await shoot("job", 900);
   await see(/Job 1 succeeded/);
   await follow("Open the cluster");
   await page.locator(".chip .bar").first().waitFor();

@@ -7,6 +7,7 @@ import os
 import urllib.request
 from pathlib import Path
 
+import pytest
 import yaml
 from harness import actions, address, balanced, checks, definition, messages, until
 
@@ -125,6 +126,7 @@ def test_one_apply_gives_a_cluster_with_a_cloud_controller_longhorn_and_argo_cd(
     demo.cli("secret", "remove", "deploy-key")
 
 
+@pytest.mark.one_flavor("talos")
 def test_one_apply_gives_piraeus_and_the_csi_driver_with_one_default_class(demo, flavor):
     spec = with_disks(balanced(workers=2, flavor=flavor, addons={"piraeus": {}, "proxmox-csi": {"storage": "ceph"}}))
     demo.set_privilege("SlipwayCSI", "VM.Config.Disk", granted=False)

@@ -8,8 +8,6 @@ import pytest
 import yaml
 from harness import actions, address, definition, example, until
 
-pytestmark = pytest.mark.both_versions
-
 
 class ChildWatcher(threading.Thread):
     """Collects the arguments and environment of every program that the server starts."""
@@ -39,6 +37,7 @@ def secrets_in(value):
     return [value[-80:-16] if len(value) > 100 else value, pem]
 
 
+@pytest.mark.both_versions
 def test_the_example_builds_five_ready_nodes_and_leaves_no_secret_behind(demo):
     text = example() + "# a remark that only the definition holds\n"
     plan = demo.plan(text, "--detailed-exitcode", status=2)

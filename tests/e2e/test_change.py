@@ -196,6 +196,7 @@ def test_what_people_do_in_proxmox_is_no_damage(demo):
     )
 
 
+@pytest.mark.one_flavor("talos")
 def test_a_blocked_drain_names_the_budget_and_cancelling_uncordons(demo, flavor):
     demo.apply(definition(workers=1, flavor=flavor))
     demo.kubectl("create", "deployment", "postgres", "--image=postgres")

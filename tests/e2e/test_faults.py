@@ -30,7 +30,7 @@ def test_each_proxmox_request_of_a_create_an_upgrade_and_a_destroy_fails_in_turn
     def finish(*argv):
         """A plan that met a fault is refused with its reason, and the next try gets further."""
         demo.lab("/faults", [{"match": "", "effect": effects, "each": True}])
-        for _ in range(60):
+        for _ in range(100):
             result = demo.cli(*argv, stdin=demo.text_of(spec), status=None)
             if result.returncode == 0:
                 print(argv[0], "met", demo.lab("/state")["struck"], "faults")

@@ -21,7 +21,7 @@ SAVED_AS = {
 REFUSED = {
     "tabs": CLEAN.replace("\n  ", "\n\t"),
     "without a prefix": CLEAN.replace(".42,", ".42/24,"),
-    "more than one": f"{CLEAN}---\n{CLEAN}",
+    "A second document": f"{CLEAN}---\n{CLEAN}",
     "at most 256KiB": CLEAN + "#" * 300_000,
     "more than 48 levels": "a: " + "[" * 100_000,
     "aliases are expanded": "a0: &a0 [x]\n"

@@ -28,7 +28,6 @@ def installer_on(demo):
     return install
 
 
-@pytest.mark.both_versions
 @pytest.mark.demo("--first-run")
 def test_the_installer_leaves_a_connected_appliance_or_nothing(demo):
     def world():

@@ -91,3 +91,15 @@ def test_failing_requests_and_a_clean_stop_are_ridden_out(demo):
     demo.cli("destroy", "homelab", "--confirm", "homelab")
     assert_exactly(demo, [])
     assert demo.lab("/state")["faultsLeft"] == 0
+
+
+def test_a_seed_whose_vm_was_never_made_goes_with_a_retry_or_a_destroy(demo):
+    demo.lab("/faults", [{"match": "POST .*/qemu$", "effect": "error", "times": 1000}])
+    job = demo.start(definition())
+    for again in (True, False):
+        demo.waits_for(job, "another try")
+        demo.cancel(job)
+        assert demo.vms() == {} and len(demo.volumes("iso")) == 1
+        job = again and demo.json("job", "retry", job, "--detach")["job"]
+    demo.cli("destroy", "homelab", "--confirm", "homelab")
+    assert demo.volumes("iso") == []

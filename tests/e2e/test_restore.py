@@ -22,6 +22,7 @@ def snapshots(demo):
     return demo.json("snapshot", "list", "homelab")
 
 
+@pytest.mark.one_flavor("talos")
 def test_a_snapshot_brings_back_a_cluster_whose_control_plane_is_gone(demo, flavor):
     spec = definition(controlplanes=3, workers=2, flavor=flavor)
     demo.apply(spec)
@@ -115,6 +116,7 @@ def s3(tmp_path_factory):
     server.wait()
 
 
+@pytest.mark.one_flavor("kubeadm")
 def test_snapshots_are_scheduled_copied_thinned_out_and_restored_in_place(demo, s3, flavor):
     url, call = s3
     bucket = {"endpoint": url, "bucket": "backups", "accessKey": "me", "secretKey": "s3"}

@@ -5,12 +5,14 @@ import signal
 
 import jsonschema
 import pytest
-from harness import PASSWORD, ROOT, cookie_of, serve
+from harness import PASSWORD, cookie_of, serve
 from lab import pki
 
 
 @pytest.mark.demo("--first-run")
 def test_the_first_admin_needs_the_printed_code_and_sessions_resist_forgery(demo):
+    assert "ok       store" in demo.cli("doctor").stdout
+
     def call(method, path, body=None, **headers):
         return demo.http(
             method,
@@ -95,6 +97,20 @@ def test_the_api_is_as_its_openapi_document_says(demo, stuck):
     assert "still has clusters" in demo.api("DELETE", "/sites/lab", status=409)["detail"]
 
 
+def test_a_kept_answer_is_never_stale_and_is_packed_only_for_those_who_ask(demo):
+    for number in range(40):
+        demo.api("PUT", f"/secrets/key-{number}", {"value": "x"})
+        assert demo.api("GET", "/audit")[0]["target"] == f"key-{number}"
+    demo.cli("reset-admin", "ada", stdin=PASSWORD)
+    assert demo.api("GET", "/audit")[0]["actor"] == "console"
+    curl = ["curl", "-si", "--cacert", demo.env["SLIPWAY_CACERT"], "-H@-", f"{demo.env['SLIPWAY_URL']}/api/v1/audit"]
+    plain, packed = (
+        demo.run(*curl, *more, stdin=f"Authorization: Bearer {demo.env['SLIPWAY_TOKEN']}").stdout.split("\n\n")
+        for more in ([], ["--compressed"])
+    )
+    assert "gzip" not in plain[0] and "Content-Encoding: gzip" in packed[0] and plain[1] == packed[1]
+
+
 def test_bad_requests_get_problem_documents(demo):
     for method, path, body, status in [
         ("GET", "/nothing", None, 404),
@@ -137,13 +153,3 @@ def test_the_server_takes_its_own_certificate_stops_cleanly_and_refuses_a_wrong_
     assert "is not the master key" in serve(tmp_path, f"--key-file={tmp_path}/other.key").communicate()[1]
     assert "opens only with its master key" in serve(tmp_path, f"--key-file={tmp_path}/none.key").communicate()[1]
     assert (tmp_path / "data/slipway.db").read_bytes() == before and not (tmp_path / "none.key").exists()
-
-
-def test_the_manual_matches_the_program(demo):
-    assert (ROOT / "docs/keys.md").read_text() == demo.cli("schema", "--markdown").stdout
-    assert (ROOT / "docs/cli.md").read_text() == demo.cli("help", "--markdown").stdout
-    setup = demo.json("site", "setup")
-    commands = [step["command"] for part in (setup, *setup["addonTokens"]) for step in part["commands"]]
-    assert [command for command in commands if command not in (ROOT / "docs/sites.md").read_text()] == []
-    assert all(demo.plan(example.read_text())["id"] for example in (ROOT / "examples").iterdir())
-    jsonschema.validate(demo.json("validate", ROOT / "examples/homelab.yaml")["spec"], demo.json("schema"))

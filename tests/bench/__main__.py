@@ -1,0 +1,21 @@
+"""Measures every figure of docs/performance.md: ./dev bench [PART...]."""
+
+import os
+import sys
+
+from . import against_ansible, clusters, load
+
+PARTS = {
+    "idle": load.idle,
+    "create": clusters.create,
+    "growth": clusters.growth,
+    "ansible": against_ansible.compare,
+    "load": load.under_load,
+}
+chosen = sys.argv[1:] or list(PARTS)
+if set(chosen) - set(PARTS):
+    sys.exit(f"./dev bench takes any of: {', '.join(PARTS)}")
+print(f"On {os.cpu_count()} cores, which the lab shares.\n\n| What | Target | Measured |\n|---|---|---|", flush=True)
+for name in chosen:
+    for row in PARTS[name]():
+        print(f"| {' | '.join(row)} |", flush=True)

@@ -1,0 +1,73 @@
+"""Building Talos clusters, planning them again, and showing a large one."""
+
+import json
+import math
+
+from harness import definition
+from lab.common import Delays
+
+from .gauges import Process, median_seconds, running_demo, seconds
+
+HOSTS = 3
+
+
+def shortest_create(delays, nodes):
+    """What the lab's delays and locks force on any client, up to the last node's being Ready.
+
+    Each host fetches the image, and allocates its VMs' disks one at a time. A seed can be uploaded meanwhile. etcd is
+    founded once the first clock is set, and admits one member at a time. A node is Ready once its CNI pod has started.
+    """
+
+    def booted(place_on_host):
+        made = delays.download + place_on_host * delays.allocate + delays.import_disk
+        return made + delays.small_task + delays.start + delays.boot
+
+    founded = booted(1) + delays.time_sync
+    last_pod = max(founded + delays.control_plane, booted(math.ceil(nodes / HOSTS))) + delays.pod_start
+    return max(last_pod, founded + 2 * delays.etcd_join)
+
+
+def cluster_of(nodes):
+    spec = definition(3, nodes - 3, timeouts={})
+    spec["defaults"]["memory"] = "2GiB"
+    return spec
+
+
+def build(demo, delays, nodes, target):
+    took, floor = seconds(lambda: demo.apply(cluster_of(nodes))), shortest_create(delays, nodes)
+    starting = demo.lab("/state")["startingSeconds"]
+    assert len(demo.ready_nodes()) == nodes
+    return target, (
+        f"{took / floor:.2f}x: {took:.1f} s against {floor:.1f} s. "
+        f"The lab's real etcd and API server were {starting:.1f} s late."
+    )
+
+
+def replan(demo, nodes):
+    return median_seconds(lambda: demo.plan(cluster_of(nodes), "--detailed-exitcode"))
+
+
+def create():
+    with running_demo(delays=Delays()) as demo:
+        yield "Create 3+3 nodes", *build(demo, Delays(), 6, "1.10x")
+        yield "Plan 6 nodes with no changes", "0.5 s", f"{replan(demo, 6):.2f} s"
+    with running_demo(delays=Delays()) as demo:
+        yield "Create 3+47 nodes", *build(demo, Delays(), 50, "1.15x")
+        yield "Most memory during that", "64 MB", f"{Process.of(demo).megabytes('VmHWM'):.0f} MB"
+
+
+def growth():
+    costs = []
+    for nodes in (10, 100):
+        with running_demo() as demo:
+            server = Process.of(demo)
+            took = seconds(lambda nodes=nodes: demo.apply(cluster_of(nodes)))
+            costs.append((took, server.cpu_seconds(), server.megabytes("VmHWM"), replan(demo, nodes)))
+            if nodes == 100:
+                shown = json.loads(demo.browse("smoothness", nodes=nodes))
+    yield "Plan 100 nodes with no changes", "3 s", f"{costs[1][3]:.2f} s"
+    names = (("time to create, without delays", "s"), ("the server's CPU time", "s"), ("memory", "MB"), ("plan", "s"))
+    for (name, unit), small, large in zip(names, *costs, strict=True):
+        yield f"From 10 to 100 nodes: {name}", "10x", f"{large / small:.1f}x: {small:.3g} to {large:.3g} {unit}"
+    yield "Dashboard: a cluster of 100 nodes", "", shown["cluster"]
+    yield "Dashboard: the job that built it", "", shown["job"]

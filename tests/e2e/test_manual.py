@@ -1,0 +1,67 @@
+"""The manual says what the program does, and its examples run."""
+
+import re
+import shlex
+
+import jsonschema
+import yaml
+from harness import ROOT, address, definition
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)
+
+
+def test_getting_started_works_as_written(demo):
+    page = ROOT / "docs/getting-started.md"
+    (demo.folder / "first.yaml").write_text(blocks(page, "yaml")[0].replace("127.10.1.", address("")))
+    build, scale, destroy = (demo.run("bash", "-ec", block).stdout for block in blocks(page, "sh"))
+    assert len(re.findall(r"^first-(cp|work)-1 +Ready", build, re.M)) == 2 and "work-2" not in build
+    assert "All 3 nodes" in scale and "succeeded" in destroy and demo.vms() == {}
+
+
+def test_the_reference_pages_and_every_example_match_the_program(demo):
+    assert (ROOT / "docs/keys.md").read_text() == demo.cli("schema", "--markdown").stdout
+    assert (ROOT / "docs/cli.md").read_text() == demo.cli("help", "--markdown").stdout
+    setup = demo.json("site", "setup")
+    commands = [step["command"] for part in (setup, *setup["addonTokens"]) for step in part["commands"]]
+    assert [command for command in commands if command not in (ROOT / "docs/sites.md").read_text()] == []
+    assert all(demo.plan(example.read_text())["id"] for example in (ROOT / "examples").iterdir())
+    schema = demo.json("schema")
+    jsonschema.validate(demo.json("validate", ROOT / "examples/homelab.yaml")["spec"], schema)
+
+    base = definition(3, 3)
+    base["network"]["loadBalancerRange"] = f"{address(200)}-{address(220)}"
+    tried = 0
+    for block in (block for page in PAGES for block in blocks(page, "yaml")):
+        content = yaml.safe_load(block)
+        if request := re.match(r"# slipway (api .*) -f", block):
+            body = re.sub(r"https://\w+.example.com", "https://127.0.0.1:9", block)
+            result = demo.cli(*request[1].split(), "-f", "-", stdin=body, status=None)
+            # A provider is asked at once, after the request has been found valid.
+            assert result.returncode == 0 or "provider cannot be reached" in result.stderr, result.stderr
+        elif isinstance(content, dict):
+            demo.cli("validate", "-", stdin=demo.text_of(base | content))
+        tried += isinstance(content, dict)
+    assert tried >= 7
+
+
+def test_every_command_and_link_in_the_manual_exists():
+    reference = (ROOT / "docs/cli.md").read_text()
+    rows = re.findall(r"^\| `([a-z -]+?)(?: [A-Z\[].*?)?` \| .*? \| (.*?) \|", reference, re.M)
+    known = {name: {"--json", *re.findall("--[a-z-]+", options)} for name, options in rows} | {"help": {"--markdown"}}
+    for page in PAGES:
+        text = page.read_text().replace("\\\n", "")
+        for line in re.findall(r"(?:^|`)slipway ([a-z][^`\n]*)", text, re.M):
+            words = shlex.split(line)
+            name = next((name for name in (" ".join(words[:2]), words[0]) if name in known), None)
+            assert name and {word for word in words if word.startswith("--")} <= known[name], f"{page.name}: {line}"
+        for file, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text):
+            target = page.parent / file if file else page
+            headings = re.findall("^#+ (.*)", target.read_text(), re.M) if anchor else []
+            assert target.exists(), f"{page.name}: {file}"
+            assert not anchor or anchor in [re.sub("[^a-z -]", "", h.lower()).replace(" ", "-") for h in headings], (
+                anchor
+            )
