@@ -46,9 +46,14 @@ static const char *seed_name(const Scope *scope)
     return str_format(scope->arena, "slipway-seed-%s.iso", scope->record->uuid);
 }
 
-const char *seed_volume(const Scope *scope)
+static const char *seed_volume(const Scope *scope)
 {
     return str_format(scope->arena, "%s:iso/%s", scope->work->site->file_storage, seed_name(scope));
+}
+
+const char *seed_drive_setting(const Scope *scope)
+{
+    return str_format(scope->arena, "%s,media=cdrom", seed_volume(scope));
 }
 
 bool machine_seed_is_due(const Scope *scope)
@@ -115,7 +120,7 @@ StepResult machine_attach_seed(Scope *scope, NamedFiles files)
     StepResult uploaded = machine_store_seed(scope, scope->vm.host, files);
     if (uploaded != STEP_DONE || str_starts(jstr(scope->vm.current, SEED_DRIVE), seed_volume(scope)))
         return uploaded;
-    return set_drive(scope, str_format(scope->arena, "%s,media=cdrom", seed_volume(scope)), "attach the seed");
+    return set_drive(scope, seed_drive_setting(scope), "attach the seed");
 }
 
 StepResult remove_seed(Step *step)

@@ -57,7 +57,7 @@ void compare_devices(Comparison *comparison);
 
 StepResult fetch_image(Step *step);
 StepResult remove_seed(Step *step);
-const char *seed_volume(const Scope *scope);
+const char *seed_drive_setting(const Scope *scope);
 StepResult set_firewall(Step *step);
 StepResult make_pool(Step *step);
 StepResult remove_pool(Step *step);

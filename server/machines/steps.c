@@ -24,7 +24,7 @@ static StepResult create_machine(Step *step)
     json_t *parameters = machine_create_parameters(a, scope.work->spec, scope.node, scope.record, image,
                                                    jbool(scope.args, "startOrder"));
     if (scope.record->seed_host)
-        jset_str(parameters, SEED_DRIVE, str_format(a, "%s,media=cdrom", seed_volume(&scope)));
+        jset_str(parameters, SEED_DRIVE, seed_drive_setting(&scope));
     return scope_request(&scope, (Request){.method = "POST",
                                            .path = str_format(a, "/nodes/%s/qemu", host),
                                            .parameters = parameters,
