@@ -27,6 +27,7 @@ typedef struct {
     /* By flavor. Made once, to check configurations of clusters that have none yet. */
     _Atomic(const Secret *) trial_secrets[8];
     atomic_int talosctl_minor; /* 0 until it was asked */
+    Cache *computed;           /* by talosctl_compute; may be NULL */
     SshRefusals ssh_refusals;
 } Tools;
 
@@ -92,6 +93,9 @@ int talosctl_minor(Tools *tools, Error *error);
 Command talosctl_at(Arena *a, const TalosNode *node);
 /* Its output. An unreachable or not yet ready node is ERROR_TRANSIENT, and AlreadyExists is ERROR_CONFLICT. */
 const Secret *talosctl_run(const Command *command, const char **diagnostics, Error *error);
+/* The same for a command whose output follows from its arguments and files. A plan, its approval and its job then
+   share one run. */
+const Secret *talosctl_compute(const Tools *tools, const Command *command, Error *error);
 /* Service name to {state, failing, event}. */
 json_t *talos_services(Arena *a, const TalosNode *node, Error *error);
 /* Succeeds only while that node's own member runs and has a leader. */

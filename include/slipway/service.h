@@ -21,6 +21,8 @@ int64_t app_generation(App *app);
 bool app_is_stopping(const App *app);
 /* Returns only if neither the store nor the engine is stuck. */
 void app_check_pulse(App *app);
+/* Gives back the memory that it no longer needs. For now and then. */
+void app_rest(App *app);
 /* The one-time code for making the first admin; NULL once there is one. */
 const Secret *app_setup_code(App *app);
 /* The stored self-signed certificate; a new one when it nears its end or lacks one of `required`. */

@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+enum { MAX_ITEMS = 64 };
+
 /* It lives in its own arena, which the last of its holders frees. The cache is one of them until it expires. */
 typedef struct Item {
     struct Item *next;
@@ -28,8 +30,9 @@ static void let_go(void *object)
 
 static void drop_expired(Cache *cache, int64_t now)
 {
+    size_t kept = 0;
     for (Item **link = &cache->items, *item; (item = *link);) {
-        if (item->expires > now) {
+        if (item->expires > now && kept++ < MAX_ITEMS) {
             link = &item->next;
             continue;
         }
@@ -49,6 +52,13 @@ Cache *cache_new(Arena *a, int64_t life)
     *cache = (Cache){.lock = PTHREAD_MUTEX_INITIALIZER, .life = life};
     arena_defer(a, clear, cache);
     return cache;
+}
+
+void cache_sweep(Cache *cache)
+{
+    pthread_mutex_lock(&cache->lock);
+    drop_expired(cache, time_steady());
+    pthread_mutex_unlock(&cache->lock);
 }
 
 static Item *hold(Cache *cache, const char *key)

@@ -22,10 +22,15 @@ void command_add(Command *command, ...)
     va_end(args);
 }
 
-const char *command_file(Command *command, const Secret *content)
+const char *command_binary_file(Command *command, Bytes content)
 {
     push(command->arena, command->files, content);
     return str_format(command->arena, "/dev/fd/%zu", FIRST_FILE + command->files.count - 1);
+}
+
+const char *command_file(Command *command, const Secret *content)
+{
+    return command_binary_file(command, bytes_of(secret_reveal(content)));
 }
 
 /* The versions that were installed with Slipway come first. */
@@ -52,9 +57,8 @@ static char *const *terminated(Arena *a, Strings strings)
     return (char *const *)array;
 }
 
-static int memory_file(const Secret *content)
+static int memory_file(Bytes bytes)
 {
-    Bytes bytes = bytes_of(secret_reveal(content));
     int fd = memfd_create("slipway", MFD_CLOEXEC);
     if (fd >= 0 && bytes.size && pwrite(fd, bytes.data, bytes.size, 0) != (ssize_t)bytes.size) {
         close(fd);
@@ -63,9 +67,9 @@ static int memory_file(const Secret *content)
     return fd;
 }
 
-/* Between fork and exec in a threaded program: system calls only. */
-_Noreturn static void become(const char *program, char *const *argv, char *const *environment, int *fds, int count,
-                             pid_t parent)
+/* It runs on the server's memory, so it makes system calls only, and writes only to `moved`. */
+_Noreturn static void become(const char *program, char *const *argv, char *const *environment, const int *fds,
+                             int *moved, int count, pid_t parent)
 {
     sigset_t none;
     sigemptyset(&none);
@@ -73,9 +77,9 @@ _Noreturn static void become(const char *program, char *const *argv, char *const
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent || setpgid(0, 0) < 0)
         _exit(127);
     for (int i = 0; i < count; i++)
-        fds[i] = fcntl(fds[i], F_DUPFD_CLOEXEC, count);
+        moved[i] = fcntl(fds[i], F_DUPFD_CLOEXEC, count);
     for (int i = 0; i < count; i++)
-        if (dup2(fds[i], i) < 0)
+        if (dup2(moved[i], i) < 0)
             _exit(127);
     close_range((unsigned)count, ~0U, 0);
     execve(program, argv, environment);
@@ -110,6 +114,18 @@ static const char *collect(const Command *command, struct pollfd pipes[2], Buffe
     return NULL;
 }
 
+/* fork would copy the server's page tables, and posix_spawn cannot have a child die with its parent. */
+static pid_t start(const Command *command, const char *program, const int *fds, int count)
+{
+    Arena *a = command->arena;
+    char *const *argv = terminated(a, command->argv), *const *environment = terminated(a, command->environment);
+    int *moved = arena_alloc(a, (size_t)count * sizeof(int));
+    pid_t parent = getpid(), child = vfork(); /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
+    if (child == 0)
+        become(program, argv, environment, fds, moved, count, parent); /* NOLINT(clang-analyzer-unix.Vfork) */
+    return child;
+}
+
 static pid_t spawn(const Command *command, const char *program, int output, int diagnostics)
 {
     Arena *a = command->arena;
@@ -123,10 +139,7 @@ static pid_t spawn(const Command *command, const char *program, int output, int 
             fds[i] = memory_file(command->files.items[i - FIRST_FILE]);
         ready = ready && fds[i] >= 0;
     }
-    char *const *argv = terminated(a, command->argv), *const *environment = terminated(a, command->environment);
-    pid_t parent = getpid(), child = ready ? fork() : -1;
-    if (child == 0)
-        become(program, argv, environment, fds, count, parent);
+    pid_t child = ready ? start(command, program, fds, count) : -1;
     int cause = errno;
     for (int i = 0; i < count; i++)
         if (fds[i] >= 0)

@@ -79,7 +79,7 @@ static void serve_until_signal(const Cli *cli, App *app, const char *host, int p
     tell_supervisor("READY=1\nSTATUS=Serving");
     while (sigtimedwait(signals, NULL, &(struct timespec){10, 0}) < 0) {
         app_check_pulse(app);
-        base_rest();
+        app_rest(app);
         tell_supervisor("WATCHDOG=1");
         /* The address may have changed, and the code been used. */
         if (option(cli, "welcome-file"))

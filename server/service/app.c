@@ -21,6 +21,7 @@ App *app_open(Arena *a, const AppOptions *options, Error *error)
     /* What jobs use lives in an arena of its own, made first, so that it is freed after the engine has stopped. */
     app->tools.arena = arena_new();
     arena_defer(a, free_arena, app->tools.arena);
+    app->tools.computed = cache_new(app->tools.arena, 2 * MINUTE);
     bool has_users;
     if (!(app->store = store_open(a, &options->store, error)) || !directory_make(app->tools.home, error) ||
         !users_exist(app->store, &has_users, error))
@@ -79,6 +80,12 @@ void app_check_pulse(App *app)
     AUTO_ERROR error = {0};
     users_exist(app->store, &(bool){false}, &error);
     engine_await_events(app->engine, UINT64_MAX, 0);
+}
+
+void app_rest(App *app)
+{
+    cache_sweep(app->tools.computed);
+    base_rest();
 }
 
 int64_t app_generation(App *app)

@@ -7,7 +7,7 @@
 typedef struct {
     Arena *arena;
     Strings argv, environment;
-    LIST(const Secret *) files;
+    LIST(Bytes) files;
     int64_t timeout;
     const atomic_bool *stop;
 } Command;
@@ -22,5 +22,6 @@ typedef struct {
 void command_add(Command *command, ...) __attribute__((sentinel));
 /* The path under which the child reads `content` from memory. */
 const char *command_file(Command *command, const Secret *content);
+const char *command_binary_file(Command *command, Bytes content);
 /* True when the program ran to its end, whatever its status. */
 bool command_run(const Command *command, CommandResult *result, Error *error);

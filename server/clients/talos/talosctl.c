@@ -77,3 +77,21 @@ const Secret *talosctl_run(const Command *command, const char **diagnostics, Err
               "talosctl: %.1500s", text);
     return NULL;
 }
+
+static const void *run_into(Arena *a, const void *context, Error *error)
+{
+    AUTO_ARENA scratch = arena_new();
+    Command command = *(const Command *)context;
+    command.arena = scratch;
+    return secret_new(a, secret_reveal(talosctl_run(&command, NULL, error)));
+}
+
+const Secret *talosctl_compute(const Tools *tools, const Command *command, Error *error)
+{
+    Arena *a = command->arena;
+    Buffer inputs = {.arena = a};
+    buffer_printf(&inputs, "%s", jdump(a, jarray_of(a, command->argv)));
+    each(file, command->files)
+        buffer_printf(&inputs, " %s", sha256_hex(a, file->data, file->size));
+    return cache_get(a, tools->computed, buffer_text(&inputs), run_into, command, error);
+}

@@ -13,13 +13,6 @@ void drop_documents(json_t *documents, const char *kind_pattern)
             json_array_remove(documents, i);
 }
 
-static const void *run_generator(Arena *a, const void *context, Error *error)
-{
-    Command command = *(const Command *)context;
-    command.arena = a;
-    return talosctl_run(&command, NULL, error);
-}
-
 /* The same for every node of a role. */
 static json_t *generate(Arena *a, Guest guest, Error *error)
 {
@@ -42,8 +35,7 @@ static json_t *generate(Arena *a, Guest guest, Error *error)
                 command_file(&command, guest.ledger->secrets), "--talos-version", form, "--kubernetes-version",
                 spec->kubernetes_version, "--output-types", node_role(guest.record->controlplane), "--output", "-",
                 "--with-docs=false", "--with-examples=false", NULL);
-    const char *key = str_format(a, "%s %s", strings_join(a, command.argv, " "), secret_reveal(guest.ledger->secrets));
-    const Secret *config = cache_get(a, guest.env->cache, key, run_generator, &command, error);
+    const Secret *config = talosctl_compute(guest.env->tools, &command, error);
     return config ? yaml_load_all(a, secret_reveal(config), error) : NULL;
 }
 
@@ -105,13 +97,13 @@ static const Secret *patch_and_check(Arena *a, Guest guest, json_t *documents, j
         each_json(patch, patches)
             command_add(&command, "--patch",
                         str_format(a, "@%s", command_file(&command, secret_new(a, yaml_dump(a, patch)))), NULL);
-        if (!(config = blame_definition(talosctl_run(&command, NULL, error), error)))
+        if (!(config = blame_definition(talosctl_compute(guest.env->tools, &command, error), error)))
             return NULL;
     }
     Command command = talosctl(a, guest.env->tools);
     command_add(&command, "validate", "--mode", "cloud", "--config", command_file(&command, config),
                 strict ? "--strict" : NULL, NULL);
-    return blame_definition(talosctl_run(&command, NULL, error), error) ? config : NULL;
+    return blame_definition(talosctl_compute(guest.env->tools, &command, error), error) ? config : NULL;
 }
 
 /* Moves the documents whose kind talosctl has just called unknown, and merges those of one name. */
