@@ -3,12 +3,12 @@
 import contextlib
 import http.client
 import json
+import multiprocessing
 import os
 import shutil
 import signal
 import ssl
 import subprocess
-import sys
 import time
 import urllib.request
 from pathlib import Path
@@ -16,11 +16,14 @@ from urllib.parse import quote, urlencode, urlsplit
 
 import yaml
 from lab.common import FRUGAL_GO
+from lab.demo import run_forked
 
 ROOT = Path(__file__).parents[1]
 BINARY = Path(os.environ.get("SLIPWAY_BINARY", ROOT / "build/slipway"))
 # Guests listen on fixed ports, so each parallel worker has subnets of its own.
 FIRST_SUBNET = 100 + 4 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw30")[2:])
+LABS = multiprocessing.get_context("forkserver")
+LABS.set_forkserver_preload(["lab.demo"])
 
 
 def until(condition, what, timeout=120):
@@ -124,9 +127,6 @@ class Demo:
         if schemas := os.environ.get("LAB_PVE_SCHEMAS"):
             env["LAB_PVE_SCHEMA"] = f"{schemas}/pve-{pve}-api-schema.json"
         argv = [
-            sys.executable,
-            "-m",
-            "lab.demo",
             "--fast",
             "--port=0",
             f"--dir={folder}",
@@ -134,17 +134,18 @@ class Demo:
             f"--binary={BINARY}",
             "--check-interval=0s",
         ]
-        with (folder / "demo.log").open("w") as log:
-            self.process = subprocess.Popen([*argv, *options], env=env, stdout=log, stderr=log)
-        until(lambda: (folder / "env").exists() or self.process.poll() is not None, "the demo")
-        assert self.process.poll() is None, (folder / "demo.log").read_text()
+        self.process = LABS.Process(target=run_forked, args=([*argv, *options], env, folder / "demo.log"))
+        self.process.start()
+        until(lambda: (folder / "env").exists() or not self.process.is_alive(), "the demo")
+        assert self.process.is_alive(), (folder / "demo.log").read_text()
         self.details = json.loads((folder / "lab.json").read_text())
         self.env = env | self.details["env"] | {"HOME": str(folder)}
         self.trust = ssl.create_default_context(cafile=self.env["SLIPWAY_CACERT"])
 
     def stop(self):
         self.process.terminate()
-        self.process.wait(60)
+        self.process.join(60)
+        assert not self.process.is_alive(), "the demo did not stop"
         return (self.folder / "server.log").read_text() + (self.folder / "demo.log").read_text()
 
     def run(self, *argv, status=0, stdin=""):

@@ -46,26 +46,32 @@ def use(demo, number):
         demo.http("GET", f"/api/v1/{path}")
 
 
-minutes, samples = float(sys.argv[1]) if sys.argv[1:] else 30, []
-with running_demo("--check-interval=10s") as demo:
-    demo.apply(definition())
-    server, end = Process.of(demo), time.monotonic() + minutes * 60
-    while time.monotonic() < end:
-        use(demo, len(samples))
-        time.sleep(12)
-        samples.append((server.megabytes("RssAnon"), server.descriptors(), server.children()))
-        print(
-            "round {}: {:.1f} MB of its own, {} descriptors, {} children".format(len(samples), *samples[-1]), flush=True
-        )
-    assert server.folder.exists(), "the server was restarted"
+def main():
+    minutes, samples = float(sys.argv[1]) if sys.argv[1:] else 30, []
+    with running_demo("--check-interval=10s") as demo:
+        demo.apply(definition())
+        server, end = Process.of(demo), time.monotonic() + minutes * 60
+        while time.monotonic() < end:
+            use(demo, len(samples))
+            time.sleep(12)
+            samples.append((server.megabytes("RssAnon"), server.descriptors(), server.children()))
+            print(
+                "round {}: {:.1f} MB of its own, {} descriptors, {} children".format(len(samples), *samples[-1]),
+                flush=True,
+            )
+        assert server.folder.exists(), "the server was restarted"
 
-# The first sixth warms the caches up.
-sixth = max(len(samples) // 6, 1)
-early, late = (
-    [statistics.median(column) for column in zip(*part, strict=True)]
-    for part in (samples[sixth : 2 * sixth], samples[-sixth:])
-)
-print(
-    f"After {len(samples)} rounds: {early[0]:.1f} to {late[0]:.1f} MB, {early[1]} to {late[1]} descriptors, {early[2]} to {late[2]} children"
-)
-sys.exit("That is growth." if late[0] > early[0] + SLACK_MB or late[1] > early[1] or late[2] > early[2] else 0)
+    # The first sixth warms the caches up.
+    sixth = max(len(samples) // 6, 1)
+    early, late = (
+        [statistics.median(column) for column in zip(*part, strict=True)]
+        for part in (samples[sixth : 2 * sixth], samples[-sixth:])
+    )
+    print(
+        f"After {len(samples)} rounds: {early[0]:.1f} to {late[0]:.1f} MB, {early[1]} to {late[1]} descriptors, {early[2]} to {late[2]} children"
+    )
+    sys.exit("That is growth." if late[0] > early[0] + SLACK_MB or late[1] > early[1] or late[2] > early[2] else 0)
+
+
+if __name__ == "__main__":
+    main()

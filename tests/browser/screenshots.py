@@ -6,10 +6,11 @@ from pathlib import Path
 from harness import ROOT, Demo
 from lab.common import Delays
 
-with tempfile.TemporaryDirectory() as folder:
-    demo = Demo(Path(folder), 9, ())
-    try:
-        demo.lab("/delays", vars(Delays()))
-        demo.browse("screenshots", pictures=str(ROOT / "docs/images"))
-    finally:
-        demo.stop()
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        demo = Demo(Path(folder), 9, ())
+        try:
+            demo.lab("/delays", vars(Delays()))
+            demo.browse("screenshots", pictures=str(ROOT / "docs/images"))
+        finally:
+            demo.stop()

@@ -2,7 +2,8 @@ import base64
 import functools
 import json
 import re
-import threading
+import shutil
+import signal
 from pathlib import Path
 
 import pytest
@@ -10,25 +11,19 @@ import yaml
 from harness import actions, address, definition, example, until
 
 
-class ChildWatcher(threading.Thread):
-    """Collects the arguments and environment of every program that the server starts."""
-
-    def __init__(self, demo):
-        super().__init__(daemon=True)
-        self.pid = (demo.folder / "server.pid").read_text().strip()
-        self.seen = set()
-        self.done = threading.Event()
-        self.start()
-
-    def run(self):
-        while not self.done.wait(0.02):
-            for process in Path("/proc").glob("[0-9]*"):
-                try:
-                    if (process / "stat").read_text().rpartition(")")[2].split()[1] == self.pid:
-                        argv, environment = ((process / name).read_bytes() for name in ("cmdline", "environ"))
-                        self.seen.add(argv + environment if argv.startswith((b"talosctl", b"helm")) else b"")
-                except OSError:
-                    continue
+def record_children(demo):
+    """Restarts the server with a talosctl and a helm that first write down their arguments and environment."""
+    spies, record = demo.folder / "spies", demo.folder / "children"
+    spies.mkdir()
+    for name in ("talosctl", "helm"):
+        script = (
+            f'#!/bin/sh\n{{ printf \'%s\\0\' {name} "$@"; export -p; }} >>{record}\nexec {shutil.which(name)} "$@"\n'
+        )
+        (spies / name).write_text(script)
+        (spies / name).chmod(0o700)
+    (demo.folder / "server-env.json").write_text(json.dumps({"PATH": f"{spies}:{demo.env['PATH']}"}))
+    demo.signal_server(signal.SIGTERM)
+    return record
 
 
 def secrets_in(value):
@@ -40,14 +35,12 @@ def secrets_in(value):
 
 @pytest.mark.both_versions
 def test_the_example_builds_five_ready_nodes_and_leaves_no_secret_behind(demo):
+    children = record_children(demo)
     text = example() + "# a remark that only the definition holds\n"
     plan = demo.plan(text, "--detailed-exitcode", status=2)
     assert actions(plan) == dict.fromkeys(["cp-1", "cp-2", "cp-3", "work-1", "work-2", "addons.cilium"], "create")
     assert demo.lab("/report")["writes"] == 0
-    children = ChildWatcher(demo)
     log = demo.apply(text).stdout
-    children.done.set()
-    children.join()
     assert "\x1b" not in log and "Job 1 succeeded." in log
 
     assert demo.ready_nodes() == [f"homelab-{name}" for name in ("cp-1", "cp-2", "cp-3", "work-1", "work-2")]
@@ -116,7 +109,7 @@ def test_the_example_builds_five_ready_nodes_and_leaves_no_secret_behind(demo):
         if path.is_file()
     }
     places |= {
-        "children": b"".join(children.seen),
+        "children": children.read_bytes(),
         "job log": demo.cli("job", "logs", 1).stdout.encode(),
         "audit": demo.cli("audit", "list", "--json").stdout.encode(),
     }

@@ -15,7 +15,6 @@ MIB = 1 << 20
 GIB = 1 << 30
 
 GUEST_NETWORK = ipaddress.ip_network("127.10.0.0/16")
-TALOS_VERSIONS = ("1.10.7", "1.11.1", "1.12.6", *os.environ.get("LAB_MORE_TALOS", "").split())
 KUBERNETES_VERSIONS = ("1.33.4", "1.34.3")
 # How the lab's add-ons introduce themselves to Proxmox, so that their requests are not counted as Slipway's.
 ADDON_AGENT = "lab-addon"
@@ -114,6 +113,10 @@ class Program:
             with contextlib.suppress(ProcessLookupError):
                 process.kill()
             await process.wait()
+
+
+def talos_versions() -> list[str]:
+    return ["1.10.7", "1.11.1", "1.12.6", *os.environ.get("LAB_MORE_TALOS", "").split()]
 
 
 def version_key(version: str) -> tuple[int, ...]:

@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import gc
 import json
 import os
 import secrets
@@ -165,7 +166,7 @@ class Demo:
             shutil.rmtree(self.folder / "lab", ignore_errors=True)
 
 
-async def main() -> None:
+async def main(argv: list[str]) -> None:
     root = Path(__file__).parents[2]
     parser = argparse.ArgumentParser(
         prog="./dev demo", description="Starts the lab, and a Slipway server that is connected to it."
@@ -185,8 +186,20 @@ async def main() -> None:
     parser.add_argument("--serve", action="append", default=[], help="one more option for `slipway serve`")
     parser.add_argument("--binary", type=Path, default=root / "build/slipway", help=argparse.SUPPRESS)
     os.umask(0o077)
-    await Demo(parser.parse_args()).run()
+    await Demo(parser.parse_args(argv)).run()
+
+
+def run_forked(argv: list[str], env: dict[str, str], log: Path) -> None:
+    """For tests, which fork their labs from one process and so import them once."""
+    os.environ.clear()
+    os.environ.update(env)
+    with log.open("w") as file:
+        for stream in (sys.stdout, sys.stderr):
+            os.dup2(file.fileno(), stream.fileno())
+    # Collecting would touch, and so copy, each page that the labs share.
+    gc.freeze()
+    asyncio.run(main(argv))
 
 
 if __name__ == "__main__":
-    asyncio.run(main())
+    asyncio.run(main(sys.argv[1:]))

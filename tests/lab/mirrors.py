@@ -7,7 +7,7 @@ import os
 import yaml
 from aiohttp import web
 
-from .common import KUBERNETES_VERSIONS, TALOS_VERSIONS, dig
+from .common import KUBERNETES_VERSIONS, dig, talos_versions
 
 QCOW2_MAGIC = b"QFI\xfb"
 EXTENSIONS = [
@@ -90,10 +90,10 @@ class Mirrors:
         return web.Response(text=f"v{versions[-1]}")
 
     async def versions(self, _: web.Request) -> web.Response:
-        return web.json_response([f"v{version}" for version in TALOS_VERSIONS])
+        return web.json_response([f"v{version}" for version in talos_versions()])
 
     async def extensions(self, request: web.Request) -> web.Response:
-        if request.match_info["version"] not in TALOS_VERSIONS:
+        if request.match_info["version"] not in talos_versions():
             raise web.HTTPNotFound
         return web.json_response([{"name": name} for name in EXTENSIONS])
 
@@ -110,7 +110,7 @@ class Mirrors:
     async def image(self, request: web.Request) -> web.Response:
         """Says what it is instead of holding a system; a guest boots from that."""
         schematic, version = request.match_info["id"], request.match_info["version"]
-        if schematic not in self.schematics or version not in TALOS_VERSIONS:
+        if schematic not in self.schematics or version not in talos_versions():
             raise web.HTTPNotFound
         if set(self.schematics[schematic]) - set(EXTENSIONS):
             raise web.HTTPBadRequest(text="official extension is not available")

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import json
+import secrets
 import ssl
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -43,12 +44,17 @@ class ControlPlane:
         self.names: set[str] = set()
         folder.mkdir(exist_ok=True)
         self.ca_file, _ = self.authority.save(folder / "ca")
-        self.admin = pki.issue(self.authority, "lab", group="system:masters").save(folder / "admin")
-        context = ssl.create_default_context(cafile=self.ca_file)
-        context.load_cert_chain(*self.admin)
+        # The lab's own way in. A client certificate would be verified anew at each request.
+        self.token = secrets.token_hex(16)
+        (folder / "tokens.csv").write_text(f"{self.token},lab,lab,system:masters\n")
         self.session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(ssl=context), timeout=aiohttp.ClientTimeout(total=20)
+            connector=aiohttp.TCPConnector(ssl=ssl.create_default_context(cafile=self.ca_file)),
+            timeout=aiohttp.ClientTimeout(total=20),
+            headers={"Authorization": f"Bearer {self.token}", "Accept-Encoding": "identity"},
         )
+        # By path, as of this revision of etcd.
+        self.listed: dict[str, Json] = {}
+        self.revision = ""
 
     def ready_versions(self) -> list[str]:
         return sorted((version for version, server in self.servers.items() if server.ready), key=version_key)
@@ -91,6 +97,7 @@ class ControlPlane:
             tls_cert_file=folder / "serving.pem",
             tls_private_key_file=folder / "serving.pem",
             client_ca_file=self.ca_file,
+            token_auth_file=folder / "tokens.csv",
             service_account_key_file=folder / "accounts.pub",
             service_account_signing_key_file=folder / "accounts.key",
             service_account_issuer=setup.issuer,
@@ -115,7 +122,7 @@ class ControlPlane:
         cluster = {"server": f"https://127.0.0.1:{self.servers[version].port}", "certificate-authority": self.ca_file}
         access = {
             "clusters": [{"name": "lab", "cluster": cluster}],
-            "users": [{"name": "lab", "user": {"client-certificate": self.admin[0], "client-key": self.admin[1]}}],
+            "users": [{"name": "lab", "user": {"token": self.token}}],
             "contexts": [{"name": "lab", "context": {"cluster": "lab", "user": "lab"}}],
         }
         (self.folder / "kubeconfig").write_text(
@@ -154,6 +161,19 @@ class ControlPlane:
         self.egress.close()
         await asyncio.gather(*(program.stop() for program in programs), self.session.close())
 
+    async def refresh(self) -> None:
+        """Any list tells the revision of all of etcd, and this one is empty."""
+        revision = (await self.request("GET", "/api/v1/podtemplates"))["metadata"]["resourceVersion"]
+        if revision != self.revision:
+            self.revision, self.listed = revision, {}
+
+    async def items(self, path: str) -> list[Json]:
+        """As of the last refresh or the lab's last write, at the earliest. They are shared, and not to be changed."""
+        listed = self.listed
+        if path not in listed:
+            listed[path] = await self.request("GET", path)
+        return list(listed[path]["items"])
+
     async def request(
         self, method: str, path: str, body: Json | None = None, *, node: str | None = None, server: Server | None = None
     ) -> Any:
@@ -170,3 +190,6 @@ class ControlPlane:
                 return await response.json() if response.content_type == "application/json" else None
         except (aiohttp.ClientError, TimeoutError, RuntimeError, IndexError) as error:
             raise ApiError(str(error)) from error
+        finally:
+            if method != "GET":
+                self.listed = {}

@@ -26,7 +26,6 @@ class Kubelets:
     def __init__(self, cluster: "Cluster", api: ControlPlane) -> None:
         self.cluster, self.api = cluster, api
         self.silent_since: dict[str, float] = {}
-        self.pod_list: Json = {}
         processes: dict[str, Process] = {}
         self.cilium = Cilium(cluster, api, processes)
         self.controllers: list[Controller] = [self.cilium]
@@ -97,12 +96,9 @@ class Kubelets:
             await self._tend(view, guest)
 
     async def advance(self) -> None:
-        listed = await self.api.request("GET", "/api/v1/nodes")
-        nodes = {node["metadata"]["name"]: node for node in listed["items"]}
-        # A list's version is that of all of etcd, so with the same one no pod has changed.
-        if dig(listed, "metadata.resourceVersion") != dig(self.pod_list, "metadata.resourceVersion"):
-            self.pod_list = await self.api.request("GET", "/api/v1/pods")
-        pods = self.pod_list["items"]
+        await self.api.refresh()
+        nodes = {node["metadata"]["name"]: node for node in await self.api.items("/api/v1/nodes")}
+        pods = await self.api.items("/api/v1/pods")
         view = View(
             nodes, pods, {guest.hostname: guest for guest in self.cluster.guests if self.cluster.reaches_api(guest)}
         )

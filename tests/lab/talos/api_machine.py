@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import yaml
 
-from ..common import KUBERNETES_VERSIONS, TALOS_VERSIONS, version_key
+from ..common import KUBERNETES_VERSIONS, talos_versions, version_key
 from . import disks
 from .config import MachineConfig, validate
 from .rpc import Code, Method, RpcError
@@ -110,7 +110,7 @@ async def reset(guest: "TalosGuest", request: Fields) -> Message:
 
 
 def _require_image(guest: "TalosGuest", image: str) -> None:
-    versions = TALOS_VERSIONS if "installer" in image else KUBERNETES_VERSIONS
+    versions = talos_versions() if "installer" in image else KUBERNETES_VERSIONS
     if image.rpartition(":v")[2] not in versions or any(part in image for part in guest.guests.missing_images):
         raise RpcError(Code.NOT_FOUND, f'failed to pull image "{image}": not found')
 

@@ -16,17 +16,23 @@ seccompProfiles nodeAnnotations nodeLabels nodeTaints"""
 LIVE_FEATURES = ("kubernetesTalosAPIAccess", "kubePrism", "hostDNS", "imageCache", "nodeAddressSortAlgorithm")
 # A kind of document that came after the talosctl that checks the rest, from pkg/machinery/config/types/runtime.
 SINCE_1_13 = "EnvironmentConfig"
+_valid: set[str] = set()
 
 
 async def validate(text: str, version: str) -> str | None:
     """The real talosctl's complaint, if it has one."""
     if version_key(version) >= (1, 13):
         text = "\n---\n".join(part for part in text.split("\n---\n") if f"kind: {SINCE_1_13}" not in part)
+    if text in _valid:
+        return None
     process = await asyncio.create_subprocess_exec(
         "talosctl", "validate", "--mode", "cloud", "--config", "/dev/stdin", stdin=PIPE, stdout=PIPE, stderr=PIPE
     )
     _, complaint = await process.communicate(text.encode())
-    return complaint.decode().strip() if process.returncode else None
+    if process.returncode:
+        return complaint.decode().strip()
+    _valid.add(text)
+    return None
 
 
 class MachineConfig:

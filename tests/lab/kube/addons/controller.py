@@ -27,7 +27,7 @@ class Controller:
     async def items(self, path: str) -> list[Json]:
         """None while the kind is unknown."""
         with contextlib.suppress(ApiError):
-            return list((await self.api.request("GET", path))["items"])
+            return await self.api.items(path)
         return []
 
     async def ensure_workload(

@@ -60,7 +60,7 @@ class Longhorn(Provisioner, Volumes):
 
     async def _sync_volumes(self, view: View) -> None:
         volumes = {item["metadata"]["name"]: item for item in await self.items(f"{OBJECTS}/volumes")}
-        replicas = (await self.api.request("GET", f"{OBJECTS}/replicas"))["items"]
+        replicas = await self.api.items(f"{OBJECTS}/replicas")
         await self.sync_nodes(view, await self._file("longhorn-default-setting", "default-setting.yaml"), replicas)
         self.erase_deleted(replicas)
         claims = await self.items("/api/v1/persistentvolumeclaims") if volumes else []

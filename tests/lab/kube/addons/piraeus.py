@@ -143,7 +143,7 @@ class Piraeus(Provisioner):
     async def _sync_satellites(self, view: View, namespace: str) -> None:
         """Under the default deletion policy, Retain, LINSTOR keeps a node whose satellite is deleted."""
         known = {item["metadata"]["name"]: item for item in await self.items(f"{OBJECTS}/linstorsatellites")}
-        configurations = (await self.api.request("GET", f"{OBJECTS}/linstorsatelliteconfigurations"))["items"]
+        configurations = await self.api.items(f"{OBJECTS}/linstorsatelliteconfigurations")
         guests = {guest.hostname: guest for guest in map(view.guest_of, view.running("linstor-csi-node"))}
         for pod in view.pods:
             if has_labels(pod, SATELLITE) and is_ending(pod) and pod["spec"]["nodeName"] in guests:
