@@ -5,6 +5,7 @@ import http.client
 import json
 import multiprocessing
 import os
+import re
 import shutil
 import signal
 import ssl
@@ -45,6 +46,17 @@ def serve(folder, *options, env=None):
     """A server on its own. It prints one line of JSON when it is ready."""
     argv = [BINARY, "serve", "--json", f"--data={folder}/data", "--listen=127.0.0.1:0", *options]
     return subprocess.Popen(argv, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, env=env)
+
+
+@contextlib.contextmanager
+def second_server(demo, folder):
+    server = serve(folder, env=demo.env | {"SSL_CERT_FILE": demo.details["authority"]})
+    try:
+        with demo.using(url=json.loads(server.stdout.readline())["url"]):
+            yield
+    finally:
+        server.terminate()
+        assert server.wait(60) == 0, server.stderr.read()
 
 
 def address(last, subnet=0):
@@ -105,6 +117,13 @@ def local_volume(name, host, folder="/var/mnt/x"):
     spec = {"accessModes": ["ReadWriteOnce"], "capacity": {"storage": "1Gi"}, "storageClassName": "by-hand"}
     spec |= {"local": {"path": folder}, "nodeAffinity": affinity}
     return {"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": name}, "spec": spec}
+
+
+def notes_of(config):
+    """A VM's notes without the mark, which must be their last line."""
+    notes, _, mark = config["description"].rstrip("\n").rpartition("\n")
+    assert re.fullmatch(r"<!-- slipway appliance=\w+ cluster=\S+ node=\S+ uuid=\S+ addresses=\S+ -->", mark)
+    return notes.removesuffix("\n")
 
 
 def lost(plan):

@@ -18,6 +18,7 @@ typedef struct {
     json_t *own_values;      /* the release's values before the user's were merged over them */
     bool unpinned;           /* the definition leaves its version to Slipway */
     json_t *options;         /* as given, or as chosen for the user */
+    const char *url;         /* that the definition has the server fetch from, or NULL */
     Strings after, secrets;
     /* Of a storage: */
     const char *storage_class, *disk;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "slipway/base/arena.h"
+#include "slipway/base/budget.h"
 #include "slipway/base/cache.h"
 #include "slipway/base/clock.h"
 #include "slipway/base/codec.h"
@@ -12,6 +13,7 @@
 #include "slipway/base/keyed.h"
 #include "slipway/base/quantity.h"
 #include "slipway/base/text.h"
+#include "slipway/base/threads.h"
 #include "slipway/base/yaml.h"
 #include <stdlib.h>
 #include <string.h>
@@ -20,6 +22,3 @@
 void base_init(void);
 /* Gives memory back to the system. For now and then; any thread may call it. */
 void base_rest(void);
-
-/* Calls `work` for each index below `count` on up to `threads` threads, and waits for all. */
-void parallel_for(size_t count, size_t threads, void (*work)(void *context, size_t index), void *context);

@@ -31,7 +31,7 @@ typedef struct {
     SshRefusals ssh_refusals;
 } Tools;
 
-Command tool_command(Arena *a, const Tools *tools, const char *program, int64_t timeout);
+Command tool_command(Arena *a, const Tools *tools, const char *program, int64_t timeout, int64_t memory);
 
 /* ---- Proxmox VE ---- */
 
@@ -176,6 +176,7 @@ typedef struct {
     const char *endpoint, *bucket, *region, *access_key;
     const Secret *secret_key;
     const atomic_bool *stop;
+    bool from_definition; /* and not from an admin's settings */
 } Bucket;
 
 bool s3_put_file(Arena *a, const Bucket *bucket, const char *key, const char *path, Error *error);
@@ -231,8 +232,9 @@ const char *kube_pod_complaint(Arena *a, const json_t *pod);
 typedef struct {
     const char *name, *namespace, *chart, *version, *repository;
     json_t *values;
-    const char *digest; /* kept as a label of the release */
-    int revision;       /* likewise: the one that this run makes */
+    const char *digest;   /* kept as a label of the release */
+    int revision;         /* likewise: the one that this run makes */
+    bool from_definition; /* its repository is, and not from the catalog or the site */
 } HelmRelease;
 
 /* The labels of the release's newest revision (status, version, slipway-digest); JSON null when there is none. */
@@ -243,5 +245,8 @@ bool helm_revision_is_ours(const json_t *labels);
 json_t *helm_release_workloads(Arena *a, Kube *kube, const char *namespace, const json_t *labels, Error *error);
 /* Drops that revision's record. A killed helm leaves it pending, which blocks every later run. */
 bool helm_drop_revision(Arena *a, Kube *kube, const char *namespace, const json_t *labels, Error *error);
+/* Where a repository's index has that version of the chart, as it is written there. It reads the index piece by piece.
+ */
+const char *helm_index_find(Arena *a, Source index, const char *chart, const char *version, Error *error);
 bool helm_install(Arena *a, const Tools *tools, Kube *kube, const HelmRelease *release, Error *error);
 bool helm_uninstall(Arena *a, const Tools *tools, Kube *kube, const char *namespace, const char *name, Error *error);

@@ -53,14 +53,15 @@ StepResult step_requeue(Step *step, const Error *error);
 /* STEP_DONE when `succeeded`; else step_error. */
 StepResult step_outcome(Step *step, bool succeeded, const Error *error);
 
-/* ---- The engine. Any thread may call it. ---- */
+/* ---- The engine. Any thread may call it. A step that is due gets a thread, up to eight for each job, so one that
+   waits for a program or a peer holds up no other job. ---- */
 
 typedef struct Engine Engine;
 
 typedef struct {
     Store *store;
     StepHandlers handlers;
-    size_t workers; /* with 0, nothing runs but through engine_run_one */
+    bool threaded; /* else nothing runs but through engine_run_one */
     void *owner;
     int64_t (*clock)(void *owner);
     /* What step_context gives, in an arena that lasts as long as the job runs. */

@@ -17,8 +17,16 @@ typedef struct {
 /* ---- A site ---- */
 
 SiteFacts site_observe(Arena *a, Proxmox *proxmox, const Site *site);
-/* Confirms those of `wanted` that are free, and `spare` more that are neither wanted nor claimed. */
-void site_observe_vmids(Arena *a, Proxmox *proxmox, SiteFacts *facts, Vmids wanted, size_t spare, Claims claims);
+typedef struct {
+    Vmids pinned;
+    size_t spare;    /* so many more, that are neither pinned nor claimed: */
+    Vmids preferred; /* these first, */
+    Claims claims;
+    Claims avoided; /* and then none of these */
+} VmidSearch;
+
+/* Confirms which of them are free. */
+void site_observe_vmids(Arena *a, Proxmox *proxmox, SiteFacts *facts, VmidSearch search);
 /* What only some changes run into: the tag policy, the CPU types and the bridges' MTUs. */
 void site_observe_limits(Arena *a, Proxmox *proxmox, SiteFacts *facts, const Spec *spec);
 bool site_is_at_least(const SiteFacts *facts, int major, int minor);
@@ -106,6 +114,13 @@ Strings machine_setting_keys(Arena *a);
 Pairs machine_create_parameters(Arena *a, const Spec *spec, const NodeSpec *node, const NodeRecord *record,
                                 const char *image, bool with_start_order);
 
+/* Pure. The line for its VM's notes. */
+const char *machine_mark(Arena *a, const char *appliance, const Spec *spec, const NodeRecord *record);
+/* Pure. What the VM takes now, without others' disks. */
+Footprint machine_footprint(Arena *a, const NodeRecord *record, const Vm *vm);
+/* Pure. What it takes once it is as defined. `vm` is NULL for one that is made anew. */
+Footprint machine_planned_footprint(Arena *a, const NodeSpec *node, const NodeRecord *record, const Vm *vm);
+
 /* ---- What a system disk is made from ---- */
 
 typedef struct {
@@ -138,8 +153,8 @@ Placer *placer_new(Arena *a, const Site *site, const SiteFacts *facts, Problems 
 void placer_note(Placer *placer, const char *host, bool controlplane);
 /* Gives back the room of a VM that is deleted before its successor is made. */
 void placer_release(Placer *placer, const NodeRecord *record, const Vm *vm);
-/* The host, or NULL with the reasons reported. */
-const char *placer_place(Placer *placer, const NodeSpec *node);
+/* The host, or NULL with the reasons reported. `preferred`, which may be NULL, is taken if the node fits there. */
+const char *placer_place(Placer *placer, const NodeSpec *node, const char *preferred);
 /* For a VM that exists: reports what the node's `host`, or the room that it grows by, lacks. */
 void placer_check_move(Placer *placer, const NodeSpec *node, const Vm *vm);
 void placer_check_growth(Placer *placer, const NodeSpec *node, const Vm *vm, Adjustments adjustments);

@@ -4,6 +4,8 @@
 #include "slipway/model/job.h"
 #include "slipway/model/kubernetes.h"
 #include "slipway/model/ledger.h"
+#include "slipway/model/limits.h"
+#include "slipway/model/mark.h"
 #include "slipway/model/operation.h"
 #include "slipway/model/plan.h"
 #include "slipway/model/rights.h"

@@ -8,6 +8,12 @@ World *cluster_observe(Arena *a, const ClusterEnv *env, const Inputs *inputs, co
 /* Pure. What needs a plan, the store or the clock is left empty. */
 ClusterStatus cluster_status(Arena *a, const Inputs *inputs, const World *world);
 
+/* The tagged VMs that no claim covers: all, or those with that cluster's tag. `env` needs no Spec. */
+Strays strays_observe(Arena *a, const ClusterEnv *env, const SiteFacts *site, Claims claims, const char *cluster,
+                      bool all);
+/* Warns of those whose whole cluster is unknown. */
+void report_unknown_clusters(Arena *a, const ClusterEnv *env, const SiteFacts *site, Problems *problems);
+
 /* ---- Kubernetes ---- */
 
 Kube *kube_open(Arena *a, const ClusterEnv *env, const Ledger *ledger, Strings servers, int64_t lifetime, Error *error);

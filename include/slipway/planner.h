@@ -8,8 +8,9 @@ Grammar *cluster_grammar(Arena *a);
 Spec *cluster_parse(Arena *a, const Grammar *grammar, const char *text, Problems *problems);
 /* The stored secrets that the definition refers to. */
 Strings cluster_secret_names(Arena *a, const Spec *spec);
-/* The add-ons that bring one of the site's Proxmox tokens into the cluster. */
-Strings cluster_token_addons(Arena *a, const Spec *spec);
+/* What only an admin may let a definition do, each as it completes "This plan …". Two that differ in anything that
+   matters differ in their text. */
+Strings cluster_grants(Arena *a, const Spec *spec);
 
 /* All that a plan is made from, besides the World. */
 typedef struct {
@@ -24,13 +25,23 @@ typedef struct {
     const Spec *spec;
     const Spec *previous; /* the revision in force, or NULL */
     const Ledger *ledger;
+    const char *appliance; /* its ID */
     Claims others;
+    Claims earmarked;    /* by other clusters' plans; passed over where that can be done */
+    Allotments allotted; /* by the plan that is being approved; kept where that can be done */
+    Strings taken_back;  /* UUIDs of the nodes that take_back_strays has put into `ledger` */
+    ClusterLimits limits;
     SecretVersions secrets;
     const Strings *named_pods; /* cluster_bare_pods as a person was shown them; NULL while that is yet to happen */
 } Inputs;
 
 /* `plan` comes with its arena and the definition's problems. It has steps only if nothing blocks it. */
 void cluster_plan(Plan *plan, const Inputs *inputs, const World *world);
+/* For an apply: puts the lost VMs that the definition has into the inputs' ledger. True if there were any, and the
+   World must then be read again. */
+bool take_back_strays(Arena *a, Inputs *inputs, const World *world);
+/* With the addresses that strays hold. Those that a cluster shares are left out for `own`, which may be NULL. */
+Claims claims_with_strays(Arena *a, Claims claims, Strays strays, const char *own);
 /* The UIDs of the pods without a controller. */
 Strings cluster_bare_pods(Arena *a, const World *world);
 
@@ -88,7 +99,7 @@ bool is_bootstrapped(const Inputs *inputs);
 bool is_powered_off(const Inputs *inputs, const World *world);
 
 /* The first `count` addresses of the node range that nothing is known to hold. */
-Addresses free_addresses(Arena *a, const Inputs *inputs, Addresses answering, size_t count);
+Addresses free_addresses(Arena *a, const Inputs *inputs, const World *world, size_t count);
 
 /* What a new machine keeps from its predecessor or has pinned; 0 when it needs a new one. */
 Address settled_address(const Inputs *inputs, const NodeAction *action);

@@ -21,12 +21,15 @@ int64_t app_generation(App *app);
 bool app_is_stopping(const App *app);
 /* Returns only if neither the store nor the engine is stuck. */
 void app_check_pulse(App *app);
-/* Gives back the memory that it no longer needs. For now and then. */
+/* Gives back the memory that it no longer needs, and writes down what it has counted. For now and then. */
 void app_rest(App *app);
 /* The one-time code for making the first admin; NULL once there is one. */
 const Secret *app_setup_code(App *app);
 /* The stored self-signed certificate; a new one when it nears its end or lacks one of `required`. */
 bool app_certificate(Arena *a, App *app, Strings required, Strings optional, Identity *identity, Error *error);
+
+/* Where the server listens, so that an appliance that is restored from its backup can tell whether it still runs. */
+void app_note_addresses(App *app, Strings urls);
 
 /* From the console: gives the user that password and the admin role, and takes away their second factor. */
 bool app_reset_admin(Store *store, const char *name, const Secret *password, Error *error);
@@ -38,6 +41,16 @@ json_t *app_diagnose(Arena *a, Store *store, const StoreOptions *options, const 
 /* A tar file with the diagnosis, and with nothing that a viewer could not see. */
 bool app_support_bundle(Arena *a, Store *store, json_t *diagnosis, Bytes *bundle, Error *error);
 
+/* Whom a route's role must be held on. */
+typedef enum {
+    REACH_EVERYWHERE,
+    REACH_CLUSTER, /* the one that the path names, or its job or its plan */
+    REACH_JOB,
+    REACH_PLAN,
+    REACH_ANY,  /* any cluster; the use case then shows or allows only those */
+    REACH_SELF, /* none: anyone who is signed in, but for a change not with a limited token */
+} Reach;
+
 /* One request. Its body has been checked against the route's schema. */
 typedef struct {
     App *app;
@@ -45,6 +58,8 @@ typedef struct {
     Credential caller; /* without a user when nobody is signed in */
     Rights rights;     /* what its user's roles and its own limits leave */
     const Secret *session, *token;
+    Role role; /* what it was authorized for */
+    Reach reach;
     const char *peer;           /* the client's address, */
     const char *origin;         /* and the one at which it sees Slipway */
     const char *action, *route; /* for the audit trail */
@@ -63,21 +78,16 @@ typedef struct {
 
 /* Sets `caller`. */
 bool call_authenticate(Call *call, CredentialKind kind, const Secret *secret);
-/* Whom a route's role must be held on. */
-typedef enum {
-    REACH_EVERYWHERE,
-    REACH_CLUSTER, /* the one that the path names, or its job or its plan */
-    REACH_JOB,
-    REACH_PLAN,
-    REACH_ANY,  /* any cluster; the use case then shows or allows only those */
-    REACH_SELF, /* none: anyone who is signed in, but for a change not with a limited token */
-} Reach;
-
 bool call_authorize(Call *call, Role role, Reach reach);
 /* Whether its credential is still good, for a call that lasts. */
-bool call_is_still_allowed(Call *call, Role role, Reach reach);
+bool call_is_still_allowed(Call *call);
+/* The same, but it sets the call's error and brings its rights up to date. */
+bool call_reauthorize(Call *call);
 const char *call_csrf_token(const Call *call);
+/* The first of its kind is an audit entry at once. Repeats are counted, and one entry now and then gives the count. */
 void call_record_refusal(Call *call);
+/* Writes those counts: all, or else those that are due. */
+void app_record_repeats(App *app, bool all);
 
 /* Each returns its answer, or NULL with the call's error set. */
 typedef json_t *UseCase(Call *call);
@@ -98,6 +108,7 @@ UseCase show_schema, validate_definition, create_plan, show_plan, approve_plan;
 UseCase list_clusters, show_cluster, forget_cluster, read_credential, export_cluster, show_inventory, show_ssh,
     list_revisions, show_revision;
 UseCase show_versions, list_certificates, list_snapshots, download_snapshot, delete_snapshot, cancel_appointment;
+UseCase show_limits, put_limits, delete_limits, show_instance, review_restoration, accept_restoration;
 UseCase list_jobs, show_job, pause_job, resume_job, cancel_job, retry_job, list_audit, verify_audit;
 
 /* The job's events after `number`. When there are none, it waits a moment, and sets `ended` if none will come. */

@@ -19,8 +19,8 @@ Store *store_open(Arena *a, const StoreOptions *options, Error *error);
 /* Differs after anything was written. */
 int64_t store_generation(Store *store);
 bool store_has_passphrase(const Store *store);
-/* Seals everything anew under a new key, with a new master key that has this passphrase or none. `entry` is written
-   in the same transaction. */
+/* Seals everything anew under a new key, with a new master key that has this passphrase or none. Others go on using the
+   store meanwhile. `entry` is written as the keys are switched. */
 typedef struct AuditEntry AuditEntry;
 bool store_rotate_keys(Store *store, const Secret *passphrase, const AuditEntry *entry, Error *error);
 /* SQLite's own check, and that every sealed value opens. */
@@ -32,6 +32,20 @@ const char *store_keyed_hash(Arena *a, const Store *store, const char *purpose, 
 bool backup_write(Store *store, const char *path, const Secret *passphrase, Error *error);
 /* Into a data folder that has no user yet, and is not in use. It changes nothing unless all of the file is good. */
 bool backup_restore(const StoreOptions *options, Source file, const Secret *passphrase, Error *error);
+
+/* A restored store is held until an admin has seen how the world differs from it. */
+typedef struct {
+    int64_t restored; /* 0 unless it is held */
+    int64_t made;     /* the backup */
+} Restoration;
+
+bool restoration_get(Store *store, Restoration *restoration, Error *error);
+bool restoration_end(Store *store, Error *error);
+/* No secret. Backups and rotations keep it. */
+const char *appliance_id(Arena *a, const Store *store);
+/* The URLs at which its server last listened. */
+bool appliance_addresses(Arena *a, Store *store, Strings *urls, Error *error);
+bool appliance_set_addresses(Store *store, Strings urls, Error *error);
 
 /* Rolls back at the end of its scope unless committed. Transactions nest. */
 typedef struct {
@@ -52,6 +66,7 @@ json_t *setting_get(Arena *a, Store *store, const char *name, Error *error);
 /* An empty object when there is none. */
 json_t *setting_or_empty(Arena *a, Store *store, const char *name, Error *error);
 bool setting_put(Store *store, const char *name, const json_t *value, Error *error);
+bool setting_delete(Store *store, const char *name, Error *error);
 
 /* ---- People ---- */
 
@@ -135,6 +150,10 @@ bool clusters_list(Arena *a, Store *store, const char *name, ClusterSummaries *c
 Strings cluster_names(Arena *a, Store *store, Error *error);
 bool cluster_set_status(Store *store, const char *name, const ClusterStatus *status, Error *error);
 bool cluster_delete(Store *store, const char *name, Error *error);
+
+/* Of a cluster that need not exist. All zero when it has none. */
+bool limits_get(Arena *a, Store *store, const char *cluster, ClusterLimits *limits, Error *error);
+bool limits_put(Store *store, const char *cluster, const ClusterLimits *limits, Error *error);
 
 /* Number 0 is the newest. */
 const Revision *revision_get(Arena *a, Store *store, const char *cluster, int64_t number, Error *error);

@@ -17,7 +17,7 @@ static const char manager_summary[] = "With `argocd`, Slipway installs it once a
 
 /* clang-format off */
 static const Key own_keys[] = {
-    {"charts", KEY_MAP, "Your own Helm charts, by release name.", .fallback = "{}", .rule = &rule_name},
+    {"charts", KEY_MAP, "Your own Helm charts, by release name.", .fallback = "{}", .max = 200, .rule = &rule_name},
     {"charts.*", .type = KEY_OBJECT},
     {"charts.*.repository", KEY_TEXT, "The Helm repository, or the OCI path above the chart.", "https://charts.example.com", .required = true, .rule = &rule_repository},
     {"charts.*.chart", KEY_TEXT, "The chart. The release's name by default.", "podinfo", .rule = &rule_chart},
@@ -28,7 +28,7 @@ static const Key own_keys[] = {
     {"charts.*.after", KEY_LIST, "Other charts and manifests that must be ready first.", "[database]", .fallback = "[]"},
     {"charts.*.after.*", KEY_TEXT, .rule = &rule_name},
     {"charts.*.managedBy", KEY_TEXT, manager_summary, "argocd", "slipway", .choices = "slipway argocd"},
-    {"manifests", KEY_MAP, "Your own Kubernetes objects, in named groups.", .fallback = "{}", .rule = &rule_name},
+    {"manifests", KEY_MAP, "Your own Kubernetes objects, in named groups.", .fallback = "{}", .max = 200, .rule = &rule_name},
     {"manifests.*", .type = KEY_OBJECT},
     {"manifests.*.objects", KEY_LIST, "The objects.", "[{apiVersion: v1, kind: Namespace, metadata: {name: apps}}]", .fallback = "[]"},
     {"manifests.*.objects.*", .type = KEY_DATA},

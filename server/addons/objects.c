@@ -7,12 +7,16 @@ bool object_is_whole(const json_t *object)
            str_matches(jstr(object, "kind"), "^[A-Za-z0-9]+$") && str_matches(jstr(object, "metadata.name"), "[^.]");
 }
 
-static bool download(Scope *scope, const json_t *source, json_t *objects)
+static bool download(Scope *scope, const Addon *addon, const json_t *source, json_t *objects)
 {
     Arena *a = scope->arena;
     const char *url = jstr(source, "url"), *expected = jstr(source, "sha256");
     HttpResponse response;
-    HttpRequest request = {.url = url, .follow_redirects = true, .timeout = MINUTE};
+    HttpRequest request = {.url = url,
+                           .follow_redirects = true,
+                           .timeout = MINUTE,
+                           .max_size = 16 * MIB,
+                           .defined_url = addon->rank == RANK_OWN ? url : NULL};
     if (!http_send(a, http_pool_new(a, 1, &scope->env->tools->stop), &request, &response, &scope->error))
         return fail(&scope->error, scope->error.kind, "%s cannot be fetched: %s", url, scope->error.message);
     if (response.status != 200)
@@ -67,7 +71,7 @@ static json_t *gather(Scope *scope, const Addon *addon, ObjectsPart part, String
     json_t *objects = jpack(scope->arena, "[]");
     each_json(item, jget(addon->entry, part_key(part)))
         if (jget(item, "kind") ? json_array_append(objects, fill_credentials(scope, addon, item, revealed)) != 0
-                               : !download(scope, item, objects))
+                               : !download(scope, addon, item, objects))
             return NULL;
     return objects;
 }

@@ -159,6 +159,7 @@ static Addon from_definition(Arena *a, const char *section, const char *name, co
                    .options = jpack(a, "{}"),
                    .after = jstrings(a, jget(given, "after"))};
     json_t *objects = jget(addon.entry, "manifests");
+    addon.url = jstr(given, str_eq(section, "charts") ? "repository" : "url");
     if (jget(given, "url"))
         json_array_append(objects, jpack(a, "{sO sO*}", "url", jget(given, "url"), "sha256", jget(given, "sha256")));
     json_array_extend(objects, jget(given, "objects"));
@@ -170,7 +171,7 @@ static Addon from_definition(Arena *a, const char *section, const char *name, co
                                       str_or(jstr(given, "version"), "?"),
                                       str_or(jstr(given, "repository"), "?"),
                                       jget(addon.entry, "values"),
-                                      .digest = NULL};
+                                      .from_definition = true};
         addon.options = jpack(a, "{ss ss sb}", "repository", addon.release.repository, "chart", addon.release.chart,
                               "privileged", jbool(given, "privileged"));
     }

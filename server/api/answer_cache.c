@@ -7,7 +7,9 @@ enum { MAX_ANSWERS = 32, WORTH_PACKING = 4096 };
 
 bool is_cached(const Call *call, const Route *route)
 {
-    return route->cached && (!str_has(route->query, "cached") || str_eq(jstr(call->query, "cached"), "true"));
+    /* A search may take long, and must not hold up the queue. */
+    return route->cached && !jget(call->query, "search") &&
+           (!str_has(route->query, "cached") || str_eq(jstr(call->query, "cached"), "true"));
 }
 
 static Bytes pack(Arena *a, Bytes plain)

@@ -3,8 +3,6 @@
 
 #define COOKIE "__Host-slipway"
 
-enum { MAX_BODY = 1024 * 1024, MAX_NESTING = 16 };
-
 static bool match_path(Call *call, const char *pattern, Strings segments)
 {
     Call found = {0};
@@ -64,7 +62,8 @@ static bool authenticate(Api *api, Connection *connection, Call *call, const Rou
         error_clear(&call->error);
     if (!admit_at_rate(api, call) || call->error.kind)
         return false;
-    return !route->role || call_authorize(call, route->role, route->reach);
+    return !route->role ||
+           (call_authorize(call, route->role, route->reach) && (!route->action || admit_audited(api, call)));
 }
 
 /* The cookie is SameSite=Strict too, but other ports and sibling hosts count as the same site. */
@@ -107,67 +106,6 @@ static bool read_query(Connection *connection, Call *call, const Route *route)
     return true;
 }
 
-/* The parser recurses once per level. */
-static bool is_shallow(const char *text)
-{
-    int depth = 0;
-    for (bool quoted = false; *text && depth <= MAX_NESTING; text++) {
-        if (quoted && *text == '\\' && text[1])
-            text++;
-        else if (*text == '"')
-            quoted = !quoted;
-        else if (!quoted)
-            depth += (*text == '[' || *text == '{') - (*text == ']' || *text == '}');
-    }
-    return depth <= MAX_NESTING;
-}
-
-static bool has_body(const Connection *connection)
-{
-    return mg_get_request_info(connection)->content_length > 0 || mg_get_header(connection, "Transfer-Encoding");
-}
-
-/* 0, or the status to refuse with. */
-static int read_body(const Api *api, Connection *connection, Call *call, const Route *route)
-{
-    Arena *a = call->arena;
-    Buffer body = {.arena = a};
-    char *chunk = arena_alloc(a, 16 * KIB);
-    if (str_eq(str_lower(a, mg_get_header(connection, "Expect")), "100-continue"))
-        mg_printf(connection, "HTTP/1.1 100 Continue\r\n\r\n");
-    int64_t promised = mg_get_request_info(connection)->content_length;
-    int size = 0;
-    for (int64_t end = time_steady() + PATIENCE; has_body(connection) && body.size <= MAX_BODY && time_steady() < end &&
-                                                 (size = mg_read(connection, chunk, 16 * KIB)) > 0;)
-        buffer_add(&body, chunk, (size_t)size);
-    /* Half a request must not pass for one with nothing in it. */
-    if (body.size <= MAX_BODY && (size != 0 || (int64_t)body.size < promised)) {
-        error_set(&call->error, ERROR_INVALID, "The request's body did not arrive whole within %s. Nothing was done.",
-                  duration_format(a, PATIENCE));
-        return 408;
-    }
-    if (body.size > MAX_BODY) {
-        error_set(&call->error, ERROR_INVALID, "A request may be at most %s.", size_format(a, MAX_BODY));
-        return 413;
-    }
-    if (!route->request)
-        return 0;
-    if (body.size && !str_starts(str_lower(a, mg_get_header(connection, "Content-Type")), "application/json")) {
-        error_set(&call->error, ERROR_INVALID, "Send the body as application/json.");
-        return 415;
-    }
-    json_error_t problem = {.line = 1};
-    if (!body.size)
-        call->body = jpack(a, "{}");
-    else if (is_shallow(body.data))
-        call->body = jown(a, json_loadb(body.data, body.size, JSON_REJECT_DUPLICATES, &problem));
-    if (!call->body)
-        error_set(&call->error, ERROR_INVALID,
-                  "The body is not valid JSON, repeats a key or nests too deeply, at line %d, column %d.", problem.line,
-                  problem.column);
-    return call->body && schema_check(a, api->schemas, route->request, call->body, &call->error) ? 0 : 400;
-}
-
 static bool write_piece(void *connection, const char *data, size_t size)
 {
     return mg_write(connection, data, size) == (int)size;
@@ -187,7 +125,9 @@ static void answer(Connection *connection, const Call *call, const Route *route,
         /* The length that was promised tells the peer of a failure. */
         if (!stream_copy(call->download, (Sink){write_piece, connection}))
             mg_disable_connection_keep_alive(connection);
-    } else if (route->response)
+    } else if (route->load == LOAD_PARSER)
+        send_large_json(connection, route_status(route), result);
+    else if (route->response)
         send_body(connection, route_status(route), "application/json", bytes_of(jdump(a, result)), cookie);
     else
         send_head(connection, route_status(route), NULL, 0, cookie);
@@ -198,12 +138,12 @@ typedef struct {
     Connection *connection;
     Call *call;
     const Route *route;
+    Seat *seat;
 } Exchange;
 
 static void refuse(const Exchange *exchange, int status, bool admitted)
 {
     Call *call = exchange->call;
-    /* Strangers can add entries only as fast as the sign-in throttle lets them. */
     bool noteworthy = exchange->route->action || call->error.kind == ERROR_FORBIDDEN;
     if (noteworthy && call->error.kind != ERROR_THROTTLED && (call->caller.user || admitted))
         call_record_refusal(call);
@@ -211,20 +151,49 @@ static void refuse(const Exchange *exchange, int status, bool admitted)
                  call->error.kind == ERROR_THROTTLED && !admitted ? "Retry-After: 1\r\n" : NULL);
 }
 
+/* It waits for its turn on a seat that may be taken from it, so a crowd of one person's requests holds up nobody. */
+static bool await_turn(const Exchange *exchange)
+{
+    Call *call = exchange->call;
+    Load load = exchange->route->role ? exchange->route->load : LOAD_STRANGER;
+    if (load == LOAD_SHARED || !exchange->route->handler)
+        return true;
+    if (!budget_take(call->arena, &exchange->api->budgets[load], 1, MINUTE, NULL)) {
+        error_set(&call->error, ERROR_THROTTLED, "Too many requests like this one are under way. Nothing was done.");
+        return fail_hint(&call->error, "They may be waiting for a Proxmox host that does not answer. Try again later.");
+    }
+    seat_use(exchange->seat, SEAT_WORKING);
+    return true;
+}
+
+static void respond(const Exchange *exchange)
+{
+    Call *call = exchange->call;
+    const Route *route = exchange->route;
+    const json_t *result;
+    /* A stranger's slow body must hold no turn, and a large one is read only in its turn. */
+    bool reads_first = !route->role;
+    int status =
+        reads_first || await_turn(exchange) ? read_body(exchange->api, exchange->connection, call, route) : 429;
+    if (status || (reads_first && !await_turn(exchange)))
+        refuse(exchange, status, false);
+    /* Its turn and its body may have taken a while. */
+    else if (route->action && route->role && !call_reauthorize(call))
+        refuse(exchange, 0, true);
+    else if (!route->handler)
+        serve_events(exchange->seat, exchange->connection, call);
+    else if ((result = route->handler(call)))
+        answer(exchange->connection, call, route, result);
+    else
+        refuse(exchange, 0, true);
+}
+
 static void *carry_out(void *context)
 {
     const Exchange *exchange = context;
-    const Route *route = exchange->route;
-    const json_t *result;
-    int status = read_body(exchange->api, exchange->connection, exchange->call, route);
-    if (status)
-        refuse(exchange, status, false);
-    else if (!route->handler)
-        serve_events(exchange->api, exchange->connection, exchange->call, route);
-    else if ((result = route->handler(exchange->call)))
-        answer(exchange->connection, exchange->call, route, result);
-    else
-        refuse(exchange, 0, true);
+    work_for(&exchange->seat->party);
+    respond(exchange);
+    seat_use(exchange->seat, SEAT_WAITING);
     return NULL;
 }
 
@@ -240,12 +209,16 @@ static void carry_out_on_full_stack(Exchange *exchange)
 
 static void handle(Api *api, Connection *connection, Call *call, const Route *route)
 {
-    Exchange exchange = {api, connection, call, route};
+    Exchange exchange = {api, connection, call, route, own_seat()};
     CachedAnswer cached;
     /* Only work on the store is done in turn, and nothing that waits for a peer. */
     queue_enter(&api->queue);
     bool admitted = authenticate(api, connection, call, route) && check_forgery(connection, call, route) &&
                     read_query(connection, call, route);
+    /* Whoever reads the trail sees the refusals that were counted so far. */
+    if (admitted && str_starts(route->path, "/audit"))
+        app_record_repeats(call->app, true);
+    seat_identify(exchange.seat, call);
     bool cacheable = admitted && is_cached(call, route) && !has_body(connection);
     bool ready = cacheable && cached_answer(api, call, route,
                                             str_has(mg_get_header(connection, "Accept-Encoding"), "gzip"), &cached);

@@ -3,13 +3,14 @@
 
 #include <inttypes.h>
 
-static void stream(Connection *connection, Call *call, const Route *route, int64_t last)
+static void stream(Connection *connection, Call *call, int64_t last)
 {
     bool follow = !str_eq(jstr(call->query, "follow"), "false"), started = false, ended = false;
-    for (int64_t written = 0, checked = time_steady(); !ended && !app_is_stopping(call->app);) {
+    for (int64_t written = 0, checked = time_steady();
+         !ended && !app_is_stopping(call->app) && !party_is_cancelled();) {
         /* A stream ends within a second of its session, token, user or role. */
         if (time_steady() - checked >= SECOND / 2) {
-            if (!call_is_still_allowed(call, route->role, route->reach))
+            if (!call_is_still_allowed(call))
                 return;
             checked = time_steady();
         }
@@ -37,15 +38,14 @@ static void stream(Connection *connection, Call *call, const Route *route, int64
     }
 }
 
-void serve_events(Api *api, Connection *connection, Call *call, const Route *route)
+void serve_events(Seat *seat, Connection *connection, Call *call)
 {
     int64_t last = jint(call->query, "after");
     str_to_int(mg_get_header(connection, "Last-Event-ID"), &last);
-    if (atomic_fetch_add(&api->streams, 1) < MAX_STREAMS) {
-        stream(connection, call, route, last);
-    } else {
-        error_set(&call->error, ERROR_TRANSIENT, "%d streams are open, which is the limit.", MAX_STREAMS);
-        send_problem(connection, 0, &call->error, NULL, "Retry-After: 5\r\n");
+    if (seat_open_stream(seat)) {
+        stream(connection, call, last);
+        return;
     }
-    atomic_fetch_sub(&api->streams, 1);
+    error_set(&call->error, ERROR_TRANSIENT, "%d streams are open, which is the limit.", MAX_STREAMS);
+    send_problem(connection, 0, &call->error, NULL, "Retry-After: 5\r\n");
 }

@@ -9,6 +9,15 @@
 
 typedef struct mg_connection Connection;
 
+/* What a request may hold while it runs. Each kind has its own budget of requests, shared fairly between people. */
+typedef enum {
+    LOAD_STORE,    /* the store alone */
+    LOAD_OUTSIDE,  /* it waits for Proxmox, a node or another server */
+    LOAD_PARSER,   /* memory, for a definition that anyone may send */
+    LOAD_STRANGER, /* that of every route without a role */
+    LOAD_SHARED,   /* it only waits a moment for what is observed in the background, and needs no budget */
+} Load;
+
 typedef struct {
     const char *method, *path;
     Role role;
@@ -21,6 +30,7 @@ typedef struct {
     int status;                     /* 200 unless set; 204 without a response */
     /* Its answer follows from the store and the caller's roles alone; with cached=true, if it takes that. */
     bool cached;
+    Load load;
 } Route;
 
 extern const Route routes[];
@@ -35,18 +45,54 @@ typedef struct {
 void queue_enter(Queue *queue);
 void queue_leave(Queue *queue);
 
+/* The streams and the budgets in server.c leave some threads for connections that come and go. */
+enum { API_THREADS = 192, MAX_STREAMS = 128, PATIENCE = 15000 };
+
+typedef enum {
+    SEAT_FREE,
+    SEAT_WAITING, /* for its peer or for its turn, so it may be closed to make room */
+    SEAT_WORKING,
+    SEAT_STREAMING,
+} SeatUse;
+
+/* A connection's place in the server. */
+typedef struct {
+    struct Seats *seats;
+    SeatUse use;
+    int socket;
+    int64_t number; /* later ones have higher */
+    bool signed_in;
+    char holder[80]; /* the user of its last request, or else its address */
+    Party party;     /* of that name; cancelled when the connection is closed to make room */
+} Seat;
+
+typedef struct Seats {
+    pthread_mutex_t lock;
+    int64_t taken;
+    Seat items[API_THREADS];
+} Seats;
+
+/* These three are for CivetWeb's thread, and its connection. */
+void seat_take(Seats *seats, int socket);
+void seat_leave(void);
+Seat *own_seat(void);
+void seat_identify(Seat *seat, const Call *call);
+void seat_use(Seat *seat, SeatUse use);
+/* When all streams are taken, it ends one of someone who has more. */
+bool seat_open_stream(Seat *seat);
+void seats_vacate_waiting(Seats *seats);
+
 typedef struct {
     App *app;
     json_t *schemas;
     ApiOptions options;
-    atomic_int streams;
+    Seats seats;
+    Budget budgets[LOAD_SHARED];
     Queue queue;        /* whose turn it is may use the members below */
     json_t *allowances; /* by caller: when they will have their whole allowance again */
     json_t *answers;    /* the cached ones, as of this generation of the store */
     int64_t generation;
 } Api;
-
-enum { API_THREADS = 192, MAX_STREAMS = 128, PATIENCE = 15000 };
 
 json_t *load_schemas(Arena *a);
 json_t *show_openapi(Call *call);
@@ -61,16 +107,23 @@ typedef struct {
 } CachedAnswer;
 
 bool is_cached(const Call *call, const Route *route);
-/* These two are for the request whose turn it is. */
+/* These three are for the request whose turn it is. */
 bool admit_at_rate(Api *api, Call *call);
+bool admit_audited(Api *api, Call *call);
 bool cached_answer(Api *api, Call *call, const Route *route, bool may_pack, CachedAnswer *cached);
 
 void serve_api(Api *api, Connection *connection, const char *path);
 void serve_dashboard(Connection *connection, const char *path);
-void serve_events(Api *api, Connection *connection, Call *call, const Route *route);
+void serve_events(Seat *seat, Connection *connection, Call *call);
+
+bool has_body(const Connection *connection);
+/* Sets the call's body. 0, or the status to refuse with. */
+int read_body(const Api *api, Connection *connection, Call *call, const Route *route);
 
 /* `headers` are whole lines. A negative length means a stream that ends with the connection. */
 void send_head(Connection *connection, int status, const char *type, int64_t length, const char *headers);
 void send_body(Connection *connection, int status, const char *type, Bytes body, const char *headers);
+/* Without ever holding its text whole. */
+void send_large_json(Connection *connection, int status, const json_t *value);
 /* Status 0 takes it from the error's kind. */
 void send_problem(Connection *connection, int status, const Error *error, const json_t *details, const char *headers);

@@ -49,6 +49,34 @@ void send_body(Connection *connection, int status, const char *type, Bytes body,
     mg_write(connection, answer.data, answer.size);
 }
 
+typedef struct {
+    Connection *connection;
+    Buffer pending;
+} Writer;
+
+static bool flush(Writer *writer)
+{
+    size_t size = writer->pending.size;
+    writer->pending.size = 0;
+    return mg_write(writer->connection, writer->pending.data, size) == (int)size;
+}
+
+static int write_some(const char *data, size_t size, void *context)
+{
+    Writer *writer = context;
+    buffer_add(&writer->pending, data, size);
+    return writer->pending.size < 64 * KIB || flush(writer) ? 0 : -1;
+}
+
+void send_large_json(Connection *connection, int status, const json_t *value)
+{
+    AUTO_ARENA a = arena_new();
+    int64_t size = (int64_t)json_dumpb(value, NULL, 0, JSON_COMPACT);
+    Writer writer = {connection, head_of(a, connection, status, "application/json", size, NULL)};
+    if (json_dump_callback(value, write_some, &writer, JSON_COMPACT) != 0 || !flush(&writer))
+        mg_disable_connection_keep_alive(connection);
+}
+
 void send_problem(Connection *connection, int status, const Error *error, const json_t *details, const char *headers)
 {
     static const int statuses[] = {

@@ -5,6 +5,7 @@
 const Route routes[] = {
     {"GET", "/openapi.json", ROLE_NONE, REACH_EVERYWHERE, show_openapi, "getOpenApi", "This document", .response = "Object"},
     {"GET", "/session", ROLE_NONE, REACH_EVERYWHERE, show_session, "getSession", "Who is signed in, and whether Slipway still needs its first admin", .response = "Session"},
+    {"GET", "/instance", ROLE_NONE, REACH_EVERYWHERE, show_instance, "getInstance", "Which appliance and which process this is, so that a restored one can find its twin", .response = "Instance"},
     {"POST", "/setup", ROLE_NONE, REACH_EVERYWHERE, create_first_admin, "createFirstAdmin", "Make the first admin with the code that the server printed", "user.setup", "Setup", "Session", .status = 201},
     {"POST", "/session", ROLE_NONE, REACH_EVERYWHERE, sign_in, "signIn", "Sign in, and get a session cookie", "session.open", "SignIn", .response = "Session"},
     {"DELETE", "/session", ROLE_VIEWER, REACH_SELF, sign_out, "signOut", "Sign out", .action = "session.close"},
@@ -32,17 +33,17 @@ const Route routes[] = {
     {"DELETE", "/all-sessions/{id}", ROLE_ADMIN, REACH_EVERYWHERE, revoke_any_session, "revokeAnySession", "End anyone's session", .action = "session.revoke"},
 
     {"GET", "/site-setup", ROLE_ADMIN, REACH_EVERYWHERE, show_site_setup, "getSiteSetup", "The commands that prepare Proxmox for Slipway", .response = "SiteSetup"},
-    {"POST", "/site-certificates", ROLE_ADMIN, REACH_EVERYWHERE, fetch_certificate, "fetchCertificate", "Read a Proxmox host's certificate, for a person to confirm", NULL, "CertificateRequest", .response = "Certificate"},
-    {"POST", "/site-checks", ROLE_ADMIN, REACH_EVERYWHERE, try_site, "trySite", "Check a site's settings without saving them", "site.try", "SiteRequest", .response = "SiteCheck"},
+    {"POST", "/site-certificates", ROLE_ADMIN, REACH_EVERYWHERE, fetch_certificate, "fetchCertificate", "Read a Proxmox host's certificate, for a person to confirm", NULL, "CertificateRequest", .response = "Certificate", .load = LOAD_OUTSIDE},
+    {"POST", "/site-checks", ROLE_ADMIN, REACH_EVERYWHERE, try_site, "trySite", "Check a site's settings without saving them", "site.try", "SiteRequest", .response = "SiteCheck", .load = LOAD_OUTSIDE},
     {"GET", "/sites", ROLE_VIEWER, REACH_ANY, list_sites, "listSites", "List sites", .response = "Site[]"},
     {"POST", "/sites", ROLE_ADMIN, REACH_EVERYWHERE, create_site, "createSite", "Connect a site", "site.create", "SiteRequest", "Site", .status = 201},
-    {"POST", "/site-enrolments", ROLE_ADMIN, REACH_EVERYWHERE, enrol_site, "enrolSite", "Sign in to Proxmox once, carry out the set-up commands, and connect the site", "site.create", "Enrolment", "Site", .status = 201},
-    {"GET", "/sites/{name}/offers", ROLE_OPERATOR, REACH_ANY, show_offers, "getOffers", "Systems and versions for a new cluster, and the extensions of one version", .response = "Offers", .query = "version"},
-    {"GET", "/sites/{name}/addresses", ROLE_OPERATOR, REACH_ANY, suggest_addresses, "suggestAddresses", "Free addresses in a subnet for a new cluster", .response = "AddressPlan", .query = "subnet gateway"},
+    {"POST", "/site-enrolments", ROLE_ADMIN, REACH_EVERYWHERE, enrol_site, "enrolSite", "Sign in to Proxmox once, carry out the set-up commands, and connect the site", "site.create", "Enrolment", "Site", .status = 201, .load = LOAD_OUTSIDE},
+    {"GET", "/sites/{name}/offers", ROLE_OPERATOR, REACH_ANY, show_offers, "getOffers", "Systems and versions for a new cluster, and the extensions of one version", .response = "Offers", .query = "version", .load = LOAD_OUTSIDE},
+    {"GET", "/sites/{name}/addresses", ROLE_OPERATOR, REACH_ANY, suggest_addresses, "suggestAddresses", "Free addresses in a subnet for a new cluster", .response = "AddressPlan", .query = "subnet gateway", .load = LOAD_OUTSIDE},
     {"GET", "/sites/{name}", ROLE_VIEWER, REACH_ANY, show_site, "getSite", "Show a site", .response = "Site"},
     {"PUT", "/sites/{name}", ROLE_ADMIN, REACH_EVERYWHERE, update_site, "updateSite", "Change a site", "site.update", "SiteRequest", .response = "Site"},
     {"DELETE", "/sites/{name}", ROLE_ADMIN, REACH_EVERYWHERE, delete_site, "deleteSite", "Remove a site that has no clusters", .action = "site.delete"},
-    {"GET", "/sites/{name}/check", ROLE_VIEWER, REACH_ANY, check_site, "checkSite", "Check a site's version, privileges, storages and bridges", .response = "SiteCheck"},
+    {"GET", "/sites/{name}/check", ROLE_VIEWER, REACH_ANY, check_site, "checkSite", "Check a site's version, privileges, storages and bridges", .response = "SiteCheck", .load = LOAD_OUTSIDE},
 
     {"PUT", "/sites/{name}/addon-tokens/{kind}", ROLE_ADMIN, REACH_EVERYWHERE, put_addon_token, "putAddonToken", "Set an add-on's own Proxmox token", "site.token", "AddonToken", .response = "Site"},
     {"DELETE", "/sites/{name}/addon-tokens/{kind}", ROLE_ADMIN, REACH_EVERYWHERE, delete_addon_token, "deleteAddonToken", "Remove an add-on's Proxmox token", "site.token", .response = "Site"},
@@ -52,30 +53,33 @@ const Route routes[] = {
     {"DELETE", "/secrets/{name}", ROLE_ADMIN, REACH_EVERYWHERE, delete_secret, "deleteSecret", "Remove a secret that no cluster uses", .action = "secret.delete"},
 
     {"GET", "/schema", ROLE_VIEWER, REACH_ANY, show_schema, "getSchema", "The definition's JSON Schema", .response = "Object"},
-    {"POST", "/validations", ROLE_VIEWER, REACH_ANY, validate_definition, "validate", "Check a definition without looking at its site", NULL, "ValidationRequest", .response = "Validation"},
-    {"POST", "/plans", ROLE_OPERATOR, REACH_ANY, create_plan, "createPlan", "Plan an operation against what exists; changes nothing", NULL, "PlanRequest", .response = "Plan"},
+    {"POST", "/validations", ROLE_VIEWER, REACH_ANY, validate_definition, "validate", "Check a definition without looking at its site", NULL, "ValidationRequest", .response = "Validation", .load = LOAD_PARSER},
+    {"POST", "/plans", ROLE_OPERATOR, REACH_ANY, create_plan, "createPlan", "Plan an operation against what exists; changes nothing", NULL, "PlanRequest", .response = "Plan", .load = LOAD_OUTSIDE},
     {"GET", "/plans/{id}", ROLE_OPERATOR, REACH_PLAN, show_plan, "getPlan", "Show a plan that waits for approval", .response = "Plan"},
-    {"POST", "/plans/{id}/approval", ROLE_OPERATOR, REACH_PLAN, approve_plan, "approvePlan", "Start the plan's job, now or in a window, unless the plan has gone stale", "plan.approve", "Approval", "StartedJob", .status = 202},
+    {"POST", "/plans/{id}/approval", ROLE_OPERATOR, REACH_PLAN, approve_plan, "approvePlan", "Start the plan's job, now or in a window, unless the plan has gone stale", "plan.approve", "Approval", "StartedJob", .status = 202, .load = LOAD_OUTSIDE},
     {"DELETE", "/plans/{id}", ROLE_OPERATOR, REACH_PLAN, reject_plan, "rejectPlan", "Reject or withdraw a plan", .action = "plan.reject"},
     {"GET", "/approvals", ROLE_VIEWER, REACH_ANY, list_approvals, "listApprovals", "List the plans that wait for a second person", .response = "WaitingPlan[]"},
 
     {"GET", "/clusters", ROLE_VIEWER, REACH_ANY, list_clusters, "listClusters", "List clusters as last checked", .response = "Cluster[]", .cached = true},
-    {"GET", "/clusters/{name}", ROLE_VIEWER, REACH_CLUSTER, show_cluster, "getCluster", "Check a cluster now: health, nodes and drift", .response = "Cluster", .query = "cached", .cached = true},
-    {"GET", "/clusters/{name}/usage", ROLE_VIEWER, REACH_CLUSTER, show_usage, "getUsage", "The CPU and memory that hosts and nodes use now", .response = "Usage"},
-    {"GET", "/clusters/{name}/nodes/{node}", ROLE_VIEWER, REACH_CLUSTER, show_node, "getNode", "A node's services, and the address of its Proxmox console", .response = "Node"},
-    {"GET", "/clusters/{name}/nodes/{node}/log", ROLE_OPERATOR, REACH_CLUSTER, read_node_log, "getNodeLog", "The last lines of a service's log", "log.read", .response = "Log", .query = "service limit"},
+    {"GET", "/clusters/{name}", ROLE_VIEWER, REACH_CLUSTER, show_cluster, "getCluster", "Check a cluster: health, nodes and drift; a check that began within maxAge seconds will do", .response = "Cluster", .query = "cached maxAge", .cached = true, .load = LOAD_SHARED},
+    {"GET", "/clusters/{name}/usage", ROLE_VIEWER, REACH_CLUSTER, show_usage, "getUsage", "The CPU and memory that hosts and nodes use now", .response = "Usage", .query = "maxAge", .load = LOAD_SHARED},
+    {"GET", "/clusters/{name}/nodes/{node}", ROLE_VIEWER, REACH_CLUSTER, show_node, "getNode", "A node's services, and the address of its Proxmox console", .response = "Node", .query = "maxAge", .load = LOAD_SHARED},
+    {"GET", "/clusters/{name}/nodes/{node}/log", ROLE_OPERATOR, REACH_CLUSTER, read_node_log, "getNodeLog", "The last lines of a service's log", "log.read", .response = "Log", .query = "service limit", .load = LOAD_OUTSIDE},
     {"POST", "/clusters/{name}/forget", ROLE_ADMIN, REACH_CLUSTER, forget_cluster, "forgetCluster", "Drop a cluster and leave its VMs", "cluster.forget", "Confirmation", .response = "Forgotten"},
     {"GET", "/clusters/{name}/credentials/{kind}", ROLE_ADMIN, REACH_CLUSTER, read_credential, "getCredential", "Mint an admin kubeconfig or talosconfig", "credential.read", .response = "Credential", .query = "days"},
-    {"POST", "/clusters/{name}/kubeconfig", ROLE_VIEWER, REACH_CLUSTER, issue_kubeconfig, "issueKubeconfig", "Mint a kubeconfig in your own name, for 8 hours, with the rights of your role", .action = "credential.issue", .response = "Credential"},
-    {"GET", "/clusters/{name}/outputs/{kind}", ROLE_ADMIN, REACH_CLUSTER, read_secret_output, "getSecretOutput", "Read a secret output, such as Argo CD's first password", "credential.read", .response = "Output"},
+    {"POST", "/clusters/{name}/kubeconfig", ROLE_VIEWER, REACH_CLUSTER, issue_kubeconfig, "issueKubeconfig", "Mint a kubeconfig in your own name, for 8 hours, with the rights of your role", .action = "credential.issue", .response = "Credential", .load = LOAD_OUTSIDE},
+    {"GET", "/clusters/{name}/outputs/{kind}", ROLE_ADMIN, REACH_CLUSTER, read_secret_output, "getSecretOutput", "Read a secret output, such as Argo CD's first password", "credential.read", .response = "Output", .load = LOAD_OUTSIDE},
     {"GET", "/clusters/{name}/addons/{kind}/application", ROLE_OPERATOR, REACH_CLUSTER, show_application, "getApplication", "An Argo CD Application that takes an add-on over", .response = "Object"},
-    {"GET", "/clusters/{name}/versions", ROLE_VIEWER, REACH_CLUSTER, show_versions, "getVersions", "Newer versions, and how far the cluster can go", .response = "Versions"},
-    {"GET", "/clusters/{name}/certificates", ROLE_VIEWER, REACH_CLUSTER, list_certificates, "listCertificates", "When each certificate expires", .response = "Expiry[]"},
+    {"GET", "/clusters/{name}/versions", ROLE_VIEWER, REACH_CLUSTER, show_versions, "getVersions", "Newer versions, and how far the cluster can go", .response = "Versions", .load = LOAD_OUTSIDE},
+    {"GET", "/clusters/{name}/certificates", ROLE_VIEWER, REACH_CLUSTER, list_certificates, "listCertificates", "When each certificate expires", .response = "Expiry[]", .load = LOAD_OUTSIDE},
     {"GET", "/clusters/{name}/snapshots", ROLE_VIEWER, REACH_CLUSTER, list_snapshots, "listSnapshots", "List etcd snapshots, newest first", .response = "Snapshot[]"},
-    {"GET", "/clusters/{name}/snapshots/{id}", ROLE_ADMIN, REACH_CLUSTER, download_snapshot, "downloadSnapshot", "A snapshot as etcd wrote it; 0 is the newest", "snapshot.read", .response = "File"},
+    {"GET", "/clusters/{name}/snapshots/{id}", ROLE_ADMIN, REACH_CLUSTER, download_snapshot, "downloadSnapshot", "A snapshot as etcd wrote it; 0 is the newest", "snapshot.read", .response = "File", .load = LOAD_OUTSIDE},
     {"DELETE", "/clusters/{name}/snapshots/{id}", ROLE_ADMIN, REACH_CLUSTER, delete_snapshot, "deleteSnapshot", "Delete a snapshot, but not its copy", .action = "snapshot.delete"},
     {"DELETE", "/clusters/{name}/scheduled", ROLE_OPERATOR, REACH_CLUSTER, cancel_appointment, "unschedule", "Drop the plan that waits for its window", .action = "plan.unschedule"},
-    {"GET", "/clusters/{name}/export", ROLE_ADMIN, REACH_CLUSTER, export_cluster, "exportCluster", "The definition, secrets and machine configurations", "cluster.export", .response = "Export"},
+    {"GET", "/clusters/{name}/export", ROLE_ADMIN, REACH_CLUSTER, export_cluster, "exportCluster", "The definition, secrets and machine configurations", "cluster.export", .response = "Export", .load = LOAD_OUTSIDE},
+    {"GET", "/clusters/{name}/limits", ROLE_VIEWER, REACH_CLUSTER, show_limits, "getLimits", "What a cluster of that name may use", .response = "Limits"},
+    {"PUT", "/clusters/{name}/limits", ROLE_ADMIN, REACH_EVERYWHERE, put_limits, "putLimits", "Replace those limits; the cluster need not exist yet", "limits.set", "Limits", .response = "Limits"},
+    {"DELETE", "/clusters/{name}/limits", ROLE_ADMIN, REACH_EVERYWHERE, delete_limits, "deleteLimits", "Lift those limits", .action = "limits.remove"},
     {"GET", "/clusters/{name}/inventory", ROLE_VIEWER, REACH_CLUSTER, show_inventory, "getInventory", "An Ansible inventory with a group per pool", .response = "Object"},
     {"GET", "/clusters/{name}/ssh", ROLE_VIEWER, REACH_CLUSTER, show_ssh, "getSsh", "An OpenSSH configuration and the nodes' host keys", .response = "Ssh"},
     {"GET", "/clusters/{name}/revisions", ROLE_VIEWER, REACH_CLUSTER, list_revisions, "listRevisions", "List the definition's revisions, newest first", .response = "Revision[]"},
@@ -87,26 +91,28 @@ const Route routes[] = {
     {"POST", "/jobs/{id}/pause", ROLE_OPERATOR, REACH_JOB, pause_job, "pauseJob", "Let a job end the disruption that is under way, and start no more", "job.pause", .response = "Job"},
     {"POST", "/jobs/{id}/resume", ROLE_OPERATOR, REACH_JOB, resume_job, "resumeJob", "Resume a paused job", "job.resume", .response = "Job"},
     {"POST", "/jobs/{id}/cancel", ROLE_OPERATOR, REACH_JOB, cancel_job, "cancelJob", "Stop a job from starting more steps", "job.cancel", .response = "Job", .status = 202},
-    {"POST", "/jobs/{id}/retry", ROLE_OPERATOR, REACH_JOB, retry_job, "retryJob", "Plan a failed or cancelled job again from what exists, and run that", "job.retry", .response = "StartedJob", .status = 202},
+    {"POST", "/jobs/{id}/retry", ROLE_OPERATOR, REACH_JOB, retry_job, "retryJob", "Plan a failed or cancelled job again from what exists, and run that", "job.retry", .response = "StartedJob", .status = 202, .load = LOAD_OUTSIDE},
 
     {"GET", "/audit", ROLE_ADMIN, REACH_EVERYWHERE, list_audit, "listAudit", "List audit entries, newest first", .response = "AuditEntry[]", .query = "actor action target outcome since until search before limit", .cached = true},
-    {"GET", "/audit/verification", ROLE_ADMIN, REACH_EVERYWHERE, verify_audit, "verifyAudit", "Check the audit trail's hash chain", .response = "AuditVerification"},
-    {"GET", "/audit/export", ROLE_ADMIN, REACH_EVERYWHERE, export_audit, "exportAudit", "Export audit entries as JSON Lines (jsonl) or CSV (csv)", .action = "audit.export", .response = "Text", .query = "actor action target outcome since until search format"},
+    {"GET", "/audit/verification", ROLE_ADMIN, REACH_EVERYWHERE, verify_audit, "verifyAudit", "Check the audit trail's hash chain", .response = "AuditVerification", .load = LOAD_OUTSIDE},
+    {"GET", "/audit/export", ROLE_ADMIN, REACH_EVERYWHERE, export_audit, "exportAudit", "Export audit entries as JSON Lines (jsonl) or CSV (csv)", .action = "audit.export", .response = "Text", .query = "actor action target outcome since until search format", .load = LOAD_OUTSIDE},
 
     {"GET", "/settings", ROLE_ADMIN, REACH_EVERYWHERE, show_settings, "showSettings", "Show the appliance's settings", .response = "Settings"},
     {"PUT", "/settings/general", ROLE_ADMIN, REACH_EVERYWHERE, put_general_settings, "putGeneralSettings", "Set its address, and how long jobs are kept", .action = "settings.update", .request = "GeneralSettings", .response = "Settings"},
-    {"PUT", "/settings/oidc", ROLE_ADMIN, REACH_EVERYWHERE, put_oidc_settings, "putOidcSettings", "Set up the OpenID provider", .action = "settings.update", .request = "OidcSettings", .response = "Settings"},
+    {"PUT", "/settings/oidc", ROLE_ADMIN, REACH_EVERYWHERE, put_oidc_settings, "putOidcSettings", "Set up the OpenID provider", .action = "settings.update", .request = "OidcSettings", .response = "Settings", .load = LOAD_OUTSIDE},
     {"DELETE", "/settings/oidc", ROLE_ADMIN, REACH_EVERYWHERE, delete_oidc_settings, "deleteOidcSettings", "Remove the OpenID provider", .action = "settings.update", .response = "Settings"},
     {"PUT", "/settings/backup", ROLE_ADMIN, REACH_EVERYWHERE, put_backup_settings, "putBackupSettings", "Set the backups' schedule and passphrase", .action = "settings.update", .request = "BackupSettings", .response = "Settings"},
-    {"POST", "/key-rotations", ROLE_ADMIN, REACH_EVERYWHERE, rotate_keys, "rotateKeys", "Seal everything under new keys, with or without a passphrase", .action = "key.rotate", .request = "Rotation", .response = "Settings"},
+    {"POST", "/key-rotations", ROLE_ADMIN, REACH_EVERYWHERE, rotate_keys, "rotateKeys", "Seal everything under new keys, with or without a passphrase", .action = "key.rotate", .request = "Rotation", .response = "Settings", .load = LOAD_OUTSIDE},
     {"GET", "/backups", ROLE_ADMIN, REACH_EVERYWHERE, list_backups, "listBackups", "List backups, newest first", .response = "Backup[]"},
-    {"POST", "/backups", ROLE_ADMIN, REACH_EVERYWHERE, create_backup, "createBackup", "Make a backup now", .action = "backup.create", .request = "BackupRequest", .response = "Backup", .status = 201},
-    {"GET", "/backups/{name}", ROLE_ADMIN, REACH_EVERYWHERE, download_backup, "downloadBackup", "Download a backup", .action = "backup.read", .response = "File"},
+    {"POST", "/backups", ROLE_ADMIN, REACH_EVERYWHERE, create_backup, "createBackup", "Make a backup now", .action = "backup.create", .request = "BackupRequest", .response = "Backup", .status = 201, .load = LOAD_OUTSIDE},
+    {"GET", "/backups/{name}", ROLE_ADMIN, REACH_EVERYWHERE, download_backup, "downloadBackup", "Download a backup", .action = "backup.read", .response = "File", .load = LOAD_OUTSIDE},
     {"DELETE", "/backups/{name}", ROLE_ADMIN, REACH_EVERYWHERE, delete_backup, "deleteBackup", "Delete a backup", .action = "backup.delete"},
+    {"GET", "/restoration", ROLE_ADMIN, REACH_EVERYWHERE, review_restoration, "reviewRestoration", "After a backup was restored: check what differs from it", .response = "Restoration", .load = LOAD_OUTSIDE},
+    {"POST", "/restoration/acceptance", ROLE_ADMIN, REACH_EVERYWHERE, accept_restoration, "acceptRestoration", "Let jobs and schedules run again, having read that", .action = "backup.accept", .request = "RestorationAcceptance"},
     {"GET", "/channels", ROLE_ADMIN, REACH_EVERYWHERE, list_channels, "listChannels", "List notification channels", .response = "Channel[]"},
     {"PUT", "/channels/{name}", ROLE_ADMIN, REACH_EVERYWHERE, put_channel, "putChannel", "Add or change a notification channel", .action = "channel.set", .request = "ChannelRequest", .response = "Channel"},
     {"DELETE", "/channels/{name}", ROLE_ADMIN, REACH_EVERYWHERE, delete_channel, "deleteChannel", "Remove a notification channel", .action = "channel.delete"},
-    {"POST", "/channels/{name}/test", ROLE_ADMIN, REACH_EVERYWHERE, try_channel, "tryChannel", "Send a test notification now", .action = "channel.test"},
+    {"POST", "/channels/{name}/test", ROLE_ADMIN, REACH_EVERYWHERE, try_channel, "tryChannel", "Send a test notification now", .action = "channel.test", .load = LOAD_OUTSIDE},
     {"GET", "/metrics", ROLE_VIEWER, REACH_ANY, show_metrics, "showMetrics", "Metrics for Prometheus", .response = "Text"},
     {0},
 };
@@ -114,9 +120,9 @@ const Route routes[] = {
 
 const char *parameter_type(const char *name)
 {
-    return str_matches(name, "^(cached|follow)$")                        ? "boolean"
-           : str_matches(name, "^(id|days|against|before|after|limit)$") ? "integer"
-                                                                         : "string";
+    return str_matches(name, "^(cached|follow)$")                               ? "boolean"
+           : str_matches(name, "^(id|days|against|before|after|limit|maxAge)$") ? "integer"
+                                                                                : "string";
 }
 
 int route_status(const Route *route)

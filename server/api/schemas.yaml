@@ -15,13 +15,14 @@ ProblemDocument:
     status: {type: integer}
     detail: {type: string}
     hint: {type: string}
-    code: {type: string, description: "stale-plan, consent-required, job-running or code-required"}
+    code: {type: string, description: "stale-plan, consent-required, job-running, restored or code-required"}
     plan: {$ref: "#/components/schemas/Plan"}
 
 Session:
   type: object
   required: [setupRequired, user, role, csrfToken, version]
-  properties: {setupRequired: {type: boolean}, user: *optionalText, role: *optionalText, clusters: {type: object, additionalProperties: {$ref: "#/components/schemas/Role"}}, hasPassword: {type: boolean}, totp: {type: boolean}, oidc: *optionalText, csrfToken: *optionalText, version: {type: string}}
+  properties: {setupRequired: {type: boolean}, held: {type: boolean, description: a restored backup waits for an admin to accept it}, user: *optionalText, role: *optionalText, clusters: {type: object, additionalProperties: {$ref: "#/components/schemas/Role"}}, hasPassword: {type: boolean}, totp: {type: boolean}, oidc: *optionalText, csrfToken: *optionalText, version: {type: string}}
+Instance: {type: object, required: [appliance, process], properties: {appliance: {type: string}, process: {type: string}}}
 Setup:
   type: object
   additionalProperties: false
@@ -161,12 +162,16 @@ Usage:
   properties:
     hosts: &loads {type: array, items: {type: object, required: [name, cpu, cores, memoryUsed, memory], properties: {name: {type: string}, cpu: {type: number, description: from 0 to 1}, cores: {type: integer}, memoryUsed: {type: integer}, memory: {type: integer}}}}
     nodes: *loads
+    checked: *time
+    stale: &stale {type: boolean, description: "true when this is what was last seen, because no newer answer came in time"}
 Node:
   type: object
   required: [console, services, silence]
   properties:
     console: *optionalText
     silence: *optionalText
+    checked: *time
+    stale: *stale
     services: {type: array, items: {type: object, required: [name, state, failing, event], properties: {name: {type: string}, state: {type: string}, failing: {type: boolean}, event: {type: string}}}}
 Log: {type: object, required: [lines], properties: {lines: *texts}}
 AddonToken:
@@ -317,6 +322,11 @@ Cluster:
     health: {enum: [healthy, degraded, down, stopped, incomplete, unknown]}
     summary: {type: string}
     checked: *optionalTime
+    stale: *stale
+    strays:
+      type: array
+      description: VMs with the cluster's tags, and Kubernetes Nodes, that Slipway has no record of
+      items: {type: object, required: [name, vmid, host, kind], properties: {name: {type: string}, vmid: {type: [integer, "null"]}, host: *optionalText, kind: {enum: [lost, copy, foreign, unmarked, node]}}}
     flavor: {type: string}
     clientConfig: *optionalText
     abilities: {type: array, items: {type: string, description: "kubernetes, ssh, update or renew"}}
@@ -363,6 +373,18 @@ Cluster:
           reason: *optionalText
           cores: {type: [integer, "null"]}
           memory: {type: [string, "null"], description: a size such as 4GiB}
+Limits:
+  type: object
+  description: What is left out is not limited.
+  additionalProperties: false
+  properties:
+    sites: {type: array, minItems: 1, maxItems: 100, items: *name, description: "a list of 1 to 100 sites"}
+    bridges: {type: array, minItems: 1, maxItems: 100, items: &proxmoxId {type: string, pattern: "^[A-Za-z][A-Za-z0-9._-]{0,99}$", description: "a name as Proxmox shows it"}, description: "a list of 1 to 100 bridges or VNets"}
+    vlans: {type: array, minItems: 1, maxItems: 4095, items: {type: integer, minimum: 0, maximum: 4094, description: "a VLAN tag up to 4094, or 0 for no tag"}, description: "a list of at least one VLAN tag"}
+    storages: {type: array, minItems: 1, maxItems: 100, items: *proxmoxId, description: "a list of 1 to 100 storages"}
+    cores: {type: integer, minimum: 1, maximum: 1000000, description: "a number of cores from 1 to 1000000"}
+    memory: &size {type: string, maxLength: 30, description: "a size such as 64GiB"}
+    disk: *size
 Confirmation:
   type: object
   additionalProperties: false
@@ -529,6 +551,19 @@ Backup:
   type: object
   required: [name, created, size, reason]
   properties: {name: {type: string}, created: *time, size: {type: integer}, reason: {enum: [manual, scheduled]}}
+Restoration:
+  type: object
+  description: All but `held` is there only while that is true.
+  required: [held]
+  properties:
+    held: {type: boolean}
+    restored: *time
+    made: *time
+    twin: {type: object, required: [url, asked], properties: {url: {type: [string, "null"], description: where the appliance that made the backup still answers}, asked: *texts}}
+    clusters: {type: array, items: {type: object, required: [name, health, summary, checked, drift, problems], properties: {name: *name, health: {type: string}, summary: {type: string}, checked: *optionalTime, drift: *changes, problems: *problems}}}
+    problems: *problems
+    seen: {type: string}
+RestorationAcceptance: {type: object, additionalProperties: false, required: [seen], properties: {seen: {type: string, maxLength: 100, description: "the review's `seen`"}}}
 Rotation: {type: object, additionalProperties: false, properties: {passphrase: *passphrase, removePassphrase: {type: boolean}}}
 ChannelRequest:
   type: object

@@ -18,10 +18,32 @@ static int on_request(Connection *connection)
     return 1;
 }
 
+/* CivetWeb tells of a connection only after its handshake, and a silent one never gets that far. OpenSSL tells of its
+   start, and of its end, which comes before the socket is closed. */
+static int seat_index;
+
+static void on_tls_freed(void *connection, void *seat, CRYPTO_EX_DATA *data, int index, long number, void *pointer)
+{
+    (void)connection, (void)data, (void)index, (void)number, (void)pointer;
+    if (seat)
+        seat_leave();
+}
+
+static void on_tls_progress(const SSL *connection, int where, int result)
+{
+    (void)result;
+    if (!(where & SSL_CB_HANDSHAKE_START) || own_seat())
+        return;
+    Api *api = mg_get_user_data(mg_get_context(SSL_get_app_data(connection)));
+    seat_take(&api->seats, SSL_get_fd(connection));
+    SSL_set_ex_data((SSL *)connection, seat_index, own_seat());
+}
+
 /* From memory, so that the key of the self-signed certificate never lies in a file. */
 static int on_tls_context(void *context, void *user_data)
 {
     const Api *api = user_data;
+    SSL_CTX_set_info_callback(context, on_tls_progress);
     BIO *chain = BIO_new_mem_buf(api->options.identity.certificate, -1),
         *key_text = BIO_new_mem_buf(secret_reveal(api->options.identity.key), -1);
     X509 *leaf = PEM_read_bio_X509(chain, NULL, NULL, NULL);
@@ -50,6 +72,7 @@ static int on_message(const Connection *connection, const char *message)
 
 static void stop(void *context)
 {
+    seats_vacate_waiting(&((Api *)mg_get_user_data(context))->seats);
     mg_stop(context);
     mg_exit_library();
 }
@@ -60,9 +83,15 @@ int api_start(Arena *a, App *app, const ApiOptions *options, Error *error)
     *api = (Api){.app = app,
                  .schemas = load_schemas(a),
                  .options = *options,
+                 .seats = {.lock = PTHREAD_MUTEX_INITIALIZER},
+                 .budgets = {[LOAD_STORE] = BUDGET_OF(12),
+                             [LOAD_OUTSIDE] = BUDGET_OF(32),
+                             [LOAD_PARSER] = BUDGET_OF(2),
+                             [LOAD_STRANGER] = BUDGET_OF(4)},
                  .queue = {.lock = PTHREAD_MUTEX_INITIALIZER},
                  .allowances = jpack(a, "{}"),
                  .answers = jpack(a, "{}")};
+    seat_index = SSL_get_ex_new_index(0, NULL, NULL, NULL, on_tls_freed);
     SSL_CTX *trial = SSL_CTX_new(TLS_server_method());
     bool usable = trial && on_tls_context(trial, api) == 1;
     SSL_CTX_free(trial);
@@ -77,7 +106,7 @@ int api_start(Arena *a, App *app, const ApiOptions *options, Error *error)
                               str_format(a, "%d", API_THREADS), "tcp_nodelay", "1", "enable_keep_alive", "yes",
                               "keep_alive_timeout_ms", "2000", "request_timeout_ms", str_format(a, "%d", PATIENCE),
                               /* A sign-on proxy's cookies and tokens outgrow the usual 16 KiB. */
-                              "max_request_size", "65536", "enable_directory_listing", "no",
+                              "max_request_size", "65536", "listen_backlog", "1024", "enable_directory_listing", "no",
                               "access_control_allow_origin", "", "access_control_allow_methods", "",
                               "access_control_allow_headers", "", "ssl_protocol_version", "4", NULL};
     struct mg_callbacks callbacks = {

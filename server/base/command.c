@@ -11,7 +11,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MAX_OUTPUT = 32 * 1024 * 1024, FIRST_FILE = 3, STOP_CHECK_INTERVAL = 200 };
+enum { MAX_OUTPUT = 32 * 1024 * 1024, FIRST_FILE = 3, CHECK_INTERVAL = 50 };
+
+/* With the server's own, that stays under 400 MB. A child that takes more than all of it is ended. */
+enum { CHILD_MEMORY = 330 * MIB };
+static Budget child_memory = BUDGET_OF(CHILD_MEMORY);
 
 void command_add(Command *command, ...)
 {
@@ -86,20 +90,43 @@ _Noreturn static void become(const char *program, char *const *argv, char *const
     _exit(127);
 }
 
+/* Its pages but for those of files, which the kernel can drop. */
+static int64_t memory_of(pid_t child)
+{
+    AUTO_ARENA a = arena_new();
+    AUTO_ERROR gone = {0};
+    Bytes figures = {0};
+    int64_t resident = 0, of_files = 0;
+    file_read(a, str_format(a, "/proc/%d/statm", child), KIB, &figures, &gone);
+    Strings pages = str_split(a, figures.data, " ");
+    return pages.count > 2 && str_to_int(pages.items[1], &resident) && str_to_int(pages.items[2], &of_files)
+               ? (resident - of_files) * sysconf(_SC_PAGESIZE)
+               : 0;
+}
+
+static const char *interruption(const Command *command)
+{
+    return command->stop && *command->stop ? "was stopped with the server"
+           : party_is_cancelled()          ? "was cancelled"
+                                           : NULL;
+}
+
 /* Reads both pipes to their end, or says why it gave up. */
-static const char *collect(const Command *command, struct pollfd pipes[2], Buffer streams[2])
+static bool collect(const Command *command, pid_t child, struct pollfd pipes[2], Buffer streams[2], Error *error)
 {
     Arena *a = command->arena;
     int64_t end = time_steady() + command->timeout;
     char *chunk = arena_alloc(a, 16 * KIB);
     while (pipes[0].fd >= 0 || pipes[1].fd >= 0) {
-        if (command->stop && *command->stop)
-            return "was stopped with the server";
+        if (interruption(command))
+            return fail(error, ERROR_TRANSIENT, "%s", interruption(command));
         if (time_steady() >= end)
-            return str_format(a, "gave no answer within %s", duration_format(a, command->timeout));
-        if (poll(pipes, 2, STOP_CHECK_INTERVAL) <= 0)
-            continue;
-        for (int i = 0; i < 2; i++) {
+            return fail(error, ERROR_TRANSIENT, "gave no answer within %s", duration_format(a, command->timeout));
+        int ready = poll(pipes, 2, CHECK_INTERVAL);
+        if (memory_of(child) > CHILD_MEMORY)
+            return fail(error, ERROR_FAILED, "was ended, because it took more than %s of memory.",
+                        size_format(a, CHILD_MEMORY));
+        for (int i = 0; ready > 0 && i < 2; i++) {
             if (!pipes[i].revents)
                 continue;
             ssize_t size = read(pipes[i].fd, chunk, 16 * KIB);
@@ -108,10 +135,10 @@ static const char *collect(const Command *command, struct pollfd pipes[2], Buffe
             else if (size == 0 || errno != EINTR)
                 pipes[i].fd = -1;
             if (streams[i].size > MAX_OUTPUT)
-                return "wrote too much";
+                return fail(error, ERROR_TRANSIENT, "wrote too much");
         }
     }
-    return NULL;
+    return true;
 }
 
 /* fork would copy the server's page tables, and posix_spawn cannot have a child die with its parent. */
@@ -151,32 +178,36 @@ static pid_t spawn(const Command *command, const char *program, int output, int 
 bool command_run(const Command *command, CommandResult *result, Error *error)
 {
     Arena *a = command->arena;
+    AUTO_ARENA running = arena_new();
     const char *name = command->argv.items[0], *program = find_program(a, name);
     if (!program) {
         error_set(error, ERROR_FAILED, "The program %s is not installed where Slipway runs.", name);
         return fail_hint(error, "Put %s in a folder on the server's PATH.", name);
     }
+    if (!budget_take(running, &child_memory, command->memory, command->timeout, command->stop))
+        return fail(error, ERROR_TRANSIENT, "%s %s", name,
+                    str_or(interruption(command), "had no turn, because other programs hold the memory for it"));
     int output[2] = {-1, -1}, diagnostics[2] = {-1, -1};
     bool piped = pipe2(output, O_CLOEXEC) == 0 && pipe2(diagnostics, O_CLOEXEC) == 0;
     pid_t child = spawn(command, program, output[1], piped ? diagnostics[1] : -1);
 
     Buffer streams[2] = {{.arena = a}, {.arena = a}};
     struct pollfd pipes[2] = {{output[0], POLLIN, 0}, {diagnostics[0], POLLIN, 0}};
-    const char *trouble =
-        child < 0 ? str_format(a, "could not start: %s", strerrordesc_np(errno)) : collect(command, pipes, streams);
+    bool ended = child < 0 ? fail(error, ERROR_TRANSIENT, "could not start: %s", strerrordesc_np(errno))
+                           : collect(command, child, pipes, streams, error);
     close(output[0]);
     close(diagnostics[0]);
     int status = 0;
-    if (child > 0 && trouble) {
+    if (child > 0 && !ended) {
         kill(-child, SIGKILL);
         kill(child, SIGKILL);
     }
     while (child > 0 && waitpid(child, &status, 0) < 0 && errno == EINTR)
         continue;
-    if (!trouble && WIFSIGNALED(status))
-        trouble = str_format(a, "was ended by signal %d", WTERMSIG(status));
-    if (trouble)
-        return fail(error, ERROR_TRANSIENT, "%s %s", name, trouble);
+    if (!ended)
+        return fail(error, error->kind, "%s %s", name, error->message);
+    if (WIFSIGNALED(status))
+        return fail(error, ERROR_TRANSIENT, "%s was ended by signal %d", name, WTERMSIG(status));
     *result = (CommandResult){WEXITSTATUS(status), secret_new(a, buffer_text(&streams[0])),
                               str_trim(a, str_printable(a, buffer_text(&streams[1])))};
     return true;

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+enum { CHECK_PATIENCE = 45 * SECOND };
+
 int run_cluster_list(Cli *cli)
 {
     json_t *clusters = api_call(cli, "GET", NULL, "/clusters");
@@ -15,12 +17,28 @@ int run_cluster_list(Cli *cli)
                       "No clusters yet. `slipway apply -f FILE` makes one.");
 }
 
+json_t *check_cluster_now(Cli *cli)
+{
+    /* The server waits only a moment for a check, so this asks again for one that began no earlier than its first try.
+     */
+    for (int64_t began = time_steady(), age = 0;; age = (time_steady() - began) / SECOND) {
+        json_t *cluster = api_call(cli, "GET", NULL, "/clusters/%s?maxAge=%" PRId64, path_argument(cli, 0), age);
+        if (!jbool(cluster, "stale") || age * SECOND >= CHECK_PATIENCE)
+            return cluster;
+        /* To the next whole second, since an age is given in those. */
+        time_sleep(SECOND - (time_steady() - began) % SECOND);
+    }
+}
+
 int run_cluster_show(Cli *cli)
 {
     Arena *a = cli->arena;
-    json_t *cluster = api_call(cli, "GET", NULL, "/clusters/%s", path_argument(cli, 0));
+    json_t *cluster = check_cluster_now(cli);
     if (!cluster || cli->json)
         return print_json(cluster);
+    if (jbool(cluster, "stale"))
+        say("A new check is still waiting for answers. This is what Slipway saw at %s.",
+            str_or(jstr(cluster, "checked"), "no time yet"));
     say("%s is %s. %s\nSite %s, revision %d%s\n", jstr(cluster, "name"), jstr(cluster, "health"),
         jstr(cluster, "summary"), jstr(cluster, "site"), (int)jint(cluster, "revision"),
         jstr(cluster, "outputs.kubernetesApi") ? str_format(a, ", API at %s", jstr(cluster, "outputs.kubernetesApi"))

@@ -66,7 +66,8 @@ int run_backup_restore(Cli *cli)
         return EXIT_FAILURE;
     if (cli->json)
         return print_json(jpack(a, "{ss}", "data", where.folder));
-    say("Restored into %s. Make sure that the old appliance is off, then start this one.", where.folder);
+    say("Restored into %s. Make sure that the old appliance is off, start this one, and run `slipway backup accept`.",
+        where.folder);
     return EXIT_SUCCESS;
 }
 

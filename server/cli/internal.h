@@ -122,6 +122,9 @@ const char *ask_new_secret(Cli *cli, const char *what);
 /* plans.c */
 void print_plan(Cli *cli, const json_t *plan);
 
+/* clusters.c. The one that the first argument names, as it is now. */
+json_t *check_cluster_now(Cli *cli);
+
 /* console.c. From the options, with the token's secret from standard input. */
 Site *site_given(Cli *cli, const char *name);
 
@@ -137,6 +140,7 @@ Handler run_user_list, run_user_invite, run_user_set, run_user_reset, run_user_r
     run_session_revoke, run_approval_list, run_approval_show, run_approve, run_reject, run_audit_export,
     run_backup_create, run_backup_list, run_backup_restore, run_key_rotate, run_unlock, run_reset_admin, run_api;
 Handler run_login, run_logout, run_doctor, run_hand_over, run_conformance, run_welcome, run_completions;
+Handler run_limits_show, run_limits_set, run_limits_remove, run_backup_review, run_backup_accept;
 Handler run_serve, run_validate, run_schema, run_version;
 Handler run_plan, run_apply, run_destroy, run_recreate, run_adopt, run_verify, run_cluster_stop, run_cluster_start,
     run_node_restart;

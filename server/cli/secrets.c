@@ -53,8 +53,7 @@ int run_site_token(Cli *cli)
 int run_output(Cli *cli)
 {
     Arena *a = cli->arena;
-    json_t *cluster = api_call(cli, "GET", NULL, "/clusters/%s", path_argument(cli, 0)),
-           *outputs = jget(cluster, "outputs");
+    json_t *cluster = check_cluster_now(cli), *outputs = jget(cluster, "outputs");
     const char *name = argument(cli, 1), *key;
     if (!cluster || (!name && cli->json))
         return print_json(outputs);

@@ -71,6 +71,15 @@ static bool try_to_open(void *context, const Secret *passphrase, Error *error)
     return opening->app;
 }
 
+static Strings own_urls(Arena *a, const char *host, int port)
+{
+    Strings names = host ? str_split(a, host, " ") : own_names(a), urls = {0};
+    each(name, names)
+        if (host || (ipv4_parse(*name, &(Address){0}) && !url_is_local(str_format(a, "https://%s", *name))))
+            push(a, urls, str_format(a, "https://%s:%d", *name, port));
+    return urls;
+}
+
 /* The watchdog hears from it only while the store and the engine answer. */
 static void serve_until_signal(const Cli *cli, App *app, const char *host, int port, Identity identity,
                                const sigset_t *signals)
@@ -120,8 +129,10 @@ int run_serve(Cli *cli)
     if (!choose_identity(cli, a, app, settings.store.folder, host, &api.identity) || !control_start(app, &cli->error))
         return EXIT_FAILURE;
     int port = api_start(a, app, &api, &cli->error);
-    if (port)
+    if (port) {
+        app_note_addresses(app, own_urls(a, host, port));
         serve_until_signal(cli, app, host, port, api.identity, &signals);
+    }
     app_interrupt(app);
     return port ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -4,6 +4,6 @@
 #include "slipway/service/core.h"
 
 /* Each is a thread's whole life, and takes the App. */
-void *run_monitor(void *app);
-void *run_schedules(void *app);
-void *run_outbox(void *app);
+void run_monitor(void *app);
+void run_schedules(void *app);
+void run_outbox(void *app);

@@ -1,17 +1,22 @@
 /* Checks each cluster that has no job at work, again and again. */
 #include "internal.h"
 
-void *run_monitor(void *argument)
+static void warn_if_held(App *app)
+{
+    AUTO_ARENA a = arena_new();
+    Strings asked;
+    if (!app_is_held(app))
+        return;
+    log_line("restored from a backup: no job or schedule runs until an admin runs `slipway backup accept`");
+    const char *twin = find_twin(app, a, &asked);
+    if (twin)
+        log_line("warning: this appliance's twin, which made the backup, still runs at %s", twin);
+}
+
+void run_monitor(void *argument)
 {
     App *app = argument;
-    while (app->options.check_interval && app_wait(app, app->options.check_interval, NULL)) {
-        AUTO_ARENA a = arena_new();
-        AUTO_ERROR error = {0};
-        Strings names = cluster_names(a, app->store, &error);
-        each(name, names)
-            if (!job_is_unfinished(latest_job(a, app->store, *name, &error)) && !check_cluster(app, *name, &error) &&
-                !app_is_stopping(app))
-                log_line("checking %s failed: %s", *name, error.message);
-    }
-    return NULL;
+    warn_if_held(app);
+    while (app->options.check_interval && app_wait(app, app->options.check_interval, NULL))
+        check_clusters(app);
 }

@@ -44,7 +44,7 @@ static void serve_channel(void *context, size_t index)
     }
 }
 
-void *run_outbox(void *argument)
+void run_outbox(void *argument)
 {
     App *app = argument;
     for (int64_t pause = 0; app_wait(app, pause, &app->outbox_changed);) {
@@ -57,5 +57,4 @@ void *run_outbox(void *argument)
         parallel_for(round.names.count, 8, serve_channel, &round);
         pause = round.names.count ? 2 * SECOND : HOUR;
     }
-    return NULL;
 }

@@ -146,12 +146,15 @@ static int64_t sooner(int64_t left, int64_t right)
     return left < right ? left : right;
 }
 
-void *run_schedules(void *argument)
+void run_schedules(void *argument)
 {
     App *app = argument;
     for (int64_t pause = 0, backup_failed = 0; app_wait(app, pause, &app->schedules_changed);) {
         AUTO_ARENA a = arena_new();
         AUTO_ERROR error = {0};
+        pause = longest_pause;
+        if (app_is_held(app))
+            continue;
         int64_t next = sooner(time_now() + longest_pause, tend_backups(app, a, &backup_failed));
         next = sooner(next, tend_history(app, a));
         Appointments appointments;
@@ -163,5 +166,4 @@ void *run_schedules(void *argument)
             next = sooner(next, tend_snapshots(app, a, *cluster));
         pause = next > time_now() ? next - time_now() : 0;
     }
-    return NULL;
 }

@@ -1,8 +1,6 @@
 /* Gives the engine its jobs' surroundings, and starts the threads. */
 #include "internal.h"
 
-enum { WORKERS = 8 };
-
 static int64_t read_clock(void *app)
 {
     (void)app;
@@ -34,35 +32,23 @@ static bool job_ended(void *app, int64_t job, Error *error)
     return learn_pace(app, job, error) && notify_of_job(app, job, error);
 }
 
-typedef struct {
-    App *app;
-    LIST(pthread_t) running;
-} Threads;
-
-static void join_threads(void *object)
+static void interrupt(void *app)
 {
-    Threads *threads = object;
-    app_interrupt(threads->app);
-    each(thread, threads->running)
-        pthread_join(*thread, NULL);
+    app_interrupt(app);
 }
 
 bool control_start(App *app, Error *error)
 {
     snapshots_sweep(app->store, true);
-    EngineOptions options = {app->store, cluster_step_kinds(app->arena), WORKERS, app, read_clock, open_job, close_job,
+    EngineOptions options = {app->store, cluster_step_kinds(app->arena), true, app, read_clock, open_job, close_job,
                              job_ended};
     if (!(app->engine = engine_start(app->arena, &options, error)))
         return false;
-    void *(*const duties[])(void *) = {run_monitor, run_schedules, run_outbox};
-    Threads *threads = NEW(app->arena, Threads);
-    threads->app = app;
-    arena_defer(app->arena, join_threads, threads);
-    for (size_t i = 0; i < COUNT(duties); i++) {
-        pthread_t thread;
-        if (pthread_create(&thread, NULL, duties[i], app) != 0)
+    void (*const duties[])(void *) = {run_monitor, run_schedules, run_outbox};
+    Threads *threads = threads_new(app->arena);
+    arena_defer(app->arena, interrupt, app);
+    for (size_t i = 0; i < COUNT(duties); i++)
+        if (!threads_start(threads, duties[i], app))
             return fail(error, ERROR_INTERNAL, "Cannot start a thread.");
-        push(app->arena, threads->running, thread);
-    }
     return true;
 }

@@ -3,10 +3,11 @@
 
 json_t *summarize(Arena *a, const json_t *value, const char *one, const char *many)
 {
+    AUTO_ARENA scratch = arena_new();
     size_t count = jcount(value, "");
     return jpack(a, "s?",
                  count ? str_format(a, "%zu %s (%.12s)", count, count == 1 ? one : many,
-                                    text_digest(a, jdump_canonical(a, value)))
+                                    text_digest(scratch, jdump_canonical(scratch, value)))
                        : NULL);
 }
 

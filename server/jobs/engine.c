@@ -2,16 +2,11 @@
 
 #include <inttypes.h>
 
+enum { IDLE_LIFE = 5 * SECOND };
+
 int64_t engine_now(const Engine *engine)
 {
     return engine->options.clock(engine->options.owner);
-}
-
-static void wait_on(Engine *engine, pthread_cond_t *condition, int64_t timeout)
-{
-    int64_t end = time_steady() + timeout;
-    struct timespec until = {end / SECOND, end % SECOND * 1000000};
-    pthread_cond_clockwait(condition, &engine->lock, CLOCK_MONOTONIC, &until);
 }
 
 void engine_announce(Engine *engine)
@@ -26,7 +21,7 @@ uint64_t engine_await_events(Engine *engine, uint64_t seen, int64_t timeout)
 {
     pthread_mutex_lock(&engine->lock);
     if (engine->events == seen)
-        wait_on(engine, &engine->event_stored, timeout);
+        wait_until(&engine->event_stored, &engine->lock, time_steady() + timeout);
     seen = engine->events;
     pthread_mutex_unlock(&engine->lock);
     return seen;
@@ -34,14 +29,16 @@ uint64_t engine_await_events(Engine *engine, uint64_t seen, int64_t timeout)
 
 static void run_step(Engine *engine, Job *job, Slot *slot)
 {
-    bool cancelling = job->cancelling, requeued = false;
+    bool cancelling = job->party.cancelled, requeued = false;
     slot->busy = slot->holding = true;
+    job->calls++;
     pthread_mutex_unlock(&engine->lock);
     StepState state = step_take_turn(engine, job, slot, cancelling, &requeued);
     pthread_mutex_lock(&engine->lock);
     slot->state = state;
     slot->busy = false;
-    if (job->cancelling && !cancelling)
+    job->calls--;
+    if (job->party.cancelled && !cancelling)
         slot->due = 0;
     if (requeued) {
         slot->holding = false;
@@ -73,7 +70,7 @@ static void load_again(Engine *engine, Job *job)
 static void close_job(Engine *engine, Job *job)
 {
     AUTO_ERROR error = {0};
-    bool cancelled = job->cancelling;
+    bool cancelled = job->party.cancelled;
     job->closing = true;
     pthread_mutex_unlock(&engine->lock);
     bool closed = job_close(engine, job, cancelled, &error);
@@ -88,42 +85,53 @@ static void close_job(Engine *engine, Job *job)
 }
 
 /* Entered and left with the lock held. */
-static bool take_turn(Engine *engine, int64_t *wake)
+static void take_turn(Engine *engine, Turn turn)
 {
-    Turn turn = schedule_next(engine, wake);
-    if (!turn.job)
-        return false;
-    /* More may be due: hand the search on before this thread gets busy. */
-    pthread_cond_signal(&engine->changed);
     if (turn.slot)
         run_step(engine, turn.job, turn.slot);
     else if (turn.job->unloaded)
         load_again(engine, turn.job);
     else
         close_job(engine, turn.job);
-    return true;
 }
 
 bool engine_run_one(Engine *engine)
 {
     int64_t wake;
     pthread_mutex_lock(&engine->lock);
-    bool ran = take_turn(engine, &wake);
+    Turn turn = schedule_next(engine, &wake);
+    if (turn.job)
+        take_turn(engine, turn);
     pthread_mutex_unlock(&engine->lock);
-    return ran;
+    return turn.job;
 }
 
-static void *work(void *argument)
+/* One worker is always idle, to take what comes due next. More than one stay only for a while. */
+static void work(void *argument)
 {
     Engine *engine = argument;
     pthread_mutex_lock(&engine->lock);
-    while (!engine->stopping) {
-        int64_t wake;
-        if (!take_turn(engine, &wake))
-            wait_on(engine, &engine->changed, wake == INT64_MAX ? HOUR : wake - engine_now(engine));
+    for (int64_t worked = time_steady(), wake; !engine->stopping;) {
+        Turn turn = schedule_next(engine, &wake);
+        bool spare = engine->idle_workers > 1;
+        if (turn.job) {
+            if (spare || !threads_start(engine->workers, work, engine))
+                engine->idle_workers--;
+            pthread_cond_signal(&engine->changed);
+            take_turn(engine, turn);
+            engine->idle_workers++;
+            worked = time_steady();
+        } else if (spare && time_steady() - worked >= IDLE_LIFE) {
+            break;
+        } else {
+            int64_t longest = spare ? IDLE_LIFE : HOUR, pause = wake == INT64_MAX ? longest : wake - engine_now(engine);
+            wait_until(&engine->changed, &engine->lock, time_steady() + (pause < longest ? pause : longest));
+        }
     }
+    engine->idle_workers--;
+    /* Another takes over its watch. */
+    pthread_cond_signal(&engine->changed);
     pthread_mutex_unlock(&engine->lock);
-    return NULL;
 }
 
 void engine_submit(Engine *engine, int64_t id)
@@ -144,7 +152,7 @@ void engine_cancel(Engine *engine, int64_t id)
     for (Job *job = engine->jobs; job; job = job->next) {
         if (job->id != id)
             continue;
-        job->cancelling = true;
+        job->party.cancelled = true;
         each(slot, job->slots)
             if (!slot->busy)
                 slot->due = 0;
@@ -202,13 +210,14 @@ void engine_pause(Engine *engine)
     pthread_mutex_unlock(&engine->lock);
 }
 
-static void stop(void *object)
+static void stop(void *engine)
 {
-    Engine *engine = object;
     engine_pause(engine);
-    each(worker, engine->workers)
-        pthread_join(*worker, NULL);
-    for (Job *job = engine->jobs, *next; job; job = next) {
+}
+
+static void free_jobs(void *object)
+{
+    for (Job *job = ((Engine *)object)->jobs, *next; job; job = next) {
         next = job->next;
         arena_free(job->arena);
     }
@@ -227,18 +236,16 @@ Engine *engine_start(Arena *a, const EngineOptions *options, Error *error)
                        .changed = PTHREAD_COND_INITIALIZER,
                        .event_stored = PTHREAD_COND_INITIALIZER,
                        .narrowed = jpack(a, "{}")};
+    arena_defer(a, free_jobs, engine);
+    engine->workers = threads_new(a);
     arena_defer(a, stop, engine);
     each(job, unfinished) {
         log_line("resuming job %" PRId64 " of %s", job->id, job->cluster);
         engine_submit(engine, job->id);
     }
-    for (size_t i = 0; i < options->workers; i++) {
-        pthread_t worker;
-        if (pthread_create(&worker, NULL, work, engine) != 0) {
-            error_set(error, ERROR_INTERNAL, "Cannot start a worker thread.");
-            return NULL;
-        }
-        push(a, engine->workers, worker);
-    }
-    return engine;
+    engine->idle_workers = options->threaded;
+    if (!options->threaded || threads_start(engine->workers, work, engine))
+        return engine;
+    error_set(error, ERROR_INTERNAL, "Cannot start a worker thread.");
+    return NULL;
 }

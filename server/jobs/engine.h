@@ -33,7 +33,9 @@ typedef struct Job {
     const char *damage;   /* why it has no steps */
     bool unloaded;        /* it only stands for a job that is to be loaded again */
     LIST(Slot) slots;
-    bool cancelling, paused, closing;
+    Party party;  /* cancelled when the job is */
+    size_t calls; /* of its steps, under way */
+    bool paused, closing;
     int64_t due;
 } Job;
 
@@ -42,7 +44,8 @@ struct Engine {
     Arena *arena;
     pthread_mutex_t lock;
     pthread_cond_t changed, event_stored;
-    LIST(pthread_t) workers;
+    Threads *workers;
+    size_t idle_workers;
     Job *jobs;
     json_t *narrowed; /* lanes that are down to one holder */
     uint64_t events;

@@ -79,14 +79,14 @@ static bool load_into(Engine *engine, Job *job, Error *error)
     const JobSummary *stored = job_get(a, engine->options.store, job->id, error);
     if (!stored)
         return false;
-    job->cancelling = stored->state == JOB_CANCELLING;
+    job->party.cancelled = stored->state == JOB_CANCELLING;
     job->paused = stored->state == JOB_PAUSED;
     if (steps_list(a, engine->options.store, job->id, &steps, &trouble))
         job->context = engine->options.open_job(engine->options.owner, a, job->id, &trouble);
     else
         job->damage = str_copy(a, trouble.message);
     /* A store that cannot be read now may be readable in a moment. Cancelling ends the wait for that. */
-    if (trouble.kind == ERROR_INTERNAL && !job->cancelling)
+    if (trouble.kind == ERROR_INTERNAL && !job->party.cancelled)
         return fail(error, ERROR_INTERNAL, "%s", trouble.message);
     job->unusable = str_copy(a, trouble.message);
     each(step, steps)
@@ -99,7 +99,7 @@ static Job *job_new(int64_t id)
 {
     Arena *a = arena_new();
     Job *job = NEW(a, Job);
-    *job = (Job){.arena = a, .id = id};
+    *job = (Job){.arena = a, .id = id, .party.name = str_format(a, "job %" PRId64, id)};
     return job;
 }
 

@@ -1,6 +1,8 @@
 /* Which step goes next. Lane use is counted from the steps each time, so it is right after a restart too. */
 #include "engine.h"
 
+enum { CALLS_PER_JOB = 8 };
+
 static bool holds(const Job *job, const Slot *slot, const Lane *lane)
 {
     const Slot *last = lane->until ? &job->slots.items[lane->until - 1] : slot;
@@ -36,7 +38,7 @@ static bool wants_turn(const Job *job, const Slot *slot)
     each(earlier, slot->plan.after)
         if (job->slots.items[*earlier - 1].state != STATE_DONE)
             return false;
-    return !job->cancelling;
+    return !job->party.cancelled;
 }
 
 bool opens_span(const Slot *slot)
@@ -49,7 +51,7 @@ bool opens_span(const Slot *slot)
 
 static bool is_held_back(const Job *job, const Slot *slot)
 {
-    if (!job->paused || job->cancelling)
+    if (!job->paused || job->party.cancelled)
         return false;
     if (opens_span(slot) || slot->state != STATE_PENDING)
         return opens_span(slot);
@@ -82,13 +84,14 @@ Turn schedule_next(Engine *engine, int64_t *wake)
     Turn best = {0};
     *wake = INT64_MAX;
     for (Job *job = engine->jobs; job; job = job->next) {
-        bool open = job->closing;
+        bool open = job->closing, has_room = job->calls < CALLS_PER_JOB;
         each(slot, job->slots) {
             if (!slot->busy && !wants_turn(job, slot))
                 continue;
             open = true;
-            if (!slot->busy && !is_held_back(job, slot) && is_due(slot->due, now, wake) &&
-                goes_before(slot, best.slot) && (slot->holding || job->cancelling || lanes_are_free(engine, slot, use)))
+            if (!slot->busy && has_room && !is_held_back(job, slot) && is_due(slot->due, now, wake) &&
+                goes_before(slot, best.slot) &&
+                (slot->holding || job->party.cancelled || lanes_are_free(engine, slot, use)))
                 best = (Turn){job, slot};
         }
         if (!open && is_due(job->due, now, wake))

@@ -173,7 +173,10 @@ static StepResult call(Step *step)
         return step_fail(step, "%s", step->job->unusable);
     if (!slot->handler)
         return step_fail(step, "This version of Slipway does not know this step.");
+    /* Only here, so that cancelling does not cut short what undoes the step. */
+    work_for(&step->job->party);
     StepResult result = slot->handler->run(step);
+    work_for(NULL);
     int64_t timeout = slot->plan.timeout ? slot->plan.timeout : slot->handler->timeout;
     if (result == STEP_DONE || result == STEP_FAILED || step_elapsed(step) < timeout)
         return result;

@@ -62,5 +62,8 @@ StepResult fetch_image(Step *step);
 StepResult remove_seed(Step *step);
 const char *seed_drive_setting(const Scope *scope);
 StepResult set_firewall(Step *step);
+/* To the settings of a VM that is being made. */
+void add_mark(const Scope *scope, Pairs *parameters);
+StepResult mark_machine(Step *step);
 StepResult make_pool(Step *step);
 StepResult remove_pool(Step *step);

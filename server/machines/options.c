@@ -44,12 +44,15 @@ void create_firmware(Creation *creation)
                     str_format(creation->arena, "%s:1,efitype=4m,pre-enrolled-keys=0", node->storage));
 }
 
+/* The mark is no part of them, and stays. */
 void compare_description(Comparison *comparison)
 {
-    const char *wanted = comparison->node->description, *notes = pairs_get(comparison->vm->config, "description");
-    /* Proxmox ends notes with a newline. */
-    if (wanted && !str_eq(str_trim(comparison->arena, str_or(notes, "")), wanted))
-        adjust(comparison, "description", notes, wanted, "description", str_or(wanted, NULL));
+    Arena *a = comparison->arena;
+    const char *notes = pairs_get(comparison->vm->config, "description"), *actual = notes_without_mark(a, notes),
+               *wanted = notes_without_mark(a, comparison->node->description);
+    if (comparison->node->description && !str_eq(actual, wanted))
+        adjust(comparison, "description", str_or(actual, NULL), wanted, "description",
+               str_or(notes_with_mark(a, wanted, mark_line(a, notes)), NULL));
 }
 
 Strings wanted_tags(Arena *a, const Spec *spec, const NodeSpec *node)

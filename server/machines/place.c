@@ -265,7 +265,7 @@ static void require_privileges(Placer *placer, const NodeSpec *node, const Room 
                          "SDN.Use", "attach VMs to that bridge");
 }
 
-const char *placer_place(Placer *placer, const NodeSpec *node)
+const char *placer_place(Placer *placer, const NodeSpec *node, const char *preferred)
 {
     Arena *a = placer->arena;
     each(host, node->allowed_hosts)
@@ -285,7 +285,8 @@ const char *placer_place(Placer *placer, const NodeSpec *node)
             push(a, all, *lack);
             push(a, hosts, name);
         }
-        if (!lacks.count && is_better(room, best, node->controlplane))
+        bool settled = best && str_eq(best->facts->name, preferred);
+        if (!lacks.count && !settled && (str_eq(name, preferred) || is_better(room, best, node->controlplane)))
             best = room;
     }
     if (!best) {

@@ -126,12 +126,11 @@ SiteFacts site_observe(Arena *a, Proxmox *proxmox, const Site *site)
     return facts;
 }
 
-static bool is_known_taken(const SiteFacts *facts, Claims claims, int vmid)
+static bool is_worth_asking(const SiteFacts *facts, const VmidSearch *search, int vmid)
 {
-    each(claim, claims)
-        if (claim->kind == CLAIM_VMID && claim->range.first == (Address)vmid)
-            return true;
-    return listed_guest(facts->guests, vmid);
+    return !vmids_have(search->pinned, vmid) && !vmids_have(facts->free_vmids, vmid) &&
+           !listed_guest(facts->guests, vmid) &&
+           !claim_on(search->claims, CLAIM_VMID, (Range){(Address)vmid, (Address)vmid});
 }
 
 /* The listing hides guests that the token may not audit, so Proxmox is asked about each number. */
@@ -145,16 +144,20 @@ static bool confirm_free(Arena *a, Proxmox *proxmox, SiteFacts *facts, int vmid,
     return true;
 }
 
-void site_observe_vmids(Arena *a, Proxmox *proxmox, SiteFacts *facts, Vmids wanted, size_t spare, Claims claims)
+void site_observe_vmids(Arena *a, Proxmox *proxmox, SiteFacts *facts, VmidSearch search)
 {
     AUTO_ERROR error = {0};
     /* Starts where the data centre's own range of next VMIDs does. */
-    const json_t *next = spare ? proxmox_get(a, proxmox, &error, "/cluster/nextid") : json_null();
+    const json_t *next = search.spare ? proxmox_get(a, proxmox, &error, "/cluster/nextid") : json_null();
     bool answered = next;
-    for (int64_t vmid = jint(next, ""); answered && facts->free_vmids.count < spare && vmid <= 999999999; vmid++)
-        if (!vmids_have(wanted, (int)vmid) && !is_known_taken(facts, claims, (int)vmid))
+    each(vmid, search.preferred)
+        if (answered && facts->free_vmids.count < search.spare && is_worth_asking(facts, &search, *vmid))
+            answered = confirm_free(a, proxmox, facts, *vmid, &error);
+    for (int64_t vmid = jint(next, ""); answered && facts->free_vmids.count < search.spare && vmid <= 999999999; vmid++)
+        if (is_worth_asking(facts, &search, (int)vmid) &&
+            !claim_on(search.avoided, CLAIM_VMID, (Range){(Address)vmid, (Address)vmid}))
             answered = confirm_free(a, proxmox, facts, (int)vmid, &error);
-    each(vmid, wanted)
+    each(vmid, search.pinned)
         answered = answered && confirm_free(a, proxmox, facts, *vmid, &error);
     if (!answered) {
         facts->trouble = str_copy(a, error.message);

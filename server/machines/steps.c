@@ -23,6 +23,7 @@ static StepResult create_machine(Step *step)
         return step_fail(step, "The creation of VM %d, which an earlier job began, has failed.", vmid);
     Pairs parameters =
         machine_create_parameters(a, scope.env->spec, scope.node, scope.record, image, scope.args->create.start_order);
+    add_mark(&scope, &parameters);
     if (scope.record->seed_host)
         pairs_set(a, &parameters, SEED_DRIVE, seed_drive_setting(&scope));
     if (!choose_disk_formats(&scope, host, &parameters))
@@ -86,6 +87,7 @@ const StepHandler machine_steps[] = {
     {STEP_MACHINE_STOP, stop_machine, 15 * MINUTE, 2 * SECOND, NULL},
     {STEP_MACHINE_MIGRATE, migrate_machine, 12 * HOUR, 2 * MINUTE, NULL},
     {STEP_MACHINE_DELETE, delete_machine, HOUR, 5 * SECOND, NULL},
+    {STEP_NODE_MARK, mark_machine, 15 * MINUTE, SECOND, NULL},
     {STEP_SEED_REMOVE, remove_seed, 15 * MINUTE, 2 * SECOND, NULL},
     {0},
 };

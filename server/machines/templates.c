@@ -154,6 +154,7 @@ StepResult claim_clone(Scope *scope)
     Arena *a = scope->arena;
     Pairs parameters =
         machine_create_parameters(a, scope->env->spec, scope->node, scope->record, "", scope->args->create.start_order);
+    add_mark(scope, &parameters);
     Strings given = pairs_keys(a, parameters), present = pairs_keys(a, scope->vm.current), dropped = {0};
     each(key, given)
         if (str_matches(*key, "^(vmid|pool|scsi[0-9]+|efidisk0)$") && !str_eq(*key, SEED_DRIVE))

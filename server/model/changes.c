@@ -48,6 +48,21 @@ Strings change_lost_volumes(Arena *a, const Change *change)
     return names;
 }
 
+Allotments changes_allotments(Arena *a, Changes changes)
+{
+    Allotments allotments = {0};
+    each(change, changes) {
+        const Field *host = by_key(change->fields, "host"), *vmid = by_key(change->fields, "vmid"),
+                    *address = by_key(change->fields, "address");
+        if ((change->action != ACTION_CREATE && change->action != ACTION_REPLACE) || !host || !vmid || !address)
+            continue;
+        Allotment allotment = {change->target, json_string_value(host->to), (int)json_integer_value(vmid->to), 0};
+        address_parse(json_string_value(address->to), &allotment.address);
+        push(a, allotments, allotment);
+    }
+    return allotments;
+}
+
 /* A change as it is shown and stored. */
 typedef struct {
     Change change;

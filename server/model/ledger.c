@@ -139,3 +139,11 @@ NodeRecord *ledger_find_uuid(const Ledger *ledger, const char *uuid)
             return record;
     return NULL;
 }
+
+const Claim *claim_on(Claims claims, unsigned kind, Range range)
+{
+    each(claim, claims)
+        if (claim->kind == kind && ranges_overlap(claim->range, range))
+            return claim;
+    return NULL;
+}

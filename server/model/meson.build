@@ -5,6 +5,8 @@ sources = files(
   'job.c',
   'kubernetes.c',
   'ledger.c',
+  'limits.c',
+  'mark.c',
   'operation.c',
   'proxmox.c',
   'rights.c',

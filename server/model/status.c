@@ -24,6 +24,16 @@ static const char *name_of_expiry_state(unsigned state)
     return state < COUNT(names) ? names[state] : NULL;
 }
 
+static const char *name_of_stray_kind(unsigned kind)
+{
+    static const char *const names[] = {[STRAY_LOST] = "lost",
+                                        [STRAY_COPY] = "copy",
+                                        [STRAY_FOREIGN] = "foreign",
+                                        [STRAY_UNMARKED] = "unmarked",
+                                        [STRAY_NODE] = "node"};
+    return kind < COUNT(names) ? names[kind] : NULL;
+}
+
 const char *health_name(Health health)
 {
     return name_of_health(health);
@@ -55,6 +65,7 @@ static json_t *write_condition(Arena *a, const Codec *codec, const void *value, 
 static const Codec condition_codec = {read_condition, write_condition, .size = sizeof(Condition)};
 static const Codec health_codec = ENUM_CODEC(name_of_health);
 static const Codec node_state_codec = ENUM_CODEC(name_of_node_state);
+static const Codec stray_kind_codec = ENUM_CODEC(name_of_stray_kind);
 static const Codec expiry_state_codec = ENUM_CODEC(name_of_expiry_state);
 
 /* clang-format off */
@@ -77,6 +88,12 @@ static const Codec node_codec = STRUCT_CODEC(NodeStatus,
     MEMBER_AS(NodeStatus, cores, "cores", &id_codec, .always = true),
     MEMBER(NodeStatus, memory, "memory", .always = true));
 
+static const Codec stray_codec = STRUCT_CODEC(StrayStatus,
+    MEMBER(StrayStatus, name, "name", .required = true),
+    MEMBER_AS(StrayStatus, vmid, "vmid", &id_codec, .always = true),
+    MEMBER(StrayStatus, host, "host", .always = true),
+    MEMBER_AS(StrayStatus, kind, "kind", &stray_kind_codec, .required = true));
+
 static const Codec addon_codec = STRUCT_CODEC(AddonStatus,
     MEMBER(AddonStatus, name, "name", .required = true),
     MEMBER(AddonStatus, path, "path"),
@@ -94,6 +111,7 @@ const Codec cluster_status_view_codec = STRUCT_CODEC(ClusterStatus,
     MEMBER(ClusterStatus, summary, "summary", .required = true),
     MEMBER_AS(ClusterStatus, checked, "checked", &time_codec, .always = true),
     MEMBER_AS(ClusterStatus, nodes, "nodes", LIST_OF(&node_codec), .always = true),
+    MEMBER_AS(ClusterStatus, strays, "strays", LIST_OF(&stray_codec), .always = true),
     MEMBER(ClusterStatus, outputs, "outputs", .always = true),
     MEMBER(ClusterStatus, secret_outputs, "secretOutputs", .always = true),
     MEMBER_AS(ClusterStatus, addons, "addons", LIST_OF(&addon_codec), .always = true),

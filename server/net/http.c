@@ -3,7 +3,7 @@
 
 #include <curl/curl.h>
 #include <openssl/ssl.h>
-#include <pthread.h>
+#include <sys/socket.h>
 
 enum { MAX_BODY = 64 * 1024 * 1024, CONNECT_TIMEOUT = 5000 };
 
@@ -22,7 +22,8 @@ typedef struct {
     HttpResponse *response;
     const atomic_bool *stop;
     Buffer body;
-    const char *other_fingerprint;
+    const char *other_fingerprint, *refused_address;
+    bool too_large;
 } Transfer;
 
 static void close_pool(void *object)
@@ -44,17 +45,30 @@ HttpPool *http_pool_new(Arena *a, int limit, const atomic_bool *stop)
     return pool;
 }
 
-static CURL *borrow(HttpPool *pool)
+/* NULL when none came free in time. */
+static CURL *borrow(HttpPool *pool, int64_t end)
 {
     pthread_mutex_lock(&pool->lock);
-    while (pool->busy_count == pool->limit)
-        pthread_cond_wait(&pool->returned, &pool->lock);
-    pool->busy_count++;
-    CURL *curl = pool->idle_count ? pool->idle[--pool->idle_count] : curl_easy_init();
+    while (pool->busy_count == pool->limit && time_steady() < end)
+        wait_until(&pool->returned, &pool->lock, end);
+    CURL *curl = NULL;
+    if (pool->busy_count < pool->limit) {
+        pool->busy_count++;
+        if (!(curl = pool->idle_count ? pool->idle[--pool->idle_count] : curl_easy_init()))
+            abort();
+    }
     pthread_mutex_unlock(&pool->lock);
-    if (!curl)
-        abort();
     return curl;
+}
+
+static int64_t timeout_of(const HttpRequest *request)
+{
+    return request->timeout ? request->timeout : 30 * SECOND;
+}
+
+static size_t max_size_of(const HttpRequest *request)
+{
+    return request->max_size ? request->max_size : MAX_BODY;
 }
 
 static void give_back(HttpPool *pool, CURL *curl)
@@ -75,7 +89,8 @@ static size_t on_body(char *data, size_t one, size_t size, void *context)
     curl_easy_getinfo(transfer->curl, CURLINFO_RESPONSE_CODE, &transfer->response->status);
     if (request->on_data && transfer->response->status == 200)
         return request->on_data(request->context, data, size) ? size : 0;
-    if (transfer->body.size + size > MAX_BODY)
+    transfer->too_large = transfer->body.size + size > max_size_of(request);
+    if (transfer->too_large)
         return 0;
     buffer_add(&transfer->body, data, size);
     return size;
@@ -89,7 +104,7 @@ static size_t on_header(char *data, size_t one, size_t size, void *context)
     Arena *a = transfer->arena;
     if (size > reason_at && memcmp(data, "HTTP/", 5) == 0)
         transfer->response->reason = str_trim(a, str_printable(a, str_slice(a, data + reason_at, size - reason_at)));
-    else if (transfer->request->http2)
+    else if (transfer->request->http2 || transfer->request->with_headers)
         push(a, transfer->response->headers, str_trim(a, str_printable(a, str_slice(a, data, size))));
     return size;
 }
@@ -106,7 +121,22 @@ static int on_progress(void *context, curl_off_t down_total, curl_off_t down, cu
 {
     (void)down_total, (void)down, (void)up_total, (void)up;
     const Transfer *transfer = context;
-    return transfer->stop && *transfer->stop;
+    return (transfer->stop && *transfer->stop) || (transfer->request->defined_url && party_is_cancelled());
+}
+
+/* After the name was looked up, and for each redirect. */
+static curl_socket_t open_if_allowed(void *context, curlsocktype purpose, struct curl_sockaddr *peer)
+{
+    (void)purpose;
+    Transfer *transfer = context;
+    const struct sockaddr_in *ipv4 = (const void *)&peer->addr;
+    const struct sockaddr_in6 *ipv6 = (const void *)&peer->addr;
+    Address address =
+        peer->family == AF_INET ? ipv4_address(ntohl(ipv4->sin_addr.s_addr)) : address_from_bytes(&ipv6->sin6_addr);
+    bool allowed = url_may_lead_to(transfer->request->defined_url, address,
+                                   ntohs(peer->family == AF_INET ? ipv4->sin_port : ipv6->sin6_port));
+    transfer->refused_address = allowed ? NULL : address_format(transfer->arena, address);
+    return allowed ? socket(peer->family, peer->socktype | SOCK_CLOEXEC, peer->protocol) : CURL_SOCKET_BAD;
 }
 
 /* Runs during the handshake, so nothing is sent to a server with another certificate. */
@@ -146,6 +176,11 @@ static void set_trust(CURL *curl, Transfer *transfer)
 {
     const HttpRequest *request = transfer->request;
     bool own_check = request->fingerprint || request->handshake_only;
+    /* As OpenSSL's own programs and Go's do. */
+    if (getenv("SSL_CERT_FILE"))
+        curl_easy_setopt(curl, CURLOPT_CAINFO, getenv("SSL_CERT_FILE"));
+    if (getenv("SSL_CERT_DIR"))
+        curl_easy_setopt(curl, CURLOPT_CAPATH, getenv("SSL_CERT_DIR"));
     if (own_check || request->authority) {
         curl_easy_setopt(curl, CURLOPT_CAINFO, NULL);
         curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
@@ -164,7 +199,7 @@ static void set_trust(CURL *curl, Transfer *transfer)
 static void set_request(CURL *curl, Transfer *transfer)
 {
     const HttpRequest *request = transfer->request;
-    long timeout = request->timeout ? request->timeout : 30 * SECOND;
+    long timeout = timeout_of(request);
     curl_easy_setopt(curl, CURLOPT_URL, request->url);
     curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
     curl_easy_setopt(curl, CURLOPT_HTTP_VERSION,
@@ -176,6 +211,10 @@ static void set_request(CURL *curl, Transfer *transfer)
     curl_easy_setopt(curl, CURLOPT_MAXREDIRS, 5L);
     curl_easy_setopt(curl, CURLOPT_CONNECT_ONLY, (long)request->handshake_only);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT);
+    if (request->defined_url) {
+        curl_easy_setopt(curl, CURLOPT_OPENSOCKETFUNCTION, open_if_allowed);
+        curl_easy_setopt(curl, CURLOPT_OPENSOCKETDATA, transfer);
+    }
     if (request->upload) {
         curl_easy_setopt(curl, CURLOPT_UPLOAD, 1L);
         curl_easy_setopt(curl, CURLOPT_INFILESIZE_LARGE, (curl_off_t)request->upload->size);
@@ -225,8 +264,12 @@ bool http_send(Arena *a, HttpPool *pool, const HttpRequest *request, HttpRespons
         headers = prepend(a, headers, str_format(a, "Authorization: %s", secret_reveal(request->authorization)));
 
     char detail[CURL_ERROR_SIZE] = "";
-    CURL *curl = borrow(pool);
-    Transfer transfer = {a, curl, request, response, pool->stop, {.arena = a}, NULL};
+    CURL *curl = borrow(pool, time_steady() + timeout_of(request));
+    if (!curl) {
+        response->unanswered = true;
+        return fail(error, ERROR_TRANSIENT, "earlier requests are still waiting for their answers");
+    }
+    Transfer transfer = {a, curl, request, response, pool->stop, .body = {.arena = a}};
     set_request(curl, &transfer);
     set_trust(curl, &transfer);
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
@@ -239,13 +282,44 @@ bool http_send(Arena *a, HttpPool *pool, const HttpRequest *request, HttpRespons
 
     response->body = (Bytes){buffer_text(&transfer.body), transfer.body.size};
     response->sent = request_size > 0;
-    response->timed_out = outcome == CURLE_OPERATION_TIMEDOUT;
+    response->unanswered = response->sent && outcome == CURLE_OPERATION_TIMEDOUT;
     response->untrusted = transfer.other_fingerprint || outcome == CURLE_PEER_FAILED_VERIFICATION;
     if (transfer.other_fingerprint)
         return fail(error, ERROR_FAILED, "its certificate has the fingerprint %s, not the confirmed %s",
                     transfer.other_fingerprint, request->fingerprint);
     if (outcome == CURLE_OK)
         return true;
+    if (transfer.too_large)
+        return fail(error, ERROR_FAILED, "its answer is larger than %s", size_format(a, (int64_t)max_size_of(request)));
+    if (transfer.refused_address) {
+        error_set(error, ERROR_FAILED, "it leads to %s, which is a loopback or link-local address",
+                  transfer.refused_address);
+        return fail_hint(
+            error,
+            "If that is meant, write the address and its port into the definition, and have an admin approve it.");
+    }
     bool lasting = response->untrusted || outcome == CURLE_URL_MALFORMAT || outcome == CURLE_UNSUPPORTED_PROTOCOL;
     return fail(error, lasting ? ERROR_FAILED : ERROR_TRANSIENT, "%s", str_or(detail, curl_easy_strerror(outcome)));
+}
+
+const char *response_header(const HttpResponse *response, const char *name)
+{
+    const char *value = NULL;
+    each(line, response->headers)
+        if (strncasecmp(*line, name, strlen(name)) == 0 && (*line)[strlen(name)] == ':')
+            value = *line + strlen(name) + 1;
+    return value ? value + strspn(value, " ") : NULL;
+}
+
+const char *url_resolve(Arena *a, const char *base, const char *reference)
+{
+    CURLU *url = curl_url();
+    char *text = NULL;
+    if (url && !curl_url_set(url, CURLUPART_URL, base, 0) &&
+        !curl_url_set(url, CURLUPART_URL, reference, CURLU_NON_SUPPORT_SCHEME))
+        curl_url_get(url, CURLUPART_URL, &text, 0);
+    const char *resolved = str_copy(a, text);
+    curl_free(text);
+    curl_url_cleanup(url);
+    return resolved;
 }

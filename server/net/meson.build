@@ -1,3 +1,3 @@
 sources = files(
-  'address.c', 'event_stream.c', 'http.c', 'mail.c', 'probe.c',
+  'address.c', 'event_stream.c', 'http.c', 'local.c', 'mail.c', 'probe.c',
 )

@@ -26,7 +26,7 @@ static void observe_addresses(Observer *observer, NodeActions actions)
             push(a, fixed, address);
     }
     do {
-        Addresses candidates = free_addresses(a, inputs, world->answering, needed), batch = fixed;
+        Addresses candidates = free_addresses(a, inputs, world, needed), batch = fixed;
         fixed = (Addresses){0};
         each(address, candidates)
             if (!addresses_have(probed, *address) && range_has(inputs->spec->subnet, *address))
@@ -46,21 +46,23 @@ static void observe_addresses(Observer *observer, NodeActions actions)
 
 static void observe_vmids(Observer *observer, NodeActions actions)
 {
-    Vmids wanted = {0};
-    size_t spare = 0;
-    Claims claims = {0};
-    each(claim, observer->inputs->others)
-        push(observer->arena, claims, *claim);
-    each(record, observer->inputs->ledger->nodes)
-        if (ledger_find(observer->inputs->ledger, record->name) == record)
-            push(observer->arena, claims,
+    Arena *a = observer->arena;
+    const Inputs *inputs = observer->inputs;
+    VmidSearch search = {.avoided = inputs->earmarked};
+    each(claim, inputs->others)
+        push(a, search.claims, *claim);
+    each(record, inputs->ledger->nodes)
+        if (ledger_find(inputs->ledger, record->name) == record)
+            push(a, search.claims,
                  (Claim){.kind = CLAIM_VMID, .range = {(Address)record->vmid, (Address)record->vmid}});
+    each(allotment, inputs->allotted)
+        push(a, search.preferred, allotment->vmid);
     each(action, actions) {
-        spare += needs_new_machine(action) && !settled_vmid(action);
+        search.spare += needs_new_machine(action) && !settled_vmid(action);
         if (needs_new_machine(action) && action->node->vmid)
-            push(observer->arena, wanted, action->node->vmid);
+            push(a, search.pinned, action->node->vmid);
     }
-    site_observe_vmids(observer->arena, observer->env->proxmox, &observer->world->site, wanted, spare, claims);
+    site_observe_vmids(a, observer->env->proxmox, &observer->world->site, search);
 }
 
 /* Renders the configuration, and asks a running node what taking it would need. */

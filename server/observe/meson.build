@@ -1,4 +1,4 @@
 sources = files(
   'access.c', 'adopt.c', 'certificates.c', 'changes.c', 'etcd.c', 'releases.c', 'residents.c', 'snapshots.c',
-  'status.c', 'world.c',
+  'status.c', 'strays.c', 'world.c',
 )

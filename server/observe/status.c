@@ -93,6 +93,26 @@ static void add_definition(Arena *a, const Spec *spec, ClusterStatus *status)
         push(a, status->pools, (PoolStatus){name, jstr(pool, "role"), (int)jint(pool, "count")});
 }
 
+static void add_strays(Arena *a, const Inputs *inputs, const World *world, ClusterStatus *status, Strings *unwell)
+{
+    Strings lost = {0};
+    each(uuid, inputs->taken_back) {
+        const NodeRecord *record = ledger_find_uuid(inputs->ledger, *uuid);
+        push(a, status->strays,
+             (StrayStatus){record->hostname, facts_of(world, record)->vm.host, record->vmid, STRAY_LOST});
+    }
+    each(stray, world->strays)
+        if (stray->of_this_cluster)
+            push(a, status->strays, (StrayStatus){stray->name, stray->vm.host, stray->vm.vmid, stray->kind});
+    each(stray, status->strays)
+        if (stray->kind == STRAY_LOST)
+            push(a, lost, stray->name);
+    if (lost.count)
+        push(a, *unwell,
+             str_format(a, "Slipway has no record of its VM%s %s", lost.count > 1 ? "s" : "",
+                        strings_join(a, lost, ", ")));
+}
+
 ClusterStatus cluster_status(Arena *a, const Inputs *inputs, const World *world)
 {
     const Ledger *ledger = inputs->ledger;
@@ -116,6 +136,7 @@ ClusterStatus cluster_status(Arena *a, const Inputs *inputs, const World *world)
     each(volume, world->addons.replicated)
         if (volume->faulted)
             push(a, unwell, str_format(a, "the volume %s has no healthy replica", volume->name));
+    add_strays(a, inputs, world, &status, &unwell);
     size_t count = status.nodes.count;
     if (is_powered_off(inputs, world) && !world->site.trouble) {
         status.health = HEALTH_STOPPED;

@@ -144,6 +144,7 @@ World *cluster_observe(Arena *a, const ClusterEnv *env, const Inputs *inputs, co
     parallel_for(ledger->nodes.count + 1, THREADS, observe_machine, &observer);
     parallel_for(ledger->nodes.count, THREADS, observe_guest, &observer);
     observe_etcd(&observer);
+    observe_strays(&observer);
     observe_residents(a, env, inputs, world);
     AUTO_ERROR error = {0};
     if (traits_of(inputs->operation)->dismantles)

@@ -1,12 +1,10 @@
 /* Hands out UUIDs, MACs, VMIDs, addresses and hosts. */
 #include "internal.h"
 
-static const char *claimed_by(const Inputs *inputs, unsigned kind, Range range)
+static const char *claimed_by(Claims claims, unsigned kind, Range range)
 {
-    each(claim, inputs->others)
-        if (claim->kind == kind && ranges_overlap(claim->range, range))
-            return claim->cluster;
-    return NULL;
+    const Claim *claim = claim_on(claims, kind, range);
+    return claim ? claim->cluster : NULL;
 }
 
 /* The other node of this cluster that has the address or the VMID. */
@@ -19,24 +17,43 @@ static const NodeRecord *own_holder(const Inputs *inputs, const char *name, Rang
     return NULL;
 }
 
-Addresses free_addresses(Arena *a, const Inputs *inputs, Addresses answering, size_t count)
+typedef struct {
+    Arena *arena;
+    const Inputs *inputs;
+    Claims claims;
+    Addresses taken, found;
+    size_t count;
+} AddressSearch;
+
+static void consider(AddressSearch *search, Address address)
+{
+    Range one = {address, address};
+    if (search->found.count < search->count && range_has(search->inputs->spec->node_range, address) &&
+        !addresses_have(search->taken, address) && !addresses_have(search->found, address) &&
+        !own_holder(search->inputs, NULL, one, 0) && !claim_on(search->claims, CLAIM_ADDRESS, one))
+        push(search->arena, search->found, address);
+}
+
+Addresses free_addresses(Arena *a, const Inputs *inputs, const World *world, size_t count)
 {
     const Spec *spec = inputs->spec;
-    Addresses found = {0}, reserved = {0};
+    AddressSearch search = {a, inputs, claims_with_strays(a, inputs->others, world->strays, spec->name),
+                            .taken = world->answering, .count = count};
     Address server;
+    search.taken.capacity = 0;
     each(node, spec->nodes)
-        push(a, reserved, node->address);
+        push(a, search.taken, node->address);
     each(text, spec->dns)
         if (address_parse(*text, &server))
-            push(a, reserved, server);
-    for (Address address = spec->node_range.first; range_has(spec->node_range, address) && found.count < count;
-         address++) {
-        Range one = {address, address};
-        if (!addresses_have(reserved, address) && !addresses_have(answering, address) &&
-            !own_holder(inputs, NULL, one, 0) && !claimed_by(inputs, CLAIM_ADDRESS, one))
-            push(a, found, address);
-    }
-    return found;
+            push(a, search.taken, server);
+    each(allotment, inputs->allotted)
+        consider(&search, allotment->address);
+    for (int earmarked = 0; earmarked <= 1; earmarked++)
+        for (Address address = spec->node_range.first;
+             range_has(spec->node_range, address) && search.found.count < count; address++)
+            if (earmarked || !claim_on(inputs->earmarked, CLAIM_ADDRESS, (Range){address, address}))
+                consider(&search, address);
+    return search.found;
 }
 
 Address settled_address(const Inputs *inputs, const NodeAction *action)
@@ -106,7 +123,7 @@ static void check_addresses(Planner *planner, Range range, const char *path, con
     if (!range.last)
         return;
     const char *text = range.first == range.last ? address_format(a, range.first) : range_format(a, range);
-    const char *cluster = claimed_by(planner->inputs, CLAIM_ADDRESS, range);
+    const char *cluster = claimed_by(planner->claims, CLAIM_ADDRESS, range);
     const NodeRecord *holder =
         planner->inputs->operation == OPERATION_RECREATE && name ? NULL : own_holder(planner->inputs, name, range, 0);
     if (cluster)
@@ -124,7 +141,7 @@ static void check_pinned_vmid(Planner *planner, const NodeAction *action)
 {
     Arena *a = planner->arena;
     int vmid = action->node->vmid;
-    const char *cluster = claimed_by(planner->inputs, CLAIM_VMID, (Range){(Address)vmid, (Address)vmid}),
+    const char *cluster = claimed_by(planner->claims, CLAIM_VMID, (Range){(Address)vmid, (Address)vmid}),
                *holder = NULL;
     const NodeRecord *record = own_holder(planner->inputs, action->node->name, (Range){0}, vmid);
     if (cluster || record)
@@ -153,6 +170,12 @@ static int take_vmid(const Planner *planner, size_t *used)
     return 0;
 }
 
+static const char *allotted_host(const Planner *planner, const NodeAction *action)
+{
+    const Allotment *allotment = by_key(planner->inputs->allotted, action->node->name);
+    return allotment ? allotment->host : NULL;
+}
+
 static void place(Planner *planner)
 {
     Placer *placer = placer_new(planner->arena, planner->inputs->site, &planner->world->site, planner->problems);
@@ -172,8 +195,10 @@ static void place(Planner *planner)
     for (int pinned = 1; pinned >= 0; pinned--)
         each(action, planner->actions)
             if (action->node && needs_new_machine(action) && (action->node->host != NULL) == pinned)
-                action->host = placer_place(placer, template_fit(planner->arena, &planner->world->template,
-                                                                 planner->image, action->node, planner->problems));
+                action->host = placer_place(placer,
+                                            template_fit(planner->arena, &planner->world->template, planner->image,
+                                                         action->node, planner->problems),
+                                            allotted_host(planner, action));
     each(action, planner->actions) {
         if (action->kind != NODE_KEEP && action->kind != NODE_FINISH)
             continue;
@@ -192,7 +217,7 @@ void allocate(Planner *planner)
     check_addresses(planner, (Range){spec->vip, spec->vip}, "network.vip", NULL);
     check_addresses(planner, spec->load_balancer_range, "network.loadBalancerRange", NULL);
 
-    Addresses addresses = free_addresses(a, inputs, planner->world->answering, planner->actions.count);
+    Addresses addresses = free_addresses(a, inputs, planner->world, planner->actions.count);
     size_t addresses_used = 0, vmids_used = 0;
     each(action, planner->actions) {
         if (!needs_new_machine(action)) {

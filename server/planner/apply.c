@@ -67,6 +67,13 @@ static void describe_upkeep(Planner *planner, const NodeAction *action, const Up
         change.action = ACTION_MOVE;
         change.summary = str_format(planner->arena, "Migrate the VM to %s.", action->node->host);
     }
+    if (is_taken_back(planner, action)) {
+        change.summary =
+            str_format(planner->arena, "Take back VM %d (%s), which Slipway had lost from its records.%s%s",
+                       action->record->vmid, action->record->hostname, change.action == ACTION_UPDATE ? "" : " ",
+                       change.action == ACTION_UPDATE ? "" : change.summary);
+        change.action = change.action == ACTION_UPDATE ? ACTION_ADOPT : change.action;
+    }
     if (change.fields.count || change.action == ACTION_ADOPT)
         push(planner->arena, planner->plan->changes, change);
 }
@@ -277,6 +284,7 @@ void plan_apply(Planner *planner)
         apply.upkeeps[action - planner->actions.items] = upkeep_of(planner, action);
     }
     check_changes(planner);
+    check_limits(planner);
     check_firewall(planner);
     allocate(planner);
     write_ledger(planner);

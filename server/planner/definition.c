@@ -21,7 +21,7 @@ Spec *cluster_parse(Arena *a, const Grammar *grammar, const char *text, Problems
     if (spec && spec->kubernetes)
         addons_prepare(a, spec, problems);
     if (flavor && flavor->volumes)
-        mark_selected_disks(a, flavor, spec);
+        mark_selected_disks(flavor, spec);
     if (flavor)
         flavor->check(a, spec, problems);
     return spec;
@@ -36,15 +36,5 @@ Strings cluster_secret_names(Arena *a, const Spec *spec)
             strings_add_once(a, &names, *name);
     if (spec->snapshots.secret_key)
         strings_add_once(a, &names, spec->snapshots.secret_key);
-    return names;
-}
-
-Strings cluster_token_addons(Arena *a, const Spec *spec)
-{
-    Strings names = {0};
-    Addons addons = addons_wanted(a, NULL, spec);
-    each(addon, addons)
-        if (addon->rank != RANK_OWN && addon_traits(addon->name).takes_site_token)
-            push(a, names, addon->name);
     return names;
 }

@@ -19,6 +19,8 @@ void fill_macs(Arena *a, const Inputs *inputs, const NodeSpec *node, NodeRecord 
 void compare_settings(Arena *a, const Inputs *inputs, Versions base, NodeAction *action, Problems *problems);
 /* Whether anything of the node differs from the revision in force, or from its record. */
 bool node_has_changed(Arena *a, const Inputs *inputs, const NodeAction *action);
+/* For a node that is taken back: the definition's settings at the versions that it runs, marked as unknown. */
+json_t *assumed_settings(Arena *a, const Inputs *inputs, const NodeSpec *node, const KubeNode *kube);
 /* What the definition says of a new node. */
 void describe_defined_values(Arena *a, const NodeSpec *node, Fields *fields);
 /* Refuses a change to any of those keys. */
@@ -48,6 +50,7 @@ typedef struct {
     const World *world;
     const Flavor *flavor;
     NodeActions actions;
+    Claims claims; /* other clusters', and strays' */
     Image image;
     LIST(SharedStep) shared_steps;
     LIST(NodeVersions) versions; /* only during an upgrade or a restore */
@@ -79,6 +82,14 @@ void describe_creation(Planner *planner, const NodeAction *action);
 /* Adds the etcd snapshots that go with the cluster's keys. */
 void describe_lost_snapshots(const Planner *planner, Fields *fields);
 void describe_removal(Planner *planner, const NodeAction *action, const char *why);
+
+/* ---- limits.c, strays.c ---- */
+
+void check_limits(Planner *planner);
+void check_strays(Planner *planner);
+bool is_taken_back(const Planner *planner, const NodeAction *action);
+/* A step for each VM whose mark is missing or out of date. It is no change of the plan's. */
+void add_marks(Planner *planner);
 
 /* ---- runbook.c: the step sequences that planners are made of ---- */
 
@@ -140,7 +151,7 @@ StepId upkeep_change(Planner *planner, const NodeAction *action, const Upkeep *u
 
 /* ---- volumes.c: what a node's system makes of its data disks ---- */
 
-void mark_selected_disks(Arena *a, const Flavor *flavor, Spec *spec);
+void mark_selected_disks(const Flavor *flavor, Spec *spec);
 /* Ties a disk's new name to the configuration that uses it, or holds both back to keep files in sight. */
 void decide_volumes(Arena *a, NodeAction *action, Problems *problems);
 /* For a node that is made anew: the volumes that its successor will not have. */

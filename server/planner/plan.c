@@ -60,7 +60,7 @@ void cluster_plan(Plan *plan, const Inputs *inputs, const World *world)
                        .spec = inputs->spec,
                        .world = world,
                        .flavor = flavor_find(inputs->spec->flavor),
-
+                       .claims = claims_with_strays(a, inputs->others, world->strays, inputs->spec->name),
                        .actions = decide_node_actions(
                            a, inputs, world, traits_of(inputs->operation)->registers ? &plan->problems : NULL)};
     Ability needs = planners[inputs->operation].needs;
@@ -70,6 +70,8 @@ void cluster_plan(Plan *plan, const Inputs *inputs, const World *world)
     else
         planners[inputs->operation].plan(&planner);
     warn_of_locks(&planner);
+    check_strays(&planner);
+    add_marks(&planner);
     if (!traits_of(inputs->operation)->only_looks)
         site_preflight(&plan->problems, inputs->site, &world->site, writes_to_proxmox(plan));
     if (problems_block(&plan->problems))

@@ -68,10 +68,23 @@ void compare_settings(Arena *a, const Inputs *inputs, Versions base, NodeAction 
         else if (last && !json_equal(last, value) && !ignored)
             compare_setting(a, action, path, last, value);
     }
+    if (json_object_get(record->settings, SETTING_UNKNOWN) && record->joined)
+        compare_setting(a, action, SETTING_UNKNOWN, jpack(a, "s", "unknown"), jpack(a, "s", "as defined"));
     const char *tried = pairs_get(inputs->ledger->state.unconfirmed, record->uuid);
     if (tried && !version_change(action, SETTING_KUBELET) && !version_change(action, SETTING_CONTROL_PLANE))
         fields_add_text(a, &action->settings, SETTING_KUBELET, tried, spec->kubernetes_version, EFFECT_LIVE,
                         "An upgrade failed on this node, and its configuration is set back.");
+}
+
+json_t *assumed_settings(Arena *a, const Inputs *inputs, const NodeSpec *node, const KubeNode *kube)
+{
+    const Flavor *flavor = flavor_find(inputs->spec->flavor);
+    const char *kubernetes = version_minor(kube_node_version(kube)) >= 0 ? kube_node_version(kube) : NULL,
+               *system = flavor_can(flavor, CAN_UPGRADE) ? flavor->os_version(a, kube) : NULL;
+    json_t *settings =
+        flavor->settings(a, spec_at(a, inputs->spec, (Versions){system, kubernetes, kubernetes}), inputs->ledger, node);
+    json_object_set(settings, SETTING_UNKNOWN, json_true());
+    return settings;
 }
 
 bool node_has_changed(Arena *a, const Inputs *inputs, const NodeAction *action)

@@ -15,9 +15,10 @@ const char *volume_title(Arena *a, const NodeVolume *volume)
                         : str_format(a, "the volume %s", str_or(volume->folder, volume->id));
 }
 
-void mark_selected_disks(Arena *a, const Flavor *flavor, Spec *spec)
+void mark_selected_disks(const Flavor *flavor, Spec *spec)
 {
     each(node, spec->nodes) {
+        AUTO_ARENA a = arena_new();
         NodeVolumes volumes = node->data_disks.count ? flavor->volumes(a, spec, NULL, NULL, node) : (NodeVolumes){0};
         each(disk, node->data_disks)
             each(volume, volumes)

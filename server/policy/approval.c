@@ -1,4 +1,5 @@
-/* What approving a plan takes: consent to what it destroys, the right to its secrets, and perhaps a second person. */
+/* What approving a plan takes: consent to what it destroys, the right to what it reaches for, and perhaps a second
+ * person. */
 #include "slipway/policy.h"
 
 #include <inttypes.h>
@@ -44,28 +45,14 @@ static bool has_consent(Arena *a, const ShownPlan *plan, const Approval *approva
     return fail_hint(error, "Confirm it with the cluster's name (--confirm NAME).");
 }
 
-/* Each as a refusal names it. */
-static Strings secrets_given_to(Arena *a, const Spec *spec)
+/* Only an admin may let a cluster have a secret for a new use, a site's token, or a local address. */
+static bool may_grant(Arena *a, Proposal proposal, const Rights *rights, Error *error)
 {
-    Strings given = {0};
-    if (!spec)
-        return given;
-    Strings stored = cluster_secret_names(a, spec), addons = cluster_token_addons(a, spec);
-    each(name, stored)
-        push(a, given, str_format(a, "the stored secret %s", *name));
-    each(name, addons)
-        push(a, given, str_format(a, "the token for %s of the site %s", *name, spec->site));
-    return given;
-}
-
-/* Only an admin may let a cluster have a secret that it does not have yet. */
-static bool may_share_secrets(Arena *a, Proposal proposal, const Rights *rights, Error *error)
-{
-    Strings had = secrets_given_to(a, proposal.in_force), wanted = secrets_given_to(a, proposal.next);
-    each(secret, wanted) {
-        if (!strings_have(had, *secret) && role_on(rights, NULL) != ROLE_ADMIN) {
-            error_set(error, ERROR_FORBIDDEN,
-                      "This plan gives the cluster %s, which needs the admin role for all of Slipway.", *secret);
+    Strings had = proposal.in_force ? cluster_grants(a, proposal.in_force) : (Strings){0},
+            wanted = proposal.next ? cluster_grants(a, proposal.next) : (Strings){0};
+    each(grant, wanted) {
+        if (!strings_have(had, *grant) && role_on(rights, NULL) != ROLE_ADMIN) {
+            error_set(error, ERROR_FORBIDDEN, "This plan %s, which needs the admin role for all of Slipway.", *grant);
             return fail_hint(error, "An admin can approve it as plan %" PRId64 ".", proposal.plan->id);
         }
     }
@@ -84,7 +71,7 @@ ApprovalRuling policy_judge_approval(Proposal proposal, const Approval *approval
     }
     if (first_by)
         return APPROVAL_STANDS;
-    if (!may_share_secrets(a, proposal, rights, error))
+    if (!may_grant(a, proposal, rights, error))
         return APPROVAL_FORBIDDEN;
     return policy_needs_second_person(proposal) ? APPROVAL_NEEDS_SECOND_PERSON : APPROVAL_STANDS;
 }

@@ -48,6 +48,8 @@ static const char *cluster_reached(Call *call, Reach reach)
 
 bool call_authorize(Call *call, Role role, Reach reach)
 {
+    call->role = role;
+    call->reach = reach;
     if (reach == REACH_SELF)
         return !call->action || (!call->caller.limits.role && !call->caller.limits.clusters) ||
                fail(&call->error, ERROR_FORBIDDEN, "A token with a role or a scope of its own may not do this.");
@@ -62,12 +64,19 @@ bool call_authorize(Call *call, Role role, Reach reach)
     return cluster && call_require(call, role, cluster);
 }
 
-bool call_is_still_allowed(Call *call, Role role, Reach reach)
+bool call_reauthorize(Call *call)
+{
+    return call_authenticate(call, call->caller.kind, call->session ? call->session : call->token) &&
+           call_authorize(call, call->role, call->reach);
+}
+
+bool call_is_still_allowed(Call *call)
 {
     AUTO_ARENA a = arena_new();
-    Call again = {.app = call->app, .arena = a, .name = call->name, .id = call->id};
-    bool allowed = call_authenticate(&again, call->caller.kind, call->session ? call->session : call->token) &&
-                   call_authorize(&again, role, reach);
+    Call again = *call;
+    again.arena = a;
+    again.error = (Error){0};
+    bool allowed = call_reauthorize(&again);
     error_clear(&again.error);
     return allowed;
 }

@@ -14,6 +14,9 @@ App *app_open(Arena *a, const AppOptions *options, Error *error)
                  .grammar = cluster_grammar(a),
                  .lock = PTHREAD_MUTEX_INITIALIZER,
                  .interrupted = PTHREAD_COND_INITIALIZER,
+                 .looked = PTHREAD_COND_INITIALIZER,
+                 .process_id = random_hex(a, 8),
+                 .checks_stored = jpack(a, "{}"),
                  .hashing = PTHREAD_MUTEX_INITIALIZER,
                  .failed_attempts = jpack(a, "{}"),
                  .deliveries = jpack(a, "{}")};
@@ -26,6 +29,10 @@ App *app_open(Arena *a, const AppOptions *options, Error *error)
     if (!(app->store = store_open(a, &options->store, error)) || !directory_make(app->tools.home, error) ||
         !users_exist(app->store, &has_users, error))
         return NULL;
+    arena_defer(a, refusals_close, app);
+    arena_defer(a, earmarks_close, app);
+    arena_defer(a, lookouts_close, app);
+    app->lookout_threads = threads_new(a);
     if (!has_users)
         app->setup_code = secret_new(
             a, str_format(a, "%s-%s-%s-%s", random_hex(a, 2), random_hex(a, 2), random_hex(a, 2), random_hex(a, 2)));
@@ -55,10 +62,9 @@ void wake_schedules(App *app)
 bool app_wait(App *app, int64_t pause, bool *flag)
 {
     int64_t end = time_steady() + pause;
-    struct timespec until = {end / SECOND, end % SECOND * 1000000};
     pthread_mutex_lock(&app->lock);
     while (!app->tools.stop && time_steady() < end && !(flag && *flag))
-        pthread_cond_clockwait(&app->interrupted, &app->lock, CLOCK_MONOTONIC, &until);
+        wait_until(&app->interrupted, &app->lock, end);
     if (flag)
         *flag = false;
     pthread_mutex_unlock(&app->lock);
@@ -84,6 +90,8 @@ void app_check_pulse(App *app)
 
 void app_rest(App *app)
 {
+    app_record_repeats(app, false);
+    lookouts_sweep(app);
     cache_sweep(app->tools.computed);
     base_rest();
 }

@@ -1,36 +1,23 @@
 #include "internal.h"
 
-static bool record(Call *call, const char *target, const char *outcome, json_t *details, Error *error)
+AuditEntry call_entry(const Call *call, const char *target, const char *outcome, json_t *details)
 {
     json_t *all = jpack(call->arena, "{ss ss*}", "from", call->peer, "token",
                         call->caller.kind == CREDENTIAL_TOKEN ? call->caller.name : NULL);
     jmerge(all, details);
-    return audit_add(call->app->store,
-                     &(AuditEntry){str_or(call->caller.user, "-"), str_or(call->action, "request"), str_or(target, "-"),
-                                   outcome, all},
-                     error);
+    return (AuditEntry){str_or(call->caller.user, "-"), str_or(call->action, "request"), str_or(target, "-"), outcome,
+                        all};
 }
 
 bool call_audit(Call *call, const char *target, json_t *details)
 {
-    return record(call, target, "ok", details, &call->error);
+    AuditEntry entry = call_entry(call, target, "ok", details);
+    return audit_add(call->app->store, &entry, &call->error);
 }
 
 json_t *call_commit(Call *call, Transaction *transaction, const char *target, json_t *details, json_t *answer)
 {
     return answer && call_audit(call, target, details) && transaction_commit(transaction, &call->error) ? answer : NULL;
-}
-
-void call_record_refusal(Call *call)
-{
-    AUTO_ERROR error = {0};
-    const char *target =
-        str_or(call->target, str_matches(call->name, "^[a-z0-9][a-z0-9._@-]{0,63}$") ? call->name : NULL);
-    if (!record(
-            call, target, "refused",
-            jpack(call->arena, "{ss? ss*}", "reason", call->error.message, "route", call->action ? NULL : call->route),
-            &error))
-        log_line("a refusal was not audited: %s", error.message);
 }
 
 void call_set_code(Call *call, const char *code)

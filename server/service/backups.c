@@ -40,7 +40,8 @@ static bool open_bucket(Call *call, const json_t *settings, Bucket *bucket)
                  str_or(jstr(s3, "region"), "us-east-1"),
                  jstr(s3, "accessKey"),
                  s3 ? stored_secret_get(call->arena, call->app->store, jstr(s3, "secretKey"), &call->error) : NULL,
-                 &call->app->tools.stop};
+                 &call->app->tools.stop,
+                 .from_definition = false};
     return bucket->secret_key;
 }
 

@@ -53,14 +53,25 @@ json_t *list_clusters(Call *call)
     return present(call, NULL);
 }
 
+static json_t *look_at_cluster(Call *call)
+{
+    return check_cluster(call->app, call->name, &call->error) ? json_null() : NULL;
+}
+
 json_t *show_cluster(Call *call)
 {
-    if (!revision_get(call->arena, call->app->store, call->name, 0, &call->error) ||
-        (!str_eq(jstr(call->query, "cached"), "true") && !check_cluster(call->app, call->name, &call->error)))
+    if (!revision_get(call->arena, call->app->store, call->name, 0, &call->error))
+        return NULL;
+    error_clear(&call->error);
+    bool cached = str_eq(jstr(call->query, "cached"), "true"),
+         current = cached || look_shared(call, look_at_cluster).current;
+    if (current && call->error.kind)
         return NULL;
     json_t *clusters = present(call, call->name);
     if (clusters && !json_array_size(clusters))
         error_set(&call->error, ERROR_NOT_FOUND, "There is no cluster named %s.", call->name);
+    if (json_array_size(clusters) && !cached)
+        jset(json_array_get(clusters, 0), "stale", json_boolean(!current));
     return json_array_get(clusters, 0);
 }
 

@@ -44,7 +44,7 @@ static void check_key(Arena *a, json_t *findings, const char *path)
 static void check_tool(Arena *a, json_t *findings, const Tools *tools, const char *name, const char *option)
 {
     AUTO_ERROR error = {0};
-    Command command = tool_command(a, tools, name, MINUTE);
+    Command command = tool_command(a, tools, name, MINUTE, 35 * MIB);
     CommandResult result;
     command_add(&command, "version", "--short", option, NULL);
     if (!command_run(&command, &result, &error))

@@ -58,19 +58,20 @@ static bool choose_nodes(Arena *a, Draft *draft, Error *error)
            fail(error, ERROR_INVALID, "Name the nodes.");
 }
 
-static bool read_stored(App *app, Arena *a, Draft *draft, Error *error)
+static bool read_stored(App *app, Arena *a, Draft *draft, const char **in_force, Error *error)
 {
     Inputs *inputs = &draft->inputs;
+    inputs->appliance = appliance_id(a, app->store);
+    inputs->earmarked = earmarks_of_others(app, a, draft->cluster, inputs->spec->site);
     AUTO_TRANSACTION consistent = transaction_begin(app->store);
     const Revision *revision = revision_get(a, app->store, draft->cluster, 0, error);
     if (!revision && error->kind != ERROR_NOT_FOUND)
         return false;
     if (!revision && !traits_of(inputs->operation)->registers)
         return false;
-    Problems old_problems;
     draft->revision = revision ? revision->number : 0;
     draft->definition_changed = !revision || !str_eq(revision->definition, draft->definition);
-    inputs->previous = revision ? cluster_parse(a, app->grammar, revision->definition, &old_problems) : NULL;
+    *in_force = revision ? revision->definition : NULL;
     if (!inputs->ledger)
         inputs->ledger = revision ? ledger_get(a, app->store, draft->cluster, error)
                                   : ledger_new(a, draft->cluster, inputs->spec->site);
@@ -94,7 +95,7 @@ static bool read_stored(App *app, Arena *a, Draft *draft, Error *error)
     draft->latest_job = *latest;
     return inputs->ledger && stored_secret_versions(a, app->store, &inputs->secrets, error) &&
            claims_of_others(a, app->store, draft->cluster, inputs->spec->site, &inputs->others, error) &&
-           choose_nodes(a, draft, error);
+           limits_get(a, app->store, draft->cluster, &inputs->limits, error) && choose_nodes(a, draft, error);
 }
 
 static bool open_site(App *app, Arena *a, Draft *draft, ClusterEnv *env)
@@ -131,7 +132,8 @@ bool draft_plan(App *app, Arena *a, PlanRequest request, Draft *draft, Error *er
                        .scheduled = request.scheduled,
                        .delete_foreign_volumes = request.delete_foreign_volumes,
                        .seed = key_derive(&(CryptoKey){{0}}, request.seed),
-                       .named_pods = request.named_pods};
+                       .named_pods = request.named_pods,
+                       .allotted = request.allotted};
     if (!choose_definition(app, a, draft, error))
         return false;
 
@@ -152,14 +154,21 @@ bool draft_plan(App *app, Arena *a, PlanRequest request, Draft *draft, Error *er
         return true;
     draft->cluster = spec->name;
     ClusterEnv env;
-    if (!read_stored(app, a, draft, error))
+    const char *in_force;
+    Problems old_problems;
+    if (!read_stored(app, a, draft, &in_force, error))
         return false;
+    inputs->previous = !in_force                   ? NULL
+                       : draft->definition_changed ? cluster_parse(a, app->grammar, in_force, &old_problems)
+                                                   : spec;
     if (!open_site(app, a, draft, &env))
         return true;
     env.spec = spec;
     env.cache = cache_new(a, 30 * SECOND);
     inputs->site = env.site;
     draft->world = cluster_observe(a, &env, inputs, problems);
+    if (take_back_strays(a, inputs, draft->world))
+        draft->world = cluster_observe(a, &env, inputs, problems);
     /* With pools unreadable, every node would look unwanted. */
     bool pools_unreadable = problems_at(problems, "pools") && !spec->nodes.count;
     if (!pools_unreadable)

@@ -2,11 +2,43 @@
 
 #include "slipway/service/core.h"
 
+AuditEntry call_entry(const Call *call, const char *target, const char *outcome, json_t *details);
 bool call_audit(Call *call, const char *target, json_t *details);
 /* Audits and commits. Returns `answer`, or NULL. */
 json_t *call_commit(Call *call, Transaction *transaction, const char *target, json_t *details, json_t *answer);
 void call_set_code(Call *call, const char *code);
 int64_t call_limit(const Call *call);
+
+/* Each frees what its file keeps in the App. */
+void refusals_close(void *app);
+void lookouts_close(void *app);
+void earmarks_close(void *app);
+
+/* ---- lookouts.c ---- */
+
+typedef struct {
+    json_t *answer; /* the last that `look` gave, or NULL */
+    int64_t seen;
+    bool current; /* the last look is as recent as the call's maxAge asks */
+} Sighting;
+
+/* `look` gets only the call's name and kind, which must name what exists. If it failed last, the call has its error. */
+Sighting look_shared(Call *call, UseCase *look);
+/* The answer, with `checked` and `stale`. */
+json_t *show_shared(Call *call, UseCase *look);
+void lookouts_sweep(App *app);
+
+/* ---- earmarks.c ---- */
+
+Claims earmarks_of_others(App *app, Arena *a, const char *cluster, const char *site);
+/* False when another plan has earmarked one of the same since this draft was begun. */
+bool earmark(App *app, const Draft *draft);
+
+/* ---- restoration.c ---- */
+
+#define HELD_MESSAGE "Slipway was restored from a backup, and starts no job until an admin has seen what differs."
+#define HELD_HINT "An admin runs `slipway backup accept`, or opens the review in the dashboard."
+bool require_not_held(Call *call);
 
 /* ---- access.c ---- */
 

@@ -16,7 +16,7 @@ static const json_t *vm_among(json_t *resources, const NodeRecord *record)
     return NULL;
 }
 
-json_t *show_usage(Call *call)
+static json_t *look_at_usage(Call *call)
 {
     Arena *a = call->arena;
     ClusterEnv env;
@@ -36,6 +36,12 @@ json_t *show_usage(Call *call)
     return jpack(a, "{sO sO}", "hosts", hosts, "nodes", nodes);
 }
 
+json_t *show_usage(Call *call)
+{
+    return revision_get(call->arena, call->app->store, call->name, 0, &call->error) ? show_shared(call, look_at_usage)
+                                                                                    : NULL;
+}
+
 static const FlavorDriver *open_node(Call *call, ClusterEnv *env, Guest *guest)
 {
     const Ledger *ledger = open_cluster(call, env);
@@ -45,7 +51,7 @@ static const FlavorDriver *open_node(Call *call, ClusterEnv *env, Guest *guest)
     return guest->record ? driver_find(env->spec->flavor) : NULL;
 }
 
-json_t *show_node(Call *call)
+static json_t *look_at_node(Call *call)
 {
     Arena *a = call->arena;
     AUTO_ERROR silence = {0};
@@ -66,6 +72,16 @@ json_t *show_node(Call *call)
         json_array_append(list, json_object_get(services, *name));
     }
     return jpack(a, "{ss? sO ss?}", "console", console, "services", list, "silence", services ? NULL : silence.message);
+}
+
+json_t *show_node(Call *call)
+{
+    const Ledger *ledger = ledger_get(call->arena, call->app->store, call->name, &call->error);
+    if (ledger && ledger_find(ledger, call->kind))
+        return show_shared(call, look_at_node);
+    if (ledger)
+        error_set(&call->error, ERROR_NOT_FOUND, "The cluster has no such node.");
+    return NULL;
 }
 
 json_t *read_node_log(Call *call)

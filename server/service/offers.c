@@ -42,6 +42,8 @@ json_t *suggest_addresses(Call *call)
         !claims_of_others(a, call->app->store, "", call->name, &claims, &call->error))
         return NULL;
     SiteFacts facts = site_observe(a, env.proxmox, env.site);
+    Strays strays = strays_observe(a, &env, &facts, claims, NULL, true);
+    claims = claims_with_strays(a, claims, strays, NULL);
     push(a, hosts, gateway);
     each(host, facts.hosts)
         each(bridge, host->bridges)

@@ -33,17 +33,36 @@ static bool may_plan(Call *call, const PlanRequest *request)
            (!spec || !spec->name || call_require(call, ROLE_OPERATOR, spec->name));
 }
 
-json_t *create_plan(Call *call)
+/* NULL, with no error, when another plan has just taken a VMID or an address that this one chose. */
+static json_t *plan_once(Call *call, PlanRequest request, bool last_try)
 {
+    AUTO_ARENA a = arena_new();
     Draft draft;
-    PlanRequest request = {0};
-    if (!decode(call->arena, &plan_request_codec, call->body, &request, "The request", &call->error) ||
-        !may_plan(call, &request) || !draft_plan(call->app, call->arena, request, &draft, &call->error))
+    if (!draft_plan(call->app, a, request, &draft, &call->error))
+        return NULL;
+    error_clear(&call->error);
+    if (!earmark(call->app, &draft) && !last_try)
         return NULL;
     if (job_is_unfinished(&draft.latest_job))
         problem_warning(&draft.plan.problems, "name", "Wait for it to end, or cancel it.",
                         "Job %" PRId64 " is still running on this cluster.", draft.latest_job.id);
+    if (app_is_held(call->app))
+        problem_warning(&draft.plan.problems, "", HELD_HINT, HELD_MESSAGE);
     return draft_save(call, &draft);
+}
+
+json_t *create_plan(Call *call)
+{
+    enum { TRIES = 16 };
+    PlanRequest request = {0};
+    json_t *plan = NULL;
+    if (!decode(call->arena, &plan_request_codec, call->body, &request, "The request", &call->error) ||
+        !may_plan(call, &request))
+        return NULL;
+    error_clear(&call->error);
+    for (int tries = 1; !plan && !call->error.kind; tries++)
+        plan = plan_once(call, request, tries == TRIES);
+    return plan;
 }
 
 json_t *show_plan(Call *call)
@@ -80,6 +99,8 @@ json_t *approve_plan(Call *call)
     if (!saved || !decode(a, &approval_codec, call->body, &approval, "The request", &call->error))
         return NULL;
     call->target = saved->shown.cluster;
+    if (!require_not_held(call))
+        return NULL;
     const char *in_force = definition_in_force(a, call->app->store, call->target, &absence);
     if (!in_force && absence.kind != ERROR_NOT_FOUND) {
         error_set(&call->error, absence.kind, "%s", absence.message);

@@ -13,7 +13,8 @@ json_t *show_session(Call *call)
                  *user = caller->user ? user_get(a, store, caller->user, &call->error) : NULL;
     if (!oidc || !users_exist(store, &has_users, &call->error))
         return NULL;
-    return jpack(a, "{sb ss? ss? sO sb sb ss? ss? ss}", "setupRequired", !has_users, "user", caller->user, "role",
+    return jpack(a, "{sb sb ss? ss? sO sb sb ss? ss? ss}", "setupRequired", !has_users, "held",
+                 caller->user && app_is_held(call->app), "user", caller->user, "role",
                  call->rights.everywhere ? role_name(call->rights.everywhere) : NULL, "clusters",
                  encode(a, &cluster_roles_codec, &call->rights.clusters), "hasPassword", jget(user, "password") != NULL,
                  "totp", jget(user, "totp") != NULL, "oidc",

@@ -56,7 +56,14 @@ static Site *read_site(Call *call, const char *name)
 static json_t *report_on(Call *call, const Site *site, Proxmox *proxmox)
 {
     SiteFacts facts = site_observe(call->arena, proxmox, site);
-    return site_report(call->arena, site, &facts);
+    json_t *report = site_report(call->arena, site, &facts);
+    Problems strays = {.arena = call->arena};
+    /* They name clusters, which others may have no role on. */
+    if (call_may(call, ROLE_ADMIN, NULL))
+        report_unknown_clusters(call->arena, &(ClusterEnv){call->app->store, .site = site, .proxmox = proxmox}, &facts,
+                                &strays);
+    json_array_extend(jget(report, "problems"), problems_to_json(call->arena, &strays));
+    return report;
 }
 
 json_t *try_site(Call *call)

@@ -55,9 +55,22 @@ static bool announce(App *app, Arena *a, const char *cluster, const Condition *c
                   error);
 }
 
-static bool store_status(App *app, Arena *a, const Draft *draft, ClusterStatus *status, Error *error)
+/* A slow check must not replace what one that began later has seen. */
+static bool is_overtaken(App *app, const char *cluster, int64_t began)
+{
+    pthread_mutex_lock(&app->lock);
+    bool overtaken = json_integer_value(json_object_get(app->checks_stored, cluster)) > began;
+    if (!overtaken)
+        json_object_set_new(app->checks_stored, cluster, json_integer(began));
+    pthread_mutex_unlock(&app->lock);
+    return overtaken;
+}
+
+static bool store_status(App *app, Arena *a, const Draft *draft, int64_t began, ClusterStatus *status, Error *error)
 {
     AUTO_TRANSACTION transaction = transaction_begin(app->store);
+    if (is_overtaken(app, draft->cluster, began))
+        return true;
     ClusterSummaries stored;
     if (!clusters_list(a, app->store, draft->cluster, &stored, error))
         return false;
@@ -78,6 +91,7 @@ bool check_cluster(App *app, const char *name, Error *error)
 {
     AUTO_ARENA a = arena_new();
     Draft draft;
+    int64_t began = time_steady();
     if (!draft_plan(app, a, (PlanRequest){.cluster = name}, &draft, error))
         return false;
     if (!draft.world || app_is_stopping(app))
@@ -90,5 +104,29 @@ bool check_cluster(App *app, const char *name, Error *error)
     status.checked = time_now();
     status.drift = draft.plan.changes;
     status.problems = draft.plan.problems.list;
-    return store_status(app, a, &draft, &status, error);
+    return store_status(app, a, &draft, began, &status, error);
+}
+
+typedef struct {
+    App *app;
+    Strings names;
+} Round;
+
+static void check_if_idle(void *context, size_t index)
+{
+    const Round *round = context;
+    AUTO_ARENA a = arena_new();
+    AUTO_ERROR error = {0};
+    const char *name = round->names.items[index];
+    if (!job_is_unfinished(latest_job(a, round->app->store, name, &error)) &&
+        !check_cluster(round->app, name, &error) && !app_is_stopping(round->app))
+        log_line("checking %s failed: %s", name, error.message);
+}
+
+void check_clusters(App *app)
+{
+    AUTO_ARENA a = arena_new();
+    AUTO_ERROR error = {0};
+    Round round = {app, cluster_names(a, app->store, &error)};
+    parallel_for(round.names.count, 4, check_if_idle, &round);
 }

@@ -3,6 +3,56 @@
 
 #include <inttypes.h>
 
+/* Planning takes a while, in which a person may lose their role. */
+static bool renew_rights(Call *call, Mandate *mandate)
+{
+    if (mandate->kind == MANDATE_SCHEDULE)
+        return true;
+    if (mandate->kind == MANDATE_APPOINTMENT)
+        return user_rights(call->arena, user_get(call->arena, call->app->store, mandate->user, &call->error),
+                           &mandate->rights, &call->error);
+    if (!call_reauthorize(call))
+        return false;
+    mandate->rights = call->rights;
+    return true;
+}
+
+/* And an admin may change the cluster's limits, or a secret that it uses. */
+static bool inputs_stand(Call *call, const Draft *draft)
+{
+    Arena *a = call->arena;
+    ClusterLimits limits;
+    SecretVersions secrets;
+    if (!limits_get(a, call->app->store, draft->cluster, &limits, &call->error) ||
+        !stored_secret_versions(a, call->app->store, &secrets, &call->error))
+        return false;
+    bool same =
+        json_equal(encode(a, &cluster_limits_codec, &limits), encode(a, &cluster_limits_codec, &draft->inputs.limits));
+    Strings used = cluster_secret_names(a, draft->inputs.spec);
+    each(name, used) {
+        const SecretVersion *then = by_key(draft->inputs.secrets, *name), *now = by_key(secrets, *name);
+        same = same && (!then || (now && now->version == then->version));
+    }
+    if (same)
+        return true;
+    call_set_code(call, "stale-plan");
+    error_set(&call->error, ERROR_CONFLICT,
+              "An admin has just changed the cluster's limits, or a secret that it uses.");
+    return fail_hint(&call->error, "Nothing was changed. Plan again.");
+}
+
+/* These are written without a job, so the plan's ledger may be behind. */
+static bool keep_notes(Call *call, const Draft *draft)
+{
+    const Ledger *stored =
+        draft->revision ? ledger_get(call->arena, call->app->store, draft->cluster, &call->error) : NULL;
+    if (stored) {
+        draft->plan.ledger->state.issued = stored->state.issued;
+        draft->plan.ledger->state.snapshot_tried = stored->state.snapshot_tried;
+    }
+    return stored || !draft->revision;
+}
+
 static SubmitOutcome admit(Call *call, const Submission *submission, const Draft *draft, const ShownPlan *plan)
 {
     Arena *a = call->arena;
@@ -10,13 +60,15 @@ static SubmitOutcome admit(Call *call, const Submission *submission, const Draft
     /* Planning takes a while, in which someone may have rejected the plan. */
     if (submission->saved_plan && !saved_plan_get(a, store, submission->saved_plan, &call->error))
         return SUBMIT_REFUSED;
+    Mandate mandate = submission->mandate;
+    if (!renew_rights(call, &mandate))
+        return SUBMIT_REFUSED;
     /* A draft that got as far as the world has read the jobs. Any other has errors. */
     const JobSummary *latest = draft->world ? latest_job(a, store, draft->cluster, &call->error) : &draft->latest_job;
     if (!latest)
         return SUBMIT_REFUSED;
-    StartRuling ruling =
-        policy_judge_start(&submission->mandate, (Proposal){plan, draft->inputs.previous, draft->inputs.spec},
-                           &draft->latest_job, latest, &call->error);
+    StartRuling ruling = policy_judge_start(&mandate, (Proposal){plan, draft->inputs.previous, draft->inputs.spec},
+                                            &draft->latest_job, latest, &call->error);
     if (ruling != START_ALLOWED)
         return ruling == START_BUSY ? SUBMIT_BUSY : ruling == START_STALE ? SUBMIT_STALE : SUBMIT_REFUSED;
     Appointments appointments = {0};
@@ -28,8 +80,8 @@ static SubmitOutcome admit(Call *call, const Submission *submission, const Draft
         return SUBMIT_BUSY;
     }
     /* Forgetting a cluster is the one change that is no job. */
-    return !draft->revision || revision_get(a, store, draft->cluster, draft->revision, &call->error) ? SUBMIT_STARTED
-                                                                                                     : SUBMIT_REFUSED;
+    bool remembered = !draft->revision || revision_get(a, store, draft->cluster, draft->revision, &call->error);
+    return remembered && inputs_stand(call, draft) && keep_notes(call, draft) ? SUBMIT_STARTED : SUBMIT_REFUSED;
 }
 
 static bool keep_appointment(Call *call, Appointment appointment, int64_t job)
@@ -85,6 +137,7 @@ static SubmitOutcome store_job(Call *call, const Submission *submission, const D
 /* The refusal comes with the plan to look at instead. */
 static void offer_instead(Call *call, const Draft *draft)
 {
+    earmark(call->app, draft);
     json_t *fresh = draft_save(call, draft);
     if (!fresh)
         return;
@@ -97,10 +150,12 @@ SubmitOutcome submit(Call *call, const Submission *submission, int64_t *job)
 {
     const Mandate *mandate = &submission->mandate;
     PlanRequest request = submission->request;
-    if (mandate->approved)
+    if (mandate->approved) {
         request.base_revision = &mandate->approved->base_revision;
+        request.allotted = changes_allotments(call->arena, mandate->approved->changes);
+    }
     Draft draft;
-    if (!draft_plan(call->app, call->arena, request, &draft, &call->error))
+    if (!require_not_held(call) || !draft_plan(call->app, call->arena, request, &draft, &call->error))
         return SUBMIT_REFUSED;
     error_clear(&call->error);
     SubmitOutcome outcome = store_job(call, submission, &draft, job);

@@ -61,6 +61,7 @@ json_t *begin_totp(Call *call)
 json_t *confirm_totp(Call *call)
 {
     Arena *a = call->arena;
+    AUTO_TRANSACTION transaction = transaction_begin(call->app->store);
     const char *secret = jstr(user_get(a, call->app->store, call->caller.user, &call->error), "newTotp");
     int64_t step = totp_match(secret_new(a, secret), typed_code(call), time_now(), 0);
     if (!step) {
@@ -74,9 +75,10 @@ json_t *confirm_totp(Call *call)
         json_array_append(codes, jpack(a, "s", str_format(a, "%.4s-%.4s-%.4s", code, code + 4, code + 8)));
         jset(hashes, recovery_hash(call, code), json_true());
     }
-    return store_factor(call, "totp",
-                        jpack(a, "{ss sI sO}", "secret", secret, "used", (json_int_t)step, "recovery", hashes),
-                        jpack(a, "{sO}", "recoveryCodes", codes));
+    json_t *answer = store_factor(
+        call, "totp", jpack(a, "{ss sI sO}", "secret", secret, "used", (json_int_t)step, "recovery", hashes),
+        jpack(a, "{sO}", "recoveryCodes", codes));
+    return answer && transaction_commit(&transaction, &call->error) ? answer : NULL;
 }
 
 json_t *remove_totp(Call *call)

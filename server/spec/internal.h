@@ -16,3 +16,13 @@ json_t *key_fallback(Arena *a, const KeyNode *node);
 
 void spec_expand_nodes(Arena *a, const Grammar *grammar, Spec *spec, Problems *problems);
 void spec_check(Arena *a, const Spec *spec, Problems *problems);
+
+typedef struct {
+    int64_t bytes, values, copies;
+    const char *heaviest; /* the path to blame */
+    int64_t heaviest_weight;
+} Expansion;
+
+/* Adds what the node has inherited, and reports it if that is past a limit. */
+bool expansion_add(Arena *a, const Grammar *grammar, const Spec *spec, const NodeSpec *node, Expansion *all,
+                   Problems *problems);

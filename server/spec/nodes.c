@@ -29,6 +29,7 @@ const char *node_key_path(Arena *a, const NodeSpec *node, const char *key)
     return str_or(jstr(node->origins, key), str_format(a, "pools.%s.%s", node->pool, key));
 }
 
+/* Nodes share the values, so only those are copied that each node completes for itself. */
 static void inherit(Arena *a, const Grammar *grammar, NodeSpec *node, json_t *layer, const char *path)
 {
     const char *key;
@@ -36,7 +37,7 @@ static void inherit(Arena *a, const Grammar *grammar, NodeSpec *node, json_t *la
     json_object_foreach(layer, key, value) {
         if (str_starts(path, "pools.") && !key_member(grammar->machine, key))
             continue;
-        jset(node->json, key, jclone(a, value));
+        jset(node->json, key, str_eq(key, "dataDisks") ? jclone(a, value) : value);
         jset_str(node->origins, key, path_join(a, path, key));
     }
 }
@@ -139,6 +140,7 @@ void spec_expand_nodes(Arena *a, const Grammar *grammar, Spec *spec, Problems *p
         jset(fallbacks, (*member)->name, key_fallback(a, *member));
 
     const char *pool_name;
+    Expansion expansion = {0};
     json_object_foreach(jget(spec->json, "pools"), pool_name, pool) {
         if (json_object_size(expanded) + (size_t)jint(pool, "count") > MAX_NODES) {
             problem_error(problems, "pools", "Split it into several clusters.", "A cluster has at most %d nodes.",
@@ -149,12 +151,20 @@ void spec_expand_nodes(Arena *a, const Grammar *grammar, Spec *spec, Problems *p
             NodeSpec node = {.name = str_format(a, "%s-%d", pool_name, number),
                              .pool = pool_name,
                              .controlplane = spec->kubernetes && str_eq(jstr(pool, "role"), "controlplane"),
-                             .json = jclone(a, fallbacks),
+                             .json = jown(a, json_copy(fallbacks)),
                              .origins = jpack(a, "{}")};
             const char *own_path = path_join(a, "nodes", node.name);
             inherit(a, grammar, &node, jget(spec->json, "defaults"), "defaults");
             inherit(a, grammar, &node, pool, path_join(a, "pools", pool_name));
             inherit(a, grammar, &node, jget(spec->json, own_path), own_path);
+            if (!expansion_add(a, grammar, spec, &node, &expansion, problems)) {
+                /* Without nodes, and without the complaints that their lack would raise. */
+                problem_error(problems, "pools", "Correct what the other error names.",
+                              "The nodes cannot be worked out.");
+                spec->nodes.count = spec->controlplanes = 0;
+                jset(spec->json, "nodes", jpack(a, "{}"));
+                return;
+            }
             fill_derived(a, spec, &node);
             json_object_set(expanded, node.name, node.json);
             if (!jbool(node.json, "enabled"))

@@ -18,12 +18,15 @@ static void add(Problems *problems, Problem problem)
     Arena *a = problems->arena;
     if (problems->list.count >= MAX_PROBLEMS && (problem.severity == SEVERITY_WARNING || problems_block(problems)))
         return;
-    problem.path = str_printable(a, problem.path);
-    problem.message = str_printable(a, problem.message);
-    problem.hint = str_printable(a, str_or(problem.hint, ""));
+    /* A repeat, which each of a thousand nodes may raise, takes no memory. */
+    AUTO_ARENA scratch = arena_new();
+    const char *path = str_printable(scratch, problem.path), *message = str_printable(scratch, problem.message);
     each(known, problems->list)
-        if (str_eq(known->path, problem.path) && str_eq(known->message, problem.message))
+        if (str_eq(known->path, path) && str_eq(known->message, message))
             return;
+    problem.path = str_copy(a, path);
+    problem.message = str_copy(a, message);
+    problem.hint = str_printable(a, str_or(problem.hint, ""));
     push(a, problems->list, problem);
     for (Problem *at = &problems->list.items[problems->list.count - 1];
          at > problems->list.items && at[-1].at.line > problem.at.line; at--) {
@@ -34,9 +37,10 @@ static void add(Problems *problems, Problem problem)
 
 void problem_add(Problems *problems, Severity severity, const char *path, const char *hint, const char *format, ...)
 {
+    AUTO_ARENA scratch = arena_new();
     va_list args;
     va_start(args, format);
-    char *message = str_vformat(problems->arena, format, args);
+    char *message = str_vformat(scratch, format, args);
     va_end(args);
     /* A cause that ends the sentence may bring its own full stop. */
     if (str_matches(message, "[^.]\\.\\.$"))

@@ -19,7 +19,7 @@ static bool is_repeated(Problems *problems, json_t *seen, const YamlEntry *entry
                        str_format(a, "The key %s is repeated; it is also on line %" PRId64 ".", entry->key->text,
                                   jint(first, "")));
     else
-        json_object_set(seen, entry->key->text, jpack(a, "i", entry->key->at.line));
+        json_object_set_new(seen, entry->key->text, json_integer(entry->key->at.line));
     return first;
 }
 
@@ -83,6 +83,11 @@ static json_t *read_mapping(Problems *problems, const KeyNode *node, const YamlN
     Arena *a = problems->arena;
     bool named_by_user = node->key.type == KEY_MAP;
     json_t *object = jpack(a, "{}"), *seen = jpack(a, "{}");
+    if (named_by_user && node->key.max && (int64_t)yaml->entries.count > node->key.max) {
+        problem_error(problems, path, str_format(a, "Keep it to %" PRId64 ".", node->key.max),
+                      "There are too many of these.");
+        return NULL;
+    }
     each(entry, yaml->entries) {
         const char *name = entry->key->text, *child_path = path_join(a, path, name);
         const KeyNode *child = key_member(node, named_by_user ? "*" : name);
@@ -127,7 +132,8 @@ static json_t *read_list(Problems *problems, const KeyNode *node, const YamlNode
 
 static void check_data(Problems *problems, const YamlNode *yaml, const char *path)
 {
-    json_t *seen = jpack(problems->arena, "{}");
+    AUTO_ARENA scratch = arena_new();
+    json_t *seen = yaml->kind == YAML_MAPPING ? jpack(scratch, "{}") : NULL;
     each(entry, yaml->entries)
         if (!entry->key || !is_repeated(problems, seen, entry, path))
             check_data(problems, entry->value, path);

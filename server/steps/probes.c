@@ -100,6 +100,10 @@ bool probe_load_balancer(Probe *probe)
     probe->remark = "the Service to get an address";
     if (!ipv4_parse(text, &address))
         return false;
+    /* The cluster names the address, and must not have the server call itself. */
+    probe->remark = str_format(a, "the Service to get an address from network.loadBalancerRange, and not %s", text);
+    if (address_is_local(address) && !range_has(scope->env->spec->load_balancer_range, address))
+        return false;
     HttpResponse response;
     HttpRequest request = {.url = str_format(a, "http://%s:%d/", text, HTTP_PORT), .timeout = 3 * SECOND};
     bool answered = http_send(a, http_pool_new(a, 1, &scope->env->tools->stop), &request, &response, &scope->error);

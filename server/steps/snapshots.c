@@ -85,7 +85,8 @@ static bool open_bucket(Scope *scope, Bucket *bucket)
         given->region,
         given->access_key,
         given->copied ? stored_secret_get(scope->arena, scope->env->store, given->secret_key, &scope->error) : NULL,
-        &scope->env->tools->stop};
+        &scope->env->tools->stop,
+        .from_definition = true};
     return bucket->secret_key;
 }
 

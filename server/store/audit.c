@@ -41,19 +41,38 @@ bool audit_add(Store *store, const AuditEntry *entry, Error *error)
            transaction_commit(&transaction, error);
 }
 
-json_t *audit_list(Arena *a, Store *store, AuditFilter filter, Error *error)
+static json_t *list_between(Arena *a, Store *store, AuditFilter filter, int64_t first, Error *error)
 {
     return sql_rows(a, store, error,
                     "SELECT id, at AS [at:time], actor, action, target, outcome,"
                     " unseal('audit.details', id, details) AS [details:json] FROM audit"
-                    " WHERE id < ?1 AND at >= ?3 AND at < ?4 AND coalesce(actor = ?5, 1) AND coalesce(instr(action || "
-                    "'.', ?6 || '.') = 1, 1)"
+                    " WHERE id < ?1 AND id >= ?10 AND at >= ?3 AND at < ?4 AND coalesce(actor = ?5, 1)"
+                    " AND coalesce(instr(action || '.', ?6 || '.') = 1, 1)"
                     " AND coalesce(target = ?7, 1) AND coalesce(outcome = ?8, 1) AND (?9 IS NULL OR"
-                    " instr(lower(actor || ' ' || action || ' ' || target || ' ' || unseal('audit.details', id, "
-                    "details)), lower(?9))) ORDER BY id DESC LIMIT ?2",
-                    "iiiisssss", filter.before ? filter.before : INT64_MAX, filter.limit, filter.since,
-                    filter.until ? filter.until : INT64_MAX, filter.actor, filter.action, filter.target, filter.outcome,
-                    filter.text);
+                    " instr(lower(actor || ' ' || action || ' ' || target || ' ' ||"
+                    " unseal('audit.details', id, details)), lower(?9))) ORDER BY id DESC LIMIT ?2",
+                    "iiiisssssi", filter.before, filter.limit, filter.since, filter.until ? filter.until : INT64_MAX,
+                    filter.actor, filter.action, filter.target, filter.outcome, filter.text, first);
+}
+
+/* A search goes through the trail in stretches, so that others get at the store in between. */
+json_t *audit_list(Arena *a, Store *store, AuditFilter filter, Error *error)
+{
+    enum { STRETCH = 4000 };
+    json_t *entries = jpack(a, "[]");
+    for (filter.before = filter.before ? filter.before : INT64_MAX;; store_yield()) {
+        const json_t *rows =
+            sql_rows(a, store, error, "SELECT max(id) AS id FROM audit WHERE id < ?1", "i", filter.before);
+        int64_t first = jint(json_array_get(rows, 0), "id") - STRETCH;
+        json_t *found = rows ? list_between(a, store, filter, first, error) : NULL;
+        if (!found)
+            return NULL;
+        json_array_extend(entries, found);
+        filter.limit -= (int64_t)json_array_size(found);
+        filter.before = first;
+        if (filter.limit <= 0 || first <= 1)
+            return entries;
+    }
 }
 
 static json_t *verdict(Arena *a, int64_t entries, const char *problem)
@@ -61,18 +80,32 @@ static json_t *verdict(Arena *a, int64_t entries, const char *problem)
     return jpack(a, "{sb sI ss?}", "intact", !problem, "entries", (json_int_t)entries, "problem", problem);
 }
 
-json_t *audit_verify(Arena *a, Store *store, Error *error)
+/* With the number of entries that lie outside the trail as it was left. */
+static json_t *read_extent(Arena *a, Store *store, Error *error)
 {
     AUTO_TRANSACTION consistent = transaction_begin(store);
-    json_t *head = read_head(a, store, error);
-    json_t *extent = head ? sql_rows(a, store, error, "SELECT count(*) AS count FROM audit", "") : NULL;
-    if (!extent)
+    json_t *head = read_head(a, store, error),
+           *rows = head ? sql_rows(a, store, error, "SELECT count(*) AS count FROM audit WHERE id < 1 OR id > ?1", "i",
+                                   jint(head, "id"))
+                        : NULL;
+    if (rows)
+        jset_int(head, "outside", jint(json_array_get(rows, 0), "count"));
+    return rows ? head : NULL;
+}
+
+/* Entries never change, so no transaction is held while they are checked. */
+json_t *audit_verify(Arena *a, Store *store, Error *error)
+{
+    const json_t *head = read_extent(a, store, error);
+    if (!head)
         return NULL;
     Buffer previous = {.arena = a};
     int64_t last = jint(head, "id");
     for (int64_t id = 1; id <= last; id++) {
         AUTO_ARENA scratch = arena_new();
         AUTO_ERROR unreadable = {0};
+        if (id % 2000 == 0)
+            store_yield();
         json_t *row = json_array_get(
             sql_rows(
                 scratch, store, &unreadable,
@@ -92,7 +125,7 @@ json_t *audit_verify(Arena *a, Store *store, Error *error)
     bool has_users = true;
     if (!last && !users_exist(store, &has_users, error))
         return NULL;
-    bool complete = (last > 0 || !has_users) && jint(json_array_get(extent, 0), "count") == last &&
-                    str_eq(buffer_text(&previous), jstr(head, "link"));
+    bool complete =
+        (last > 0 || !has_users) && !jint(head, "outside") && str_eq(buffer_text(&previous), jstr(head, "link"));
     return verdict(a, last, complete ? NULL : "The trail does not end where Slipway left it.");
 }

@@ -104,7 +104,8 @@ static bool settle(Store *staged, const Secret *key_passphrase, Error *error)
 {
     AUTO_ARENA a = arena_new();
     AUTO_TRANSACTION transaction = transaction_begin(staged);
-    return sql_run(staged, error, "UPDATE jobs SET state = 'cancelled', finished = ?1 WHERE finished IS NULL", "i",
+    return rotation_load(staged, error) && restoration_begin(staged, error) &&
+           sql_run(staged, error, "UPDATE jobs SET state = 'cancelled', finished = ?1 WHERE finished IS NULL", "i",
                    time_now()) &&
            sql_script(staged,
                       "DELETE FROM appointments; DELETE FROM plans; DELETE FROM credentials WHERE kind = 'session'",

@@ -1,4 +1,4 @@
-/* The master key, which wraps the data keys, and the rotation of both.
+/* The master key, which wraps the data keys.
 
    A rotation writes the new master key beside the old one, commits the database, and then moves the key into place.
    Whichever of the two opens the database is therefore the right one. */
@@ -8,32 +8,6 @@
 #include <unistd.h>
 
 static const char wrapping_context[] = "data_key.wrapped[1]";
-
-/* Each sealed column, and what names its row. */
-static const char *const sealed_columns[][3] = {
-    {"appointments", "content", "cluster"},
-    {"audit", "details", "id"},
-    {"clusters", "secrets", "name"},
-    {"clusters", "state", "name"},
-    {"clusters", "status", "name"},
-    {"credentials", "limits", "id"},
-    {"events", "data", "job || '/' || number"},
-    {"jobs", "content", "id"},
-    {"jobs", "summary", "id"},
-    {"nodes", "record", "cluster || '/' || uuid"},
-    {"outbox", "content", "id"},
-    {"plans", "content", "id"},
-    {"revisions", "definition", "cluster || '/' || number"},
-    {"secrets", "value", "name"},
-    {"settings", "value", "name"},
-    {"sites", "settings", "name"},
-    {"sites", "token", "name"},
-    {"snapshots", "details", "cluster || '/' || id"},
-    {"steps", "journal", "job || '/' || position"},
-    {"steps", "progress", "job || '/' || position"},
-    {"steps", "spec", "job || '/' || position"},
-    {"users", "record", "name"},
-};
 
 static const char *real_path(Arena *a, const char *path)
 {
@@ -57,7 +31,8 @@ static bool read_master(Arena *a, Store *store, const char *path, const Secret *
     Source source;
     if (!file_read(a, path, KIB, &file, error))
         return fail_hint(error, "The data folder opens only with its master key. Name that file with --key-file.");
-    if ((store->has_passphrase = is_sealed_file(file)))
+    store->has_passphrase = is_sealed_file(file);
+    if (store->has_passphrase)
         return (passphrase && file_open(a, path, &source, error) && locked_file_open(passphrase, &source) &&
                 stream_read(source, (char *)key->bytes, sizeof key->bytes)) ||
                fail(error, ERROR_UNAUTHENTICATED,
@@ -131,9 +106,10 @@ bool keys_unwrap(Store *store, const Secret *passphrase, Error *error)
     return second.kind == ERROR_UNAUTHENTICATED && fail(error, second.kind, "%s", second.message);
 }
 
-static bool wrap(Arena *a, Store *store, const CryptoKey *master, const DataKeys *keys, Error *error)
+bool keys_wrap_with(Store *store, const CryptoKey *master, Error *error)
 {
-    Bytes wrapped = crypto_seal(a, master, wrapping_context, (Bytes){(const char *)keys, sizeof *keys});
+    AUTO_ARENA a = arena_new();
+    Bytes wrapped = crypto_seal(a, master, wrapping_context, (Bytes){(const char *)&store->keys, sizeof store->keys});
     return sql_script(
         store, str_format(a, "REPLACE INTO data_key VALUES (1, x'%s')", hex_encode(a, wrapped.data, wrapped.size)),
         error);
@@ -146,7 +122,7 @@ bool keys_wrap(Store *store, const Secret *passphrase, Error *error)
     return directory_make(dirname(str_copy(a, store->key_path)), error) && is_apart(a, store, error) &&
            (access(store->key_path, F_OK) == 0 ? read_master(a, store, store->key_path, passphrase, master, error)
                                                : make_master(a, store->key_path, NULL, master, error)) &&
-           wrap(a, store, master, &store->keys, error);
+           keys_wrap_with(store, master, error);
 }
 
 bool store_has_passphrase(const Store *store)
@@ -154,80 +130,17 @@ bool store_has_passphrase(const Store *store)
     return store->has_passphrase;
 }
 
-/* A column that the table above lacked would be lost in a rotation. */
-static bool knows_every_column(Arena *a, Store *store, Error *error)
-{
-    const json_t *rows = sql_rows(a, store, error,
-                                  "SELECT 1 FROM sqlite_schema AS t, pragma_table_info(t.name) AS c"
-                                  " WHERE t.type = 'table' AND c.type = 'BLOB' AND t.name != 'data_key'",
-                                  "");
-    return rows && (json_array_size(rows) == COUNT(sealed_columns) ||
-                    fail(error, ERROR_INTERNAL, "The database has a sealed column that Slipway does not know."));
-}
-
-static bool visit_sealed(Arena *a, Store *store, bool rewrite, Error *error)
-{
-    bool well = knows_every_column(a, store, error);
-    for (size_t i = 0; well && i < COUNT(sealed_columns); i++) {
-        const char *table = sealed_columns[i][0], *column = sealed_columns[i][1],
-                   *place = str_format(a, "'%s.%s', %s", table, column, sealed_columns[i][2]);
-        well = sql_run(
-            store, error,
-            rewrite ? str_format(a, "UPDATE %s SET %s = seal(%s, unseal(%s, %s))", table, column, place, place, column)
-                    : str_format(a, "SELECT count(unseal(%s, %s)) FROM %s", place, column, table),
-            "");
-    }
-    return well;
-}
-
-bool store_check(Store *store, Error *error)
+bool keys_make_next(Store *store, const Secret *passphrase, CryptoKey *master, Error *error)
 {
     AUTO_ARENA a = arena_new();
-    const char *verdict =
-        jstr(json_array_get(sql_rows(a, store, error, "PRAGMA quick_check(1)", ""), 0), "quick_check");
-    return verdict && (str_eq(verdict, "ok") || fail(error, ERROR_FAILED, "The database is damaged: %s", verdict)) &&
-           visit_sealed(a, store, false, error);
-}
-
-static bool reseal(Arena *a, Store *store, const CryptoKey *master, const AuditEntry *entry, Error *error)
-{
-    DataKeys *keys = NEW(a, DataKeys);
-    *keys = store->keys;
-    random_bytes(&keys->sealing, sizeof keys->sealing);
-    AUTO_TRANSACTION transaction = transaction_begin(store);
-    if (!audit_add(store, entry, error))
-        return false;
-    store->next_sealing = &keys->sealing;
-    bool sealed = visit_sealed(a, store, true, error);
-    store->next_sealing = NULL;
-    if (!sealed || !wrap(a, store, master, keys, error) || !transaction_commit(&transaction, error))
-        return false;
-    store->keys.sealing = keys->sealing;
-    return true;
-}
-
-bool store_rotate_keys(Store *store, const Secret *passphrase, const AuditEntry *entry, Error *error)
-{
-    AUTO_ARENA a = arena_new();
-    CryptoKey *master = NEW(a, CryptoKey);
-    const char *next = next_path(a, store);
-    pthread_mutex_lock(&store->rotating);
     /* After a failed rotation it may be the only key that opens the database. */
-    bool rotated = (access(next, F_OK) != 0 ||
-                    fail(error, ERROR_CONFLICT, "An earlier rotation is not finished. Restart Slipway first.")) &&
-                   make_master(a, next, passphrase, master, error);
-    pthread_mutex_lock(&store->lock);
-    rotated = rotated && reseal(a, store, master, entry, error) && file_move(next, store->key_path, error);
-    if (rotated) {
-        store->has_passphrase = passphrase;
-        /* These still hold what the old keys open. */
-        sqlite3_wal_checkpoint_v2(store->db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
-        Strings files = directory_list(a, store->folder);
-        each(name, files)
-            if (str_starts(*name, "slipway-format-"))
-                unlink(str_format(a, "%s/%s", store->folder, *name));
-    }
-    pthread_mutex_unlock(&store->lock);
-    pthread_mutex_unlock(&store->rotating);
-    return rotated;
+    if (access(next_path(a, store), F_OK) == 0)
+        return fail(error, ERROR_CONFLICT, "An earlier rotation is not finished. Restart Slipway first.");
+    return make_master(a, next_path(a, store), passphrase, master, error);
+}
+
+bool keys_promote_next(Store *store, Error *error)
+{
+    AUTO_ARENA a = arena_new();
+    return file_move(next_path(a, store), store->key_path, error);
 }

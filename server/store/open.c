@@ -125,6 +125,10 @@ Store *store_open(Arena *a, const StoreOptions *options, Error *error)
             "PRAGMA cache_size = -512; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
             "PRAGMA temp_store = MEMORY; PRAGMA secure_delete = ON;",
             error) &&
-        (version == newest_format() || migrate(scratch, store, version, options->passphrase, error));
+        (version == newest_format() || migrate(scratch, store, version, options->passphrase, error)) &&
+        rotation_load(store, error);
+    AUTO_ERROR unfinished = {0};
+    if (ready && !options->beside_server && !rotation_finish(store, &unfinished))
+        log_line("%s", unfinished.message);
     return ready ? store : NULL;
 }

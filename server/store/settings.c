@@ -14,6 +14,11 @@ bool setting_put(Store *store, const char *name, const json_t *value, Error *err
                    value);
 }
 
+bool setting_delete(Store *store, const char *name, Error *error)
+{
+    return sql_run(store, error, "DELETE FROM settings WHERE name = ?1", "s", name);
+}
+
 json_t *setting_or_empty(Arena *a, Store *store, const char *name, Error *error)
 {
     AUTO_ERROR missing = {0};

@@ -24,9 +24,10 @@ static void seal_or_unseal(sqlite3_context *call, sqlite3_value **arguments, boo
     const char *data = sqlite3_value_blob(arguments[2]);
     Bytes in = {data, (size_t)sqlite3_value_bytes(arguments[2])}, out;
     if (seal) {
-        out = crypto_seal(a, store->next_sealing ? store->next_sealing : &store->keys.sealing, place, in);
+        out = crypto_seal(a, &store->keys.sealing, place, in);
         sqlite3_result_blob64(call, out.data, out.size, SQLITE_TRANSIENT);
-    } else if (crypto_open(a, &store->keys.sealing, place, in, &out)) {
+    } else if (crypto_open(a, &store->keys.sealing, place, in, &out) ||
+               (store->has_former_sealing && crypto_open(a, &store->former_sealing, place, in, &out))) {
         sqlite3_result_text64(call, out.data, out.size, SQLITE_TRANSIENT, SQLITE_UTF8);
     } else {
         sqlite3_result_error(call, str_format(a, "%s was changed or damaged", place), -1);
@@ -170,6 +171,11 @@ bool sql_run(Store *store, Error *error, const char *sql, const char *types, ...
 bool sql_script(Store *store, const char *script, Error *error)
 {
     return sqlite3_exec(store->db, script, NULL, NULL, NULL) == SQLITE_OK || sql_fail(store, error);
+}
+
+void store_yield(void)
+{
+    time_sleep(2);
 }
 
 json_t *sql_first(json_t *rows, Error *error, const char *format, ...)

@@ -28,10 +28,11 @@ struct Store {
     bool broken; /* the open transaction did not begin, or SQLite rolled it back */
     int folder_lock;
     const char *folder, *snapshot_folder, *key_path;
-    bool has_passphrase;
+    atomic_bool has_passphrase;
     DataKeys keys;
-    const CryptoKey *next_sealing; /* during a rotation */
-    pthread_mutex_t rotating;      /* keeps a backup and a rotation apart */
+    CryptoKey former_sealing; /* until a rotation has sealed everything anew */
+    bool has_former_sealing;
+    pthread_mutex_t rotating; /* keeps a backup and a rotation apart */
 };
 
 /* `types` has a letter per parameter: s text, i int64_t, j JSON. NULL binds null.
@@ -45,6 +46,8 @@ bool sql_next_id(Store *store, const char *counter, int64_t *id, Error *error);
 bool sql_fail(Store *store, Error *error);
 void sql_add_functions(Store *store);
 bool sql_script(Store *store, const char *script, Error *error);
+/* Between the pieces of a long task. The store's lock lets whoever has just held it overtake those who wait. */
+void store_yield(void);
 
 /* open.c */
 Store *store_new(Arena *a, const char *folder, const char *key_path);
@@ -60,3 +63,18 @@ bool backup_unpack(Store *staged, Source content, Error *error);
 bool keys_unwrap(Store *store, const Secret *passphrase, Error *error);
 /* With the master key, which is made if there is none. */
 bool keys_wrap(Store *store, const Secret *passphrase, Error *error);
+
+/* Writes a new master key beside the one in use, which must be the only one. */
+bool keys_make_next(Store *store, const Secret *passphrase, CryptoKey *master, Error *error);
+bool keys_wrap_with(Store *store, const CryptoKey *master, Error *error);
+/* Once the database is committed under it. */
+bool keys_promote_next(Store *store, Error *error);
+
+/* rotation.c */
+/* Takes up the key that a rotation had yet to replace when it was cut off. */
+bool rotation_load(Store *store, Error *error);
+/* Seals anew what is still under that key. */
+bool rotation_finish(Store *store, Error *error);
+
+/* restoration.c */
+bool restoration_begin(Store *staged, Error *error);

@@ -208,9 +208,10 @@ async function scaleAndLookAround() {
   await follow("work-2");
   await press("Log of kubelet");
   await see("kubelet is <b>up</b>");
+  const { vmid, host } = (await lab("/state")).vms.find((vm) => vm.config.name === "homelab-work-2");
   assert.match(
     await page.getByRole("link", { name: /^Proxmox console/ }).getAttribute("href"),
-    /\?console=kvm.*vmid=102&node=pve/,
+    new RegExp(`\\?console=kvm.*vmid=${vmid}&node=${host}$`),
   );
   await look("node");
   await follow("Replace…");

@@ -9,30 +9,17 @@ import sqlite3
 import threading
 import time
 
-from harness import PASSWORD, definition, serve, until
-
-
-@contextlib.contextmanager
-def second_server(demo, folder):
-    server = serve(folder, env=demo.env | {"SSL_CERT_FILE": demo.details["authority"]})
-    try:
-        with demo.using(url=json.loads(server.stdout.readline())["url"]):
-            yield
-    finally:
-        server.terminate()
-        assert server.wait(60) == 0, server.stderr.read()
+from harness import PASSWORD, actions, address, definition, messages, second_server, until
 
 
 def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-def test_a_backup_restored_on_an_empty_appliance_runs_its_clusters(demo):
-    demo.apply(definition())
-    demo.cli("snapshot", "take", "homelab")
+def test_a_backup_is_restored_only_whole_and_only_on_an_empty_appliance(demo):
     demo.cli("backup", "create", "--output=whole", stdin=PASSWORD)
     whole, fresh = (demo.folder / "whole").read_bytes(), demo.folder / "fresh"
-    assert b"homelab" not in whole and b"SQLite" not in whole
+    assert b"imageFactory" not in whole and b"admin" not in whole and b"SQLite" not in whole
     # As the package leaves it: started once, with no admin.
     with second_server(demo, fresh):
         assert (
@@ -59,12 +46,54 @@ def test_a_backup_restored_on_an_empty_appliance_runs_its_clusters(demo):
         "it has users"
         in demo.cli("backup", "restore", "whole", f"--data={fresh}/data", stdin=PASSWORD, status=1).stderr
     )
+
+
+def test_an_old_backup_shows_what_it_lacks_waits_for_an_admin_and_takes_its_nodes_back(demo):
+    then, now, other = definition(workers=1), definition(workers=3), definition(subnet=1, name="other")
+    demo.apply(then)
+    demo.cli("snapshot", "take", "homelab")
+    demo.api("PUT", "/settings/backup", {"every": "1h", "passphrase": PASSWORD})
+    demo.cli("backup", "create", "--output=old", stdin=PASSWORD)
+    demo.apply(now)
+    demo.cancel(demo.start_stuck(other))
+    demo.by_hand("other-cp-1", "POST", "/status/stop")
+    # As a release without marks made it.
+    demo.by_hand("homelab-work-3", "PUT", "/config", delete="description")
+    machines = {name: (vm["vmid"], vm["boots"]) for name, vm in demo.vms().items()}
+    twin, fresh = demo.env["SLIPWAY_URL"], demo.folder / "fresh"
+    demo.cli("backup", "restore", "old", f"--data={fresh}/data", stdin=PASSWORD)
+
     with second_server(demo, fresh):
-        demo.assert_settled(definition())
-        demo.apply(definition(workers=1))
+        writes = demo.lab("/report")["writes"]
+        assert "slipway backup accept" in demo.apply(now, status=1).stderr
+        review = demo.cli("backup", "review").stdout
+        assert f"still runs at {twin}" in review and "belong to the cluster other" in review
+        assert all(f"(homelab-work-{number}) on " in review for number in (2, 3))
+        assert [stray["kind"] for stray in demo.json("cluster", "show", "homelab")["strays"]] == ["lost", "lost"]
+        demo.api("POST", "/restoration/acceptance", {"seen": "nothing"}, 409)
+        assert demo.lab("/report")["writes"] == writes and demo.json("backup", "list") == []
+        demo.cli("backup", "accept", "--yes")
+        until(lambda: demo.json("backup", "list"), "the schedule to run again")
+
+        assert "Slipway has no record of" in messages(demo.plan(other | {"name": "third"}, status=1))
+        other["network"]["vip"] = address(9, 1)
+        assert "A second other-cp-1 is not made" in messages(demo.plan(other, status=1))
+        planned = json.dumps(demo.plan(other | {"name": "third"})["changes"])
+        assert address(12, 1) in planned and address(11, 1) not in planned
+        destroying = demo.api("POST", "/plans", {"cluster": "homelab", "operation": "destroy"})
+        assert messages(destroying, "warning").count("It is not deleted.") == 2
+
+        assert actions(demo.plan(now)) == {"work-2": "adopt", "work-3": "adopt"}
+        demo.apply(now)
+        demo.assert_settled(now)
+        assert demo.json("cluster", "show", "homelab")["strays"] == []
+        assert {name: (vm["vmid"], vm["boots"]) for name, vm in demo.vms().items()} == machines
+        assert "cluster=homelab node=work-3" in demo.vms()["homelab-work-3"]["config"]["description"]
+        demo.apply(definition(workers=2), "--allow-destroy")
         demo.cli("snapshot", "download", "homelab")
         assert demo.json("audit", "verify")["intact"] and "Job 1 succeeded" in demo.cli("job", "logs", 1).stdout
-    assert demo.ready_nodes() == ["homelab-cp-1", "homelab-work-1"]
+    assert demo.ready_nodes() == ["homelab-cp-1", "homelab-work-1", "homelab-work-2"]
+    demo.cli("destroy", "other", "--confirm=other")
 
 
 def test_backups_are_made_on_a_schedule_and_thinned_out_and_old_jobs_expire(demo, stuck):

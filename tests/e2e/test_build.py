@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from harness import actions, address, definition, example, until
+from harness import actions, address, definition, example, notes_of, until
 
 
 def record_children(demo):
@@ -175,7 +175,7 @@ def test_one_node_with_every_option_runs_workloads(demo):
         "order=3,up=60",
         "gpu;homelab;slipway",
     ]
-    assert config["description"] == spec["nodes"]["cp-1"]["description"] + "\n"
+    assert notes_of(config) == spec["nodes"]["cp-1"]["description"]
     assert config["net0"] == "virtio=BC:24:11:00:00:42,bridge=vmbr0,mtu=9000,tag=30" and config["net1"].endswith(
         "bridge=vmbr1,tag=40"
     )

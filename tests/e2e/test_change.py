@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from by_hand import Builder
-from harness import BINARY, actions, address, definition, effects, messages, until
+from harness import BINARY, actions, address, definition, effects, messages, notes_of, until
 
 
 def test_the_control_plane_grows_shrinks_and_survives_a_dead_node(demo, flavor, everything):
@@ -283,7 +283,8 @@ def test_a_cluster_built_by_hand_is_adopted_without_a_restart_and_then_scaled(de
     demo.cli(*adopting, "--yes")
     for name, vm in demo.vms().items():
         assert (vm["boots"], vm["machineConfig"]) == (1, before[name]["machineConfig"])
-        assert vm["config"] == before[name]["config"] | {"tags": "legacy;slipway"}
+        marked = {"tags": "legacy;slipway", "description": vm["config"]["description"]}
+        assert vm["config"] == before[name]["config"] | marked and notes_of(vm["config"]) == ""
     text = demo.cli("revision", "show", "legacy").stdout
     demo.assert_settled(text)
 

@@ -72,6 +72,7 @@ def test_a_full_disk_refuses_changes_and_holds_a_job_until_there_is_room(demo):
         )
     try:
         with demo.using(url=json.loads(server.stdout.readline())["url"]):
+            demo.cli("backup", "accept", "--yes")
             job, filler = demo.start_stuck(definition()), Path(f"/proc/{server.pid}/root{small}/filler")
             with pytest.raises(OSError, match="No space"):
                 filler.write_bytes(bytes(24 << 20))

@@ -4,7 +4,7 @@ import hashlib
 import json
 import urllib.request
 
-from harness import actions, address, checks, machines, messages, until
+from harness import actions, address, checks, machines, messages, notes_of, until
 
 AWKWARD = 'it\'s "$(touch /srv/pwned)" `touch /srv/pwned`\nsecond line; {{ 7 * 7 }} \\'
 
@@ -206,7 +206,8 @@ def test_templates_are_cloned_onto_any_host_and_left_as_they_were(demo):
         made = [vm for name, vm in demo.vms().items() if name not in before]
         assert len(made) == 3 and len({vm["host"] for vm in made}) == hosts
         for vm in made:
-            assert not {"net1", "ide0", "ciuser", "sockets", "protection", "description"} & vm["config"].keys()
+            assert not {"net1", "ide0", "ciuser", "sockets", "protection"} & vm["config"].keys()
+            assert notes_of(vm["config"]) == ""
             assert (
                 vm["config"]["tags"] == "homelab;slipway"
                 and "size=20G" in vm["config"]["scsi0"]

@@ -11,13 +11,14 @@ from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
 import pytest
-from harness import PASSWORD, cookie_of, definition, until
+from harness import PASSWORD, cookie_of, definition, messages, until
 
 RANKS = ["none", "viewer", "operator", "admin"]
 # Written out, so that a route that is opened to more people by mistake fails here too.
-FOR_STRANGERS = "getOpenApi getSession createFirstAdmin signIn acceptInvitation beginOidc finishOidc"
+FOR_STRANGERS = "getOpenApi getInstance getSession createFirstAdmin signIn acceptInvitation beginOidc finishOidc"
 FOR_VIEWERS = """listSites getSite checkSite getSchema validate listApprovals listClusters getCluster issueKubeconfig getVersions
-listCertificates listSnapshots getInventory getSsh listRevisions listJobs getJob streamJobEvents showMetrics getUsage getNode"""
+listCertificates listSnapshots getInventory getSsh listRevisions listJobs getJob streamJobEvents showMetrics getUsage getNode
+getLimits"""
 FOR_OPERATORS = """createPlan getPlan approvePlan rejectPlan getApplication unschedule getRevision pauseJob resumeJob cancelJob retryJob
 getOffers suggestAddresses getNodeLog"""
 
@@ -228,16 +229,51 @@ def test_a_second_person_approves_and_no_plan_lifts_that_rule_for_itself(demo):
     )
 
 
-def test_a_plan_that_is_rejected_while_its_approval_is_under_way_starts_no_job(demo):
-    plan = demo.api("POST", "/plans", {"definition": demo.text_of(definition())})["id"]
-    demo.lab("/faults", [{"match": "GET /access/permissions", "effect": "hold"}])
-    with ThreadPoolExecutor() as pool:
-        approval = pool.submit(demo.http, "POST", f"/api/v1/plans/{plan}/approval", {})
-        until(lambda: demo.lab("/state")["held"], "the approval to ask Proxmox")
-        demo.api("DELETE", f"/plans/{plan}", status=204)
-        demo.lab("/faults", [])
-        assert approval.result().status == 404, approval.result().text
+def test_what_changes_while_an_approval_is_under_way_still_stops_its_job(demo):
+    ada = {"Authorization": f"Bearer {demo.person('ada', homelab='operator')[1]}"}
+    for meanwhile, status in [
+        (lambda: demo.api("DELETE", f"/plans/{plan}", status=204), 404),
+        (lambda: demo.cli("limits", "set", "homelab", "--cores=100"), 409),
+        (lambda: demo.cli("user", "set", "ada", "--grant=homelab=viewer"), 403),
+    ]:
+        plan = demo.api("POST", "/plans", {"definition": demo.text_of(definition())})["id"]
+        demo.lab("/faults", [{"match": "GET /access/permissions", "effect": "hold"}])
+        with ThreadPoolExecutor() as pool:
+            approval = pool.submit(demo.http, "POST", f"/api/v1/plans/{plan}/approval", {}, ada)
+            until(lambda: demo.lab("/state")["held"], "the approval to ask Proxmox")
+            meanwhile()
+            demo.lab("/faults", [])
+            assert approval.result().status == status, approval.result().text
     assert demo.api("GET", "/jobs") == [] and demo.api("GET", "/clusters") == []
+
+
+def test_a_team_plans_within_the_limits_that_an_admin_sets(demo):
+    _, ada = demo.person("ada", homelab="admin")
+    demo.cli("limits", "set", "homelab", "--bridges=vmbr0", "--vlans=none,20", "--storages=ceph", "--memory=6 GB")
+    assert "not a size" in demo.cli("limits", "set", "homelab", "--disk=plenty", status=1).stderr
+    with demo.using(ada):
+        limits = {"bridges": ["vmbr0"], "vlans": [0, 20], "storages": ["ceph"], "memory": "6GiB"}
+        assert demo.json("limits", "show", "homelab") == limits
+        refused = messages(demo.plan(definition(workers=1), status=1))
+        assert "may not use the storage local-lvm" in refused and "quota is 6GiB of memory" in refused
+        demo.plan(definition(defaults={"storage": "ceph"}))
+        demo.cli("limits", "remove", "homelab", status=1)
+    demo.cli("limits", "set", "homelab", "--storages=any")
+    assert "local-lvm" not in messages(demo.plan(definition(workers=1), status=1))
+    demo.cli("limits", "remove", "homelab")
+    demo.plan(definition(workers=1))
+    assert [entry["outcome"] for entry in demo.json("audit", "list", "--action=limits.remove")] == ["ok", "refused"]
+
+
+def test_refusals_that_repeat_are_counted_and_not_listed(demo):
+    _, eve = demo.person("eve", "viewer")
+    with demo.using(eve):
+        for name in ["same"] * 30 + [f"other-{number}" for number in range(150)]:
+            demo.api("DELETE", f"/secrets/{name}", status=403)
+    entries = [json.loads(line) for line in demo.cli("audit", "export", "--actor=eve").stdout.splitlines()]
+    refusals = [entry for entry in entries if entry["outcome"] == "refused"]
+    assert sum(entry["details"].get("repeats", 1) for entry in refusals) == 180 and len(refusals) < 110
+    assert 2 <= [entry["target"] for entry in refusals].count("same") <= 3
 
 
 def test_changing_removing_or_reordering_audit_entries_shows(demo):
@@ -264,8 +300,8 @@ def test_the_audit_trail_exports_whole_and_safe_for_a_spreadsheet(demo):
     demo.http(
         "POST", "/api/v1/session", {"username": "=1+1", "password": "x"}, {"X-Forwarded-For": "192.0.2.7"}, token=False
     )
-    for _ in range(110):
-        demo.api("DELETE", "/secrets/none", status=404)
+    for number in range(110):
+        demo.api("PUT", "/settings/general", {"jobRetentionDays": 1 + number})
     entries = [json.loads(line) for line in demo.cli("audit", "export").stdout.splitlines()]
     assert [entry["id"] for entry in entries] == list(range(len(entries), 0, -1)) and len(entries) > 110
     assert {entry["details"]["from"] for entry in entries} == {"127.0.0.1"}

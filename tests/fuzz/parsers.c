@@ -61,6 +61,18 @@ static void values(Arena *a, Bytes input)
     promise(properties_format(a, properties_parse(a, str_printable(a, text), "file"), "file"));
     promise(text_diff(a, text, text + strlen(text) / 2).count || !*text);
     totp_match(secret_new(a, text), "123456", 0, 0);
+    promise(url_may_lead_to(text, ipv4_address(0xc0000201), 80));
+    promise(url_is_local(text) || !url_may_lead_to(text, ipv4_address(0x7f000001), 80));
+    const char *mark = "<!-- slipway appliance=a cluster=c node=n-1 uuid=u addresses=192.0.2.1 -->";
+    promise(str_eq(mark_line(a, notes_with_mark(a, text, mark)), mark));
+    promise(!mark_read(a, text).uuid || mark_line(a, text));
+}
+
+static void chart_index(Arena *a, Bytes input)
+{
+    AUTO_ERROR error = {0};
+    const char *url = helm_index_find(a, source_of(a, input), "web", "1.0.0", &error);
+    promise(url ? str_is_utf8(url) : error.message != NULL);
 }
 
 /* A token, then the keys on the next line. */
@@ -165,15 +177,7 @@ static void events(Arena *a, Bytes input)
 }
 
 const Parser parsers[] = {
-    {"definition", definition},
-    {"yaml", yaml},
-    {"values", values},
-    {"token", token},
-    {"protobuf", protobuf},
-    {"ssh", ssh},
-    {"sealed", sealed},
-    {"request", request},
-    {"backup", backup},
-    {"events", events},
-    {0},
+    {"definition", definition}, {"yaml", yaml},     {"values", values},     {"token", token},
+    {"protobuf", protobuf},     {"ssh", ssh},       {"sealed", sealed},     {"request", request},
+    {"backup", backup},         {"events", events}, {"index", chart_index}, {0},
 };

@@ -6,6 +6,7 @@ import hashlib
 import io
 import json
 import os
+import secrets
 import tarfile
 from pathlib import Path
 
@@ -48,6 +49,7 @@ class Charts:
             self.files |= {path.name: path.read_bytes() for path in Path(real).iterdir()}
         self.charts = {name: _description(data) for name, data in self.files.items() if name.endswith(".tgz")}
         self.blobs: dict[str, bytes] = {}
+        self.scopes: dict[str, str] = {}
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -55,6 +57,8 @@ class Charts:
             web.get("/charts/{file}", self.file),
             web.get("/v2/charts/{name}/manifests/{reference}", self.manifest),
             web.get("/v2/charts/{name}/blobs/{reference}", self.blob),
+            web.get("/registry/token", self.token),
+            web.get("/registry/storage/{reference}", self.stored_blob),
         ]
 
     async def index(self, _: web.Request) -> web.Response:
@@ -73,18 +77,37 @@ class Charts:
         self.blobs[digest] = data
         return {"mediaType": media_type, "digest": digest, "size": len(data)}
 
+    def _admit(self, request: web.Request) -> None:
+        """Public registries want a token even from strangers, and each is for one repository."""
+        scope = f"repository:charts/{request.match_info['name']}:pull"
+        if self.scopes.get(request.headers.get("Authorization", "").removeprefix("Bearer ")) != scope:
+            challenge = f'Bearer realm="{request.url.origin()}/registry/token",service="lab",scope="{scope}"'
+            raise web.HTTPUnauthorized(headers={"WWW-Authenticate": challenge})
+
+    async def token(self, request: web.Request) -> web.Response:
+        if request.query.get("service") != "lab":
+            raise web.HTTPBadRequest
+        token = secrets.token_urlsafe()
+        self.scopes[token] = request.query.get("scope", "")
+        return web.json_response({"token": token})
+
     async def manifest(self, request: web.Request) -> web.Response:
+        self._admit(request)
         reference, media_type = request.match_info["reference"], "application/vnd.oci.image.manifest.v1+json"
         if (file := f"{request.match_info['name']}-{reference}.tgz") in self.charts:
             config = self._add_blob(json.dumps(self.charts[file]).encode(), "application/vnd.cncf.helm.config.v1+json")
             layer = self._add_blob(self.files[file], "application/vnd.cncf.helm.chart.content.v1.tar+gzip")
             manifest = {"schemaVersion": 2, "mediaType": media_type, "config": config, "layers": [layer]}
             reference = self._add_blob(json.dumps(manifest).encode(), media_type)["digest"]
-        if reference not in self.blobs:
+        if reference not in self.blobs or media_type not in ",".join(request.headers.getall("Accept", [])):
             raise web.HTTPNotFound
         return web.Response(
             body=self.blobs[reference], content_type=media_type, headers={"Docker-Content-Digest": reference}
         )
 
     async def blob(self, request: web.Request) -> web.Response:
+        self._admit(request)
+        raise web.HTTPTemporaryRedirect(f"/registry/storage/{request.match_info['reference']}")
+
+    async def stored_blob(self, request: web.Request) -> web.Response:
         return web.Response(body=self.blobs[request.match_info["reference"]])

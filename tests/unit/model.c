@@ -80,7 +80,8 @@ Plan model_plan(Model *model, const char *definition, const Spec **spec)
     Inputs inputs = {.site = site_from_json(a, jpack(a, "{ss}", "name", "lab")),
                      .spec = *spec,
                      .previous = model->spec,
-                     .ledger = model->ledger};
+                     .ledger = model->ledger,
+                     .appliance = MODEL_APPLIANCE};
     inputs.seed = key_derive(&inputs.seed, str_format(a, "%u", draw(&model->seed, UINT32_MAX)));
     if (model->amend)
         model->amend(a, &inputs, &world);
@@ -123,12 +124,22 @@ static void configure(Model *model, Machine *machine, const NodeRecord *record, 
     }
 }
 
+static void write_mark(Model *model, Vm *vm, const NodeRecord *record)
+{
+    Arena *a = model->arena;
+    const char *mark = machine_mark(a, MODEL_APPLIANCE, model->spec, record);
+    pairs_set(a, &vm->config, "description", notes_with_mark(a, pairs_get(vm->config, "description"), mark));
+    vm->current = vm->config;
+}
+
 static void run_machine_step(Model *model, const PlannedStep *step, NodeRecord *record, Machine *machine)
 {
     Arena *a = model->arena;
     StepKind kind = step->kind;
     if (kind == STEP_MACHINE_CONFIGURE) {
         configure(model, machine, record, step->args.fields);
+    } else if (kind == STEP_NODE_MARK) {
+        write_mark(model, &machine->vm, record);
     } else if (kind == STEP_MACHINE_START) {
         assert_non_null(record->settings);
         machine->vm.running = true;
@@ -206,6 +217,7 @@ static void run_step(Model *model, const PlannedStep *step)
             assert_true(other->vm.presence == FACT_ABSENT || other->vm.vmid != record->vmid);
         Vm vm = {.presence = FACT_PRESENT, .vmid = record->vmid, .host = step->args.host};
         write_settings(a, &vm, machine_create_parameters(a, model->spec, node, record, "image", false));
+        write_mark(model, &vm, record);
         if (machine)
             machine->uuid = "gone";
         push(a, model->machines,

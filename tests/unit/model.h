@@ -4,6 +4,8 @@
 
 #include "support.h"
 
+#define MODEL_APPLIANCE "an-appliance"
+
 typedef struct {
     const char *uuid, *hostname, *os;
     Vm vm;

@@ -53,7 +53,7 @@ static void start(Rig *rig, Arena *lifetime)
     static StepHandler kind = {STEP_JOB_TURN, act, MINUTE, SECOND, undo};
     AUTO_ERROR error = {0};
     rig->engine = engine_start(
-        lifetime, &(EngineOptions){rig->store, {&kind, 1, 1}, 0, rig, read_clock, open_job, NULL, NULL}, &error);
+        lifetime, &(EngineOptions){rig->store, {&kind, 1, 1}, false, rig, read_clock, open_job, NULL, NULL}, &error);
 }
 
 static Rig *rig_new(Arena *a)

@@ -68,7 +68,7 @@ TEST(test_a_changed_setting_writes_its_own_key_alone_unless_it_is_ignored)
         {"cpuType", "host", "cpuType x86-64-v2-AES>host restart: cpu=host"},
         {"firmware", "uefi", "firmware bios>uefi replace: bios=ovmf"},
         {"disk", "30G", "disk 20GiB>30GiB restart: disk=scsi0,size=30720M"},
-        {"description", "Notes", "description null>Notes live: description=Notes"},
+
         {"tags", "[gpu]", "tags slipway, home>gpu, home, slipway live: tags=gpu;home;slipway"},
         {"startOnBoot", "false", "startOnBoot true>false live: onboot=0"},
         {"startOrder", "3", "startOrder null>order=3 live: startup=order=3"},
@@ -80,6 +80,18 @@ TEST(test_a_changed_setting_writes_its_own_key_alone_unless_it_is_ignored)
         assert_string_equal(
             differences(a, &built, str_format(a, "{%s: %s, ignore: [%s]}", cases[i][0], cases[i][1], cases[i][0])), "");
     }
+}
+
+TEST(test_the_mark_is_no_part_of_the_description_and_outlasts_a_new_one)
+{
+    Built built = build(a, "{}");
+    const char *mark = pairs_get(built.vm->config, "description");
+    assert_has(mark, "cluster=home node=cp-1");
+    assert_string_equal(differences(a, &built, "{description: Notes}"),
+                        str_format(a, "description null>Notes live: description=Notes\n\n%s", mark));
+    assert_string_equal(differences(a, &built, "{description: Notes, ignore: [description]}"), "");
+    set_by_hand(a, &built, "description", str_format(a, "%s\nNotes\n", mark));
+    assert_string_equal(differences(a, &built, "{description: Notes}"), "");
 }
 
 TEST(test_what_a_person_added_to_a_setting_stays)
@@ -137,6 +149,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_each_setting_names_a_key_that_definitions_have),
         cmocka_unit_test(test_a_changed_setting_writes_its_own_key_alone_unless_it_is_ignored),
+        cmocka_unit_test(test_the_mark_is_no_part_of_the_description_and_outlasts_a_new_one),
         cmocka_unit_test(test_what_a_person_added_to_a_setting_stays),
         cmocka_unit_test(test_a_pending_change_is_dropped_or_needs_only_the_restart),
         cmocka_unit_test(test_adopting_a_vm_gives_the_keys_that_it_was_made_from),

@@ -156,6 +156,47 @@ TEST(test_only_an_admin_of_all_gives_a_cluster_a_token_of_its_site)
     }
 }
 
+/* What an operator is told who changes the one into the other, or "" when they may. */
+static const char *objection_to(Arena *a, const char *in_force, const char *next)
+{
+    AUTO_ERROR error = {0};
+    ShownPlan plan = plan_of(a, OPERATION_APPLY, NULL);
+    Proposal proposal = {&plan, spec_with(a, in_force), spec_with(a, next)};
+    assert_int_equal(policy_judge_approval(proposal, &(Approval){0}, "ada", &admin_rights, NULL, &error),
+                     APPROVAL_STANDS);
+    policy_judge_approval(proposal, &(Approval){0}, "bob", &operator_rights, NULL, &error);
+    return str_copy(a, str_or(error.message, ""));
+}
+
+static const char *snapshots_to(Arena *a, const char *endpoint, const char *more)
+{
+    return str_format(a, "{snapshots: {s3: {endpoint: '%s', bucket: etcd, accessKey: id, secretKey: key}}, %s}",
+                      endpoint, more);
+}
+
+TEST(test_a_secret_is_granted_for_one_use)
+{
+    const char *s3 = "https://s3.example.com", *granted = snapshots_to(a, s3, "");
+    assert_string_equal(objection_to(a, granted, snapshots_to(a, s3, "protect: true")), "");
+    assert_has(objection_to(a, granted, snapshots_to(a, "https://mine.example.com", "")),
+               "uses the stored secret key to write snapshots to https://mine.example.com/etcd");
+    const char *leak = "manifests: {leak: {objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: leak},"
+                       " data: {a: {$secret: key}}}]}}";
+    assert_has(objection_to(a, granted, snapshots_to(a, s3, leak)), "uses the stored secret key for manifests.leak");
+}
+
+TEST(test_only_an_admin_lets_a_definition_call_a_local_address)
+{
+    const char *chart = "charts: {web: {repository: 'http://%s/charts', chart: web, version: 1.0.0}}",
+               *loopback = str_replace(a, chart, "%s", "127.0.0.1:81");
+    assert_has(objection_to(a, "{}", loopback), "call http://127.0.0.1:81/charts, a loopback or link-local address");
+    assert_has(objection_to(a, loopback, str_replace(a, chart, "%s", "127.0.0.1:82")), "127.0.0.1:82");
+    assert_has(objection_to(a, "{}", str_replace(a, chart, "%s", "169.254.0.1")), "link-local");
+    assert_has(objection_to(a, "{}", "manifests: {m: {url: 'https://localhost/a.yaml'}}"), "for manifests.m");
+    assert_string_equal(objection_to(a, loopback, loopback), "");
+    assert_string_equal(objection_to(a, "{}", str_replace(a, chart, "%s", "10.0.0.1")), "");
+}
+
 static const JobSummary failed = {.id = 7, .state = JOB_FAILED, .revision = 1};
 
 static StartRuling start(Mandate mandate, ShownPlan plan)
@@ -247,6 +288,8 @@ int main(void)
         cmocka_unit_test(test_an_approval_starts_the_very_plan_that_was_read_and_only_beside_no_other_job),
         cmocka_unit_test(test_a_retry_does_no_more_than_was_approved),
         cmocka_unit_test(test_a_schedule_starts_only_what_changes_nothing),
+        cmocka_unit_test(test_a_secret_is_granted_for_one_use),
+        cmocka_unit_test(test_only_an_admin_lets_a_definition_call_a_local_address),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

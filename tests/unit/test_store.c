@@ -106,6 +106,110 @@ TEST(test_a_status_or_a_scheduled_plan_that_cannot_be_read_hides_no_other)
     assert_has(by_key(appointments, "home")->reason, "by is missing");
 }
 
+static void add_entries(Store *store, int count)
+{
+    AUTO_ARENA a = arena_new();
+    AUTO_ERROR error = {0};
+    AUTO_TRANSACTION transaction = transaction_begin(store);
+    for (int i = 0; i < count; i++)
+        assert_true(audit_add(store, &(AuditEntry){"ada", "test", "-", "ok", jpack(a, "{si}", "n", i)}, &error));
+    assert_true(transaction_commit(&transaction, &error));
+}
+
+static bool rotate(Store *store, Error *error)
+{
+    AUTO_ARENA a = arena_new();
+    return store_rotate_keys(store, NULL, &(AuditEntry){"ada", "key.rotate", "-", "ok", jpack(a, "{}")}, error);
+}
+
+static bool is_rotating(Store *store)
+{
+    AUTO_ARENA a = arena_new();
+    AUTO_ERROR error = {0};
+    return jget(setting_or_empty(a, store, "key.former", &error), "key");
+}
+
+TEST(test_a_rotation_that_stops_halfway_loses_nothing_and_the_next_start_ends_it)
+{
+    AUTO_ERROR error = {0};
+    const char *folder = temporary_folder(a);
+    {
+        AUTO_ARENA first = arena_new();
+        Store *store = open_store(first, folder, &error);
+        add_entries(store, 3);
+        add_site(a, store, "one");
+        tamper(a, folder, "CREATE TRIGGER full BEFORE UPDATE OF token ON sites BEGIN SELECT raise(FAIL, 'No.'); END");
+        assert_false(rotate(store, &error));
+        assert_has(error.message, "not everything is sealed under them yet");
+        assert_true(is_rotating(store) && store_check(store, &error));
+    }
+    tamper(a, folder, "DROP TRIGGER full");
+    Store *store = open_store(a, folder, &error);
+    assert_true(!is_rotating(store) && store_check(store, &error) && jbool(audit_verify(a, store, &error), "intact"));
+    assert_string_equal(secret_reveal(site_get(a, store, "one", &error)->token_secret), "one");
+}
+
+typedef struct {
+    Store *store;
+    atomic_bool seen, failed;
+} Rotator;
+
+static void rotate_until_seen(void *context)
+{
+    Rotator *rotator = context;
+    AUTO_ERROR error = {0};
+    for (int round = 0; !rotator->seen && !rotator->failed; round++)
+        rotator->failed = round == 200 || !rotate(rotator->store, &error);
+}
+
+TEST(test_reading_and_writing_go_on_in_the_middle_of_a_rotation)
+{
+    AUTO_ERROR error = {0};
+    Rotator rotator = {.store = open_store(a, temporary_folder(a), &error)};
+    add_entries(rotator.store, 4500);
+    {
+        AUTO_ARENA running = arena_new();
+        assert_true(threads_start(threads_new(running), rotate_until_seen, &rotator));
+        while (!rotator.seen && !rotator.failed) {
+            add_entries(rotator.store, 1);
+            rotator.seen = is_rotating(rotator.store);
+        }
+    }
+    assert_false(rotator.failed);
+    assert_true(store_check(rotator.store, &error) && jbool(audit_verify(a, rotator.store, &error), "intact"));
+}
+
+typedef struct {
+    Store *store;
+    atomic_int verified; /* how often; an entry that was missed makes it negative */
+    atomic_bool stop;
+} Verifier;
+
+static void keep_verifying(void *context)
+{
+    Verifier *verifier = context;
+    while (!verifier->stop && verifier->verified >= 0) {
+        AUTO_ARENA a = arena_new();
+        AUTO_ERROR error = {0};
+        verifier->verified = jbool(audit_verify(a, verifier->store, &error), "intact") ? verifier->verified + 1 : -1;
+    }
+}
+
+TEST(test_entries_that_are_written_while_the_trail_is_verified_do_not_break_it)
+{
+    AUTO_ERROR error = {0};
+    Verifier verifier = {.store = open_store(a, temporary_folder(a), &error)};
+    add_entries(verifier.store, 2500);
+    {
+        AUTO_ARENA running = arena_new();
+        assert_true(threads_start(threads_new(running), keep_verifying, &verifier));
+        while (verifier.verified == 0 || verifier.verified == 1)
+            add_entries(verifier.store, 1);
+        verifier.stop = true;
+    }
+    assert_true(verifier.verified >= 2);
+}
+
 int main(void)
 {
     base_init();
@@ -116,6 +220,9 @@ int main(void)
         cmocka_unit_test(test_two_clusters_cannot_claim_the_same_thing_and_the_loser_leaves_no_trace),
         cmocka_unit_test(test_cutting_off_the_end_of_the_audit_trail_shows),
         cmocka_unit_test(test_an_expired_token_is_refused_even_when_its_row_is_edited),
+        cmocka_unit_test(test_a_rotation_that_stops_halfway_loses_nothing_and_the_next_start_ends_it),
+        cmocka_unit_test(test_reading_and_writing_go_on_in_the_middle_of_a_rotation),
+        cmocka_unit_test(test_entries_that_are_written_while_the_trail_is_verified_do_not_break_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

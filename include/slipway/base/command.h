@@ -1,4 +1,5 @@
-/* Child programs. They get a clean environment and a deadline, and die with this process. */
+/* Child programs. They get a clean environment and a deadline, and share a memory budget. They die with this process,
+   and when the party that they run for is cancelled. */
 #pragma once
 
 #include "slipway/base/error.h"
@@ -9,6 +10,7 @@ typedef struct {
     Strings argv, environment;
     LIST(Bytes) files;
     int64_t timeout;
+    int64_t memory; /* what it usually needs */
     const atomic_bool *stop;
 } Command;
 

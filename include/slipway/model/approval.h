@@ -25,6 +25,7 @@ typedef struct {
     const char *seed;
     const Strings *uuids;      /* of the nodes */
     const Strings *named_pods; /* the UIDs of the pods without a controller that a person was shown */
+    Allotments allotted;       /* by the plan that is being approved; not stored */
 } PlanRequest;
 
 /* A plan as people see it. */

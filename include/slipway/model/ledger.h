@@ -15,6 +15,9 @@
 /* And the one whose members count only as a node is made. They never replace one that has joined. */
 #define SETTING_BIRTH "birth"
 
+/* Set on a node that was taken back, until it has been given its configuration. */
+#define SETTING_UNKNOWN "configuration"
+
 /* What Slipway set on a VM and its Node, and may therefore take back. */
 typedef struct {
     int pinned_vmid;
@@ -147,6 +150,9 @@ typedef struct {
     const char *cluster, *node_uuid;
 } Claim;
 typedef LIST(Claim) Claims;
+
+/* One of that kind which overlaps the range, or NULL. */
+const Claim *claim_on(Claims claims, unsigned kind, Range range);
 
 Ledger *ledger_new(Arena *a, const char *cluster, const char *site);
 

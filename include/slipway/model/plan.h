@@ -51,6 +51,16 @@ bool changes_equal(Changes left, Changes right);
 /* The names in its FIELD_LOST_VOLUME fields. */
 Strings change_lost_volumes(Arena *a, const Change *change);
 
+/* What a plan has picked for a new VM. */
+typedef struct {
+    const char *node, *host;
+    int vmid;
+    Address address;
+} Allotment;
+typedef LIST(Allotment) Allotments;
+
+Allotments changes_allotments(Arena *a, Changes changes);
+
 typedef struct {
     Arena *arena;
     Problems problems;

@@ -1,7 +1,7 @@
 /* A cluster as it was last seen. */
 #pragma once
 
-#include "slipway/model/plan.h"
+#include "slipway/model/world.h"
 
 typedef enum {
     HEALTH_HEALTHY,
@@ -48,6 +48,12 @@ typedef struct {
     int count;
 } PoolStatus;
 
+typedef struct {
+    const char *name, *host;
+    int64_t vmid; /* 0 for a Kubernetes Node */
+    StrayKind kind;
+} StrayStatus;
+
 /* Something that is wrong with the cluster. People are told of it once, when it appears. */
 typedef struct {
     const char *key; /* the notification's event, and after a space what it is about */
@@ -61,6 +67,7 @@ typedef struct {
     const char *summary;
     int64_t checked;
     LIST(NodeStatus) nodes;
+    LIST(StrayStatus) strays;
     LIST(AddonStatus) addons;
     Pairs outputs;
     Strings secret_outputs;

@@ -37,6 +37,7 @@
     KIND(STEP_NODE_JOIN, "node.join")                      \
     KIND(STEP_NODE_KUBERNETES, "node.kubernetes")          \
     KIND(STEP_NODE_LABEL, "node.label")                    \
+    KIND(STEP_NODE_MARK, "node.mark")                      \
     KIND(STEP_NODE_READY, "node.ready")                    \
     KIND(STEP_NODE_RECORD, "node.record")                  \
     KIND(STEP_NODE_RELEASE, "node.release")                \

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "slipway/model/kubernetes.h"
+#include "slipway/model/mark.h"
 #include "slipway/model/plan.h"
 
 /* ---- The site ---- */
@@ -49,7 +50,7 @@ typedef struct {
     ListedGuests guests;
     LIST(HostFacts) hosts;
     Strings pools;
-    Vmids free_vmids; /* each confirmed by Proxmox, in rising order */
+    Vmids free_vmids; /* each confirmed by Proxmox, in the order to take them */
     TagPolicy tags;
     Strings cpu_types; /* empty when unknown */
     LIST(Vnet) vnets;  /* those that the token may see. Read with the limits. */
@@ -100,6 +101,25 @@ typedef struct {
     VmDisk disk; /* without a volume when the template cannot be used */
     bool shared; /* whether every host can make a node from it */
 } Template;
+
+typedef enum {
+    STRAY_LOST,    /* this appliance made it: after the backup that was restored, or for a cluster that was forgotten */
+    STRAY_COPY,    /* a clone of a node, or its backup restored beside it */
+    STRAY_FOREIGN, /* another appliance made it */
+    STRAY_UNMARKED, /* it has only the tags, or cannot be read */
+    STRAY_NODE,     /* no VM, but a Kubernetes Node */
+} StrayKind;
+
+/* A VM with the tag `slipway` that no ledger has. */
+typedef struct {
+    StrayKind kind;
+    const char *name;
+    bool of_this_cluster; /* by its mark, or else by its tags */
+    Vm vm;
+    VmMark mark;
+    const KubeNode *kube; /* the one with its UUID, or NULL */
+} Stray;
+typedef LIST(Stray) Strays;
 
 /* ---- Add-ons ---- */
 
@@ -187,6 +207,7 @@ typedef struct {
     SiteFacts site;
     LIST(NodeFacts) nodes;
     const char *kube_trouble; /* why the Kubernetes API cannot be seen, or NULL */
+    Strays strays;            /* other clusters' only when the plan may hand out addresses */
     AddonFacts addons;
     Residents residents;       /* read only when a node may be drained or deleted */
     LIST(KnownVolume) volumes; /* read only before a restore */

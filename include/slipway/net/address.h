@@ -32,3 +32,11 @@ bool range_parse(const char *text, Range *range);
 char *range_format(Arena *a, Range range);
 bool range_has(Range range, Address address);
 bool ranges_overlap(Range left, Range right);
+
+/* Loopback or link-local: it leads to this machine itself, or to what only its neighbours are meant to reach. */
+bool address_is_local(Address address);
+/* Whether the URL's host is such an address, or localhost. No name is looked up. */
+bool url_is_local(const char *url);
+/* Whether fetching a definition's URL may connect there, by name, redirect or reference. A local address is allowed
+   only where the URL itself has it, with that port: an admin has agreed to that. */
+bool url_may_lead_to(const char *url, Address address, int port);

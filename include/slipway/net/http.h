@@ -3,8 +3,8 @@
 
 #include "slipway/crypto.h"
 
-/* Keeps connections open. Any thread may use it; requests beyond `limit` wait. `stop` aborts them all.
-   Use one pool for one set of trust settings, since a kept connection is not checked again. */
+/* Keeps connections open. Any thread may use it; requests beyond `limit` wait, within their timeout. `stop` aborts them
+   all. Use one pool for one set of trust settings, since a kept connection is not checked again. */
 typedef struct HttpPool HttpPool;
 HttpPool *http_pool_new(Arena *a, int limit, const atomic_bool *stop);
 
@@ -17,15 +17,19 @@ typedef struct {
     const char *authority;   /* this PEM; else the system's authorities */
     Identity client;
     int64_t timeout;
+    size_t max_size; /* of the answer's body; 64 MiB unless set */
     bool follow_redirects;
+    /* The URL in a definition that this request comes from. It then connects only where url_may_lead_to allows, and
+       ends when its party is cancelled. Give it a pool of its own. */
+    const char *defined_url;
     bool handshake_only; /* send nothing, accept any certificate, and report it */
     /* Receives a successful answer piece by piece instead of `body`; false stops. `timeout` then bounds silence. */
     bool (*on_data)(void *context, const char *data, size_t size);
     void *context;
-    const Source *upload; /* instead of `body`; a size of -1 is unknown. `timeout` then bounds silence too. */
-    bool http2;
-    const char *s3_region;  /* signs the request for S3, */
-    const Secret *s3_login; /* with this `ACCESS-KEY:SECRET-KEY` */
+    const Source *upload;     /* instead of `body`; a size of -1 is unknown. `timeout` then bounds silence too. */
+    bool http2, with_headers; /* either fills the response's `headers` */
+    const char *s3_region;    /* signs the request for S3, */
+    const Secret *s3_login;   /* with this `ACCESS-KEY:SECRET-KEY` */
 } HttpRequest;
 
 typedef struct {
@@ -34,13 +38,16 @@ typedef struct {
     Bytes body;
     Strings headers; /* whole lines, trailers too */
     bool sent;       /* after a failure: whether the server may have seen the request */
-    bool timed_out;
-    bool untrusted;          /* after a failure: the certificate was refused */
+    bool unanswered; /* after a failure: the time ran out for this request, or for those before it in the pool */
+    bool untrusted;  /* after a failure: the certificate was refused */
     const char *certificate; /* with handshake_only */
 } HttpResponse;
 
 /* `https://HOST:PORT` from a host's name, or from whatever a browser's address bar holds. `port` is for a bare name. */
 const char *https_origin(Arena *a, const char *text, const char *port, Error *error);
+const char *response_header(const HttpResponse *response, const char *name);
+/* Where a reference leads from that URL, or NULL. */
+const char *url_resolve(Arena *a, const char *base, const char *reference);
 /* True when any answer came, whatever its status. */
 bool http_send(Arena *a, HttpPool *pool, const HttpRequest *request, HttpResponse *response, Error *error);
 

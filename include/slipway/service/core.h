@@ -11,6 +11,10 @@ typedef struct {
     Proxmox *proxmox;
 } SiteConnection;
 
+typedef struct Tally Tally;
+typedef struct Lookout Lookout;
+typedef struct Earmark Earmark;
+
 struct App {
     Arena *arena;
     AppOptions options;
@@ -19,14 +23,22 @@ struct App {
     const Grammar *grammar;
     Engine *engine;
     const Secret *setup_code;
+    const char *process_id; /* random, and no secret */
+    Threads *lookout_threads;
     CryptoKey flow_key; /* seals the sign-ins that are under way at an OpenID provider */
 
     pthread_mutex_t lock; /* for the members below */
-    pthread_cond_t interrupted;
+    pthread_cond_t interrupted, looked;
     LIST(SiteConnection) connections;
     bool schedules_changed, outbox_changed;
     json_t *failed_attempts; /* by address, and by address and name */
     json_t *deliveries;      /* channel name to how its last one went */
+    json_t *checks_stored;   /* cluster name to when the check began that its status is from */
+    Tally *tallies;
+    Lookout *lookouts;
+    int awaiting_looks;
+    Earmark *earmarks;
+    Strings own_urls;
 
     pthread_mutex_t hashing; /* one password at a time, which bounds Argon2's memory */
 };
@@ -78,11 +90,20 @@ SubmitOutcome submit(Call *call, const Submission *submission, int64_t *job);
 
 /* Looks at the cluster now, and stores its health and drift. */
 bool check_cluster(App *app, const char *name, Error *error);
+/* The same for each that has no job at work, several at a time. Failures are logged. */
+void check_clusters(App *app);
 bool learn_pace(App *app, int64_t job, Error *error);
 /* When the newest scheduled backup was made, or 0. */
 int64_t last_scheduled_backup(Arena *a, const App *app);
 /* `settings` are the stored ones. It also deletes those that are one too many. */
 bool make_scheduled_backup(Call *call, const json_t *settings);
+
+/* ---- restoration.c ---- */
+
+/* Whether it was restored from a backup that no admin has accepted yet. */
+bool app_is_held(App *app);
+/* The URL at which the appliance that made the backup still answers, or NULL. */
+const char *find_twin(App *app, Arena *a, Strings *asked);
 
 /* ---- notify.c, delivery.c ---- */
 

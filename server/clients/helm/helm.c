@@ -1,4 +1,4 @@
-#include "slipway/clients.h"
+#include "charts.h"
 
 json_t *helm_release_labels(Arena *a, Kube *kube, const char *namespace, const char *name, Error *error)
 {
@@ -53,6 +53,19 @@ bool helm_drop_revision(Arena *a, Kube *kube, const char *namespace, const json_
     return kube_delete(a, kube, revision_path(a, namespace, labels), error);
 }
 
+static Command helm(Arena *a, const Tools *tools)
+{
+    /* Longer than the five minutes that helm itself gives a chart's hooks. */
+    return tool_command(a, tools, "helm", 12 * MINUTE, 130 * MIB);
+}
+
+static bool explain(const HelmRelease *release, Error *error)
+{
+    return !error->hint &&
+           fail_hint(error, "Check that Slipway reaches %s, that it has %s %s, and that the values fit that chart.",
+                     release->repository, release->chart, release->version);
+}
+
 static bool run(Command *command, Kube *kube, Error *error)
 {
     Arena *a = command->arena;
@@ -71,30 +84,23 @@ static bool run(Command *command, Kube *kube, Error *error)
 
 bool helm_install(Arena *a, const Tools *tools, Kube *kube, const HelmRelease *release, Error *error)
 {
-    /* Longer than the five minutes that helm itself gives a chart's hooks. */
-    Command command = tool_command(a, tools, "helm", 12 * MINUTE);
-    command_add(&command, "upgrade", "--install", release->name, NULL);
-    if (str_starts(release->repository, "oci://"))
-        command_add(&command, str_format(a, "%s/%s", release->repository, release->chart), NULL);
-    else
-        command_add(&command, release->chart, "--repo", release->repository, NULL);
+    Bytes chart;
+    if (!chart_fetch(a, tools, release, &chart, error))
+        return explain(release, error);
+    Command command = helm(a, tools);
+    command_add(&command, "upgrade", "--install", release->name, command_binary_file(&command, chart), NULL);
     /* The approved values win over fields that kubectl or Argo CD has written since. That needs server-side
        apply, which helm does not choose by itself after a revision that Helm 3 made. */
-    command_add(&command, "--version", release->version, "--namespace", release->namespace, "--reset-values",
-                "--server-side=true", "--force-conflicts", "--hide-notes", "--labels",
+    command_add(&command, "--namespace", release->namespace, "--reset-values", "--server-side=true",
+                "--force-conflicts", "--hide-notes", "--labels",
                 str_format(a, "slipway-digest=%s,slipway-revision=%d", release->digest, release->revision), NULL);
     command_add(&command, "--values", command_file(&command, secret_new(a, yaml_dump(a, release->values))), NULL);
-    if (run(&command, kube, error))
-        return true;
-    if (!error->hint)
-        error_set_hint(error, "Check that Slipway reaches %s, that it has %s %s, and that the values fit that chart.",
-                       release->repository, release->chart, release->version);
-    return false;
+    return run(&command, kube, error) || explain(release, error);
 }
 
 bool helm_uninstall(Arena *a, const Tools *tools, Kube *kube, const char *namespace, const char *name, Error *error)
 {
-    Command command = tool_command(a, tools, "helm", 12 * MINUTE);
+    Command command = helm(a, tools);
     command_add(&command, "uninstall", name, "--namespace", namespace, "--ignore-not-found", NULL);
     return run(&command, kube, error);
 }

@@ -1,3 +1,3 @@
 sources += files(
-  'helm.c',
+  'charts.c', 'helm.c', 'index.c',
 )

@@ -113,7 +113,7 @@ static json_t *exchange(Arena *a, Proxmox *proxmox, const char *path, HttpReques
         }
         push(a, failures, str_format(a, "%s: %s", endpoint->url, failure.message));
         untrusted = untrusted && response.untrusted;
-        proxmox->timeouts += response.sent && response.timed_out;
+        proxmox->timeouts += response.unanswered;
         *proxmox->preferred = (index + 1) % site->endpoints.count;
         /* It may have acted, so the caller must look before the request is made again. */
         if (response.sent && !str_eq(request.method, "GET"))

@@ -2,7 +2,7 @@
 
 static Command command_within(Arena *a, const Tools *tools, int64_t timeout)
 {
-    Command command = tool_command(a, tools, "talosctl", timeout);
+    Command command = tool_command(a, tools, "talosctl", timeout, 35 * MIB);
     /* Most runs are little more than its start, which costs a fifth less on one thread. */
     push(a, command.environment, "GOMAXPROCS=1");
     return command;

@@ -2,6 +2,7 @@
 #include "linux.h"
 
 #define REMOVE "Remove it."
+#define MOUNTS "/var/mnt/"
 
 /* `what` is a regular expression: for a key of the cloud-config, or for the path of a file that it writes. */
 typedef struct {
@@ -157,8 +158,8 @@ static void check_mounts(Given given, const NodeSpec *node)
 {
     each_json(mount, jget(given.config, "mounts"))
         each(disk, node->data_disks)
-            if (disk->mount &&
-                str_eq(json_string_value(json_array_get(mount, 1)), str_format(given.arena, "/var/mnt/%s", disk->name)))
+            if (disk->mount && str_starts(json_string_value(json_array_get(mount, 1)), MOUNTS) &&
+                str_eq(json_string_value(json_array_get(mount, 1)) + strlen(MOUNTS), disk->name))
                 problem_error(given.problems, item_place(given, "mounts", mount_index),
                               "Remove this, or the disk's `mount: true` in dataDisks.",
                               "Slipway mounts the data disk %s there.", disk->name);
@@ -169,9 +170,15 @@ void linux_check_overrides(Arena *a, const Spec *spec, Problems *problems)
     Given common = {a, spec, jget(spec->json, "os.cloudConfig"), "os.cloudConfig", problems};
     check_cloud_config(common);
     check_packages(spec, jget(spec->json, "os.packages"), "os.packages", problems);
+    Strings checked = {0};
     each(node, spec->nodes) {
-        Given own = {a, spec, jget(node->json, "cloudConfig"), node_key_path(a, node, "cloudConfig"), problems};
-        check_cloud_config(own);
+        AUTO_ARENA scratch = arena_new();
+        Given own = {scratch, spec, jget(node->json, "cloudConfig"), node_key_path(a, node, "cloudConfig"), problems};
+        common.arena = scratch;
+        /* Nodes share it with their pool. */
+        if (!strings_have(checked, own.path))
+            check_cloud_config(own);
+        strings_add_once(a, &checked, own.path);
         check_packages(spec, jget(node->json, "packages"), node_key_path(a, node, "packages"), problems);
         check_mounts(common, node);
         check_mounts(own, node);

@@ -341,9 +341,11 @@ static void review_for_node(const Review *review, const NodeSpec *node)
 static void review_list(Review review, const NodeSpec *node, json_t *patches, const char *path, json_t *reviewed)
 {
     /* Nodes share their lists, and most of what counts is the same for all. */
+    AUTO_ARENA a = arena_new();
+    review.arena = a;
     const char *likeness =
-        jdump(review.arena, jpack(review.arena, "[sO?O?O?]", path, node->needs,
-                                  encode(review.arena, &pairs_codec, &node->labels), jget(node->json, "dataDisks")));
+        text_digest(a, jdump(a, jpack(a, "[sO?O?O?]", path, node->needs, encode(a, &pairs_codec, &node->labels),
+                                      jget(node->json, "dataDisks"))));
     bool first = !json_object_get(reviewed, path);
     if (json_object_get(reviewed, likeness))
         return;

@@ -91,7 +91,8 @@ Strings talos_extensions(Arena *a, const Spec *spec)
         strings_add_once(a, &extensions, json_string_value(name));
     /* One image serves the whole cluster. */
     each(node, spec->nodes) {
-        Strings names = needed(a, node, "extensions");
+        AUTO_ARENA scratch = arena_new();
+        Strings names = needed(scratch, node, "extensions");
         each(name, names)
             strings_add_once(a, &extensions, *name);
     }
@@ -103,7 +104,8 @@ Strings talos_extensions(Arena *a, const Spec *spec)
 json_t *talos_settings(Arena *a, const Spec *spec, const Ledger *ledger, const NodeSpec *node)
 {
     json_t *settings = common_settings(a, spec, ledger, node), *system_volumes = jpack(a, "[]");
-    Strings encrypted = talos_encrypted_volumes(a, talos_patches(a, spec, node));
+    AUTO_ARENA scratch = arena_new();
+    Strings encrypted = talos_encrypted_volumes(scratch, talos_patches(scratch, spec, node));
     each(name, encrypted)
         if (str_eq(*name, "STATE") || str_eq(*name, "EPHEMERAL"))
             json_array_append(system_volumes, jpack(a, "s", *name));

@@ -40,6 +40,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/instance": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Which appliance and which process this is, so that a restored one can find its twin */
+        get: operations["getInstance"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/setup": {
         parameters: {
             query?: never;
@@ -702,7 +719,7 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Check a cluster now: health, nodes and drift */
+        /** Check a cluster: health, nodes and drift; a check that began within maxAge seconds will do */
         get: operations["getCluster"];
         put?: never;
         post?: never;
@@ -946,6 +963,25 @@ export interface paths {
         put?: never;
         post?: never;
         delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/clusters/{name}/limits": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** What a cluster of that name may use */
+        get: operations["getLimits"];
+        /** Replace those limits; the cluster need not exist yet */
+        put: operations["putLimits"];
+        post?: never;
+        /** Lift those limits */
+        delete: operations["deleteLimits"];
         options?: never;
         head?: never;
         patch?: never;
@@ -1311,6 +1347,40 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/restoration": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** After a backup was restored: check what differs from it */
+        get: operations["reviewRestoration"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/restoration/acceptance": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Let jobs and schedules run again, having read that */
+        post: operations["acceptRestoration"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/channels": {
         parameters: {
             query?: never;
@@ -1398,12 +1468,14 @@ export interface components {
             status: number;
             detail: string;
             hint?: string;
-            /** @description stale-plan, consent-required, job-running or code-required */
+            /** @description stale-plan, consent-required, job-running, restored or code-required */
             code?: string;
             plan?: components["schemas"]["Plan"];
         };
         Session: {
             setupRequired: boolean;
+            /** @description a restored backup waits for an admin to accept it */
+            held?: boolean;
             user: string | null;
             role: string | null;
             clusters?: {
@@ -1414,6 +1486,10 @@ export interface components {
             oidc?: string | null;
             csrfToken: string | null;
             version: string;
+        };
+        Instance: {
+            appliance: string;
+            process: string;
         };
         Setup: {
             code: string;
@@ -1666,10 +1742,18 @@ export interface components {
                 memoryUsed: number;
                 memory: number;
             }[];
+            /** Format: date-time */
+            checked?: string;
+            /** @description true when this is what was last seen, because no newer answer came in time */
+            stale?: boolean;
         };
         Node: {
             console: string | null;
             silence: string | null;
+            /** Format: date-time */
+            checked?: string;
+            /** @description true when this is what was last seen, because no newer answer came in time */
+            stale?: boolean;
             services: {
                 name: string;
                 state: string;
@@ -1911,6 +1995,16 @@ export interface components {
             summary: string;
             /** Format: date-time */
             checked: string | null;
+            /** @description true when this is what was last seen, because no newer answer came in time */
+            stale?: boolean;
+            /** @description VMs with the cluster's tags, and Kubernetes Nodes, that Slipway has no record of */
+            strays?: {
+                name: string;
+                vmid: number | null;
+                host: string | null;
+                /** @enum {unknown} */
+                kind: "lost" | "copy" | "foreign" | "unmarked" | "node";
+            }[];
             flavor?: string;
             clientConfig?: string | null;
             abilities?: string[];
@@ -1989,6 +2083,23 @@ export interface components {
                 /** @description a size such as 4GiB */
                 memory?: string | null;
             }[];
+        };
+        /** @description What is left out is not limited. */
+        Limits: {
+            /** @description a list of 1 to 100 sites */
+            sites?: string[];
+            /** @description a list of 1 to 100 bridges or VNets */
+            bridges?: string[];
+            /** @description a list of at least one VLAN tag */
+            vlans?: number[];
+            /** @description a list of 1 to 100 storages */
+            storages?: string[];
+            /** @description a number of cores from 1 to 1000000 */
+            cores?: number;
+            /** @description a size such as 64GiB */
+            memory?: string;
+            /** @description a size such as 64GiB */
+            disk?: string;
         };
         Confirmation: {
             /** @description the cluster's name */
@@ -2242,6 +2353,35 @@ export interface components {
             /** @enum {unknown} */
             reason: "manual" | "scheduled";
         };
+        /** @description All but `held` is there only while that is true. */
+        Restoration: {
+            held: boolean;
+            /** Format: date-time */
+            restored?: string;
+            /** Format: date-time */
+            made?: string;
+            twin?: {
+                /** @description where the appliance that made the backup still answers */
+                url: string | null;
+                asked: string[];
+            };
+            clusters?: {
+                /** @description up to 40 lower-case letters, digits and hyphens, starting with a letter */
+                name: string;
+                health: string;
+                summary: string;
+                /** Format: date-time */
+                checked: string | null;
+                drift: components["schemas"]["Change"][];
+                problems: components["schemas"]["Problem"][];
+            }[];
+            problems?: components["schemas"]["Problem"][];
+            seen?: string;
+        };
+        RestorationAcceptance: {
+            /** @description the review's `seen` */
+            seen: string;
+        };
         Rotation: {
             /** @description 12 to 1024 characters long, with no space at either end */
             passphrase?: string;
@@ -2303,6 +2443,7 @@ export type OptionalTime = components['schemas']['OptionalTime'];
 export type OptionalText = components['schemas']['OptionalText'];
 export type ProblemDocument = components['schemas']['ProblemDocument'];
 export type Session = components['schemas']['Session'];
+export type Instance = components['schemas']['Instance'];
 export type Setup = components['schemas']['Setup'];
 export type SignIn = components['schemas']['SignIn'];
 export type Acceptance = components['schemas']['Acceptance'];
@@ -2347,6 +2488,7 @@ export type Appointment = components['schemas']['Appointment'];
 export type StartedJob = components['schemas']['StartedJob'];
 export type WaitingPlan = components['schemas']['WaitingPlan'];
 export type Cluster = components['schemas']['Cluster'];
+export type Limits = components['schemas']['Limits'];
 export type Confirmation = components['schemas']['Confirmation'];
 export type Forgotten = components['schemas']['Forgotten'];
 export type Credential = components['schemas']['Credential'];
@@ -2370,6 +2512,8 @@ export type OidcSettings = components['schemas']['OidcSettings'];
 export type BackupSettings = components['schemas']['BackupSettings'];
 export type BackupRequest = components['schemas']['BackupRequest'];
 export type Backup = components['schemas']['Backup'];
+export type Restoration = components['schemas']['Restoration'];
+export type RestorationAcceptance = components['schemas']['RestorationAcceptance'];
 export type Rotation = components['schemas']['Rotation'];
 export type ChannelRequest = components['schemas']['ChannelRequest'];
 export type Channel = components['schemas']['Channel'];
@@ -2481,6 +2625,35 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description A refusal or a failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    getInstance: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Instance"];
+                };
             };
             /** @description A refusal or a failure */
             default: {
@@ -3967,6 +4140,7 @@ export interface operations {
         parameters: {
             query?: {
                 cached?: boolean;
+                maxAge?: number;
             };
             header?: never;
             path: {
@@ -3998,7 +4172,9 @@ export interface operations {
     };
     getUsage: {
         parameters: {
-            query?: never;
+            query?: {
+                maxAge?: number;
+            };
             header?: never;
             path: {
                 name: string;
@@ -4029,7 +4205,9 @@ export interface operations {
     };
     getNode: {
         parameters: {
-            query?: never;
+            query?: {
+                maxAge?: number;
+            };
             header?: never;
             path: {
                 name: string;
@@ -4461,6 +4639,101 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["Export"];
                 };
+            };
+            /** @description A refusal or a failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    getLimits: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Limits"];
+                };
+            };
+            /** @description A refusal or a failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    putLimits: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Limits"];
+            };
+        };
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Limits"];
+                };
+            };
+            /** @description A refusal or a failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    deleteLimits: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description A refusal or a failure */
             default: {
@@ -5225,6 +5498,66 @@ export interface operations {
             cookie?: never;
         };
         requestBody?: never;
+        responses: {
+            /** @description Success */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A refusal or a failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    reviewRestoration: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Restoration"];
+                };
+            };
+            /** @description A refusal or a failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    acceptRestoration: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["RestorationAcceptance"];
+            };
+        };
         responses: {
             /** @description Success */
             204: {
