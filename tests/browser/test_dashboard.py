@@ -1,4 +1,5 @@
 import pytest
+from harness import PASSWORD, definition, second_server
 
 
 @pytest.mark.demo("--first-run")
@@ -13,3 +14,15 @@ def test_single_sign_on_a_second_factor_and_the_settings(demo):
     refusals = demo.json("audit", "list", "--action=session.open", "--outcome=refused")
     assert sum("OpenID provider's token was refused" in entry["details"]["reason"] for entry in refusals) == 5
     assert [user["role"] for user in demo.api("GET", "/users") if user["name"].startswith("admin-")] == ["viewer"]
+
+
+def test_an_admin_accepts_a_restore_sets_limits_and_sees_how_old_an_answer_is(demo, stuck):
+    demo.cancel(stuck)
+    demo.cli("backup", "create", "--output=old", stdin=PASSWORD)
+    demo.cancel(demo.start_stuck(definition(subnet=1, name="other")))
+    demo.cli("backup", "restore", "old", f"--data={demo.folder}/fresh/data", stdin=PASSWORD)
+    with second_server(demo, demo.folder / "fresh"):
+        demo.browse("restoration", env={"SLIPWAY_URL": demo.env["SLIPWAY_URL"]})
+        assert demo.json("backup", "review") == {"held": False}
+        assert demo.json("limits", "show", "homelab") == {"bridges": ["vmbr0", "vmbr1"], "cores": 8}
+    demo.cli("destroy", "other", "--confirm=other")

@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect, useRef } from "preact/hooks";
+import { HeldNotice } from "../features/settings/restoration-page";
 import type { Session } from "../shared/api/types";
 import icon from "../shared/icon.svg";
 import { SessionContext } from "../shared/session";
@@ -55,6 +56,7 @@ export function Frame({
         </div>
       </header>
       <main ref={main} tabIndex={-1}>
+        {session.held && address.pathname !== "/restoration" && <HeldNotice />}
         {viewAt(address)}
       </main>
     </SessionContext.Provider>

@@ -15,6 +15,7 @@ import { AccountPage } from "../features/people/account-page";
 import { PeoplePage } from "../features/people/people-page";
 import { OperationPage } from "../features/plans/operation-page";
 import { SavedPlanPage } from "../features/plans/saved-plan-page";
+import { RestorationPage } from "../features/settings/restoration-page";
 import { SettingsPage } from "../features/settings/settings-page";
 import { SiteFormPage } from "../features/sites/site-form-page";
 import { SitePage } from "../features/sites/site-page";
@@ -49,6 +50,7 @@ const VIEWS: [RegExp, View][] = [
   [/^\/people$/, () => <PeoplePage />],
   [/^\/audit$/, (_, __, query) => <AuditPage query={query} />],
   [/^\/settings(?:\/(sign-on|notifications|backups|secrets))?$/, (tab) => <SettingsPage tab={tab} />],
+  [/^\/restoration$/, () => <RestorationPage />],
   [/^\/account$/, () => <AccountPage />],
   [/^\/reference$/, () => <ReferencePage />],
 ];

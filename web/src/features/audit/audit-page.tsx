@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import { api, linkTo } from "../../shared/api/client";
 import type { AuditEntry, AuditVerification } from "../../shared/api/types";
 import { useResource } from "../../shared/api/use-resource";
-import { moment, plain } from "../../shared/format";
+import { clock, count, moment, plain } from "../../shared/format";
 import { ActionButton } from "../../shared/ui/action-button";
 import { Input, Select } from "../../shared/ui/inputs";
 import { Empty, Page, Table } from "../../shared/ui/layout";
@@ -12,7 +12,7 @@ import { Loaded } from "../../shared/ui/notices";
 import { State } from "../../shared/ui/state";
 
 function Row({ entry }: { entry: AuditEntry }): VNode {
-  const { from, job, revision, ...rest } = entry.details;
+  const { from, job, revision, repeats, since, ...rest } = entry.details;
   return (
     <tr>
       <td>{moment(entry.at)}</td>
@@ -31,6 +31,11 @@ function Row({ entry }: { entry: AuditEntry }): VNode {
         {job !== undefined && <a href={`/jobs/${Number(job)}`}>Job {Number(job)}</a>}
         {revision !== undefined && (
           <a href={`/clusters/${entry.target}/revisions/${Number(revision)}`}>Revision {Number(revision)}</a>
+        )}
+        {repeats !== undefined && (
+          <strong>
+            {count(Number(repeats), "more time")} since {clock(String(since))}
+          </strong>
         )}
         {Object.keys(rest).length > 0 && <small>{plain(rest)}</small>}
       </td>

@@ -12,6 +12,7 @@ import { ManageTab } from "./manage-tab";
 import { NodesTab } from "./nodes-tab";
 import { OverviewTab } from "./overview-tab";
 import { SnapshotsTab } from "./snapshots-tab";
+import { Stale } from "./stale";
 import { useCluster } from "./use-cluster";
 
 export function ClusterPage({ name, tab }: { name: string; tab: string }): VNode {
@@ -47,6 +48,7 @@ export function ClusterPage({ name, tab }: { name: string; tab: string }): VNode
                 ["Manage", `${base}/manage`],
               ]}
             />
+            <Stale what="This is the cluster" of={cluster} />
             {tab === "" && <OverviewTab cluster={cluster} onChange={resource.reload} />}
             {tab === "nodes" && <NodesTab cluster={cluster} />}
             {tab === "addons" && <AddonsTab cluster={cluster} />}

@@ -1,9 +1,11 @@
 import type { VNode } from "preact";
 import type { Cluster } from "../../shared/api/types";
-import { useResource } from "../../shared/api/use-resource";
+
 import { roleName, size } from "../../shared/format";
 import { State, toneOf } from "../../shared/ui/state";
 import { LoadBars } from "./load-bars";
+import { Stale } from "./stale";
+import { useUsage } from "./use-cluster";
 
 const UNPLACED = "On no host";
 // Beyond this, cards would make a wall.
@@ -11,7 +13,7 @@ const MOST_CARDS = 24;
 
 /** The nodes on their hosts. */
 export function HostMap({ cluster }: { cluster: Cluster }): VNode {
-  const usage = useResource("GET /clusters/{name}/usage", { path: { name: cluster.name }, everyMs: 5000 }).data;
+  const usage = useUsage(cluster.name);
   const loads = new Map(usage?.nodes.map((load) => [load.name, load]));
   const hosts = [
     ...new Set([
@@ -21,40 +23,43 @@ export function HostMap({ cluster }: { cluster: Cluster }): VNode {
   ].sort();
   const dense = cluster.nodes.length > MOST_CARDS;
   return (
-    <div class="hosts">
-      {hosts.map((host) => (
-        <section key={host} class="card host">
-          <h2>{host}</h2>
-          <LoadBars load={usage?.hosts.find((load) => load.name === host)} />
-          <div class={dense ? "chips dense" : "chips"}>
-            {cluster.nodes
-              .filter((node) => (node.host ?? UNPLACED) === host)
-              .map((node) => (
-                <a
-                  key={node.name}
-                  class={`chip ${toneOf(node.state)}`}
-                  href={`/clusters/${cluster.name}/nodes/${node.name}`}
-                >
-                  <div class="row">
-                    <span>
-                      <strong>{node.name}</strong> {!dense && <small>{roleName(node.role)}</small>}
-                    </span>
-                    {(!dense || node.state !== "ready") && <State is={node.state} />}
-                  </div>
-                  {node.cordoned && <small class="warn">Cordoned</small>}
-                  {dense ? (
-                    <small>
-                      {loads.has(node.name) &&
-                        `CPU ${Math.round((loads.get(node.name)?.cpu ?? 0) * 100)}%, ${size(loads.get(node.name)?.memoryUsed ?? 0)}`}
-                    </small>
-                  ) : (
-                    <LoadBars load={loads.get(node.name)} />
-                  )}
-                </a>
-              ))}
-          </div>
-        </section>
-      ))}
-    </div>
+    <>
+      <Stale what="The loads are" of={cluster.stale ? undefined : usage} />
+      <div class="hosts">
+        {hosts.map((host) => (
+          <section key={host} class="card host">
+            <h2>{host}</h2>
+            <LoadBars load={usage?.hosts.find((load) => load.name === host)} />
+            <div class={dense ? "chips dense" : "chips"}>
+              {cluster.nodes
+                .filter((node) => (node.host ?? UNPLACED) === host)
+                .map((node) => (
+                  <a
+                    key={node.name}
+                    class={`chip ${toneOf(node.state)}`}
+                    href={`/clusters/${cluster.name}/nodes/${node.name}`}
+                  >
+                    <div class="row">
+                      <span>
+                        <strong>{node.name}</strong> {!dense && <small>{roleName(node.role)}</small>}
+                      </span>
+                      {(!dense || node.state !== "ready") && <State is={node.state} />}
+                    </div>
+                    {node.cordoned && <small class="warn">Cordoned</small>}
+                    {dense ? (
+                      <small>
+                        {loads.has(node.name) &&
+                          `CPU ${Math.round((loads.get(node.name)?.cpu ?? 0) * 100)}%, ${size(loads.get(node.name)?.memoryUsed ?? 0)}`}
+                      </small>
+                    ) : (
+                      <LoadBars load={loads.get(node.name)} />
+                    )}
+                  </a>
+                ))}
+            </div>
+          </section>
+        ))}
+      </div>
+    </>
   );
 }

@@ -9,6 +9,7 @@ import { useMay } from "../../shared/session";
 import { ActionButton } from "../../shared/ui/action-button";
 import { Form } from "../../shared/ui/form";
 import { Input } from "../../shared/ui/inputs";
+import { LimitsCard } from "./limits-card";
 
 function Downloads({ cluster }: { cluster: Cluster }): VNode {
   const { name, abilities = [], clientConfig } = cluster;
@@ -104,6 +105,7 @@ export function ManageTab({ cluster }: { cluster: Cluster }): VNode {
           )}
         </section>
       )}
+      <LimitsCard name={cluster.name} />
     </div>
   );
 }

@@ -9,15 +9,17 @@ import { LoadBars } from "./load-bars";
 import { NodeOperations } from "./node-operations";
 import { NodeServices } from "./node-services";
 import { sizeOf, versionsOf } from "./node-status";
-import { useCluster } from "./use-cluster";
+import { Stale } from "./stale";
+import { useCluster, useUsage } from "./use-cluster";
 
 export function NodePage({ cluster: clusterName, name }: { cluster: string; name: string }): VNode {
   const cluster = useCluster(clusterName);
   const details = useResource("GET /clusters/{name}/nodes/{node}", {
     path: { name: clusterName, node: name },
+    query: { maxAge: 10 },
     everyMs: 10000,
   });
-  const usage = useResource("GET /clusters/{name}/usage", { path: { name: clusterName }, everyMs: 5000 }).data;
+  const usage = useUsage(clusterName);
   const node = cluster.data?.nodes.find((candidate) => candidate.name === name);
   const actions = (
     <>
@@ -35,6 +37,7 @@ export function NodePage({ cluster: clusterName, name }: { cluster: string; name
         {() =>
           node ? (
             <>
+              <Stale what="This is the node" of={[cluster.data, usage, details.data].find((seen) => seen?.stale)} />
               <section class="card hero">
                 <div>
                   <State is={node.state} />
