@@ -3,7 +3,7 @@
 import os
 import sys
 
-from . import against_ansible, clusters, load
+from . import against_ansible, clusters, isolation, load
 
 PARTS = {
     "idle": load.idle,
@@ -11,6 +11,7 @@ PARTS = {
     "growth": clusters.growth,
     "ansible": against_ansible.compare,
     "load": load.under_load,
+    "isolation": isolation.figures,
 }
 chosen = sys.argv[1:] or list(PARTS)
 if set(chosen) - set(PARTS):

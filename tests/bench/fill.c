@@ -1,6 +1,7 @@
 /* Fills a store with copies of the cluster homelab and of job 1:
      fill DATA KEY history CLUSTERS JOBS LINES-EACH
-     fill DATA KEY log JOB LINES */
+     fill DATA KEY log JOB LINES
+     fill DATA KEY audit ENTRIES */
 #include "slipway/store.h"
 
 #include <inttypes.h>
@@ -14,6 +15,17 @@ static bool add_lines(Store *store, int64_t job, int64_t count, Error *error)
             a, "{ss ss si ss ss}", "at", time_format(a, time_now()), "level", "info", "step", 1, "node", "cp-1",
             "message", str_format(a, "Proxmox: transferred part %" PRId64 " of the disk, and has more to go", number));
         if (!event_add(store, job, "log", line, error))
+            return false;
+    }
+    return true;
+}
+
+static bool add_entries(Store *store, int64_t count, Error *error)
+{
+    for (int64_t number = 1; number <= count; number++) {
+        AUTO_ARENA a = arena_new();
+        json_t *details = jpack(a, "{ss sI}", "from", "192.0.2.7", "job", (json_int_t)number);
+        if (!audit_add(store, &(AuditEntry){"admin", "job.start", "homelab", "ok", details}, error))
             return false;
     }
     return true;
@@ -78,13 +90,14 @@ int main(int argc, char **argv)
     for (int i = 4; i < argc && i < 7; i++)
         str_to_int(argv[i], &numbers[i - 4]);
     Store *store =
-        argc > 5 ? store_open(a, &(StoreOptions){.folder = argv[1], .key_path = argv[2], .beside_server = true}, &error)
+        argc > 4 ? store_open(a, &(StoreOptions){.folder = argv[1], .key_path = argv[2], .beside_server = true}, &error)
                  : NULL;
     if (store) {
         AUTO_TRANSACTION transaction = transaction_begin(store);
-        bool added = str_eq(argv[3], "log") ? add_lines(store, numbers[0], numbers[1], &error)
-                                            : add_clusters(a, store, numbers[0], &error) &&
-                                                  add_jobs(a, store, numbers[0], numbers[1], numbers[2], &error);
+        bool added = str_eq(argv[3], "log")     ? add_lines(store, numbers[0], numbers[1], &error)
+                     : str_eq(argv[3], "audit") ? add_entries(store, numbers[0], &error)
+                                                : add_clusters(a, store, numbers[0], &error) &&
+                                                      add_jobs(a, store, numbers[0], numbers[1], numbers[2], &error);
         if (added && transaction_commit(&transaction, &error))
             return EXIT_SUCCESS;
     }

@@ -6,6 +6,7 @@ import re
 import statistics
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from harness import Demo
@@ -46,17 +47,36 @@ class Process:
         return len(list((self.folder / "fd").iterdir()))
 
     def children(self):
-        count = 0
+        pids = []
         for task in (self.folder / "task").iterdir():
             with contextlib.suppress(OSError):
-                count += len((task / "children").read_text().split())
-        return count
+                pids += (task / "children").read_text().split()
+        return [Process(pid) for pid in pids]
+
+    def megabytes_with_children(self):
+        """Each page counts once, however many of them share it."""
+        kibibytes = 0
+        for process in (self, *self.children()):
+            with contextlib.suppress(OSError, TypeError):
+                kibibytes += int(re.search(r"^Pss:\s+(\d+)", (process.folder / "smaps_rollup").read_text(), re.M)[1])
+        return kibibytes * 1024 / 1e6
 
 
 def seconds(work):
     began = time.monotonic()
     work()
     return time.monotonic() - began
+
+
+def most_during(work, gauge, pause=0.02):
+    """The highest that the gauge reads while the work is done."""
+    with ThreadPoolExecutor() as pool:
+        working, readings = pool.submit(work), [gauge()]
+        while not working.done():
+            time.sleep(pause)
+            readings.append(gauge())
+        working.result()
+    return max(readings)
 
 
 def median_seconds(work, times=5):

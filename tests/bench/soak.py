@@ -54,7 +54,7 @@ def main():
         while time.monotonic() < end:
             use(demo, len(samples))
             time.sleep(12)
-            samples.append((server.megabytes("RssAnon"), server.descriptors(), server.children()))
+            samples.append((server.megabytes("RssAnon"), server.descriptors(), len(server.children())))
             print(
                 "round {}: {:.1f} MB of its own, {} descriptors, {} children".format(len(samples), *samples[-1]),
                 flush=True,
