@@ -1,9 +1,7 @@
 """What one party that misbehaves costs the others."""
 
-import json
 import signal
 import time
-import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 
 import yaml
@@ -62,17 +60,25 @@ def hung_proxmox(demo):
         send_and_drop(demo, f"{CLUSTER}/usage")
     health, page = seconds(lambda: demo.http("GET", "/healthz")), milliseconds(demo, CLUSTER)
     demo.lab("/faults", [])
-    return f"`/healthz` {health * 1000:.0f} ms; the cluster {page / 1000:.1f} s"
+    return f"`/healthz` {health * 1000:.0f} ms; the cluster {page:.0f} ms"
+
+
+def small_chart(demo):
+    folder = demo.folder / "web"
+    (folder / "templates").mkdir(parents=True)
+    (folder / "Chart.yaml").write_text("{apiVersion: v2, name: web, version: 1.0.0}")
+    (folder / "templates/note.yaml").write_text("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: note}\n")
+    demo.run("helm", "package", folder)
+    return (demo.folder / "web-1.0.0.tgz").read_bytes()
 
 
 def large_index(demo, spec):
-    with urllib.request.urlopen(f"{demo.details['mirrors']['charts']}/web-1.0.0.tgz") as response:
-        files = {"/web.tgz": response.read()}
+    files = {"/web.tgz": small_chart(demo)}
     others = [
         {"version": f"1.{n}.0", "urls": [f"other-1.{n}.0.tgz"], "digest": f"{n:064}", "keywords": list("abcdefgh")}
         for n in range(27_000)
     ]
-    entries = {"other": json.loads(json.dumps(others)), "web": [{"version": "1.0.0", "urls": ["web.tgz"]}]}
+    entries = {"other": others, "web": [{"version": "1.0.0", "urls": ["web.tgz"]}]}
     files["/index.yaml"] = yaml.dump({"apiVersion": "v1", "entries": entries}, Dumper=yaml.CSafeDumper).encode()
     assert len(files["/index.yaml"]) > 5e6
     with Site(files) as site:
