@@ -17,8 +17,8 @@ Strings cluster_grants(Arena *a, const Spec *spec)
         if (addon->rank != RANK_OWN && addon_traits(addon->name).takes_site_token)
             push(a, grants,
                  str_format(a, "gives the cluster the token for %s of the site %s", addon->name, spec->site));
-        /* Argo CD fetches what is handed over to it, from inside the cluster. */
-        add_address(a, &grants, addon->handed_over ? NULL : addon->url, addon->path);
+        /* Even what is handed over to Argo CD is installed once by Slipway. */
+        add_address(a, &grants, addon->url, addon->path);
     }
     const SnapshotSpec *snapshots = &spec->snapshots;
     if (snapshots->secret_key && snapshots->endpoint && snapshots->bucket)

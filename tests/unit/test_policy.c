@@ -193,6 +193,7 @@ TEST(test_only_an_admin_lets_a_definition_call_a_local_address)
     assert_has(objection_to(a, loopback, str_replace(a, chart, "%s", "127.0.0.1:82")), "127.0.0.1:82");
     assert_has(objection_to(a, "{}", str_replace(a, chart, "%s", "169.254.0.1")), "link-local");
     assert_has(objection_to(a, "{}", "manifests: {m: {url: 'https://localhost/a.yaml'}}"), "for manifests.m");
+    assert_has(objection_to(a, "{}", str_replace(a, loopback, "chart: web", "managedBy: argocd")), "loopback");
     assert_string_equal(objection_to(a, loopback, loopback), "");
     assert_string_equal(objection_to(a, "{}", str_replace(a, chart, "%s", "10.0.0.1")), "");
 }
