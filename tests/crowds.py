@@ -31,6 +31,20 @@ def send_and_drop(demo, path):
 
 
 @contextlib.contextmanager
+def half_sent(demo, path, tokens, size):
+    """A request with each token, whose body never comes."""
+    with contextlib.ExitStack() as stack:
+        connections = []
+        for token in tokens:
+            connections.append(stack.enter_context(demo.trust.wrap_socket(connect(demo), server_hostname="127.0.0.1")))
+            head = f"POST /api/v1{path} HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {token}\r\n"
+            connections[-1].sendall(
+                f"{head}Content-Type: application/json\r\nContent-Length: {size}\r\n\r\n{{".encode()
+            )
+        yield connections
+
+
+@contextlib.contextmanager
 def silent_connections(demo, count):
     with contextlib.ExitStack() as stack:
         yield [stack.enter_context(connect(demo)) for _ in range(count)]

@@ -24,6 +24,12 @@ bool has_body(const Connection *connection)
     return mg_get_request_info(connection)->content_length > 0 || mg_get_header(connection, "Transfer-Encoding");
 }
 
+bool has_small_body(const Connection *connection)
+{
+    return mg_get_request_info(connection)->content_length <= MAX_SMALL_BODY &&
+           !mg_get_header(connection, "Transfer-Encoding");
+}
+
 int read_body(const Api *api, Connection *connection, Call *call, const Route *route)
 {
     Arena *a = call->arena;

@@ -147,23 +147,48 @@ static void refuse(const Exchange *exchange, int status, bool admitted)
     bool noteworthy = exchange->route->action || call->error.kind == ERROR_FORBIDDEN;
     if (noteworthy && call->error.kind != ERROR_THROTTLED && (call->caller.user || admitted))
         call_record_refusal(call);
+    seat_await_peer(exchange->seat, true);
     send_problem(exchange->connection, status, &call->error, call->error_details,
                  call->error.kind == ERROR_THROTTLED && !admitted ? "Retry-After: 1\r\n" : NULL);
+}
+
+/* The seat whose request this thread carries out. */
+static _Thread_local Seat *waiting_seat;
+
+void reclaim_turns(const Budget *budget, bool has_none)
+{
+    seats_reclaim_turns(waiting_seat, budget, has_none);
 }
 
 /* It waits for its turn on a seat that may be taken from it, so a crowd of one person's requests holds up nobody. */
 static bool await_turn(const Exchange *exchange)
 {
     Call *call = exchange->call;
-    Load load = exchange->route->role ? exchange->route->load : LOAD_STRANGER;
+    bool known = exchange->route->role || (call->caller.user && str_eq(exchange->route->method, "GET"));
+    Load load = known ? exchange->route->load : LOAD_STRANGER;
+    waiting_seat = exchange->seat;
     if (load == LOAD_SHARED || !exchange->route->handler)
         return true;
     if (!budget_take(call->arena, &exchange->api->budgets[load], 1, MINUTE, NULL)) {
         error_set(&call->error, ERROR_THROTTLED, "Too many requests like this one are under way. Nothing was done.");
         return fail_hint(&call->error, "They may be waiting for a Proxmox host that does not answer. Try again later.");
     }
-    seat_use(exchange->seat, SEAT_WORKING);
+    seat_give_turn(exchange->seat, &exchange->api->budgets[load]);
     return true;
+}
+
+static int receive(const Exchange *exchange)
+{
+    seat_await_peer(exchange->seat, true);
+    int status = read_body(exchange->api, exchange->connection, exchange->call, exchange->route);
+    seat_await_peer(exchange->seat, false);
+    return status;
+}
+
+static void reply(const Exchange *exchange, const json_t *result)
+{
+    seat_await_peer(exchange->seat, true);
+    answer(exchange->connection, exchange->call, exchange->route, result);
 }
 
 static void respond(const Exchange *exchange)
@@ -171,10 +196,9 @@ static void respond(const Exchange *exchange)
     Call *call = exchange->call;
     const Route *route = exchange->route;
     const json_t *result;
-    /* A stranger's slow body must hold no turn, and a large one is read only in its turn. */
-    bool reads_first = !route->role;
-    int status =
-        reads_first || await_turn(exchange) ? read_body(exchange->api, exchange->connection, call, route) : 429;
+    /* A slow body should hold no turn, but a large one is read only in its turn. */
+    bool reads_first = !route->role || has_small_body(exchange->connection);
+    int status = reads_first || await_turn(exchange) ? receive(exchange) : 429;
     if (status || (reads_first && !await_turn(exchange)))
         refuse(exchange, status, false);
     /* Its turn and its body may have taken a while. */
@@ -183,7 +207,7 @@ static void respond(const Exchange *exchange)
     else if (!route->handler)
         serve_events(exchange->seat, exchange->connection, call);
     else if ((result = route->handler(call)))
-        answer(exchange->connection, call, route, result);
+        reply(exchange, result);
     else
         refuse(exchange, 0, true);
 }
@@ -193,7 +217,7 @@ static void *carry_out(void *context)
     const Exchange *exchange = context;
     work_for(&exchange->seat->party);
     respond(exchange);
-    seat_use(exchange->seat, SEAT_WAITING);
+    seat_give_turn(exchange->seat, NULL);
     return NULL;
 }
 

@@ -62,8 +62,10 @@ typedef struct {
     int socket;
     int64_t number; /* later ones have higher */
     bool signed_in;
-    char holder[80]; /* the user of its last request, or else its address */
-    Party party;     /* of that name; cancelled when the connection is closed to make room */
+    char holder[80];    /* the user of its last request, or else its address */
+    Party party;        /* of that name; cancelled when the connection is closed to make room */
+    const Budget *turn; /* the one that it has a turn of, while it is working */
+    int64_t stalled;    /* when its peer will have kept that turn waiting for too long; 0 while it waits for no peer */
 } Seat;
 
 typedef struct Seats {
@@ -77,7 +79,12 @@ void seat_take(Seats *seats, int socket);
 void seat_leave(void);
 Seat *own_seat(void);
 void seat_identify(Seat *seat, const Call *call);
-void seat_use(Seat *seat, SeatUse use);
+/* With NULL, it has no turn any more. */
+void seat_give_turn(Seat *seat, const Budget *turn);
+/* Around reading a body and writing an answer. */
+void seat_await_peer(Seat *seat, bool waits);
+/* Closes connections that hold a turn of that budget for a slow peer: the waiter's own, or with `any` anyone's. */
+void seats_reclaim_turns(Seat *waiter, const Budget *turn, bool any);
 /* When all streams are taken, it ends one of someone who has more. */
 bool seat_open_stream(Seat *seat);
 void seats_vacate_waiting(Seats *seats);
@@ -113,10 +120,14 @@ bool admit_audited(Api *api, Call *call);
 bool cached_answer(Api *api, Call *call, const Route *route, bool may_pack, CachedAnswer *cached);
 
 void serve_api(Api *api, Connection *connection, const char *path);
+/* For the budgets of requests: see seats_reclaim_turns. */
+void reclaim_turns(const Budget *budget, bool has_none);
 void serve_dashboard(Connection *connection, const char *path);
 void serve_events(Seat *seat, Connection *connection, Call *call);
 
 bool has_body(const Connection *connection);
+/* Such a body is read before the request has a turn. */
+bool has_small_body(const Connection *connection);
 /* Sets the call's body. 0, or the status to refuse with. */
 int read_body(const Api *api, Connection *connection, Call *call, const Route *route);
 

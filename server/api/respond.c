@@ -33,11 +33,18 @@ static Buffer head_of(Arena *a, Connection *connection, int status, const char *
     return head;
 }
 
+/* After half an answer, the next one on that connection would make no sense. */
+static void send_whole(Connection *connection, const Buffer *text)
+{
+    if (mg_write(connection, text->data, text->size) != (int)text->size)
+        mg_disable_connection_keep_alive(connection);
+}
+
 void send_head(Connection *connection, int status, const char *type, int64_t length, const char *headers)
 {
     AUTO_ARENA a = arena_new();
     Buffer head = head_of(a, connection, status, type, length, headers);
-    mg_write(connection, head.data, head.size);
+    send_whole(connection, &head);
 }
 
 void send_body(Connection *connection, int status, const char *type, Bytes body, const char *headers)
@@ -46,7 +53,7 @@ void send_body(Connection *connection, int status, const char *type, Bytes body,
     Buffer answer = head_of(a, connection, status, type, (int64_t)body.size, headers);
     if (!str_eq(mg_get_request_info(connection)->request_method, "HEAD"))
         buffer_add(&answer, body.data, body.size);
-    mg_write(connection, answer.data, answer.size);
+    send_whole(connection, &answer);
 }
 
 typedef struct {

@@ -7,7 +7,8 @@
 
 enum {
     SPARE_SEATS = 4,
-    STRANGERS_WEIGHT = 4, /* one of theirs counts as that many of someone who is signed in */
+    STRANGERS_WEIGHT = 4,    /* one of theirs counts as that many of someone who is signed in */
+    PEERS_TIME = 2 * SECOND, /* how long a peer may keep a turn waiting that another request needs */
 };
 
 /* The seat of the connection that this thread of CivetWeb's serves. */
@@ -98,11 +99,32 @@ void seat_identify(Seat *seat, const Call *call)
     pthread_mutex_unlock(&seat->seats->lock);
 }
 
-void seat_use(Seat *seat, SeatUse use)
+void seat_give_turn(Seat *seat, const Budget *turn)
 {
     pthread_mutex_lock(&seat->seats->lock);
-    seat->use = use;
+    seat->use = turn ? SEAT_WORKING : SEAT_WAITING;
+    seat->turn = turn;
+    seat->stalled = 0;
     pthread_mutex_unlock(&seat->seats->lock);
+}
+
+void seat_await_peer(Seat *seat, bool waits)
+{
+    pthread_mutex_lock(&seat->seats->lock);
+    seat->stalled = waits ? time_steady() + PEERS_TIME / (seat->signed_in ? 1 : 2 * STRANGERS_WEIGHT) : 0;
+    pthread_mutex_unlock(&seat->seats->lock);
+}
+
+void seats_reclaim_turns(Seat *waiter, const Budget *turn, bool any)
+{
+    Seats *seats = waiter->seats;
+    int64_t now = time_steady();
+    pthread_mutex_lock(&seats->lock);
+    for (Seat *seat = seats->items; seat < seats->items + API_THREADS; seat++)
+        if (is_taken(seat) && seat->turn == turn && seat->stalled && seat->stalled < now &&
+            (any || str_eq(seat->holder, waiter->holder)))
+            vacate(seat);
+    pthread_mutex_unlock(&seats->lock);
 }
 
 bool seat_open_stream(Seat *seat)

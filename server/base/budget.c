@@ -6,7 +6,7 @@ struct Share {
     Share *next;
     Budget *budget;
     const char *party;
-    int64_t amount;
+    int64_t amount, used;
     bool granted;
 };
 
@@ -77,7 +77,7 @@ static void give_back(void *object)
     pthread_mutex_unlock(&budget->lock);
 }
 
-bool budget_take(Arena *a, Budget *budget, int64_t amount, int64_t patience, const atomic_bool *stop)
+Share *budget_take(Arena *a, Budget *budget, int64_t amount, int64_t patience, const atomic_bool *stop)
 {
     Share *share = NEW(a, Share), **last = &budget->shares;
     *share = (Share){.budget = budget, .party = str_copy(a, working_for ? working_for->name : ""), .amount = amount};
@@ -87,13 +87,32 @@ bool budget_take(Arena *a, Budget *budget, int64_t amount, int64_t patience, con
         last = &(*last)->next;
     *last = share;
     hand_out(budget);
-    while (!share->granted && !party_is_cancelled() && !(stop && *stop) && time_steady() < end)
+    while (!share->granted && !party_is_cancelled() && !(stop && *stop) && time_steady() < end) {
+        if (budget->make_room)
+            budget->make_room(budget, !held_by(budget, share->party));
         wait_until(&budget->changed, &budget->lock, time_steady() + CANCEL_CHECK_INTERVAL);
+    }
     bool granted = share->granted;
     if (granted)
         arena_defer(a, give_back, share);
     else
         withdraw(share);
     pthread_mutex_unlock(&budget->lock);
-    return granted;
+    return granted ? share : NULL;
+}
+
+bool share_revise(Share *share, int64_t amount, int64_t used)
+{
+    Budget *budget = share->budget;
+    int64_t total = 0, most = 0;
+    pthread_mutex_lock(&budget->lock);
+    share->amount = amount;
+    share->used = used;
+    hand_out(budget);
+    for (const Share *other = budget->shares; other; other = other->next) {
+        total += other->used;
+        most = other->used > most ? other->used : most;
+    }
+    pthread_mutex_unlock(&budget->lock);
+    return total <= budget->size || used < most;
 }

@@ -13,9 +13,18 @@
 
 enum { MAX_OUTPUT = 32 * 1024 * 1024, FIRST_FILE = 3, CHECK_INTERVAL = 50 };
 
-/* With the server's own, that stays under 400 MB. A child that takes more than all of it is ended. */
-enum { CHILD_MEMORY = 330 * MIB };
+/* With the server's own, that stays under 400 MB. A child counts as what it usually needs until it has had the time to
+   grow, and then as what it has. So one that only waits leaves room for others. */
+enum { CHILD_MEMORY = 330 * MIB, GROWING_TIME = 10 * SECOND };
 static Budget child_memory = BUDGET_OF(CHILD_MEMORY);
+
+bool memory_reserve(Arena *a, int64_t amount, const atomic_bool *stop, Error *error)
+{
+    Share *share = budget_take(a, &child_memory, amount, MINUTE, stop);
+    if (share)
+        share_revise(share, amount, amount);
+    return share || fail(error, ERROR_TRANSIENT, "Other work holds the memory that this needs.");
+}
 
 void command_add(Command *command, ...)
 {
@@ -111,11 +120,23 @@ static const char *interruption(const Command *command)
                                            : NULL;
 }
 
+static bool fits(const Command *command, pid_t child, Share *share, int64_t age, Error *error)
+{
+    int64_t used = memory_of(child);
+    if (share_revise(share, age < GROWING_TIME && used < command->memory ? command->memory : used, used))
+        return true;
+    /* It may well fit at another time, unless it took half of the budget or more. */
+    return fail(error, used > CHILD_MEMORY / 2 ? ERROR_FAILED : ERROR_TRANSIENT,
+                "was ended when it took %s of memory, because Slipway's programs may take %s together.",
+                size_format(command->arena, used / MIB * MIB), size_format(command->arena, CHILD_MEMORY));
+}
+
 /* Reads both pipes to their end, or says why it gave up. */
-static bool collect(const Command *command, pid_t child, struct pollfd pipes[2], Buffer streams[2], Error *error)
+static bool collect(const Command *command, pid_t child, Share *share, struct pollfd pipes[2], Buffer streams[2],
+                    Error *error)
 {
     Arena *a = command->arena;
-    int64_t end = time_steady() + command->timeout;
+    int64_t began = time_steady(), end = began + command->timeout;
     char *chunk = arena_alloc(a, 16 * KIB);
     while (pipes[0].fd >= 0 || pipes[1].fd >= 0) {
         if (interruption(command))
@@ -123,9 +144,8 @@ static bool collect(const Command *command, pid_t child, struct pollfd pipes[2],
         if (time_steady() >= end)
             return fail(error, ERROR_TRANSIENT, "gave no answer within %s", duration_format(a, command->timeout));
         int ready = poll(pipes, 2, CHECK_INTERVAL);
-        if (memory_of(child) > CHILD_MEMORY)
-            return fail(error, ERROR_FAILED, "was ended, because it took more than %s of memory.",
-                        size_format(a, CHILD_MEMORY));
+        if (!fits(command, child, share, time_steady() - began, error))
+            return false;
         for (int i = 0; ready > 0 && i < 2; i++) {
             if (!pipes[i].revents)
                 continue;
@@ -184,7 +204,8 @@ bool command_run(const Command *command, CommandResult *result, Error *error)
         error_set(error, ERROR_FAILED, "The program %s is not installed where Slipway runs.", name);
         return fail_hint(error, "Put %s in a folder on the server's PATH.", name);
     }
-    if (!budget_take(running, &child_memory, command->memory, command->timeout, command->stop))
+    Share *share = budget_take(running, &child_memory, command->memory, command->timeout, command->stop);
+    if (!share)
         return fail(error, ERROR_TRANSIENT, "%s %s", name,
                     str_or(interruption(command), "had no turn, because other programs hold the memory for it"));
     int output[2] = {-1, -1}, diagnostics[2] = {-1, -1};
@@ -194,7 +215,7 @@ bool command_run(const Command *command, CommandResult *result, Error *error)
     Buffer streams[2] = {{.arena = a}, {.arena = a}};
     struct pollfd pipes[2] = {{output[0], POLLIN, 0}, {diagnostics[0], POLLIN, 0}};
     bool ended = child < 0 ? fail(error, ERROR_TRANSIENT, "could not start: %s", strerrordesc_np(errno))
-                           : collect(command, child, pipes, streams, error);
+                           : collect(command, child, share, pipes, streams, error);
     close(output[0]);
     close(diagnostics[0]);
     int status = 0;

@@ -1,7 +1,7 @@
 """No person, client or outside system takes what the others need."""
 
 import pytest
-from crowds import Site, is_open, pollers, send_and_drop, silent_connections
+from crowds import Site, half_sent, is_open, pollers, send_and_drop, silent_connections
 from harness import address, definition, until
 
 CLUSTER = "/clusters/homelab"
@@ -15,6 +15,21 @@ def test_connections_that_only_wait_keep_out_nobody_who_shares_their_address(dem
         assert demo.api("GET", "/clusters") == []
         # It did not have to wait until their time ran out.
         assert sum(map(is_open, connections)) > 100
+
+
+def test_people_who_send_slowly_keep_nobody_from_a_turn(demo):
+    tokens = [demo.person(name, "viewer")[1] for name in ("ada", "bob")]
+    # A small body is read before its turn. For a large one, a slow peer loses its turn to the next who has none.
+    for size, still_open in (100, 2), (500_000, 0):
+        with half_sent(demo, "/validations", tokens, size) as connections:
+            until(
+                lambda: (
+                    demo.api("POST", "/validations", {"definition": "name: x"})["problems"]
+                    and sum(map(is_open, connections)) == still_open
+                ),
+                "a turn",
+                10,
+            )
 
 
 def test_watchers_share_one_look_and_get_the_last_one_while_proxmox_hangs(demo, stuck):

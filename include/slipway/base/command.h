@@ -20,6 +20,9 @@ typedef struct {
     const char *diagnostics;
 } CommandResult;
 
+/* For work in this process that needs much memory: a share of the children's budget, until the arena is freed. */
+bool memory_reserve(Arena *a, int64_t amount, const atomic_bool *stop, Error *error);
+
 /* Arguments up to a NULL. */
 void command_add(Command *command, ...) __attribute__((sentinel));
 /* The path under which the child reads `content` from memory. */
