@@ -15,6 +15,7 @@ static bool download(Scope *scope, const Addon *addon, const json_t *source, jso
     HttpRequest request = {.url = url,
                            .follow_redirects = true,
                            .timeout = MINUTE,
+                           .cancellable = true,
                            .max_size = 16 * MIB,
                            .defined_url = addon->rank == RANK_OWN ? url : NULL};
     if (!http_send(a, http_pool_new(a, 1, &scope->env->tools->stop), &request, &response, &scope->error))
@@ -26,6 +27,10 @@ static bool download(Scope *scope, const Addon *addon, const json_t *source, jso
     if (expected && !str_eq(expected, actual))
         return fail(&scope->error, ERROR_FAILED,
                     "%s has the checksum %s, not the definition's. Nothing of it was applied.", url, actual);
+    /* Parsed, it takes about nine times its size. */
+    if (request.defined_url && response.body.size > MIB / 4 &&
+        !memory_reserve(a, 10 * (int64_t)response.body.size, &scope->env->tools->stop, &scope->error))
+        return false;
     json_t *documents = yaml_load_all(a, response.body.data, &scope->error);
     if (!documents)
         return fail(&scope->error, ERROR_FAILED, "%s is not valid YAML: %s.", url, scope->error.message);

@@ -23,7 +23,7 @@ typedef struct {
     const atomic_bool *stop;
     Buffer body;
     const char *other_fingerprint, *refused_address;
-    bool too_large;
+    bool crowded_out, too_large;
 } Transfer;
 
 static void close_pool(void *object)
@@ -81,6 +81,13 @@ static void give_back(HttpPool *pool, CURL *curl)
     pthread_mutex_unlock(&pool->lock);
 }
 
+static bool has_room(Transfer *transfer, size_t more)
+{
+    static Budget large_answers = BUDGET_OF(2);
+    return !transfer->request->defined_url || transfer->body.size > MIB || transfer->body.size + more <= MIB ||
+           budget_take(transfer->arena, &large_answers, 1, timeout_of(transfer->request), transfer->stop);
+}
+
 static size_t on_body(char *data, size_t one, size_t size, void *context)
 {
     (void)one;
@@ -90,7 +97,8 @@ static size_t on_body(char *data, size_t one, size_t size, void *context)
     if (request->on_data && transfer->response->status == 200)
         return request->on_data(request->context, data, size) ? size : 0;
     transfer->too_large = transfer->body.size + size > max_size_of(request);
-    if (transfer->too_large)
+    transfer->crowded_out = !transfer->too_large && !has_room(transfer, size);
+    if (transfer->too_large || transfer->crowded_out)
         return 0;
     buffer_add(&transfer->body, data, size);
     return size;
@@ -121,7 +129,7 @@ static int on_progress(void *context, curl_off_t down_total, curl_off_t down, cu
 {
     (void)down_total, (void)down, (void)up_total, (void)up;
     const Transfer *transfer = context;
-    return (transfer->stop && *transfer->stop) || (transfer->request->defined_url && party_is_cancelled());
+    return (transfer->stop && *transfer->stop) || (transfer->request->cancellable && party_is_cancelled());
 }
 
 /* After the name was looked up, and for each redirect. */
@@ -291,6 +299,8 @@ bool http_send(Arena *a, HttpPool *pool, const HttpRequest *request, HttpRespons
         return true;
     if (transfer.too_large)
         return fail(error, ERROR_FAILED, "its answer is larger than %s", size_format(a, (int64_t)max_size_of(request)));
+    if (transfer.crowded_out)
+        return fail(error, ERROR_TRANSIENT, "other large downloads are under way");
     if (transfer.refused_address) {
         error_set(error, ERROR_FAILED, "it leads to %s, which is a loopback or link-local address",
                   transfer.refused_address);

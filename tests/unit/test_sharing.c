@@ -115,7 +115,22 @@ TEST(test_a_child_that_takes_all_the_memory_is_ended)
     Command command = {.arena = a, .timeout = MINUTE};
     command_add(&command, "dd", "if=/dev/zero", "of=/dev/null", "bs=400M", NULL);
     assert_false(command_run(&command, &(CommandResult){0}, &error));
-    assert_has(error.message, "took more than 330MiB");
+    assert_has(error.message, "programs may take 330MiB together");
+}
+
+TEST(test_a_share_counts_as_it_is_measured_and_the_largest_answers_for_an_overdraft)
+{
+    static Budget budget = BUDGET_OF(10);
+    Party parties[] = {{.name = "one"}, {.name = "two"}};
+    Share *shares[2];
+    for (size_t i = 0; i < COUNT(shares); i++) {
+        work_for(&parties[i]);
+        shares[i] = budget_take(a, &budget, 4, 0, NULL);
+    }
+    assert_false(takes(a, &budget, "third", 4));
+    assert_true(share_revise(shares[0], 2, 2) && takes(a, &budget, "third", 4));
+    assert_true(share_revise(shares[1], 8, 8) && share_revise(shares[0], 3, 3));
+    assert_false(share_revise(shares[1], 8, 8));
 }
 
 /* The address as a socket has it, which may be one that no definition can name. */
@@ -181,6 +196,12 @@ TEST(test_a_chart_is_found_in_an_index_as_helm_finds_it)
     assert_has(found_in(a, index, "3.0.0"), "does not list the chart web in version 3.0.0");
     assert_string_equal(found_in(a, "{\"entries\": {\"web\": [{\"urls\": [\"j\"], \"version\": \"1.0.0\"}]}}", "1.0.0"),
                         "j");
+    assert_string_equal(found_in(a,
+                                 "{\"note\": \"\\ud83d\\ude80 \xc2\x92\x7f\", \"entries\": {\"web\": [{\"urls\": "
+                                 "[\"short\"], \"version\": \"1.0\"}]}}",
+                                 "1.0.0"),
+                        "short");
+    assert_has(found_in(a, "entries: {db: &same [], web: *same}", "1.0.0"), "cannot be read");
     assert_has(found_in(a, "<html>Sign in</html>", "1.0.0"), "is not a Helm repository's index");
     assert_has(found_in(a, str_format(a, "a: x%*sx\n%s", 2 << 20, "", index), "1.0.0"), "cannot be read from line 1");
 }
@@ -196,6 +217,7 @@ int main(void)
         cmocka_unit_test(test_only_a_url_that_names_a_local_address_leads_to_it),
         cmocka_unit_test(test_a_local_address_is_known_in_each_spelling),
         cmocka_unit_test(test_a_chart_is_found_in_an_index_as_helm_finds_it),
+        cmocka_unit_test(test_a_share_counts_as_it_is_measured_and_the_largest_answers_for_an_overdraft),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

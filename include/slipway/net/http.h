@@ -19,8 +19,10 @@ typedef struct {
     int64_t timeout;
     size_t max_size; /* of the answer's body; 64 MiB unless set */
     bool follow_redirects;
-    /* The URL in a definition that this request comes from. It then connects only where url_may_lead_to allows, and
-       ends when its party is cancelled. Give it a pool of its own. */
+    bool cancellable; /* it ends when its party is cancelled */
+    /* The URL in a definition that this request comes from. It then connects only where url_may_lead_to allows. An
+       answer beyond a mebibyte waits for a turn, which the arena holds; it can hold only one. Give it a pool of its
+       own. */
     const char *defined_url;
     bool handshake_only; /* send nothing, accept any certificate, and report it */
     /* Receives a successful answer piece by piece instead of `body`; false stops. `timeout` then bounds silence. */

@@ -1,11 +1,10 @@
 /* Fetches a chart from a Helm repository, or from an OCI registry without signing in. */
 #include "charts.h"
 
-#include <fcntl.h>
-#include <stdio.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
-enum { MAX_CHART = 16 * MIB, MAX_INDEX = 128 * MIB };
+enum { MAX_CHART = 16 * MIB, MAX_INDEX = 128 * MIB, INDEX_TIME = 5 * MINUTE };
 
 typedef struct {
     Arena *arena;
@@ -17,9 +16,9 @@ typedef struct {
 
 static bool send_request(const Fetch *fetch, HttpRequest request, HttpResponse *response)
 {
-    request.follow_redirects = request.with_headers = true;
+    request.follow_redirects = request.with_headers = request.cancellable = true;
     request.timeout = 2 * MINUTE;
-    request.max_size = MAX_CHART;
+    request.max_size = request.max_size ? request.max_size : MIB;
     request.defined_url = fetch->release->from_definition ? fetch->release->repository : NULL;
     return http_send(fetch->arena, fetch->pool, &request, response, fetch->error) ||
            fail(fetch->error, fetch->error->kind, "%s cannot be fetched: %s", request.url, fetch->error->message);
@@ -58,16 +57,17 @@ static bool ask_for_token(Fetch *fetch, const char *challenge, const char *repos
     HttpResponse response;
     if (!send_request(fetch, (HttpRequest){.url = url}, &response) || !is_success(fetch, realm, &response))
         return false;
-    const json_t *answer = response.body.size < MIB ? jparse(a, response.body.data) : NULL;
+    const json_t *answer = jparse(a, response.body.data);
     const char *token = str_or(jstr(answer, "access_token"), jstr(answer, "token"));
     fetch->authorization = secret_new(a, str_format(a, "Bearer %s", str_or(token, "")));
     return str_matches(token, "^[[:graph:]]+$") || fail(fetch->error, ERROR_FAILED, "%s gave no token.", realm);
 }
 
 /* libcurl keeps the token from the other host that a blob's redirect names. */
-static bool get_from_registry(Fetch *fetch, const char *repository, const char *url, HttpResponse *response)
+static bool get_from_registry(Fetch *fetch, const char *repository, const char *url, size_t max_size,
+                              HttpResponse *response)
 {
-    HttpRequest request = {.url = url, .authorization = fetch->authorization};
+    HttpRequest request = {.url = url, .authorization = fetch->authorization, .max_size = max_size};
     push(fetch->arena, request.headers, "Accept: application/vnd.oci.image.manifest.v1+json, */*");
     if (!send_request(fetch, request, response))
         return false;
@@ -95,16 +95,16 @@ static bool pull(Fetch *fetch, const char *reference, const char *version, Bytes
     /* A tag cannot hold a plus, so helm writes an underscore. */
     const char *tag = str_replace(a, given ? given + 1 : version, "+", "_");
     HttpResponse response;
-    if (!get_from_registry(fetch, repository, str_format(a, "%s/manifests/%s", base, tag), &response))
+    if (!get_from_registry(fetch, repository, str_format(a, "%s/manifests/%s", base, tag), MIB, &response))
         return false;
     const char *digest = NULL;
-    each_json(layer, response.body.size < MIB ? jget(jparse(a, response.body.data), "layers") : NULL)
+    each_json(layer, jget(jparse(a, response.body.data), "layers"))
         if (str_matches(jstr(layer, "mediaType"),
                         "^application/(vnd\\.cncf\\.helm\\.chart\\.content\\.v1\\.)?tar\\+gzip$"))
             digest = jstr(layer, "digest");
     if (!str_matches(digest, "^sha256:[0-9a-f]{64}$"))
         return fail(fetch->error, ERROR_FAILED, "%s is no Helm chart.", reference);
-    if (!get_from_registry(fetch, repository, str_format(a, "%s/blobs/%s", base, digest), &response))
+    if (!get_from_registry(fetch, repository, str_format(a, "%s/blobs/%s", base, digest), MAX_CHART, &response))
         return false;
     *chart = response.body;
     return str_eq(digest + strlen("sha256:"), sha256_hex(a, chart->data, chart->size)) ||
@@ -114,42 +114,74 @@ static bool pull(Fetch *fetch, const char *reference, const char *version, Bytes
 
 /* ---- A repository with an index ---- */
 
-static bool write_to_file(void *file, const char *data, size_t size)
+/* An index may have tens of megabytes, so it is never kept: one thread receives it, and another searches it meanwhile.
+ */
+typedef struct {
+    const Fetch *fetch;
+    int ends[2]; /* the receiver's and the searcher's */
+    int64_t size, deadline;
+    atomic_bool searched;
+    const char *reference;
+    Error verdict;
+} Lookup;
+
+static bool pass_on(void *context, const char *data, size_t size)
 {
-    return ftell(file) < MAX_INDEX && fwrite(data, 1, size, file) == size;
+    Lookup *lookup = context;
+    lookup->size += (int64_t)size;
+    return lookup->size <= MAX_INDEX && time_steady() < lookup->deadline &&
+           send(lookup->ends[0], data, size, MSG_NOSIGNAL) == (ssize_t)size;
 }
 
-static int64_t read_from_file(void *file, char *into, size_t room)
+static int64_t take_over(void *lookup, char *into, size_t room)
 {
-    size_t size = fread(into, 1, room, file);
-    return ferror(file) ? -1 : (int64_t)size;
+    return read(((Lookup *)lookup)->ends[1], into, room);
 }
 
-/* The index goes through a file without a name, since it may have tens of megabytes. */
-static const char *look_up(const Fetch *fetch, const Tools *tools, const char *url)
+static void search(void *context)
 {
-    Arena *a = fetch->arena;
-    char *path = str_format(a, "%s/index-XXXXXX", tools->home);
-    int descriptor = mkostemp(path, O_CLOEXEC);
-    FILE *file = descriptor >= 0 && unlink(path) == 0 ? fdopen(descriptor, "w+") : NULL;
-    if (!file) {
-        error_set(fetch->error, ERROR_INTERNAL, "Cannot write to %s: %m.", tools->home);
-        return NULL;
-    }
+    Lookup *lookup = context;
+    const Fetch *fetch = lookup->fetch;
+    lookup->reference = helm_index_find(fetch->arena, (Source){take_over, lookup, -1}, fetch->release->chart,
+                                        fetch->release->version, &lookup->verdict);
+    lookup->searched = true;
+    close(lookup->ends[1]);
+}
+
+/* True when the search got all that it needed. */
+static bool receive(Lookup *lookup, const char *url)
+{
+    const Fetch *fetch = lookup->fetch;
     HttpResponse response;
-    const char *reference = NULL;
-    if (send_request(fetch, (HttpRequest){.url = url, .on_data = write_to_file, .context = file}, &response) &&
-        is_success(fetch, url, &response)) {
-        rewind(file);
-        reference = helm_index_find(a, (Source){read_from_file, file, -1}, fetch->release->chart,
-                                    fetch->release->version, fetch->error);
-        if (!reference)
-            error_set(fetch->error, ERROR_FAILED, "%s %s", url, fetch->error->message);
-    } else if (ftell(file) >= MAX_INDEX) {
-        error_set(fetch->error, ERROR_FAILED, "%s is larger than %s.", url, size_format(a, MAX_INDEX));
+    if (send_request(fetch, (HttpRequest){.url = url, .on_data = pass_on, .context = lookup}, &response))
+        return is_success(fetch, url, &response);
+    if (lookup->size > MAX_INDEX || time_steady() >= lookup->deadline)
+        return fail(fetch->error, ERROR_FAILED, "%s is larger than %s, or took longer than %s.", url,
+                    size_format(fetch->arena, MAX_INDEX), duration_format(fetch->arena, INDEX_TIME));
+    if (lookup->searched)
+        error_clear(fetch->error);
+    return lookup->searched;
+}
+
+static const char *look_up(const Fetch *fetch, const char *url)
+{
+    Lookup lookup = {fetch, {-1, -1}, .deadline = time_steady() + INDEX_TIME};
+    bool received = false;
+    {
+        AUTO_ARENA searching = arena_new();
+        if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, lookup.ends) == 0 &&
+            threads_start(threads_new(searching), search, &lookup)) {
+            received = receive(&lookup, url);
+        } else {
+            error_set(fetch->error, ERROR_TRANSIENT, "%s cannot be fetched now: %m.", url);
+            close(lookup.ends[1]);
+        }
+        close(lookup.ends[0]);
     }
-    fclose(file);
-    return reference;
+    if (received && !lookup.reference)
+        error_set(fetch->error, ERROR_FAILED, "%s %s", url, lookup.verdict.message);
+    error_clear(&lookup.verdict);
+    return received ? lookup.reference : NULL;
 }
 
 bool chart_fetch(Arena *a, const Tools *tools, const HelmRelease *release, Bytes *chart, Error *error)
@@ -158,16 +190,17 @@ bool chart_fetch(Arena *a, const Tools *tools, const HelmRelease *release, Bytes
     const char *folder = str_format(a, "%s%s", release->repository, str_matches(release->repository, "/$") ? "" : "/");
     if (str_starts(folder, "oci://"))
         return pull(&fetch, str_format(a, "%s%s", folder, release->chart), release->version, chart);
-    const char *reference = look_up(&fetch, tools, str_format(a, "%sindex.yaml", folder));
+    const char *reference = look_up(&fetch, str_format(a, "%sindex.yaml", folder));
     if (!reference)
         return false;
     if (str_starts(reference, "oci://"))
         return pull(&fetch, reference, release->version, chart);
-    const char *url = url_resolve(a, folder, reference);
+    const char *url = url_resolve(a, folder, str_replace(a, reference, " ", "%20"));
     HttpResponse response;
     if (!url)
         return fail(error, ERROR_FAILED, "The index of %s has no valid address for %s.", folder, release->chart);
-    if (!send_request(&fetch, (HttpRequest){.url = url}, &response) || !is_success(&fetch, url, &response))
+    if (!send_request(&fetch, (HttpRequest){.url = url, .max_size = MAX_CHART}, &response) ||
+        !is_success(&fetch, url, &response))
         return false;
     *chart = response.body;
     return true;

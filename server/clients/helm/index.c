@@ -8,7 +8,8 @@ enum { MAX_DEPTH = 32, MAX_VALUE = MIB };
 typedef struct {
     Arena *arena;
     Source source;
-    size_t unparsed; /* read since the last event, all of which the parser may be holding */
+    size_t unparsed;         /* read since the last event, all of which the parser may be holding */
+    unsigned char before[2]; /* the last two bytes that were read */
     yaml_parser_t parser;
     yaml_event_t event;
     int depth;
@@ -17,12 +18,28 @@ typedef struct {
     const char *exact, *alike; /* URLs */
 } Reader;
 
+/* Descriptions hold what JSON allows and libyaml refuses: control characters, and emoji written as \ud83d\ude80. */
+static void make_harmless(Reader *reader, unsigned char *byte)
+{
+    unsigned char *before = reader->before;
+    if (*byte == 0x7f)
+        *byte = ' ';
+    else if (before[1] == 0xc2 && *byte < 0xa0)
+        *byte = 0xa0;
+    else if (before[0] == '\\' && before[1] == 'u' && (*byte == 'd' || *byte == 'D'))
+        *byte = '0';
+    before[0] = before[1];
+    before[1] = *byte;
+}
+
 static int read_more(void *context, unsigned char *into, size_t room, size_t *size)
 {
     Reader *reader = context;
     int64_t got = reader->source.read(reader->source.context, (char *)into, room);
     *size = got < 0 ? 0 : (size_t)got;
     reader->unparsed += *size;
+    for (size_t i = 0; i < *size; i++)
+        make_harmless(reader, &into[i]);
     return got >= 0 && reader->unparsed <= MAX_VALUE;
 }
 
@@ -65,12 +82,15 @@ static const char *next_member(Reader *reader, int depth, const char *one, const
     return NULL;
 }
 
-/* helm takes 1.2.3, v1.2.3 and 1.2.3+build for one another, unless one is exactly what was asked for. */
-static bool is_alike(const char *left, const char *right)
+/* helm takes 1.2.0, 1.2, v1.2.0 and 1.2.0+build for one another, unless one is exactly what was asked for. */
+static const char *plain_version(Arena *a, const char *version)
 {
-    left += *left == 'v';
-    right += *right == 'v';
-    return strcspn(left, "+") == strcspn(right, "+") && strncmp(left, right, strcspn(left, "+")) == 0;
+    version += *version == 'v';
+    const char *plain = str_slice(a, version, strcspn(version, "+"));
+    return str_format(a, "%s%s", plain,
+                      !strchr(plain, '.')                         ? ".0.0"
+                      : strchr(plain, '.') == strrchr(plain, '.') ? ".0"
+                                                                  : "");
 }
 
 static void read_version(Reader *reader)
@@ -85,7 +105,7 @@ static void read_version(Reader *reader)
     }
     if (!reader->exact && str_eq(version, reader->version))
         reader->exact = str_copy(reader->arena, url);
-    if (!reader->alike && version && is_alike(version, reader->version))
+    if (!reader->alike && version && str_eq(plain_version(a, version), plain_version(a, reader->version)))
         reader->alike = str_copy(reader->arena, url);
 }
 
@@ -95,7 +115,10 @@ static void search(Reader *reader)
         continue;
     reader->failed = reader->failed || reader->event.type != YAML_MAPPING_START_EVENT;
     if (!next_member(reader, 1, "entries", "entries") || reader->event.type != YAML_MAPPING_START_EVENT ||
-        !next_member(reader, 2, reader->chart, reader->chart) || reader->event.type != YAML_SEQUENCE_START_EVENT)
+        !next_member(reader, 2, reader->chart, reader->chart))
+        return;
+    reader->failed = reader->event.type == YAML_ALIAS_EVENT;
+    if (reader->event.type != YAML_SEQUENCE_START_EVENT)
         return;
     for (; !reader->exact && advance(reader); leave_to(reader, 3))
         if (reader->event.type == YAML_MAPPING_START_EVENT)

@@ -26,6 +26,7 @@ static bool send_signed(Arena *a, const Bucket *bucket, const char *key, HttpReq
     request.s3_login = secret_new(a, str_format(a, "%s:%s", bucket->access_key, secret_reveal(bucket->secret_key)));
     request.timeout = MINUTE;
     request.max_size = MIB;
+    request.cancellable = true;
     request.defined_url = bucket->from_definition ? bucket->endpoint : NULL;
     push(a, request.headers, str_format(a, "x-amz-content-sha256: %s", payload_hash));
     HttpResponse response;
