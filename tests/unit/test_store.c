@@ -170,7 +170,7 @@ TEST(test_reading_and_writing_go_on_in_the_middle_of_a_rotation)
     {
         AUTO_ARENA running = arena_new();
         assert_true(threads_start(threads_new(running), rotate_until_seen, &rotator));
-        while (!rotator.seen && !rotator.failed) {
+        for (; !rotator.seen && !rotator.failed; time_sleep(1)) {
             add_entries(rotator.store, 1);
             rotator.seen = is_rotating(rotator.store);
         }
@@ -203,7 +203,8 @@ TEST(test_entries_that_are_written_while_the_trail_is_verified_do_not_break_it)
     {
         AUTO_ARENA running = arena_new();
         assert_true(threads_start(threads_new(running), keep_verifying, &verifier));
-        while (verifier.verified == 0 || verifier.verified == 1)
+        /* Without a pause, the writer would hardly ever leave the lock to the verifier. */
+        for (; verifier.verified == 0 || verifier.verified == 1; time_sleep(1))
             add_entries(verifier.store, 1);
         verifier.stop = true;
     }
