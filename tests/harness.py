@@ -122,7 +122,7 @@ def local_volume(name, host, folder="/var/mnt/x"):
 def notes_of(config):
     """A VM's notes without the mark, which must be their last line."""
     notes, _, mark = config["description"].rstrip("\n").rpartition("\n")
-    assert re.fullmatch(r"<!-- slipway appliance=\w+ cluster=\S+ node=\S+ uuid=\S+ addresses=\S+ -->", mark)
+    assert re.fullmatch(r"<!-- slipway appliance=\w+ cluster=\S+ node=\S+ uuid=\S+ vmid=\d+ addresses=\S+ -->", mark)
     return notes.removesuffix("\n")
 
 

@@ -3,7 +3,7 @@
 
 const char *machine_mark(Arena *a, const char *appliance, const Spec *spec, const NodeRecord *record)
 {
-    VmMark mark = {appliance, spec->name, record->name, record->uuid, .address = record->address};
+    VmMark mark = {appliance, spec->name, record->name, record->uuid, record->vmid, .address = record->address};
     if (spec->vip)
         push(a, mark.shared, (Range){spec->vip, spec->vip});
     if (spec->load_balancer_range.last)

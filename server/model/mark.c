@@ -9,8 +9,8 @@ const char *mark_format(Arena *a, const VmMark *mark)
     push(a, addresses, address_format(a, mark->address));
     each(range, mark->shared)
         push(a, addresses, range->first == range->last ? address_format(a, range->first) : range_format(a, *range));
-    return str_format(a, OPENING "appliance=%s cluster=%s node=%s uuid=%s addresses=%s -->", mark->appliance,
-                      mark->cluster, mark->node, mark->uuid, strings_join(a, addresses, ","));
+    return str_format(a, OPENING "appliance=%s cluster=%s node=%s uuid=%s vmid=%d addresses=%s -->", mark->appliance,
+                      mark->cluster, mark->node, mark->uuid, (int)mark->vmid, strings_join(a, addresses, ","));
 }
 
 /* Where the next mark starts, and through `size` how long it is. */
@@ -60,7 +60,7 @@ VmMark mark_read(Arena *a, const char *notes)
                    .uuid = pairs_get(parts, "uuid")};
     Strings addresses = str_split(a, pairs_get(parts, "addresses"), ",");
     if (!mark.appliance || !str_matches(mark.cluster, rule_name.pattern) || !mark.node || !addresses.count ||
-        !address_parse(addresses.items[0], &mark.address))
+        !str_to_int(pairs_get(parts, "vmid"), &mark.vmid) || !address_parse(addresses.items[0], &mark.address))
         return (VmMark){0};
     for (size_t i = 1; i < addresses.count; i++) {
         Range range;

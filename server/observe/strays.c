@@ -26,10 +26,10 @@ static void read_stray(void *context, size_t index)
     const ListedGuest *guest = &search->guests.items[index];
     Vm vm = machine_read(a, search->env->proxmox, guest);
     VmMark mark = mark_read(a, pairs_get(vm.current, "description"));
-    StrayKind kind = !mark.uuid                                                    ? STRAY_UNMARKED
-                     : !str_eq(mark.uuid, machine_uuid(a, &vm))                    ? STRAY_COPY
-                     : str_eq(mark.appliance, appliance_id(a, search->env->store)) ? STRAY_LOST
-                                                                                   : STRAY_FOREIGN;
+    StrayKind kind = !mark.uuid                                                             ? STRAY_UNMARKED
+                     : !str_eq(mark.uuid, machine_uuid(a, &vm)) || mark.vmid != guest->vmid ? STRAY_COPY
+                     : str_eq(mark.appliance, appliance_id(a, search->env->store))          ? STRAY_LOST
+                                                                                            : STRAY_FOREIGN;
     vm.vmid = guest->vmid;
     bool own = search->cluster && (mark.uuid ? str_eq(mark.cluster, search->cluster)
                                              : strings_have(tags_parse(a, guest->tags), search->cluster));

@@ -135,6 +135,14 @@ static const char *account_of(Arena *a, const Stray *stray)
                             str_replace(a, accounts[stray->kind], "%s", str_or(stray->mark.cluster, "")));
 }
 
+static bool hands_out_addresses(const Planner *planner)
+{
+    each(action, planner->actions)
+        if (action->kind == NODE_CREATE)
+            return true;
+    return false;
+}
+
 void check_strays(Planner *planner)
 {
     Arena *a = planner->arena;
@@ -159,6 +167,11 @@ void check_strays(Planner *planner)
             problem_warning(
                 planner->problems, "pools", advice_on(a, inputs, stray), "%s.%s", account_of(a, stray),
                 traits_of(inputs->operation)->dismantles && stray->kind != STRAY_NODE ? " It is not deleted." : "");
+        /* One that runs answers at its address, which is then passed over. */
+        else if (stray->kind == STRAY_UNMARKED && !stray->vm.running && hands_out_addresses(planner))
+            problem_warning(planner->problems, "network.nodeRange",
+                            "Check that it has none of the addresses in this plan.",
+                            "%s. It is off or cannot be seen, so its addresses are not known.", account_of(a, stray));
     }
 }
 

@@ -5,7 +5,7 @@ bool app_is_held(App *app)
 {
     AUTO_ERROR error = {0};
     Restoration restoration;
-    return restoration_get(app->store, &restoration, &error) && restoration.restored;
+    return !restoration_get(app->store, &restoration, &error) || restoration.restored;
 }
 
 bool require_not_held(Call *call)

@@ -63,7 +63,7 @@ static void values(Arena *a, Bytes input)
     totp_match(secret_new(a, text), "123456", 0, 0);
     promise(url_may_lead_to(text, ipv4_address(0xc0000201), 80));
     promise(url_is_local(text) || !url_may_lead_to(text, ipv4_address(0x7f000001), 80));
-    const char *mark = "<!-- slipway appliance=a cluster=c node=n-1 uuid=u addresses=192.0.2.1 -->";
+    const char *mark = "<!-- slipway appliance=a cluster=c node=n-1 uuid=u vmid=100 addresses=192.0.2.1 -->";
     promise(str_eq(mark_line(a, notes_with_mark(a, text, mark)), mark));
     promise(!mark_read(a, text).uuid || mark_line(a, text));
 }

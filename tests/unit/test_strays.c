@@ -11,8 +11,8 @@ static void add_strays(Arena *a, Inputs *inputs, World *world)
 
 static Stray stray_of(Arena *a, StrayKind kind, const char *cluster, const char *node, const char *addresses)
 {
-    const char *notes =
-        str_format(a, "<!-- slipway appliance=x cluster=%s node=%s uuid=u addresses=%s -->", cluster, node, addresses);
+    const char *notes = str_format(a, "<!-- slipway appliance=x cluster=%s node=%s uuid=u vmid=900 addresses=%s -->",
+                                   cluster, node, addresses);
     return (Stray){kind,
                    str_format(a, "%s-%s", cluster, node),
                    str_eq(cluster, "home"),
@@ -46,11 +46,11 @@ static Model built(Arena *a)
 
 TEST(test_a_mark_is_read_back_from_among_a_persons_notes)
 {
-    VmMark mark = {"id", "home", "cp-1", "uuid", .address = ipv4_address(0xc000020b)};
+    VmMark mark = {"id", "home", "cp-1", "uuid", 100, .address = ipv4_address(0xc000020b)};
     push(a, mark.shared, (Range){mark.address + 1, mark.address + 1});
     push(a, mark.shared, (Range){mark.address + 5, mark.address + 9});
     const char *line = mark_format(a, &mark), *notes = notes_with_mark(a, "Mine <!-- slipway is\nnice -->", line);
-    assert_string_equal(line, "<!-- slipway appliance=id cluster=home node=cp-1 uuid=uuid "
+    assert_string_equal(line, "<!-- slipway appliance=id cluster=home node=cp-1 uuid=uuid vmid=100 "
                               "addresses=192.0.2.11,192.0.2.12,192.0.2.16-192.0.2.20 -->");
     VmMark read = mark_read(a, str_format(a, "%s\r\nAdded below", notes));
     assert_string_equal(mark_format(a, &read), line);
@@ -81,6 +81,10 @@ TEST(test_the_addresses_of_a_lost_cluster_are_passed_over_or_refused)
     plan = plan_beside(&model, stray_of(a, STRAY_FOREIGN, "other", "cp-1", "192.0.2.200,192.0.2.10"), "{}");
     assert_has(problems_of(plan), "other, whose VM 900 (other-cp-1) Slipway has no record of");
     assert_int_equal(plan.steps.count, 0);
+    Stray unseen = {STRAY_UNMARKED, "other-cp-1", .vm = {.vmid = 900, .host = "pve1"}};
+    assert_has(problems_of(plan_beside(&model, unseen, "{}")), "its addresses are not known");
+    model = built(a);
+    assert_string_equal(problems_of(plan_beside(&model, unseen, "{}")), "[]");
 }
 
 TEST(test_no_second_vm_gets_a_strays_name_and_no_plan_touches_one)

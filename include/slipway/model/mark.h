@@ -7,6 +7,7 @@
 typedef struct {
     const char *appliance, *cluster, *node;
     const char *uuid; /* a clone has the same mark, and another UUID */
+    int64_t vmid;     /* and a backup that was restored beside it has another VMID */
     Address address;
     LIST(Range) shared; /* the cluster's VIP and load balancer range */
 } VmMark;
