@@ -195,21 +195,19 @@ static void respond(const Exchange *exchange)
 {
     Call *call = exchange->call;
     const Route *route = exchange->route;
-    const json_t *result;
+    const json_t *result = NULL;
     /* A slow body should hold no turn, but a large one is read only in its turn. */
     bool reads_first = !route->role || has_small_body(exchange->connection);
     int status = reads_first || await_turn(exchange) ? receive(exchange) : 429;
     if (status || (reads_first && !await_turn(exchange)))
         refuse(exchange, status, false);
     /* Its turn and its body may have taken a while. */
-    else if (route->action && route->role && !call_reauthorize(call))
+    else if ((route->action && route->role && !call_reauthorize(call)) || (route->handler && !(result = route->handler(call))))
         refuse(exchange, 0, true);
-    else if (!route->handler)
-        serve_events(exchange->seat, exchange->connection, call);
-    else if ((result = route->handler(call)))
+    else if (route->handler)
         reply(exchange, result);
     else
-        refuse(exchange, 0, true);
+        serve_events(exchange->seat, exchange->connection, call);
 }
 
 static void *carry_out(void *context)

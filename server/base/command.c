@@ -167,7 +167,8 @@ static pid_t start(const Command *command, const char *program, const int *fds, 
     Arena *a = command->arena;
     char *const *argv = terminated(a, command->argv), *const *environment = terminated(a, command->environment);
     int *moved = arena_alloc(a, (size_t)count * sizeof(int));
-    pid_t parent = getpid(), child = vfork(); /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
+    pid_t parent = getpid();
+    pid_t child = vfork(); /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
     if (child == 0)
         become(program, argv, environment, fds, moved, count, parent); /* NOLINT(clang-analyzer-unix.Vfork) */
     return child;

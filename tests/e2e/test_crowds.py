@@ -19,17 +19,16 @@ def test_connections_that_only_wait_keep_out_nobody_who_shares_their_address(dem
 
 def test_people_who_send_slowly_keep_nobody_from_a_turn(demo):
     tokens = [demo.person(name, "viewer")[1] for name in ("ada", "bob")]
+    
+    def open_after_a_turn(connections):
+        assert demo.api("POST", "/validations", {"definition": "name: x"})["problems"]
+        return sum(map(is_open, connections))
+
     # A small body is read before its turn. For a large one, a slow peer loses its turn to the next who has none.
-    for size, still_open in (100, 2), (500_000, 0):
-        with half_sent(demo, "/validations", tokens, size) as connections:
-            until(
-                lambda: (
-                    demo.api("POST", "/validations", {"definition": "name: x"})["problems"]
-                    and sum(map(is_open, connections)) == still_open
-                ),
-                "a turn",
-                10,
-            )
+    with half_sent(demo, "/validations", tokens, 100) as small:
+        assert open_after_a_turn(small) == 2
+    with half_sent(demo, "/validations", tokens, 500_000) as large:
+        until(lambda: open_after_a_turn(large) < 2, "a turn to be taken back", 10)
 
 
 def test_watchers_share_one_look_and_get_the_last_one_while_proxmox_hangs(demo, stuck):

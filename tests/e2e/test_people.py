@@ -232,16 +232,16 @@ def test_a_second_person_approves_and_no_plan_lifts_that_rule_for_itself(demo):
 def test_what_changes_while_an_approval_is_under_way_still_stops_its_job(demo):
     ada = {"Authorization": f"Bearer {demo.person('ada', homelab='operator')[1]}"}
     for meanwhile, status in [
-        (lambda: demo.api("DELETE", f"/plans/{plan}", status=204), 404),
-        (lambda: demo.cli("limits", "set", "homelab", "--cores=100"), 409),
-        (lambda: demo.cli("user", "set", "ada", "--grant=homelab=viewer"), 403),
+        (lambda plan: demo.api("DELETE", f"/plans/{plan}", status=204), 404),
+        (lambda _: demo.cli("limits", "set", "homelab", "--cores=100"), 409),
+        (lambda _: demo.cli("user", "set", "ada", "--grant=homelab=viewer"), 403),
     ]:
         plan = demo.api("POST", "/plans", {"definition": demo.text_of(definition())})["id"]
         demo.lab("/faults", [{"match": "GET /access/permissions", "effect": "hold"}])
         with ThreadPoolExecutor() as pool:
             approval = pool.submit(demo.http, "POST", f"/api/v1/plans/{plan}/approval", {}, ada)
             until(lambda: demo.lab("/state")["held"], "the approval to ask Proxmox")
-            meanwhile()
+            meanwhile(plan)
             demo.lab("/faults", [])
             assert approval.result().status == status, approval.result().text
     assert demo.api("GET", "/jobs") == [] and demo.api("GET", "/clusters") == []
