@@ -9,7 +9,7 @@ network:
 ssh:
   user: ada
   port: 2222 # the lab's; leave it out elsewhere
-  authorizedKeys: [ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIExampleExampleExampleExampleExampleExample ada@laptop]
+  authorizedKeys: [ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIExampleExampleExampleExampleExampleExampleX ada@laptop]
 defaults: {cores: 2, memory: 2GiB, disk: 10GiB, storage: local-lvm}
 pools:
   web: {count: 3, packages: [nginx]}

@@ -78,6 +78,8 @@ bool replicated_only_on(const ReplicatedVolume *volume, const char *host);
 
 /* `kube` is NULL when the cluster cannot be seen. */
 AddonFacts addons_observe(Arena *a, Kube *kube, Addons addons, const Ledger *ledger);
+/* Adds what is wrong with those that are installed. */
+void addons_inspect(Arena *a, Kube *kube, Addons addons, const Ledger *ledger, AddonFacts *facts);
 /* Tries the add-ons' own Proxmox tokens, and with them what the add-ons need of the site. */
 void addons_check_tokens(Arena *a, const ClusterEnv *env, Addons addons, const Ledger *ledger, Problems *problems);
 /* What must be well again before a node is disrupted, or NULL. It completes "waiting for …". It has missing replicas

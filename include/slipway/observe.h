@@ -6,7 +6,7 @@
 /* Reads in parallel. `known` are the definition's own problems. */
 World *cluster_observe(Arena *a, const ClusterEnv *env, const Inputs *inputs, const Problems *known);
 /* Pure. What needs a plan, the store or the clock is left empty. */
-ClusterStatus cluster_status(Arena *a, const Inputs *inputs, const World *world);
+ClusterStatus cluster_status(Arena *a, const Inputs *inputs, const World *world, Disruption excused);
 
 /* The tagged VMs that no claim covers: all, or those with that cluster's tag. `env` needs no Spec. */
 Strays strays_observe(Arena *a, const ClusterEnv *env, const SiteFacts *site, Claims claims, const char *cluster,
@@ -52,7 +52,7 @@ bool snapshot_check(Arena *a, const ClusterEnv *env, const Ledger *ledger, const
 /* ---- Versions and certificates, as the API shows them ---- */
 
 /* {os, kubernetes}, each {current, newest, furthest}, and `limit`. What the internet does not tell is null. */
-json_t *cluster_versions(Arena *a, const ClusterEnv *env);
+json_t *cluster_versions(Arena *a, const ClusterEnv *env, Versions running);
 
 /* {flavors, kubernetes} for a new cluster, with the extensions of that version. `env` needs no Spec. */
 json_t *cluster_offers(Arena *a, const ClusterEnv *env, const char *os_version);

@@ -18,6 +18,7 @@ typedef struct {
     Strings chosen;           /* UUIDs of the nodes to replace, restart, roll back or update */
     bool canary;              /* an upgrade pauses after its first node */
     bool scheduled;           /* no person asked for it */
+    bool for_status;          /* so the add-ons' workloads are observed too */
     const Snapshot *snapshot; /* the one to restore */
     bool delete_foreign_volumes;
     CryptoKey seed; /* new UUIDs and MACs are derived from it, so that planning again gives the same ones */

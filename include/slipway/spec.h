@@ -187,12 +187,25 @@ typedef struct {
     size_t controlplanes;
     Strings unpinned_addons; /* those whose version in `json` is Slipway's choice */
     json_t *json;            /* normalised: itself a definition that gives the same Spec */
+    const Grammar *grammar;  /* its flavor's */
 } Spec;
 
 #define MAX_DEFINITION_SIZE (256 * KIB)
 
 /* Reports every problem, and leaves bad values out. NULL only when the text is no YAML mapping at all. */
 Spec *spec_parse(Arena *a, const Grammar *grammar, const char *text, Problems *problems);
+
+/* One value that two definitions differ in. What may hold a secret is given as its digest. */
+typedef struct {
+    const char *path; /* where it is written */
+    json_t *from, *to;
+    const char *node, *key; /* for a machine key: one node that has it */
+} Difference;
+typedef LIST(Difference) Differences;
+
+/* In meaning, so not in where a node inherits a value from. Nodes that only one of them has are left out. */
+Differences spec_differences(Arena *a, const Spec *before, const Spec *after);
+
 /* Any of them may be NULL. */
 typedef struct {
     const char *os, *control_plane, *kubelet;

@@ -97,6 +97,8 @@ bool credential_find(Arena *a, Store *store, CredentialKind kind, const Secret *
 json_t *credentials_list(Arena *a, Store *store, CredentialKind kind, const char *user, Error *error);
 bool credential_revoke(Store *store, CredentialKind kind, const char *user, int64_t id, Error *error);
 bool sessions_revoke_others(Store *store, const char *user, int64_t kept, Error *error);
+/* Sessions and tokens. */
+bool credentials_revoke_all(Store *store, const char *user, Error *error);
 
 /* ---- Sites ---- */
 
@@ -150,6 +152,9 @@ bool clusters_list(Arena *a, Store *store, const char *name, ClusterSummaries *c
 Strings cluster_names(Arena *a, Store *store, Error *error);
 bool cluster_set_status(Store *store, const char *name, const ClusterStatus *status, Error *error);
 bool cluster_delete(Store *store, const char *name, Error *error);
+bool cluster_exists(Store *store, const char *name);
+/* From now on, the jobs and audit entries so far are those of a former cluster, and its saved plans are gone. */
+bool cluster_end_history(Store *store, const char *name, Error *error);
 
 /* Of a cluster that need not exist. All zero when it has none. */
 bool limits_get(Arena *a, Store *store, const char *cluster, ClusterLimits *limits, Error *error);
@@ -160,8 +165,7 @@ const Revision *revision_get(Arena *a, Store *store, const char *cluster, int64_
 /* The newest revision's text. */
 const char *definition_in_force(Arena *a, Store *store, const char *cluster, Error *error);
 json_t *revisions_list(Arena *a, Store *store, const char *cluster, Error *error);
-bool revision_add(Store *store, const char *cluster, int64_t number, const char *author, const char *definition,
-                  Error *error);
+bool revision_add(Store *store, const char *cluster, const Revision *revision, Error *error);
 
 /* ---- etcd snapshots ---- */
 
@@ -199,10 +203,11 @@ bool saved_plan_delete(Store *store, int64_t id, Error *error);
 
 typedef struct {
     int64_t id, before; /* 0 for any */
-    const char *cluster, *kind, *state, *actor;
-    const char *text;        /* in any of those, or in its summary */
+    const char *cluster, *kind, *state;
+    const char *actor;       /* or author */
     const Strings *clusters; /* the only ones to list, or NULL */
     bool unfinished;
+    bool without_former; /* the jobs of clusters that are gone */
     int64_t limit;
 } JobFilter;
 
@@ -231,13 +236,18 @@ bool event_add(Store *store, int64_t job, const char *type, const json_t *data, 
 /* Each one's `data` is JSON text on one line, as a stream sends it. */
 json_t *events_after(Arena *a, Store *store, int64_t job, int64_t number, int64_t limit, Error *error);
 
-/* ---- Notifications that are yet to be delivered ---- */
+/* ---- Channels, and the notifications that are yet to be delivered ---- */
 
-bool outbox_add(Store *store, const json_t *content, Error *error);
-/* Each is {id, due, content}, oldest first. */
-json_t *outbox_list(Arena *a, Store *store, Error *error);
-/* NULL deletes it. */
-bool outbox_update(Store *store, int64_t id, int64_t due, const json_t *content, Error *error);
+bool channels_list(Arena *a, Store *store, Channels *channels, Error *error);
+bool channels_put(Store *store, Channels channels, Error *error);
+bool deliveries_list(Arena *a, Store *store, Deliveries *deliveries, Error *error);
+bool deliveries_put(Store *store, Deliveries deliveries, Error *error);
+
+bool outbox_add(Store *store, const char *channel, Notification notification, Error *error);
+/* Oldest first. */
+bool outbox_list(Arena *a, Store *store, Outbox *outbox, Error *error);
+bool outbox_update(Store *store, const OutboxEntry *entry, Error *error);
+bool outbox_delete(Store *store, int64_t id, Error *error);
 
 /* ---- Audit trail ---- */
 
@@ -250,7 +260,8 @@ struct AuditEntry {
 typedef struct {
     int64_t before, limit, since, until;
     const char *actor, *action, *target, *outcome; /* an action also stands for those below it */
-    const char *text;                              /* anywhere in the entry */
+    const char *text;                              /* words anywhere in the entry */
+    bool former;                                   /* with `target`: also what concerns earlier clusters of that name */
 } AuditFilter;
 
 bool audit_add(Store *store, const AuditEntry *entry, Error *error);

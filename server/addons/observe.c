@@ -23,6 +23,8 @@ static void observe_outputs(Arena *a, Kube *kube, const Addon *addon, Pairs *out
                                                         : NULL;
         const char *text = jstr(json_array_get(jget(service, "status.loadBalancer.ingress"), 0), "ip");
         Address address;
+        if (jget(output, "value"))
+            pairs_set(a, outputs, name, jstr(output, "value"));
         if (ipv4_parse(text, &address))
             pairs_set(a, outputs, name,
                       jget(output, "scheme") ? str_format(a, "%s://%s", jstr(output, "scheme"), text) : text);
@@ -182,6 +184,44 @@ bool addon_is_whole(Arena *a, Kube *kube, const Addon *addon, Error *error)
                          (int)jint(labels, "version"));
     }
     return workloads;
+}
+
+/* Jobs and Pods end by themselves. */
+static bool objects_exist(Arena *a, Kube *kube, const AppliedObjects *objects, Error *error)
+{
+    enum { MOST_LOOKED_FOR = 20 };
+    each_json(object, objects ? objects->manifests : NULL) {
+        if (object_index >= MOST_LOOKED_FOR || str_matches(jstr(object, "kind"), "^(Job|Pod)$"))
+            continue;
+        const char *path = kube_object_path(a, kube, object, error);
+        if (path && kube_get(a, kube, error, "%s", path))
+            continue;
+        error_set(error, error->kind, "the %s %s of %s has been deleted", jstr(object, "kind"),
+                  jstr(object, "metadata.name"), objects->name);
+        return fail_hint(error, "The next change to %s in the definition applies all its objects again.",
+                         objects->name);
+    }
+    return true;
+}
+
+void addons_inspect(Arena *a, Kube *kube, Addons addons, const Ledger *ledger, AddonFacts *facts)
+{
+    each(addon, addons) {
+        AUTO_ARENA scratch = arena_new();
+        AUTO_ERROR error = {0};
+        if (!by_key(ledger->state.addons.installed, addon->name) || addon->handed_over)
+            continue;
+        bool whole = addon->release.chart
+                         ? addon_is_whole(scratch, kube, addon, &error)
+                         : objects_exist(scratch, kube, by_key(ledger->state.addons.objects, addon->name), &error);
+        const char *shortfall = whole ? addon_shortfall(scratch, kube, addon, true) : NULL;
+        if (shortfall)
+            push(a, facts->troubles,
+                 (AddonTrouble){addon->name, .reason = str_format(a, "it waits for %s", shortfall)});
+        else if (!whole && error.kind == ERROR_NOT_FOUND)
+            push(a, facts->troubles,
+                 (AddonTrouble){addon->name, true, str_copy(a, error.message), str_copy(a, error.hint)});
+    }
 }
 
 const char *addons_objection(Arena *a, Kube *kube, Addons addons, const Ledger *ledger, const char *leaver)

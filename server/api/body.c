@@ -68,5 +68,9 @@ int read_body(const Api *api, Connection *connection, Call *call, const Route *r
         error_set(&call->error, ERROR_INVALID,
                   "The body is not valid JSON, repeats a key or nests too deeply, at line %d, column %d.", problem.line,
                   problem.column);
-    return call->body && schema_check(a, api->schemas, route->request, call->body, &call->error) ? 0 : 400;
+    const char *field = NULL;
+    if (call->body && schema_check(a, api->schemas, route->request, call->body, &field, &call->error))
+        return 0;
+    call->error_details = jpack(a, "{ss*}", "field", field);
+    return 400;
 }

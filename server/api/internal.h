@@ -106,7 +106,8 @@ json_t *show_openapi(Call *call);
 int route_status(const Route *route);
 /* As JSON Schema names it. */
 const char *parameter_type(const char *name);
-bool schema_check(Arena *a, const json_t *schemas, const char *name, json_t *value, Error *error);
+/* A refusal begins with the path of its `field`, which is NULL for the whole body. */
+bool schema_check(Arena *a, const json_t *schemas, const char *name, json_t *value, const char **field, Error *error);
 
 typedef struct {
     Bytes body;

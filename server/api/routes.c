@@ -26,7 +26,7 @@ const Route routes[] = {
     {"POST", "/users", ROLE_ADMIN, REACH_EVERYWHERE, invite_user, "inviteUser", "Invite a person; the link works once", .action = "user.invite", .request = "NewUser", .response = "Invitation", .status = 201},
     {"PATCH", "/users/{name}", ROLE_ADMIN, REACH_EVERYWHERE, update_user, "updateUser", "Change a person's roles, or disable them", .action = "user.update", .request = "UserChange", .response = "User"},
     {"DELETE", "/users/{name}", ROLE_ADMIN, REACH_EVERYWHERE, delete_user, "deleteUser", "Remove a person, with their sessions and tokens", .action = "user.delete"},
-    {"POST", "/users/{name}/invitation", ROLE_ADMIN, REACH_EVERYWHERE, reinvite_user, "reinviteUser", "Drop a person's password and second factor, and invite them again", .action = "user.reset", .response = "Invitation"},
+    {"POST", "/users/{name}/invitation", ROLE_ADMIN, REACH_EVERYWHERE, reinvite_user, "reinviteUser", "Drop a person's password, second factor and tokens, and invite them again", .action = "user.reset", .response = "Invitation"},
     {"GET", "/all-tokens", ROLE_ADMIN, REACH_EVERYWHERE, list_all_tokens, "listAllTokens", "List everyone's API tokens", .response = "Token[]"},
     {"DELETE", "/all-tokens/{id}", ROLE_ADMIN, REACH_EVERYWHERE, revoke_any_token, "revokeAnyToken", "Revoke anyone's API token", .action = "token.revoke"},
     {"GET", "/all-sessions", ROLE_ADMIN, REACH_EVERYWHERE, list_all_sessions, "listAllSessions", "List everyone's sessions", .response = "Token[]"},
@@ -49,7 +49,7 @@ const Route routes[] = {
     {"DELETE", "/sites/{name}/addon-tokens/{kind}", ROLE_ADMIN, REACH_EVERYWHERE, delete_addon_token, "deleteAddonToken", "Remove an add-on's Proxmox token", "site.token", .response = "Site"},
 
     {"GET", "/secrets", ROLE_ADMIN, REACH_EVERYWHERE, list_secrets, "listSecrets", "List stored secrets, without their values", .response = "StoredSecret[]"},
-    {"PUT", "/secrets/{name}", ROLE_ADMIN, REACH_EVERYWHERE, put_secret, "putSecret", "Store a secret for definitions to refer to", "secret.set", "SecretValue", .response = "StoredSecret"},
+    {"PUT", "/secrets/{name}", ROLE_ADMIN, REACH_EVERYWHERE, put_secret, "putSecret", "Store a secret for definitions to refer to; with create, only under a new name", "secret.set", "SecretValue", .response = "StoredSecret", .query = "create"},
     {"DELETE", "/secrets/{name}", ROLE_ADMIN, REACH_EVERYWHERE, delete_secret, "deleteSecret", "Remove a secret that no cluster uses", .action = "secret.delete"},
 
     {"GET", "/schema", ROLE_VIEWER, REACH_ANY, show_schema, "getSchema", "The definition's JSON Schema", .response = "Object"},
@@ -85,7 +85,7 @@ const Route routes[] = {
     {"GET", "/clusters/{name}/revisions", ROLE_VIEWER, REACH_CLUSTER, list_revisions, "listRevisions", "List the definition's revisions, newest first", .response = "Revision[]"},
     {"GET", "/clusters/{name}/revisions/{id}", ROLE_OPERATOR, REACH_CLUSTER, show_revision, "getRevision", "A revision's text and its difference from another; 0 is the newest", .response = "Revision", .query = "against"},
 
-    {"GET", "/jobs", ROLE_VIEWER, REACH_ANY, list_jobs, "listJobs", "List jobs, newest first", .response = "Job[]", .query = "cluster kind state actor search before limit", .cached = true},
+    {"GET", "/jobs", ROLE_VIEWER, REACH_ANY, list_jobs, "listJobs", "List jobs, newest first; with former, also those of earlier clusters of that name", .response = "Job[]", .query = "cluster kind state actor search former before limit", .cached = true},
     {"GET", "/jobs/{id}", ROLE_VIEWER, REACH_JOB, show_job, "getJob", "Show a job with its steps", .response = "Job", .cached = true},
     {"GET", "/jobs/{id}/events", ROLE_VIEWER, REACH_JOB, NULL, "streamJobEvents", "Server-sent events `log`, `step`, `state` and `end`; resumes with Last-Event-ID", .query = "after follow"},
     {"POST", "/jobs/{id}/pause", ROLE_OPERATOR, REACH_JOB, pause_job, "pauseJob", "Let a job end the disruption that is under way, and start no more", "job.pause", .response = "Job"},
@@ -93,14 +93,14 @@ const Route routes[] = {
     {"POST", "/jobs/{id}/cancel", ROLE_OPERATOR, REACH_JOB, cancel_job, "cancelJob", "Stop a job from starting more steps", "job.cancel", .response = "Job", .status = 202},
     {"POST", "/jobs/{id}/retry", ROLE_OPERATOR, REACH_JOB, retry_job, "retryJob", "Plan a failed or cancelled job again from what exists, and run that", "job.retry", .response = "StartedJob", .status = 202, .load = LOAD_OUTSIDE},
 
-    {"GET", "/audit", ROLE_ADMIN, REACH_EVERYWHERE, list_audit, "listAudit", "List audit entries, newest first", .response = "AuditEntry[]", .query = "actor action target outcome since until search before limit", .cached = true},
+    {"GET", "/audit", ROLE_ADMIN, REACH_EVERYWHERE, list_audit, "listAudit", "List audit entries, newest first", .response = "AuditEntry[]", .query = "actor action target outcome since until search former before limit", .cached = true},
     {"GET", "/audit/verification", ROLE_ADMIN, REACH_EVERYWHERE, verify_audit, "verifyAudit", "Check the audit trail's hash chain", .response = "AuditVerification", .load = LOAD_OUTSIDE},
-    {"GET", "/audit/export", ROLE_ADMIN, REACH_EVERYWHERE, export_audit, "exportAudit", "Export audit entries as JSON Lines (jsonl) or CSV (csv)", .action = "audit.export", .response = "Text", .query = "actor action target outcome since until search format", .load = LOAD_OUTSIDE},
+    {"GET", "/audit/export", ROLE_ADMIN, REACH_EVERYWHERE, export_audit, "exportAudit", "Export audit entries as JSON Lines (jsonl) or CSV (csv)", .action = "audit.export", .response = "Text", .query = "actor action target outcome since until search former format", .load = LOAD_OUTSIDE},
 
     {"GET", "/settings", ROLE_ADMIN, REACH_EVERYWHERE, show_settings, "showSettings", "Show the appliance's settings", .response = "Settings"},
     {"PUT", "/settings/general", ROLE_ADMIN, REACH_EVERYWHERE, put_general_settings, "putGeneralSettings", "Set its address, and how long jobs are kept", .action = "settings.update", .request = "GeneralSettings", .response = "Settings"},
     {"PUT", "/settings/oidc", ROLE_ADMIN, REACH_EVERYWHERE, put_oidc_settings, "putOidcSettings", "Set up the OpenID provider", .action = "settings.update", .request = "OidcSettings", .response = "Settings", .load = LOAD_OUTSIDE},
-    {"DELETE", "/settings/oidc", ROLE_ADMIN, REACH_EVERYWHERE, delete_oidc_settings, "deleteOidcSettings", "Remove the OpenID provider", .action = "settings.update", .response = "Settings"},
+    {"DELETE", "/settings/oidc", ROLE_ADMIN, REACH_EVERYWHERE, delete_oidc_settings, "deleteOidcSettings", "Remove the OpenID provider, and its people's sessions and tokens", .action = "settings.update", .response = "Settings"},
     {"PUT", "/settings/backup", ROLE_ADMIN, REACH_EVERYWHERE, put_backup_settings, "putBackupSettings", "Set the backups' schedule and passphrase", .action = "settings.update", .request = "BackupSettings", .response = "Settings"},
     {"POST", "/key-rotations", ROLE_ADMIN, REACH_EVERYWHERE, rotate_keys, "rotateKeys", "Seal everything under new keys, with or without a passphrase", .action = "key.rotate", .request = "Rotation", .response = "Settings", .load = LOAD_OUTSIDE},
     {"GET", "/backups", ROLE_ADMIN, REACH_EVERYWHERE, list_backups, "listBackups", "List backups, newest first", .response = "Backup[]"},
@@ -110,7 +110,7 @@ const Route routes[] = {
     {"GET", "/restoration", ROLE_ADMIN, REACH_EVERYWHERE, review_restoration, "reviewRestoration", "After a backup was restored: check what differs from it", .response = "Restoration", .load = LOAD_OUTSIDE},
     {"POST", "/restoration/acceptance", ROLE_ADMIN, REACH_EVERYWHERE, accept_restoration, "acceptRestoration", "Let jobs and schedules run again, having read that", .action = "backup.accept", .request = "RestorationAcceptance"},
     {"GET", "/channels", ROLE_ADMIN, REACH_EVERYWHERE, list_channels, "listChannels", "List notification channels", .response = "Channel[]"},
-    {"PUT", "/channels/{name}", ROLE_ADMIN, REACH_EVERYWHERE, put_channel, "putChannel", "Add or change a notification channel", .action = "channel.set", .request = "ChannelRequest", .response = "Channel"},
+    {"PUT", "/channels/{name}", ROLE_ADMIN, REACH_EVERYWHERE, put_channel, "putChannel", "Add or change a notification channel; with create, only under a new name", .action = "channel.set", .request = "ChannelRequest", .response = "Channel", .query = "create"},
     {"DELETE", "/channels/{name}", ROLE_ADMIN, REACH_EVERYWHERE, delete_channel, "deleteChannel", "Remove a notification channel", .action = "channel.delete"},
     {"POST", "/channels/{name}/test", ROLE_ADMIN, REACH_EVERYWHERE, try_channel, "tryChannel", "Send a test notification now", .action = "channel.test", .load = LOAD_OUTSIDE},
     {"GET", "/metrics", ROLE_VIEWER, REACH_ANY, show_metrics, "showMetrics", "Metrics for Prometheus", .response = "Text"},
@@ -120,7 +120,7 @@ const Route routes[] = {
 
 const char *parameter_type(const char *name)
 {
-    return str_matches(name, "^(cached|follow)$")                               ? "boolean"
+    return str_matches(name, "^(cached|follow|create|former)$")                 ? "boolean"
            : str_matches(name, "^(id|days|against|before|after|limit|maxAge)$") ? "integer"
                                                                                 : "string";
 }

@@ -42,8 +42,9 @@ static bool fits(Arena *a, const json_t *schema, const json_t *value)
 }
 
 /* Never repeats a value: it may be a password. */
-static bool check(Arena *a, const json_t *schema, json_t *value, const char *path, Error *error)
+static bool check(Arena *a, const json_t *schema, json_t *value, const char *path, const char **field, Error *error)
 {
+    *field = str_or(path, NULL);
     const char *place = str_or(path, "The body"), *key;
     if (!str_eq(jstr(schema, "type"), type_of(value)) &&
         !strings_have(jstrings(a, jget(schema, "type")), type_of(value)))
@@ -52,7 +53,7 @@ static bool check(Arena *a, const json_t *schema, json_t *value, const char *pat
     if (!fits(a, schema, value))
         return fail(error, ERROR_INVALID, "%s must be %s.", place, str_or(jstr(schema, "description"), "shorter"));
     each_json(item, value)
-        if (!check(a, jget(schema, "items"), item, str_format(a, "%s[%zu]", place, item_index), error))
+        if (!check(a, jget(schema, "items"), item, str_format(a, "%s[%zu]", place, item_index), field, error))
             return false;
     json_t *member;
     json_object_foreach(value, key, member) {
@@ -62,19 +63,22 @@ static bool check(Arena *a, const json_t *schema, json_t *value, const char *pat
             part = jget(schema, "additionalProperties");
         const char *member_path = *path ? str_format(a, "%s.%.80s", path, key) : str_format(a, "%.80s", key);
         if (!part) {
+            *field = member_path;
             error_set(error, ERROR_INVALID, "%s is not a known field.", member_path);
             return fail_hint(error, "The fields are: %s.", strings_join(a, jkeys(a, jget(schema, "properties")), ", "));
         }
-        if (!check(a, part, member, member_path, error))
+        if (!check(a, part, member, member_path, field, error))
             return false;
     }
-    each_json(name, jget(schema, "required"))
-        if (json_is_object(value) && !json_object_get(value, json_string_value(name)))
-            return fail(error, ERROR_INVALID, "%s lacks the field %s.", place, json_string_value(name));
+    each_json(name, json_is_object(value) ? jget(schema, "required") : NULL) {
+        *field = str_format(a, "%s%s%s", path, *path ? "." : "", json_string_value(name));
+        if (!json_object_get(value, json_string_value(name)))
+            return fail(error, ERROR_INVALID, "%s is missing.", *field);
+    }
     return true;
 }
 
-bool schema_check(Arena *a, const json_t *schemas, const char *name, json_t *value, Error *error)
+bool schema_check(Arena *a, const json_t *schemas, const char *name, json_t *value, const char **field, Error *error)
 {
-    return check(a, json_object_get(schemas, name), value, "", error);
+    return check(a, json_object_get(schemas, name), value, "", field, error);
 }

@@ -15,6 +15,7 @@ ProblemDocument:
     status: {type: integer}
     detail: {type: string}
     hint: {type: string}
+    field: {type: string, description: "the part of the request that is wrong, such as endpoints[0].url"}
     code: {type: string, description: "stale-plan, consent-required, job-running, restored or code-required"}
     plan: {$ref: "#/components/schemas/Plan"}
 
@@ -189,7 +190,7 @@ SecretValue:
 StoredSecret:
   type: object
   required: [name, version, author, updated, clusters]
-  properties: {name: *name, version: {type: integer}, author: {type: string}, updated: *time, clusters: {type: array, items: *name}}
+  properties: {name: *name, version: {type: integer}, author: {type: string}, updated: *time, clusters: {type: array, items: *name}, replaced: &replaced {type: boolean, description: "in the answer to a PUT: there was one of that name"}}
 Site:
   type: object
   required: [name, endpoints, tokenId, fileStorage, mirrors, addonTokens, clusters]
@@ -223,7 +224,7 @@ ValidationRequest:
   type: object
   additionalProperties: false
   required: [definition]
-  properties: {definition: {type: string}}
+  properties: {definition: {type: string}, new: {type: boolean, description: "true when it is for a new cluster, so that a taken name is a problem"}}
 Validation:
   type: object
   required: [problems, spec]
@@ -243,9 +244,14 @@ PlanRequest:
     adopt:
       type: object
       additionalProperties: false
-      required: [site, flavor, clientConfig]
+      required: [site]
       properties:
         site: *name
+        export:
+          type: object
+          description: "these files of an export, in the place of the flavor and the access"
+          additionalProperties: false
+          properties: {definition.yaml: {type: string}, secrets.yaml: {type: string}, talosconfig: {type: string}, ssh-config: {type: string}}
         flavor: {type: string}
         clientConfig: {type: string, maxLength: 262144, description: "the text of a talosconfig with the os:admin role, or of a private SSH key"}
         sshUser: {type: string, pattern: "^[a-z_][a-z0-9_-]{0,31}$", description: "the name of a user who has sudo without a password"}
@@ -279,7 +285,11 @@ Plan:
     definitionChanged: {type: boolean}
     estimatedSeconds: {type: [integer, "null"], description: from earlier jobs; null when they say too little}
     secondApproval: {type: boolean}
+    author: {type: string}
     approvedBy: {type: string}
+    canary: {type: boolean, description: the first to approve it asked for a pause after the first node}
+    window: &askedWindow {type: object, description: the maintenance window that they asked for, required: [start, length], properties: {start: {type: string}, length: {type: string}}}
+    overtakenBy: &overtakenBy {type: integer, description: "the revision that was saved after the plan was made, which therefore cannot start"}
     summary: {type: string}
     destructive: {type: boolean}
     changes: &changes {type: array, items: {$ref: "#/components/schemas/Change"}}
@@ -301,7 +311,7 @@ Approval:
 Appointment: &appointment
   type: [object, "null"]
   required: [state, start, end, by, summary, job, reason]
-  properties: {state: {enum: [waiting, started, refused]}, start: *time, end: *time, by: {type: string}, summary: {type: string}, job: {type: [integer, "null"]}, reason: *optionalText}
+  properties: {state: {enum: [waiting, started, refused]}, start: *time, end: *time, by: {type: string}, summary: {type: string}, job: {type: [integer, "null"]}, reason: *optionalText, overtakenBy: *overtakenBy}
 StartedJob:
   type: object
   required: [job]
@@ -309,7 +319,7 @@ StartedJob:
 WaitingPlan:
   type: object
   required: [plan, cluster, operation, summary, destructive, by, at]
-  properties: {plan: {type: integer}, cluster: *name, operation: {type: string}, summary: {type: string}, destructive: {type: boolean}, by: *userName, at: *time}
+  properties: {plan: {type: integer}, cluster: *name, operation: {type: string}, summary: {type: string}, destructive: {type: boolean}, by: *userName, at: *time, window: *askedWindow, overtakenBy: *overtakenBy}
 
 Cluster:
   type: object
@@ -321,6 +331,7 @@ Cluster:
     revision: {type: integer}
     health: {enum: [healthy, degraded, down, stopped, incomplete, unknown]}
     summary: {type: string}
+    outage: {type: [string, "null"], description: what is wrong and is no job's doing}
     checked: *optionalTime
     stale: *stale
     strays:
@@ -330,11 +341,12 @@ Cluster:
     flavor: {type: string}
     clientConfig: *optionalText
     abilities: {type: array, items: {type: string, description: "kubernetes, ssh, update or renew"}}
-    osVersion: *optionalText
-    kubernetesVersion: *optionalText
+    osVersion: &running {type: [string, "null"], description: the oldest that a node runs; null until one has joined}
+    kubernetesVersion: *running
+    defined: {type: object, description: what the definition asks for, properties: {osVersion: {type: string}, kubernetesVersion: {type: string}}}
     outputs:
       type: object
-      properties: {kubernetesApi: *optionalText, vip: {type: string}, loadBalancerRange: {type: string}, ingressAddress: {type: string}, argocdUrl: {type: string}}
+      properties: {kubernetesApi: *optionalText, vip: {type: string}, loadBalancerRange: {type: string}, ingressAddress: {type: string}, argocdUrl: {type: string}, argocdUser: {type: string}}
     network:
       type: object
       description: as in the definition, whose JSON Schema has the other keys
@@ -346,7 +358,7 @@ Cluster:
     secretOutputs: {type: array, items: {type: string}}
     addons:
       type: array
-      items: {type: object, required: [name, path, namespace, version, state], properties: {name: *name, path: {type: string}, namespace: *optionalText, version: *optionalText, state: {type: string}}}
+      items: {type: object, required: [name, path, namespace, version, state], properties: {name: *name, path: {type: string}, namespace: *optionalText, version: *optionalText, state: {type: string}, reason: {type: string}}}
     drift: *changes
     problems: *problems
     job: {anyOf: [{$ref: "#/components/schemas/Job"}, {type: "null"}]}
@@ -425,7 +437,7 @@ Export:
 Revision:
   type: object
   required: [number, author, created]
-  properties: {number: {type: integer}, author: {type: string}, created: *time, definition: {type: string}, diff: {type: array, items: {type: string}}}
+  properties: {number: {type: integer}, author: {type: string}, approvedBy: *optionalText, created: *time, definition: {type: string}, diff: {type: array, items: {type: string}}}
 
 Step:
   type: object
@@ -452,7 +464,10 @@ Job:
     cluster: *name
     kind: {type: string}
     state: {enum: [running, paused, cancelling, succeeded, failed, cancelled]}
-    actor: {type: string}
+    actor: {type: string, description: who approved its plan}
+    author: {type: string, description: who made its plan}
+    former: &former {type: boolean, description: "its cluster is gone, though another may have the name"}
+    matches: {type: array, items: {type: string}, description: "in a search: the changes that have the words"}
     revision: {type: integer}
     created: *time
     finished: *optionalTime
@@ -472,7 +487,7 @@ LogEvent:
 AuditEntry:
   type: object
   required: [id, at, actor, action, target, outcome, details]
-  properties: {id: {type: integer}, at: *time, actor: {type: string}, action: {type: string}, target: {type: string}, outcome: {enum: [ok, refused]}, details: {type: object}}
+  properties: {id: {type: integer}, at: *time, actor: {type: string}, action: {type: string}, target: {type: string}, outcome: {enum: [ok, refused]}, details: {type: object}, former: *former}
 AuditVerification:
   type: object
   required: [intact, entries, problem]
@@ -550,7 +565,7 @@ BackupRequest: {type: object, additionalProperties: false, properties: {passphra
 Backup:
   type: object
   required: [name, created, size, reason]
-  properties: {name: {type: string}, created: *time, size: {type: integer}, reason: {enum: [manual, scheduled]}}
+  properties: {name: {type: string}, created: *time, size: {type: integer}, reason: {enum: [manual, scheduled]}, copy: {enum: [copied, failed], description: to S3}, copyError: {type: string}}
 Restoration:
   type: object
   description: All but `held` is there only while that is true.
@@ -568,11 +583,12 @@ Rotation: {type: object, additionalProperties: false, properties: {passphrase: *
 ChannelRequest:
   type: object
   additionalProperties: false
-  required: [kind, url]
+  required: [kind]
   properties:
-    kind: {type: string, enum: [webhook, ntfy, email], description: "webhook, ntfy or email"}
+    kind: {type: string, enum: [webhook, ntfy, email, gotify, discord, slack, telegram], description: "webhook, ntfy, email, gotify, discord, slack or telegram"}
+    chat: {type: string, maxLength: 100, pattern: "^(-?[0-9]+|@[A-Za-z0-9_]+)$", description: "a Telegram chat's number as text, or a channel's @name"}
     url: {type: string, maxLength: 1000, pattern: "^(https?|smtps?)://[A-Za-z0-9.-]+(:[0-9]+)?(/[!-~]*)?$", description: "an http, https, smtp or smtps URL without a user name"}
-    secret: {type: string, maxLength: 1000, description: "the webhook's signing key, ntfy's token or the mail password; left out to keep the stored one"}
+    secret: {type: string, maxLength: 1000, description: "the signing key, token or password; left out to keep the stored one, or empty to remove it"}
     username: {type: string, maxLength: 300}
     tls: {type: string, enum: [auto, required, none], description: "auto, required or none"}
     from: &mailAddress {type: string, maxLength: 254, pattern: "^[A-Za-z0-9._%+-]+@[A-Za-z0-9.-]+$", description: "an e-mail address"}
@@ -599,4 +615,7 @@ Channel:
     to: *texts
     authority: {type: string}
     events: *events
-    lastDelivery: {type: [object, "null"], properties: {at: *time, error: *optionalText}}
+    chat: {type: string}
+    replaced: *replaced
+    waiting: {type: integer, description: notifications that are yet to be delivered}
+    lastDelivery: {type: [object, "null"], properties: {at: *time, error: *optionalText, failingSince: *time, givenUp: {type: integer}}}

@@ -268,3 +268,12 @@ char *str_replace(Arena *a, const char *text, const char *part, const char *repl
     buffer_printf(&result, "%s", text);
     return result.data;
 }
+
+const char *str_shorten(Arena *a, const char *text, size_t size)
+{
+    if (strlen(text) <= size)
+        return text;
+    for (size -= strlen("…"); size && (text[size] & 0xC0) == 0x80;)
+        size--;
+    return str_format(a, "%.*s…", (int)size, text);
+}

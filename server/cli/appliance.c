@@ -19,7 +19,7 @@ int run_backup_list(Cli *cli)
     json_t *backups = api_call(cli, "GET", NULL, "/backups");
     each_json(backup, cli->json ? NULL : backups)
         jset_str(backup, "size", size_approximate(cli->arena, jint(backup, "size")));
-    return print_list(cli, backups, "NAME=name MADE=created SIZE=size",
+    return print_list(cli, backups, "NAME=name MADE=created SIZE=size S3=copy WHY=copyError",
                       "No backups. `slipway backup create` makes one.");
 }
 

@@ -1,6 +1,8 @@
 /* The HTTP API, from the outside. */
 #include "internal.h"
 
+#include <ctype.h>
+
 const char *path_argument(const Cli *cli, size_t index)
 {
     return str_url_encode(cli->arena, str_or(argument(cli, index), "0"));
@@ -10,10 +12,16 @@ const char *query_of(const Cli *cli, const char *names)
 {
     Buffer query = {.arena = cli->arena};
     Strings list = str_split(cli->arena, names, " ");
-    each(name, list)
-        if (option(cli, *name))
+    each(name, list) {
+        const char *value = option(cli, *name);
+        int64_t time;
+        /* A time without a zone is in this machine's, which the server does not know. */
+        if (value && str_eq(find_option(*name)->value, "TIME") && time_parse(value, &time))
+            value = time_format(cli->arena, time);
+        if (value)
             buffer_printf(&query, "%s%s=%s", query.size ? "&" : "?", *name,
-                          str_url_encode(cli->arena, option(cli, *name)));
+                          find_option(*name)->value ? str_url_encode(cli->arena, value) : "true");
+    }
     return buffer_text(&query);
 }
 
@@ -51,6 +59,36 @@ bool api_request(Cli *cli, const char *method, const char *path, HttpRequest *re
     return true;
 }
 
+/* What the user gave for a field of the request: `--token-id` for `tokenId`. NULL when that is not known. */
+static const char *source_of_field(const Cli *cli, const char *field)
+{
+    static const Pair others[] = {{"expiresInDays", "--days"},
+                                  {"window.start", "--at"},
+                                  {"window.length", "--window"},
+                                  {"adopt.vmids", "--vmid"},
+                                  {"clusters.", "--grant"},
+                                  {"clusters", "--cluster"},
+                                  {"name", "The name"},
+                                  {"cluster", "The cluster's name"},
+                                  {"value", "The value"},
+                                  {"tokenSecret", "The token's secret"},
+                                  {"passphrase", "The passphrase"}};
+    for (size_t i = 0; i < COUNT(others); i++)
+        if (str_starts(field, others[i].key))
+            return others[i].value;
+    Buffer name = {.arena = cli->arena};
+    for (const char *c = strrchr(field, '.') ? strrchr(field, '.') + 1 : field; *c && *c != '['; c++)
+        buffer_printf(&name, isupper((unsigned char)*c) ? "-%c" : "%c", tolower((unsigned char)*c));
+    return option(cli, buffer_text(&name)) ? str_format(cli->arena, "--%s", name.data) : NULL;
+}
+
+static const char *in_users_words(const Cli *cli, const json_t *problem)
+{
+    const char *detail = jstr(problem, "detail"), *field = jstr(problem, "field");
+    const char *source = field && !cli->verbatim && str_starts(detail, field) ? source_of_field(cli, field) : NULL;
+    return source ? str_format(cli->arena, "%s%s", source, detail + strlen(field)) : detail;
+}
+
 bool api_refused(Cli *cli, const HttpResponse *response)
 {
     if (response->status < 300)
@@ -60,7 +98,7 @@ bool api_refused(Cli *cli, const HttpResponse *response)
     /* 502 to 504 without a problem document come from a proxy whose server is away. */
     cli->unreachable = response->status == 503 || (!cli->problem && response->status > 501);
     error_set(&cli->error, ERROR_FAILED, "%s",
-              str_or(jstr(problem, "detail"),
+              str_or(in_users_words(cli, problem),
                      str_format(cli->arena, "The server answered %ld %s.", response->status, response->reason)));
     if (jstr(problem, "hint"))
         error_set_hint(&cli->error, "%s", jstr(problem, "hint"));
@@ -122,6 +160,7 @@ bool api_download(Cli *cli, const char *path, Sink sink)
 
 int run_api(Cli *cli)
 {
+    cli->verbatim = true;
     const char *text = option(cli, "file") ? read_text_file(cli, option(cli, "file")) : NULL;
     json_t *body = text ? yaml_load(cli->arena, text, &cli->error) : NULL;
     if (!str_matches(argument(cli, 0), "^(GET|POST|PUT|PATCH|DELETE)$") ||

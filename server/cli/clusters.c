@@ -43,19 +43,24 @@ int run_cluster_show(Cli *cli)
         jstr(cluster, "summary"), jstr(cluster, "site"), (int)jint(cluster, "revision"),
         jstr(cluster, "outputs.kubernetesApi") ? str_format(a, ", API at %s", jstr(cluster, "outputs.kubernetesApi"))
                                                : "");
+    each_json(node, jget(cluster, "nodes"))
+        if (jbool(node, "cordoned"))
+            jset_str(node, "state", str_format(a, "%s, cordoned", jstr(node, "state")));
     print_table(a, jget(cluster, "nodes"),
                 "NODE=name ROLE=role STATE=state HOST=host VMID=vmid ADDRESS=address MAC=mac OS=osVersion "
                 "KUBERNETES=kubernetesVersion",
                 "No nodes.");
     if (jcount(cluster, "addons")) {
         putchar('\n');
-        print_table(a, jget(cluster, "addons"), "ADD-ON=name STATE=state VERSION=version NAMESPACE=namespace", "");
+        print_table(a, jget(cluster, "addons"),
+                    "ADD-ON=name STATE=state VERSION=version NAMESPACE=namespace WHY=reason", "");
     }
     const json_t *scheduled = jget(cluster, "scheduled");
     if (jstr(scheduled, "state"))
         say("\n%s scheduled a plan (%s) for %s to %s: %s. %s", jstr(scheduled, "by"), jstr(scheduled, "summary"),
             jstr(scheduled, "start"), jstr(scheduled, "end"), jstr(scheduled, "state"),
-            str_or(jstr(scheduled, "reason"), ""));
+            jget(scheduled, "overtakenBy") ? "A later revision has overtaken it, so it will not start."
+                                           : str_or(jstr(scheduled, "reason"), ""));
     if (jcount(cluster, "drift")) {
         say("\nIt differs from its definition. `slipway apply %s` would:", jstr(cluster, "name"));
         print_changes(a, jget(cluster, "drift"));
@@ -158,7 +163,7 @@ int run_forget(Cli *cli)
 int run_revision_list(Cli *cli)
 {
     return print_list(cli, api_call(cli, "GET", NULL, "/clusters/%s/revisions", path_argument(cli, 0)),
-                      "REVISION=number AUTHOR=author SAVED=created", "None.");
+                      "REVISION=number AUTHOR=author APPROVED-BY=approvedBy SAVED=created", "None.");
 }
 
 int run_revision_show(Cli *cli)

@@ -3,7 +3,7 @@
 
 #define APPLYING "yes detach"
 #define ON_CONSOLE "data key-file"
-#define AUDIT_FILTERS "actor action target outcome since until search"
+#define AUDIT_FILTERS "actor action target outcome since until search former"
 #define PROXMOX "url fingerprint token-id file-storage"
 #define DELETING "delete-foreign-volumes"
 
@@ -19,7 +19,7 @@ const Subcommand subcommands[] = {
     {"destroy", "NAME", "confirm " APPLYING " " DELETING, run_destroy, "Delete all that Slipway made for a cluster.", "homelab --confirm homelab"},
     {"recreate", "NAME", "file confirm " APPLYING " " DELETING, run_recreate, "Delete every node, and build the cluster anew with new keys.", "homelab --confirm homelab"},
     {"restore", "NAME", "snapshot confirm allow-destroy dry-run " APPLYING " " DELETING, run_restore, "Rebuild the control plane from an etcd snapshot, keeping the cluster's keys.", "homelab --snapshot 12 --confirm homelab"},
-    {"adopt", "NAME", "site talosconfig ssh-key ssh-user ssh-port known-hosts address vmid tag pool dry-run " APPLYING, run_adopt, "Take over a running Talos or kubeadm cluster without restarting it.", "homelab --site home --tag k8s --talosconfig ~/.talos/config"},
+    {"adopt", "NAME", "site export talosconfig ssh-key ssh-user ssh-port known-hosts address vmid tag pool dry-run " APPLYING, run_adopt, "Take over a running Talos or kubeadm cluster without restarting it.", "homelab --site home --tag k8s --talosconfig ~/.talos/config"},
     {"export", "NAME", "output", run_export, "Write the definition, secrets and machine configurations to a folder.", "homelab --output homelab-export"},
     {"forget", "NAME", "confirm", run_forget, "Drop a cluster from Slipway and leave its VMs.", "homelab --confirm homelab"},
     {"kubeconfig", "NAME", "days personal", run_kubeconfig, "Print an admin kubeconfig that lasts a year at most, or a personal one.", "homelab > kubeconfig"},
@@ -57,7 +57,7 @@ const Subcommand subcommands[] = {
     {"approval show", "PLAN", "", run_approval_show, "Show such a plan.", "12"},
     {"approval approve", "PLAN", "allow-destroy confirm " APPLYING, run_approve, "Approve it, and follow its job.", "12"},
     {"approval reject", "PLAN", "", run_reject, "Reject or withdraw it.", "12"},
-    {"job list", "", "cluster kind state actor search before limit", run_job_list, "List jobs, newest first.", "--cluster homelab"},
+    {"job list", "", "cluster kind state actor search former before limit", run_job_list, "List jobs, newest first.", "--cluster homelab"},
     {"job show", "ID", "", run_job_show, "Show a job's steps.", "7"},
     {"job logs", "ID", "follow", run_job_logs, "Print a job's log.", "7 --follow"},
     {"job wait", "ID", "", run_job_wait, "Wait for a job to end, through restarts of the server.", "7"},
@@ -77,7 +77,7 @@ const Subcommand subcommands[] = {
     {"user list", "", "", run_user_list, "List people and their roles.", ""},
     {"user invite", "NAME", "role grant", run_user_invite, "Add a person, and print their one-time link.", "ada --role viewer --grant homelab=operator"},
     {"user set", "NAME", "role grant disable enable", run_user_set, "Change a person's roles, or disable them.", "ada --disable"},
-    {"user reset", "NAME", "", run_user_reset, "Drop a person's password and second factor, and print a new link.", "ada"},
+    {"user reset", "NAME", "", run_user_reset, "Drop a person's password, second factor and tokens, and print a new link.", "ada"},
     {"user remove", "NAME", "", run_user_remove, "Remove a person, with their sessions and tokens.", "ada"},
     {"session list", "", "all", run_session_list, "List your browser sessions.", "--all"},
     {"session revoke", "ID", "all", run_session_revoke, "End a session.", "3"},
@@ -122,13 +122,14 @@ const Option options[] = {
     {"confirm", "NAME", "The cluster's name again."},
     {"delete-foreign-volumes", NULL, "Agree that volumes which Slipway did not make go with a deleted VM."},
     {"site", "NAME", "The site that the VMs are on."},
+    {"export", "PATH", "An export of the cluster: its folder, or the dashboard's file. It has all that the next six give."},
     {"talosconfig", "FILE", "A talosconfig of the cluster with the os:admin role."},
     {"ssh-key", "FILE", "A private Ed25519 key that logs in to every node. It becomes the cluster's own."},
     {"ssh-user", "NAME", "The user that it logs in as, who has sudo without a password."},
     {"ssh-port", "N", "22 by default."},
     {"known-hosts", "FILE", "A known_hosts file with every node's Ed25519 key."},
     {"address", "ADDRESS", "A control-plane node's address."},
-    {"vmid", "N", "Choose VMs by VMID. Repeat it, or separate them with commas."},
+    {"vmid", "N", "Choose VMs by VMID, as in `100-105,110`."},
     {"tag", "TAG", "Choose VMs by Proxmox tag."},
     {"pool", "POOL", "Choose VMs by Proxmox pool."},
     {"dry-run", NULL, "Show the plan, and stop."},
@@ -143,7 +144,8 @@ const Option options[] = {
     {"outcome", "OUTCOME", "`ok` or `refused`."},
     {"since", "TIME", "Only from then on, such as `2027-01-09T00:00Z`."},
     {"until", "TIME", "Only before then."},
-    {"search", "TEXT", "Only those that hold this text."},
+    {"search", "TEXT", "Only those that hold all these words, such as `\"work-2 memory\"`."},
+    {"former", NULL, "Also those of earlier clusters that had the name."},
     {"format", "FORMAT", "`jsonl` by default, or `csv`."},
     {"role", "ROLE", "`viewer`, `operator` or `admin`; for a person also `none`."},
     {"grant", "CLUSTER=ROLE", "A role on one cluster. Repeat it; together they replace the earlier ones, as does `none`."},
@@ -174,7 +176,7 @@ const Option options[] = {
     {"cloud-images", "URL", "A folder with one for each `os.image`, which holds the image and its sums."},
     {"packages", "URL", "A mirror with the folders `ubuntu`, `debian` and `debian-security`."},
     {"kubernetes-packages", "URL", "A mirror of Kubernetes's packages, with the folders `v1.N/deb`."},
-    {"replace", NULL, "Change a site that exists. An empty secret keeps the stored one."},
+    {"replace", NULL, "Change a site that exists. An empty secret and options that you leave out stay as they are; `none` removes a mirror."},
     {"days", "N", "Let it expire after this many days."},
     {"host", "NAME", "The host for the scratch VM. The first by default."},
     {"storage", "ID", "The storage for its disks. The first by default."},

@@ -18,6 +18,7 @@ typedef struct {
     Error error;
     json_t *problem; /* the server's problem document, after a refusal */
     bool unreachable;
+    bool verbatim; /* the user wrote the request, so its fields are the names that they know */
 } Cli;
 
 /* Returns the exit status. With `error` set, that is printed. */
@@ -121,6 +122,9 @@ const char *ask_new_secret(Cli *cli, const char *what);
 
 /* plans.c */
 void print_plan(Cli *cli, const json_t *plan);
+json_t *build_request(Cli *cli, const char *operation);
+/* Plans it, asks for consent, and follows the job. `request` may be NULL after an error. */
+int carry_out(Cli *cli, const json_t *request);
 
 /* clusters.c. The one that the first argument names, as it is now. */
 json_t *check_cluster_now(Cli *cli);

@@ -10,9 +10,18 @@ static bool read_id(Cli *cli, int64_t *id)
 
 int run_job_list(Cli *cli)
 {
+    json_t *jobs =
+        api_call(cli, "GET", NULL, "/jobs%s", query_of(cli, "cluster kind state actor search former before limit"));
+    each_json(job, cli->json ? NULL : jobs) {
+        if (jbool(job, "former"))
+            jset_str(job, "cluster", str_format(cli->arena, "%s (gone)", jstr(job, "cluster")));
+        if (jcount(job, "matches"))
+            jset(job, "summary", jget(job, "matches"));
+    }
     return print_list(
-        cli, api_call(cli, "GET", NULL, "/jobs%s", query_of(cli, "cluster kind state actor search before limit")),
-        "ID=id CLUSTER=cluster KIND=kind STATE=state BY=actor STARTED=created PLAN=summary", "No jobs yet.");
+        cli, jobs,
+        "ID=id CLUSTER=cluster KIND=kind STATE=state BY=author APPROVED-BY=actor STARTED=created PLAN=summary",
+        option(cli, "search") ? "No job matches." : "No jobs yet.");
 }
 
 int run_job_show(Cli *cli)
@@ -21,9 +30,9 @@ int run_job_show(Cli *cli)
     json_t *job = read_id(cli, &id) ? api_call(cli, "GET", NULL, "/jobs/%" PRId64, id) : NULL;
     if (!job || cli->json)
         return print_json(job);
-    say("Job %" PRId64 " (%s of %s, revision %d): %s\nStarted %s by %s: %s.\n", id, jstr(job, "kind"),
-        jstr(job, "cluster"), (int)jint(job, "revision"), jstr(job, "state"), jstr(job, "created"), jstr(job, "actor"),
-        jstr(job, "summary"));
+    say("Job %" PRId64 " (%s of %s, revision %d): %s\nPlanned by %s, and started %s by %s: %s.\n", id,
+        jstr(job, "kind"), jstr(job, "cluster"), (int)jint(job, "revision"), jstr(job, "state"), jstr(job, "author"),
+        jstr(job, "created"), jstr(job, "actor"), jstr(job, "summary"));
     print_table(cli->arena, jget(job, "steps"),
                 "STEP=id NODE=node STATE=state WHAT=title SINCE=waitingSince WAITING-FOR=waitingFor",
                 "It had no steps.");
@@ -95,7 +104,7 @@ static bool write_out(void *stream, const char *data, size_t size)
 int run_audit_export(Cli *cli)
 {
     const char *path = str_format(cli->arena, "/audit/export%s",
-                                  query_of(cli, "actor action target outcome since until search format"));
+                                  query_of(cli, "actor action target outcome since until search former format"));
     return api_download(cli, path, (Sink){write_out, stdout}) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
@@ -103,7 +112,7 @@ int run_audit_list(Cli *cli)
 {
     return print_list(cli,
                       api_call(cli, "GET", NULL, "/audit%s",
-                               query_of(cli, "actor action target outcome since until search before limit")),
+                               query_of(cli, "actor action target outcome since until search former before limit")),
                       "ID=id TIME=at WHO=actor WHAT=action TARGET=target OUTCOME=outcome DETAILS=details",
                       "No entries.");
 }

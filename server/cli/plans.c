@@ -16,10 +16,18 @@ void print_plan(Cli *cli, const json_t *plan)
         else
             say("No changes for %s.", jstr(plan, "cluster"));
     }
+    if (jget(plan, "approvedBy"))
+        say("%s asks for it to start %s.%s", jstr(plan, "approvedBy"),
+            jget(plan, "window")
+                ? str_format(a, "at %s, in a window of %s", jstr(plan, "window.start"), jstr(plan, "window.length"))
+                : "at once",
+            jbool(plan, "canary") ? " It pauses after the first node." : "");
+    if (jget(plan, "overtakenBy"))
+        say("Revision %d was saved after this plan was made, so it cannot start.", (int)jint(plan, "overtakenBy"));
     print_problems(a, stderr, str_eq(file, "-") ? "stdin" : file, jget(plan, "problems"));
 }
 
-static json_t *build_request(Cli *cli, const char *operation)
+json_t *build_request(Cli *cli, const char *operation)
 {
     Arena *a = cli->arena;
     const char *file = option(cli, "file"), *definition = file ? read_text_file(cli, file) : NULL;
@@ -112,7 +120,7 @@ static json_t *read_window(Cli *cli)
     return NULL;
 }
 
-static int carry_out(Cli *cli, const json_t *request)
+int carry_out(Cli *cli, const json_t *request)
 {
     json_t *window = request ? read_window(cli) : NULL;
     for (int attempt = 0; window; attempt++) {
@@ -198,38 +206,16 @@ int run_renew(Cli *cli)
     return carry_out(cli, build_request(cli, "renew"));
 }
 
-int run_adopt(Cli *cli)
-{
-    Arena *a = cli->arena;
-    const char *credential = option(cli, "ssh-key") ? "ssh-key" : "talosconfig";
-    if (!option(cli, "site") || !option(cli, credential)) {
-        error_set(&cli->error, ERROR_INVALID,
-                  "adopt needs --site, one of --talosconfig and --ssh-key, and one of --vmid, --tag and --pool.");
-        return EXIT_FAILURE;
-    }
-    json_t *vmids = jpack(a, "[]");
-    Strings given = str_split(a, strings_join(a, option_values(cli, "vmid"), ","), ", ");
-    each(text, given) {
-        int64_t vmid;
-        json_array_append(vmids, str_to_int(*text, &vmid) ? jown(a, json_integer(vmid)) : jpack(a, "s", *text));
-    }
-    const char *config = read_text_file(cli, option(cli, credential)),
-               *known = config && option(cli, "known-hosts") ? read_text_file(cli, option(cli, "known-hosts")) : NULL;
-    json_t *request = cli->error.kind ? NULL : build_request(cli, "adopt");
-    if (!request)
-        return EXIT_FAILURE;
-    jset(request, "adopt",
-         jpack(a, "{ss ss ss sO ss* ss* ss* ss* ss*}", "site", option(cli, "site"), "flavor",
-               flavor_for_client_config(credential)->name, "clientConfig", config, "vmids", vmids, "tag",
-               option(cli, "tag"), "pool", option(cli, "pool"), "sshUser", option(cli, "ssh-user"), "knownHosts", known,
-               "address", option(cli, "address")));
-    return option_number(cli, "ssh-port", jget(request, "adopt"), "sshPort") ? carry_out(cli, request) : EXIT_FAILURE;
-}
-
 int run_approval_list(Cli *cli)
 {
-    return print_list(cli, api_call(cli, "GET", NULL, "/approvals"),
-                      "PLAN=plan CLUSTER=cluster KIND=operation BY=by SINCE=at WHAT=summary", "No plan waits.");
+    json_t *waiting = api_call(cli, "GET", NULL, "/approvals");
+    each_json(plan, cli->json ? NULL : waiting)
+        if (jget(plan, "overtakenBy"))
+            jset_str(plan, "summary",
+                     str_format(cli->arena, "overtaken by revision %d", (int)jint(plan, "overtakenBy")));
+    return print_list(cli, waiting,
+                      "PLAN=plan CLUSTER=cluster KIND=operation BY=by SINCE=at WINDOW=window.start WHAT=summary",
+                      "No plan waits.");
 }
 
 int run_approval_show(Cli *cli)

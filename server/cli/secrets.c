@@ -18,7 +18,7 @@ int run_secret_set(Cli *cli)
     const json_t *stored = api_call(cli, "PUT", jpack(a, "{ss}", "value", value), "/secrets/%s", path_argument(cli, 0));
     if (!stored || cli->json)
         return print_json(stored);
-    say("Stored the secret %s.", argument(cli, 0));
+    say(jbool(stored, "replaced") ? "Replaced the secret %s." : "Stored the secret %s.", argument(cli, 0));
     if (jcount(stored, "clusters"))
         say("The next apply takes it to %s.", strings_join(a, jstrings(a, jget(stored, "clusters")), ", "));
     return EXIT_SUCCESS;

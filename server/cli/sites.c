@@ -56,6 +56,20 @@ static int report_check(Cli *cli, const json_t *check)
     return jbool(check, "ok") ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
+/* From the options, over those of the site as it is. */
+static json_t *mirrors_given(Cli *cli, const json_t *stored)
+{
+    static const Pair mirrors[] = {
+        {"imageFactory", "image-factory"}, {"charts", "charts"},     {"kubernetesReleases", "kubernetes-releases"},
+        {"cloudImages", "cloud-images"},   {"packages", "packages"}, {"kubernetesPackages", "kubernetes-packages"}};
+    json_t *given = jpack(cli->arena, "{}");
+    for (size_t i = 0; i < COUNT(mirrors); i++) {
+        const char *url = str_or(option(cli, mirrors[i].value), jstr(jget(stored, "mirrors"), mirrors[i].key));
+        jset_str(given, mirrors[i].key, str_eq(url, "none") ? NULL : url);
+    }
+    return given;
+}
+
 int run_site_add(Cli *cli)
 {
     Arena *a = cli->arena;
@@ -64,18 +78,20 @@ int run_site_add(Cli *cli)
         error_set(&cli->error, ERROR_INVALID, "site add needs --url, the address of a Proxmox host.");
         return EXIT_FAILURE;
     }
+    const json_t *stored =
+        option(cli, "replace") ? api_call(cli, "GET", NULL, "/sites/%s", path_argument(cli, 0)) : NULL;
+    if (cli->error.kind)
+        return EXIT_FAILURE;
     json_t *endpoints = jpack(a, "[]");
     for (size_t i = 0; i < urls.count; i++)
         if (json_array_append(endpoints, confirm_endpoint(cli, urls.items[i],
                                                           i < fingerprints.count ? fingerprints.items[i] : NULL)) != 0)
             return EXIT_FAILURE;
     json_t *site =
-        jpack(a, "{ss sO ss ss* ss* s{ss* ss* ss* ss* ss* ss*}}", "name", argument(cli, 0), "endpoints", endpoints,
-              "tokenId", str_or(option(cli, "token-id"), "slipway@pve!slipway"), "tokenSecret",
-              str_or(ask(a, "The token's secret: ", true), NULL), "fileStorage", option(cli, "file-storage"), "mirrors",
-              "imageFactory", option(cli, "image-factory"), "charts", option(cli, "charts"), "kubernetesReleases",
-              option(cli, "kubernetes-releases"), "cloudImages", option(cli, "cloud-images"), "packages",
-              option(cli, "packages"), "kubernetesPackages", option(cli, "kubernetes-packages"));
+        jpack(a, "{ss sO ss ss* ss* sO}", "name", argument(cli, 0), "endpoints", endpoints, "tokenId",
+              str_or(option(cli, "token-id"), str_or(jstr(stored, "tokenId"), "slipway@pve!slipway")), "tokenSecret",
+              str_or(ask(a, "The token's secret: ", true), NULL), "fileStorage",
+              str_or(option(cli, "file-storage"), jstr(stored, "fileStorage")), "mirrors", mirrors_given(cli, stored));
     const json_t *check = api_call(cli, "POST", site, "/site-checks");
     /* Once Proxmox accepts the token, the site is worth keeping: what it lacks can be added there afterwards. */
     if (jstr(check, "version") &&

@@ -117,7 +117,7 @@ static void print_change(Arena *a, const json_t *change)
     each_json(field, jget(change, "fields")) {
         const char *path = jstr(field, "path"), *why = jstr(field, "why");
         json_t *from = jget(field, "from"), *to = jget(field, "to");
-        if (!why && (!from || !to))
+        if (!why && !jget(field, "effect") && (!from || !to))
             push(a, facts, str_format(a, "%s %s", path, plain(a, to ? to : from)));
         else
             say("    %s: %s -> %s%s", path, plain(a, from), plain(a, to),

@@ -1,4 +1,4 @@
-/* Checks each cluster that has no job at work, again and again. */
+/* Checks each cluster, again and again. */
 #include "internal.h"
 
 static void warn_if_held(App *app)

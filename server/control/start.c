@@ -29,7 +29,7 @@ static void close_job(void *app, void *env)
 
 static bool job_ended(void *app, int64_t job, Error *error)
 {
-    return learn_pace(app, job, error) && notify_of_job(app, job, error);
+    return learn_pace(app, job, error) && notify_of_job(app, job, error) && end_cluster_of_job(app, job, error);
 }
 
 static void interrupt(void *app)

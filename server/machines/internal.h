@@ -2,6 +2,8 @@
 
 #include "slipway/machines.h"
 
+#define POOL_COMMENT "Made by Slipway"
+
 #define SYSTEM_DISK "scsi0"
 /* Debian 12's cloud kernel has no driver for the AHCI controller behind q35's ide2. The CSI driver stops at scsi29. */
 #define SEED_DRIVE "scsi30"

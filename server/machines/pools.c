@@ -14,7 +14,7 @@ StepResult make_pool(Step *step)
         &scope, (Request){.method = "POST",
                           .path = "/pools",
                           .doing = str_format(scope.arena, "make the pool %s", name),
-                          .parameters = jpack(scope.arena, "{ss ss}", "poolid", name, "comment", "Made by Slipway")});
+                          .parameters = jpack(scope.arena, "{ss ss}", "poolid", name, "comment", POOL_COMMENT)});
 }
 
 StepResult remove_pool(Step *step)

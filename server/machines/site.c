@@ -110,8 +110,11 @@ SiteFacts site_observe(Arena *a, Proxmox *proxmox, const Site *site)
         !(pools = proxmox_get(a, proxmox, &error, "/pools")))
         return (SiteFacts){.trouble = str_copy(a, error.message), .hint = str_copy(a, error.hint)};
     facts.version = str_or(jstr(version, "version"), "unknown");
-    each_json(pool, pools)
+    each_json(pool, pools) {
         push(a, facts.pools, jstr(pool, "poolid"));
+        if (str_starts(jstr(pool, "comment"), POOL_COMMENT))
+            push(a, facts.own_pools, jstr(pool, "poolid"));
+    }
     if (site_allows(&facts, "/", "Sys.Audit")) {
         const json_t *cluster = jfind(proxmox_get(a, proxmox, &error, "/cluster/status"), "type", "cluster");
         facts.quorate = !cluster || jbool(cluster, "quorate");

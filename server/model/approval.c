@@ -30,6 +30,7 @@ const Codec plan_request_codec = STRUCT_CODEC(PlanRequest,
     MEMBER(PlanRequest, canary, "canary"),
     MEMBER(PlanRequest, scheduled, "scheduled"),
     MEMBER_AS(PlanRequest, adopt, "adopt", POINTER_TO(&adopt_codec)),
+    MEMBER(PlanRequest, author, "author"),
     MEMBER(PlanRequest, seed, "seed"),
     MEMBER_AS(PlanRequest, uuids, "uuids", POINTER_TO(&strings_codec)),
     MEMBER_AS(PlanRequest, named_pods, "namedPods", POINTER_TO(&strings_codec)));
@@ -47,7 +48,12 @@ const Codec shown_plan_codec = STRUCT_CODEC(ShownPlan,
     MEMBER_AS(ShownPlan, problems, "problems", &problem_list_codec, .required = true),
     MEMBER(ShownPlan, second_approval, "secondApproval", .always = true),
     MEMBER_AS(ShownPlan, estimated_seconds, "estimatedSeconds", POINTER_TO(&int64_codec), .always = true),
-    MEMBER(ShownPlan, approved_by, "approvedBy"));
+    MEMBER(ShownPlan, author, "author"),
+    MEMBER(ShownPlan, approved_by, "approvedBy"),
+    MEMBER(ShownPlan, asked.canary, "canary"),
+    MEMBER(ShownPlan, asked.window_start, "window.start"),
+    MEMBER(ShownPlan, asked.window_length, "window.length"),
+    MEMBER(ShownPlan, overtaken_by, "overtakenBy"));
 
 const Codec approval_codec = STRUCT_CODEC(Approval,
     MEMBER(Approval, confirm, "confirm"),
@@ -69,6 +75,9 @@ const Codec waiting_plan_view_codec = STRUCT_CODEC(SavedPlan,
     MEMBER_AS(SavedPlan, shown.operation, "operation", &operation_codec),
     MEMBER(SavedPlan, shown.summary, "summary"),
     MEMBER(SavedPlan, shown.destructive, "destructive", .always = true),
+    MEMBER(SavedPlan, first_approval.window_start, "window.start"),
+    MEMBER(SavedPlan, first_approval.window_length, "window.length"),
+    MEMBER(SavedPlan, shown.overtaken_by, "overtakenBy"),
     MEMBER(SavedPlan, first_by, "by"),
     MEMBER(SavedPlan, first_at, "at"));
 
@@ -87,6 +96,7 @@ const Codec appointment_view_codec = STRUCT_CODEC(Appointment,
     MEMBER_AS(Appointment, end, "end", &time_codec),
     MEMBER(Appointment, by, "by"),
     MEMBER(Appointment, plan.shown.summary, "summary"),
+    MEMBER(Appointment, plan.shown.overtaken_by, "overtakenBy"),
     MEMBER_AS(Appointment, job, "job", &id_codec, .always = true),
     MEMBER(Appointment, reason, "reason", .always = true));
 /* clang-format on */

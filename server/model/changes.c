@@ -116,15 +116,45 @@ bool changes_equal(Changes left, Changes right)
     return json_equal(encode(a, &changes_codec, &left), encode(a, &changes_codec, &right));
 }
 
+static const char *value_text(Arena *a, const json_t *value)
+{
+    return !value || json_is_null(value) ? "none" : str_shorten(a, jtext(a, value), 120);
+}
+
+Strings changes_as_lines(Arena *a, Changes changes)
+{
+    Strings lines = {0};
+    each(change, changes) {
+        const char *heading = str_format(a, "%s %s", change->target, action_name(change->action));
+        size_t before = lines.count;
+        each(field, change->fields)
+            if (field->effect || (field->from && field->to && !json_is_null(field->from) && !json_is_null(field->to)))
+                push(a, lines,
+                     str_format(a, "%s: %s %s → %s", heading, field->path, value_text(a, field->from),
+                                value_text(a, field->to)));
+        if (lines.count == before)
+            push(a, lines, heading);
+    }
+    return lines;
+}
+
 const char *plan_summary(Arena *a, const Plan *plan)
 {
     Strings parts = {0};
+    size_t settings = 0;
     for (unsigned action = 0; action_name(action); action++) {
         size_t count = 0;
         each(change, plan->changes)
-            count += change->action == action;
+            count += change->action == action && !str_eq(change->target, TARGET_CLUSTER);
         if (count)
             push(a, parts, str_format(a, "%zu to %s", count, action_name(action)));
     }
-    return parts.count ? strings_join(a, parts, ", ") : "No changes";
+    each(change, plan->changes)
+        settings +=
+            change->action == ACTION_UPDATE && str_eq(change->target, TARGET_CLUSTER) ? change->fields.count : 0;
+    if (settings)
+        push(a, parts, str_format(a, "%zu setting%s to change", settings, settings > 1 ? "s" : ""));
+    return parts.count           ? strings_join(a, parts, ", ")
+           : plan->changes.count ? str_format(a, "the cluster to %s", action_name(plan->changes.items[0].action))
+                                 : "No changes";
 }

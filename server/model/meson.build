@@ -1,6 +1,8 @@
 sources = files(
   'approval.c',
   'changes.c',
+  'channel.c',
+  'disruption.c',
   'graph.c',
   'job.c',
   'kubernetes.c',

@@ -99,7 +99,8 @@ static const Codec addon_codec = STRUCT_CODEC(AddonStatus,
     MEMBER(AddonStatus, path, "path"),
     MEMBER(AddonStatus, namespace, "namespace", .always = true),
     MEMBER(AddonStatus, version, "version", .always = true),
-    MEMBER(AddonStatus, state, "state"));
+    MEMBER(AddonStatus, state, "state"),
+    MEMBER(AddonStatus, reason, "reason"));
 
 static const Codec pool_codec = STRUCT_CODEC(PoolStatus,
     MEMBER(PoolStatus, name, "name", .required = true),
@@ -109,6 +110,7 @@ static const Codec pool_codec = STRUCT_CODEC(PoolStatus,
 const Codec cluster_status_view_codec = STRUCT_CODEC(ClusterStatus,
     MEMBER_AS(ClusterStatus, health, "health", &health_codec, .required = true),
     MEMBER(ClusterStatus, summary, "summary", .required = true),
+    MEMBER(ClusterStatus, outage, "outage", .always = true),
     MEMBER_AS(ClusterStatus, checked, "checked", &time_codec, .always = true),
     MEMBER_AS(ClusterStatus, nodes, "nodes", LIST_OF(&node_codec), .always = true),
     MEMBER_AS(ClusterStatus, strays, "strays", LIST_OF(&stray_codec), .always = true),
@@ -124,6 +126,8 @@ const Codec cluster_status_view_codec = STRUCT_CODEC(ClusterStatus,
     MEMBER(ClusterStatus, abilities, "abilities"),
     MEMBER(ClusterStatus, os_version, "osVersion", .always = true),
     MEMBER(ClusterStatus, kubernetes_version, "kubernetesVersion", .always = true),
+    MEMBER(ClusterStatus, defined_os_version, "defined.osVersion"),
+    MEMBER(ClusterStatus, defined_kubernetes_version, "defined.kubernetesVersion"),
     MEMBER_AS(ClusterStatus, next_expiry, "nextExpiry", &time_codec),
     MEMBER_AS(ClusterStatus, last_snapshot, "lastSnapshot", &time_codec, .always = true));
 
@@ -141,6 +145,7 @@ const Codec cluster_summary_codec = STRUCT_CODEC(ClusterSummary,
 const Codec revision_codec = STRUCT_CODEC(Revision,
     MEMBER(Revision, number, "number", .required = true),
     MEMBER(Revision, author, "author", .required = true),
+    MEMBER(Revision, approved_by, "approvedBy", .always = true),
     MEMBER_AS(Revision, created, "created", &time_codec, .required = true),
     MEMBER(Revision, definition, "definition", .required = true));
 

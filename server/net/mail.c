@@ -113,12 +113,14 @@ bool mail_send(Arena *a, const Mail *mail, Strings *refused, Error *error)
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, reason);
     CURLcode code = curl_easy_perform(curl);
+    long answer = 0;
+    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &answer);
     curl_slist_free_all(recipients);
     curl_easy_cleanup(curl);
     const char *remedy = code == CURLE_PEER_FAILED_VERIFICATION
                              ? "; give the channel its certificate authority, or set tls to none"
                          : code == CURLE_USE_SSL_FAILED ? "; for a relay without TLS, set the channel's tls to none"
                                                         : "";
-    return code == CURLE_OK ||
-           fail(error, ERROR_TRANSIENT, "%s%s", str_printable(a, str_or(reason, curl_easy_strerror(code))), remedy);
+    return code == CURLE_OK || fail(error, answer >= 500 ? ERROR_FAILED : ERROR_TRANSIENT, "%s%s",
+                                    str_printable(a, str_or(reason, curl_easy_strerror(code))), remedy);
 }

@@ -29,3 +29,8 @@ void observe_residents(Arena *a, const ClusterEnv *env, const Inputs *inputs, Wo
 const char *kubernetes_release(Arena *a, const ClusterEnv *env, int minor);
 /* Refuses a patch version beyond the newest. Where the releases cannot be learnt, it says nothing. */
 void check_kubernetes_release(Arena *a, const ClusterEnv *env, Problems *problems);
+
+/* health.c */
+NodeState node_state(Arena *a, const Spec *spec, const World *world, const NodeRecord *record, const NodeFacts *facts);
+/* Sets the health, the summary and the outage of a status that has its nodes and strays. */
+void judge_health(Arena *a, const Inputs *inputs, const World *world, Disruption excused, ClusterStatus *status);

@@ -51,7 +51,7 @@ static const char *obstacle(Arena *a, const ClusterEnv *env, const char *os, int
     return NULL;
 }
 
-json_t *cluster_versions(Arena *a, const ClusterEnv *env)
+json_t *cluster_versions(Arena *a, const ClusterEnv *env, Versions running)
 {
     const Spec *spec = env->spec;
     const Flavor *flavor = flavor_find(spec->flavor);
@@ -79,11 +79,12 @@ json_t *cluster_versions(Arena *a, const ClusterEnv *env)
                                    : newest                       ? kubernetes_release(a, env, minor)
                                                                   : NULL,
                                    spec->kubernetes_version);
-    json_t *system = os ? jpack(a, "{ss ss ss? ss}", "name", flavor->title, "current", spec->os_version, "newest",
-                                newest_os, "furthest", os)
+    json_t *system = os ? jpack(a, "{ss ss ss? ss}", "name", flavor->title, "current",
+                                str_or(running.os, spec->os_version), "newest", newest_os, "furthest", os)
                         : NULL;
     return jpack(a, "{sO? s{ss ss ss? ss} ss?}", "os", system, "kubernetes", "name", "Kubernetes", "current",
-                 spec->kubernetes_version, "newest", newest, "furthest", kubernetes, "limit", limit);
+                 str_or(running.kubelet, spec->kubernetes_version), "newest", newest, "furthest", kubernetes, "limit",
+                 limit);
 }
 
 json_t *cluster_offers(Arena *a, const ClusterEnv *env, const char *os_version)

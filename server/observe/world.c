@@ -20,6 +20,8 @@ static void observe_kubernetes(Observer *observer)
         return;
     }
     observer->world->addons = addons_observe(a, kube, observer->addons, inputs->ledger);
+    if (inputs->for_status)
+        addons_inspect(a, kube, observer->addons, inputs->ledger, &observer->world->addons);
 }
 
 static bool would_grow(const Observer *observer, const NodeRecord *record, const Vm *vm)

@@ -209,6 +209,20 @@ static void grow(Apply *apply)
     }
 }
 
+static void restart_finished_nodes(Apply *apply)
+{
+    each(action, apply->planner->actions) {
+        if (!restarts_once_built(apply->planner, action))
+            continue;
+        /* It has its configuration by then. */
+        NodeAction built = *action;
+        built.settings.count = 0;
+        Run run = run_for(apply->planner, &action->next, barrier(apply));
+        run_restart(&run, &built, true, NULL);
+        apply->tail = run.last;
+    }
+}
+
 static void roll(Apply *apply)
 {
     StepIds live = {0};
@@ -252,7 +266,7 @@ static void roll(Apply *apply)
 static void recreate(Apply *apply)
 {
     Planner *planner = apply->planner;
-    Change change = {ACTION_DELETE, "cluster",
+    Change change = {ACTION_DELETE, TARGET_CLUSTER,
                      .summary = "Delete its volumes, and its etcd snapshots, which only its old keys open."};
     describe_all_volumes_lost(planner, &change.fields);
     describe_lost_snapshots(planner, &change.fields);
@@ -298,9 +312,11 @@ void plan_apply(Planner *planner)
     } else if (!is_bootstrapped(planner->inputs) && planner->spec->kubernetes) {
         repair(&apply);
         found_cluster(&apply, apply.tail);
+        restart_finished_nodes(&apply);
     } else {
         repair(&apply);
         grow(&apply);
+        restart_finished_nodes(&apply);
         if (apply.upgrade.moves_nodes)
             apply.tail = prepare_upgrade(planner, &apply.upgrade, barrier(&apply));
         /* Before the nodes lose what a leaving add-on needs of them. */
@@ -328,4 +344,6 @@ void plan_apply(Planner *planner)
     else if (is_bootstrapped(planner->inputs) && planner->world->kube_trouble)
         problem_warning(planner->problems, "kubernetes", "Labels, taints and add-ons were not compared.",
                         "Kubernetes cannot be seen: %s.", planner->world->kube_trouble);
+    /* Last, since a cluster that is shut down can take these. */
+    describe_other_settings(planner);
 }

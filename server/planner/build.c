@@ -108,15 +108,27 @@ static void create_machine(Run *run, const NodeAction *action)
         migrate(run, action->host);
 }
 
+static bool needs_cold_start(const NodeAction *action)
+{
+    each(adjustment, action->adjustments)
+        if (adjustment->field.effect == EFFECT_RESTART)
+            return true;
+    return false;
+}
+
 /* A node that has never answered is started afresh when it cannot come up as it is, or has had its time. */
 static bool is_stuck(const Planner *planner, const NodeAction *action)
 {
     const NodeFacts *facts = action->facts;
-    bool cold = false;
-    each(adjustment, action->adjustments)
-        cold = cold || adjustment->field.effect == EFFECT_RESTART;
     return is_running(facts) && !facts->answers && !is_member(action->record, facts) &&
-           (cold || !machine_has_seed(&facts->vm) || facts->vm.uptime + 2 * SECOND >= planner->spec->boot_timeout);
+           (needs_cold_start(action) || !machine_has_seed(&facts->vm) ||
+            facts->vm.uptime + 2 * SECOND >= planner->spec->boot_timeout);
+}
+
+bool restarts_once_built(const Planner *planner, const NodeAction *action)
+{
+    return action->kind == NODE_FINISH && is_running(action->facts) && !is_stuck(planner, action) &&
+           needs_cold_start(action);
 }
 
 Run build_machine(Planner *planner, const NodeAction *action, StepId after, StepId before_start)
@@ -142,7 +154,8 @@ Run build_machine(Planner *planner, const NodeAction *action, StepId after, Step
     else if (vm->creating)
         run_step(&run, STEP_MACHINE_CREATE, "Wait for the VM to be created", NULL, 0);
     if (is_new || vm->creating) {
-        Strings fields = str_split(a, "disk", " ");
+        /* One that an earlier job began may have been given another size. */
+        Strings fields = str_split(a, is_new ? "disk" : "disk cores memory", " ");
         each(disk, action->node->data_disks)
             push(a, fields, str_format(a, "dataDisks.%s", disk->name));
         run_step(&run, STEP_MACHINE_CONFIGURE, "Size its disks", &(StepArgs){.fields = fields}, 0);

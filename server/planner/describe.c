@@ -51,8 +51,13 @@ void describe_creation(Planner *planner, const NodeAction *action)
         check_lost_volumes(planner, action);
     } else {
         change.summary =
-            str_format(a, action->kind == NODE_FINISH ? "Finish the %s %s, whose VM exists." : "Create the %s %s.",
+            str_format(a,
+                       restarts_once_built(planner, action) ? "Finish the %s %s, and restart it with the changes."
+                       : action->kind == NODE_FINISH        ? "Finish the %s %s, whose VM exists."
+                                                            : "Create the %s %s.",
                        noun, node->hostname);
+        for (size_t i = 0; action->kind == NODE_FINISH && i < action->adjustments.count; i++)
+            push(a, change.fields, action->adjustments.items[i].field);
         add(a, &change.fields, "role", planner->spec->kubernetes ? node_role(node->controlplane) : NULL);
     }
     Fields fields = {0};

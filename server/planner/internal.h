@@ -79,6 +79,8 @@ void plan_restore(Planner *planner);
 void plan_update(Planner *planner);
 void plan_renew(Planner *planner);
 void describe_creation(Planner *planner, const NodeAction *action);
+/* What differs from the revision in force, and is in no other change of the plan. */
+void describe_other_settings(Planner *planner);
 /* Adds the etcd snapshots that go with the cluster's keys. */
 void describe_lost_snapshots(const Planner *planner, Fields *fields);
 void describe_removal(Planner *planner, const NodeAction *action, const char *why);
@@ -129,6 +131,8 @@ StepIds run_dismantle(Planner *planner);
 /* The step that makes the Proxmox pool, or 0 when there is nothing to make. */
 StepId ensure_pool(Planner *planner, const char *pool);
 /* A new or half-made node, in two parts, because etcd is founded and the network installed between them. */
+/* Whether it is finished as it runs, and takes up some of its settings only at a restart after that. */
+bool restarts_once_built(const Planner *planner, const NodeAction *action);
 Run build_machine(Planner *planner, const NodeAction *action, StepId after, StepId before_start);
 void build_node(Run *run, const NodeAction *action, StepId api, StepId network);
 

@@ -73,7 +73,7 @@ static void describe_restore(Planner *planner, const char *kubernetes)
         problem_warning(planner->problems, "snapshots", "Take a snapshot first, if you may want today's state back.",
                         "The cluster still works.");
     push(a, planner->plan->changes,
-         (Change){ACTION_REPLACE, "cluster",
+         (Change){ACTION_REPLACE, TARGET_CLUSTER,
                   str_format(a,
                              "Set all of Kubernetes back to snapshot %" PRId64
                              " of %s. What has changed in it since is lost. What volumes hold is not set back.",

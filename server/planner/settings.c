@@ -117,3 +117,53 @@ void check_keys_are_kept(Arena *a, const Inputs *inputs, Strings keys, Problems 
                           "Slipway cannot change %s on a running cluster.", *key);
     }
 }
+
+/* Whether one is the other, or a key below it. */
+static bool is_related(const char *left, const char *right)
+{
+    size_t shared = strlen(left) < strlen(right) ? strlen(left) : strlen(right);
+    return strncmp(left, right, shared) == 0 && strchr(".[", left[shared]) && strchr(".[", right[shared]);
+}
+
+/* The field that a node's change has for the key. */
+static const char *field_for(const char *key)
+{
+    static const Pair others[] = {{"os.packages", "packages"}, {"startDelay", "startOrder"}};
+    for (size_t i = 0; i < COUNT(others); i++)
+        if (str_eq(key, others[i].key))
+            return others[i].value;
+    return str_starts(key, "firewall.") ? "firewall" : key;
+}
+
+static bool is_shown(Changes changes, const Difference *difference)
+{
+    each(change, changes) {
+        if (difference->node && !str_eq(change->target, difference->node))
+            continue;
+        if (difference->node ? change->action == ACTION_CREATE || change->action == ACTION_REPLACE
+                             : is_related(change->target, difference->path))
+            return true;
+        each(field, change->fields)
+            if (is_related(field->path, field_for(str_or(difference->key, difference->path))))
+                return true;
+    }
+    return false;
+}
+
+void describe_other_settings(Planner *planner)
+{
+    Arena *a = planner->arena;
+    const Spec *previous = planner->inputs->previous;
+    if (!previous || previous == planner->spec)
+        return;
+    Change change = {ACTION_UPDATE, TARGET_CLUSTER, .summary = "Change these settings in its definition."};
+    Differences differences = spec_differences(a, previous, planner->spec);
+    each(difference, differences) {
+        const Field *known = by_key(change.fields, difference->path);
+        if ((!known || (known->from != difference->from && !json_equal(known->from, difference->from))) &&
+            !is_shown(planner->plan->changes, difference))
+            push(a, change.fields, (Field){difference->path, difference->from, difference->to, .effect = EFFECT_LIVE});
+    }
+    if (change.fields.count)
+        push(a, planner->plan->changes, change);
+}

@@ -132,7 +132,7 @@ Upgrade describe_upgrade(Planner *planner)
     Stages route = route_find(a, journey, planner->problems);
     each(stage, route)
         push(a, upgrade.stages, *stage);
-    Change change = {ACTION_UPGRADE, "cluster", .summary = "Go through these stages in turn."};
+    Change change = {ACTION_UPGRADE, TARGET_CLUSTER, .summary = "Go through these stages in turn."};
     each(stage, upgrade.stages) {
         upgrade.moves_nodes = upgrade.moves_nodes || stage->kind != STAGE_ADDON;
         fields_add_text(a, &change.fields, str_format(a, "%zu. %s", change.fields.count + 1, stage->name), stage->from,

@@ -46,6 +46,15 @@ static const char *cluster_reached(Call *call, Reach reach)
     return call->name;
 }
 
+/* The roles on a cluster end with it, but whoever destroyed it must still see how that went. */
+static bool may_see_former_job(Call *call, const JobSummary *job)
+{
+    const Strings *scope = call->caller.limits.clusters;
+    return (call->role == ROLE_VIEWER && str_eq(job->actor, call->caller.user) &&
+            (!scope || strings_have(*scope, job->cluster))) ||
+           fail(&call->error, ERROR_FORBIDDEN, "That job's cluster is gone, so this needs a role for all of Slipway.");
+}
+
 bool call_authorize(Call *call, Role role, Reach reach)
 {
     call->role = role;
@@ -55,6 +64,10 @@ bool call_authorize(Call *call, Role role, Reach reach)
                fail(&call->error, ERROR_FORBIDDEN, "A token with a role or a scope of its own may not do this.");
     if (reach == REACH_EVERYWHERE || call_may(call, role, NULL))
         return call_require(call, role, NULL);
+    AUTO_ERROR absence = {0};
+    const JobSummary *job = reach == REACH_JOB ? job_get(call->arena, call->app->store, call->id, &absence) : NULL;
+    if (job && job->former)
+        return may_see_former_job(call, job);
     if (highest_role(&call->rights) < role)
         return fail(&call->error, ERROR_FORBIDDEN, "This needs the %s role.", role_name(role));
     if (reach == REACH_ANY)

@@ -3,6 +3,13 @@
 
 #include <inttypes.h>
 
+void note_overtaking(Call *call, ShownPlan *plan)
+{
+    AUTO_ERROR absence = {0};
+    const Revision *newest = revision_get(call->arena, call->app->store, plan->cluster, 0, &absence);
+    plan->overtaken_by = newest && newest->number != plan->base_revision ? newest->number : 0;
+}
+
 json_t *await_second_person(Call *call, SavedPlan *saved, const Approval *approval)
 {
     Arena *a = call->arena;
@@ -12,7 +19,8 @@ json_t *await_second_person(Call *call, SavedPlan *saved, const Approval *approv
     saved->first_approval = *approval;
     Notice notice = {
         "approval.waiting", plan->cluster, str_format(a, "%s: a plan waits for a second approval", plan->cluster),
-        str_format(a, "%s asks to %s: %s.", call->caller.user, traits_of(plan->operation)->name, plan->summary),
+        str_format(a, "%s asks to %s: %s.%s", call->caller.user, traits_of(plan->operation)->name, plan->summary,
+                   approval->window_start ? str_format(a, " It is to start at %s.", approval->window_start) : ""),
         str_format(a, "/plans/%" PRId64, plan->id)};
     AUTO_TRANSACTION transaction = transaction_begin(call->app->store);
     call->action = "plan.request";
@@ -38,9 +46,12 @@ json_t *list_approvals(Call *call)
     if (!saved_plans_waiting(call->arena, call->app->store, &waiting, &call->error))
         return NULL;
     json_t *shown = jpack(call->arena, "[]");
-    each(plan, waiting)
-        if (call_may(call, ROLE_VIEWER, plan->shown.cluster))
-            json_array_append(shown, encode(call->arena, &waiting_plan_view_codec, plan));
+    each(plan, waiting) {
+        if (!call_may(call, ROLE_VIEWER, plan->shown.cluster))
+            continue;
+        note_overtaking(call, &plan->shown);
+        json_array_append(shown, encode(call->arena, &waiting_plan_view_codec, plan));
+    }
     return shown;
 }
 

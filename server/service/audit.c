@@ -25,6 +25,25 @@ void call_set_code(Call *call, const char *code)
     call->error_details = jpack(call->arena, "{ss}", "code", code);
 }
 
+bool call_refuse_field(Call *call, const char *field, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    error_set(&call->error, ERROR_INVALID, "%s", str_vformat(call->arena, format, args));
+    va_end(args);
+    call->error_details = jpack(call->arena, "{ss}", "field", field);
+    return false;
+}
+
+bool call_may_replace(Call *call, const char *what, bool exists)
+{
+    if (!exists || !str_eq(jstr(call->query, "create"), "true"))
+        return true;
+    call_refuse_field(call, "name", "There is already a %s named %s.", what, call->name);
+    call->error.kind = ERROR_CONFLICT;
+    return fail_hint(&call->error, "Choose another name, or change that one.");
+}
+
 int64_t call_limit(const Call *call)
 {
     int64_t limit = jint(call->query, "limit");
@@ -40,7 +59,8 @@ static bool read_filter(Call *call, AuditFilter *filter)
                             .action = jstr(query, "action"),
                             .target = jstr(query, "target"),
                             .outcome = jstr(query, "outcome"),
-                            .text = jstr(query, "search")};
+                            .text = jstr(query, "search"),
+                            .former = lists_former(call, jstr(query, "target"))};
     return ((!jget(query, "since") || time_parse(jstr(query, "since"), &filter->since)) &&
             (!jget(query, "until") || time_parse(jstr(query, "until"), &filter->until))) ||
            fail(&call->error, ERROR_INVALID, "since and until take a time such as 2027-01-09T02:00:00Z.");

@@ -26,9 +26,32 @@ static json_t *backups_in(Arena *a, const App *app)
     return backups;
 }
 
+/* A backup's name to why its copy in S3 is missing; empty once it is there. */
+static const char copies_setting[] = "backup.copies";
+
 json_t *list_backups(Call *call)
 {
-    return backups_in(call->arena, call->app);
+    json_t *backups = backups_in(call->arena, call->app),
+           *copies = setting_or_empty(call->arena, call->app->store, copies_setting, &call->error);
+    each_json(backup, backups) {
+        const char *failure = json_string_value(json_object_get(copies, jstr(backup, "name")));
+        jset_str(backup, "copy", !failure ? NULL : *failure ? "failed" : "copied");
+        jset_str(backup, "copyError", str_or(failure, NULL));
+    }
+    return copies ? backups : NULL;
+}
+
+static bool note_copy(Call *call, const char *name, const char *failure)
+{
+    Arena *a = call->arena;
+    AUTO_TRANSACTION transaction = transaction_begin(call->app->store);
+    json_t *before = setting_or_empty(a, call->app->store, copies_setting, &call->error),
+           *copies = jpack(a, "{ss}", name, failure);
+    each_json(backup, backups_in(a, call->app))
+        json_object_update_missing(
+            copies, jpack(a, "{sO*}", jstr(backup, "name"), json_object_get(before, jstr(backup, "name"))));
+    return before && setting_put(call->app->store, copies_setting, copies, &call->error) &&
+           transaction_commit(&transaction, &call->error);
 }
 
 static bool open_bucket(Call *call, const json_t *settings, Bucket *bucket)
@@ -45,6 +68,20 @@ static bool open_bucket(Call *call, const json_t *settings, Bucket *bucket)
     return bucket->secret_key;
 }
 
+static bool copy_backup(Call *call, const json_t *settings, const char *name)
+{
+    Bucket bucket;
+    /* First, so that a copy that a restart cuts off does not pass for done. */
+    if (!note_copy(call, name, "The upload has not finished."))
+        return false;
+    if (open_bucket(call, settings, &bucket) &&
+        s3_put_file(call->arena, &bucket, name, path_of(call->arena, call->app, name), &call->error))
+        return note_copy(call, name, "");
+    const char *failure = str_copy(call->arena, call->error.message);
+    note_copy(call, name, failure);
+    return fail(&call->error, ERROR_FAILED, "The backup was made, but not copied: %s", failure);
+}
+
 static json_t *make_backup(Call *call, const json_t *settings, const char *passphrase, const char *reason)
 {
     Arena *a = call->arena;
@@ -52,17 +89,11 @@ static json_t *make_backup(Call *call, const json_t *settings, const char *passp
     const char *name = str_format(a, "slipway-%.17s.%03dZ-%s.backup", str_replace(a, time_format(a, now), ":", ""),
                                   (int)(now % SECOND), reason),
                *path = path_of(a, call->app, name);
-    Bucket bucket;
     /* The entry comes first, so that the backup holds its own. */
     if (!directory_make(path_of(a, call->app, ""), &call->error) || !call_audit(call, name, NULL) ||
         !backup_write(call->app->store, path, secret_new(a, passphrase), &call->error))
         return NULL;
-    if (jget(settings, "s3") &&
-        (!open_bucket(call, settings, &bucket) || !s3_put_file(a, &bucket, name, path, &call->error))) {
-        error_set(&call->error, ERROR_FAILED, "The backup was made, but not copied: %s", call->error.message);
-        return NULL;
-    }
-    return jfind(backups_in(a, call->app), "name", name);
+    return !jget(settings, "s3") || copy_backup(call, settings, name) ? jfind(list_backups(call), "name", name) : NULL;
 }
 
 json_t *create_backup(Call *call)
@@ -109,9 +140,9 @@ json_t *put_backup_settings(Call *call)
     int64_t every;
     Bucket bucket;
     if (jget(settings, "every") && (!duration_parse(jstr(settings, "every"), &every) || every < 10 * SECOND))
-        error_set(&call->error, ERROR_INVALID, "every must be a duration such as 24h.");
+        call_refuse_field(call, "every", "every must be a duration such as 24h.");
     else if (jget(settings, "every") && !jget(settings, "passphrase"))
-        error_set(&call->error, ERROR_INVALID, "Scheduled backups need a passphrase.");
+        call_refuse_field(call, "passphrase", "Scheduled backups need a passphrase.");
     else
         open_bucket(call, settings, &bucket);
     wake_schedules(call->app);

@@ -1,102 +1,204 @@
 /* The channels through which people are notified. */
 #include "internal.h"
 
-static const char channel_secrets[] = "secret";
+/* clang-format off */
+static const struct {
+    const char *secret, *secret_form; /* what its secret is called, and the pattern of one; NULL when it has none */
+    bool needs_secret;
+    bool secret_url; /* whoever knows its address can post to it */
+    const char *usual_url;
+} kinds[CHANNEL_KIND_COUNT] = {
+    [CHANNEL_WEBHOOK]  = {"signing key", ".", .needs_secret = true},
+    [CHANNEL_NTFY]     = {"access token", .secret_form = "^[[:graph:]]+$"},
+    [CHANNEL_EMAIL]    = {"password", .secret_form = "."},
+    [CHANNEL_GOTIFY]   = {"application token", "^[[:graph:]]+$", .needs_secret = true},
+    [CHANNEL_DISCORD]  = {.secret_url = true},
+    [CHANNEL_SLACK]    = {.secret_url = true},
+    [CHANNEL_TELEGRAM] = {"bot token", "^[0-9]+:[A-Za-z0-9_-]+$", true, .usual_url = "https://api.telegram.org"},
+};
+/* clang-format on */
 
-static json_t *view_of(Call *call, const char *name, const json_t *channel)
+static const char *origin_of(Arena *a, const char *url)
 {
-    json_t *view = without_secrets(call->arena, channel, channel_secrets);
-    jset_str(view, "name", name);
-    pthread_mutex_lock(&call->app->lock);
-    jset(view, "lastDelivery", jpack(call->arena, "O?", jclone(call->arena, jget(call->app->deliveries, name))));
-    pthread_mutex_unlock(&call->app->lock);
+    const char *host = strstr(url, "://") + strlen("://");
+    return str_slice(a, url, (size_t)(host - url) + strcspn(host, "/"));
+}
+
+static const char *shown_url(Arena *a, const Channel *channel)
+{
+    return kinds[channel->kind].secret_url ? str_format(a, "%s/***", origin_of(a, channel->url)) : channel->url;
+}
+
+static json_t *view_of(Call *call, const Channel *channel, Deliveries deliveries, Outbox outbox)
+{
+    Arena *a = call->arena;
+    const Delivery *last = by_key(deliveries, channel->name);
+    int64_t waiting = 0;
+    each(entry, outbox)
+        waiting += str_eq(entry->channel, channel->name);
+    json_t *view = without_secrets(a, encode(a, &channel_codec, channel), "secret");
+    jset_str(view, "name", channel->name);
+    jset_str(view, "url", shown_url(a, channel));
+    jset_int(view, "waiting", waiting);
+    jset(view, "lastDelivery", last ? encode(a, &delivery_codec, last) : json_null());
     return view;
 }
 
 json_t *list_channels(Call *call)
 {
-    json_t *channels = setting_or_empty(call->arena, call->app->store, "channels", &call->error),
-           *list = jpack(call->arena, "[]"), *channel;
-    const char *name;
-    json_object_foreach(channels, name, channel)
-        json_array_append(list, view_of(call, name, channel));
-    return channels ? list : NULL;
+    Arena *a = call->arena;
+    Store *store = call->app->store;
+    Channels channels;
+    Deliveries deliveries;
+    Outbox outbox;
+    if (!channels_list(a, store, &channels, &call->error) || !deliveries_list(a, store, &deliveries, &call->error) ||
+        !outbox_list(a, store, &outbox, &call->error))
+        return NULL;
+    json_t *list = jpack(a, "[]");
+    each(channel, channels)
+        json_array_append(list, view_of(call, channel, deliveries, outbox));
+    return list;
 }
 
-static bool is_unencrypted(const json_t *channel)
+static bool is_unencrypted(const Channel *channel)
 {
-    return str_eq(jstr(channel, "tls"), "none");
+    return str_eq(channel->tls, "none");
 }
 
-static const char *flaw_in(const char *name, const json_t *channel)
+static bool check_address(Call *call, const Channel *channel)
 {
-    bool mail = str_eq(jstr(channel, "kind"), "email");
-    return !str_matches(name, rule_name.pattern) ? "A channel's name is lower-case letters, digits and hyphens."
-           : mail != str_starts(jstr(channel, "url"), "smtp")
-               ? "E-mail takes an smtp:// or smtps:// address, and the others an http:// or https:// one."
-           : mail && (!jget(channel, "from") || !jcount(channel, "to")) ? "E-mail needs `from` and `to`."
-           : is_unencrypted(channel) && !str_starts(jstr(channel, "url"), "smtp:")
-               ? "`tls: none` needs an smtp:// address."
-           : str_eq(jstr(channel, "kind"), "webhook") && !str_or(jstr(channel, "secret"), NULL)
-               ? "A webhook needs a secret to sign with."
-           : str_eq(jstr(channel, "kind"), "ntfy") &&
-                   !str_matches(str_or(jstr(channel, "secret"), "-"), "^[[:graph:]]+$")
-               ? "An ntfy token has no spaces."
-               : NULL;
+    bool mail = channel->kind == CHANNEL_EMAIL;
+    if (!channel->url || str_matches(channel->url, "/\\*\\*\\*$"))
+        return call_refuse_field(call, "url", "The channel's address is missing.");
+    if (mail != str_starts(channel->url, "smtp"))
+        return call_refuse_field(
+            call, "url", "E-mail takes an smtp:// or smtps:// address, and the others an http:// or https:// one.");
+    if (mail && (!channel->from || !channel->to.count))
+        return call_refuse_field(call, channel->from ? "to" : "from", "E-mail needs a sender and a recipient.");
+    if (is_unencrypted(channel) && !str_starts(channel->url, "smtp:"))
+        return call_refuse_field(call, "tls", "Only an smtp:// address can go without encryption.");
+    if ((channel->kind == CHANNEL_GOTIFY || channel->kind == CHANNEL_TELEGRAM) && strchr(channel->url, '?'))
+        return call_refuse_field(call, "url",
+                                 "Give the server's address without its query. The %s has a field of its own.",
+                                 kinds[channel->kind].secret);
+    return channel->kind != CHANNEL_TELEGRAM || channel->chat ||
+           call_refuse_field(call, "chat", "Telegram needs the chat's ID.");
+}
+
+/* A secret goes to no server but the one that it was entered for, and in the clear only if it was entered so. */
+static bool keep_secret(Call *call, const Channel *stored, Channel *channel)
+{
+    Arena *a = call->arena;
+    if (channel->secret || !stored || !str_or(stored->secret, NULL) || !kinds[channel->kind].secret)
+        return true;
+    channel->secret = stored->secret;
+    if (stored->kind == channel->kind && str_eq(origin_of(a, stored->url), origin_of(a, channel->url)) &&
+        is_unencrypted(channel) <= is_unencrypted(stored))
+        return true;
+    call_refuse_field(call, "secret", "The stored %s was entered for another server, or for an encrypted connection.",
+                      str_or(kinds[stored->kind].secret, "secret"));
+    return fail_hint(&call->error, "Enter it again, or remove it: in the API, with an empty `secret`.");
+}
+
+static bool check_secret(Call *call, const Channel *channel)
+{
+    const char *called = kinds[channel->kind].secret;
+    if (!str_or(channel->secret, NULL))
+        return !kinds[channel->kind].needs_secret ||
+               call_refuse_field(call, "secret", "This channel needs its %s.", called);
+    if (!called)
+        return call_refuse_field(call, "secret", "This kind of channel needs no secret besides its address.");
+    return str_matches(channel->secret, kinds[channel->kind].secret_form) ||
+           call_refuse_field(call, "secret", "That is no %s. Paste it whole, and nothing else.", called);
+}
+
+/* What waits for the channel is due at once. */
+static bool resend_waiting(Call *call)
+{
+    Outbox outbox;
+    if (!outbox_list(call->arena, call->app->store, &outbox, &call->error))
+        return false;
+    each(entry, outbox) {
+        OutboxEntry fresh = {entry->id, .channel = entry->channel, .notification = entry->notification};
+        if (str_eq(entry->channel, call->name) && !outbox_update(call->app->store, &fresh, &call->error))
+            return false;
+    }
+    app_raise(call->app, &call->app->outbox_changed);
+    return true;
+}
+
+/* The last delivery said something of the channel as it was. */
+static bool store_channels(Call *call, Channels channels)
+{
+    Deliveries deliveries;
+    if (!deliveries_list(call->arena, call->app->store, &deliveries, &call->error))
+        return false;
+    drop_keyed(call->arena, deliveries, call->name);
+    return channels_put(call->app->store, channels, &call->error) &&
+           deliveries_put(call->app->store, deliveries, &call->error) && resend_waiting(call);
 }
 
 json_t *put_channel(Call *call)
 {
+    Arena *a = call->arena;
     AUTO_TRANSACTION transaction = transaction_begin(call->app->store);
-    json_t *channels = setting_or_empty(call->arena, call->app->store, "channels", &call->error),
-           *stored = json_object_get(channels, call->name);
-    /* A secret goes to no address but the one that it was entered for, and in the clear only if it was entered so. */
-    bool same = json_equal(jget(stored, "url"), jget(call->body, "url")) &&
-                is_unencrypted(call->body) <= is_unencrypted(stored);
-    json_t *channel = with_stored_secrets(call, same ? stored : NULL, channel_secrets);
-    if (flaw_in(call->name, channel))
-        error_set(&call->error, ERROR_INVALID, "%s", flaw_in(call->name, channel));
-    json_object_set(channels, call->name, channel);
-    /* Its address may itself be a secret, as chat services' are. */
-    return !call->error.kind && setting_put(call->app->store, "channels", channels, &call->error)
-               ? call_commit(call, &transaction, call->name,
-                             without_secrets(call->arena, channel, "secret url authority"),
-                             view_of(call, call->name, channel))
-               : NULL;
+    Channels channels;
+    Channel channel = {.name = call->name};
+    if (!str_matches(call->name, rule_name.pattern))
+        call_refuse_field(call, "name", "A channel's name is %s.", rule_name.description);
+    if (call->error.kind || !channels_list(a, call->app->store, &channels, &call->error) ||
+        !decode(a, &channel_codec, call->body, &channel, "The request", &call->error))
+        return NULL;
+    const Channel *stored = by_key(channels, call->name);
+    if (stored && stored->kind == channel.kind && (!channel.url || str_eq(channel.url, shown_url(a, stored))))
+        channel.url = stored->url;
+    channel.url = str_or(channel.url, kinds[channel.kind].usual_url);
+    if (!call_may_replace(call, "channel", stored) || !check_address(call, &channel) ||
+        !keep_secret(call, stored, &channel) || !check_secret(call, &channel))
+        return NULL;
+    put_keyed(a, channels, channel);
+    /* Any address may itself be a secret. */
+    json_t *details = without_secrets(a, encode(a, &channel_codec, &channel), "secret url authority");
+    jset(details, "replaced", json_boolean(stored));
+    json_t *view = store_channels(call, channels) ? jfind(list_channels(call), "name", call->name) : NULL;
+    json_object_set(view, "replaced", json_boolean(stored));
+    return call_commit(call, &transaction, call->name, details, view);
 }
 
-static json_t *channels_with_named(Call *call)
+static const Channel *named_channel(Call *call, Channels *channels)
 {
-    json_t *channels = setting_or_empty(call->arena, call->app->store, "channels", &call->error);
-    if (channels && !json_object_get(channels, call->name))
+    if (channels_list(call->arena, call->app->store, channels, &call->error) && !by_key(*channels, call->name))
         error_set(&call->error, ERROR_NOT_FOUND, "There is no such channel.");
-    return call->error.kind ? NULL : channels;
+    return by_key(*channels, call->name);
 }
 
 json_t *delete_channel(Call *call)
 {
     AUTO_TRANSACTION transaction = transaction_begin(call->app->store);
-    json_t *channels = channels_with_named(call);
-    json_object_del(channels, call->name);
-    return channels && setting_put(call->app->store, "channels", channels, &call->error)
-               ? call_commit(call, &transaction, call->name, NULL, json_null())
-               : NULL;
+    Channels channels;
+    if (!named_channel(call, &channels))
+        return NULL;
+    drop_keyed(call->arena, channels, call->name);
+    return store_channels(call, channels) ? call_commit(call, &transaction, call->name, NULL, json_null()) : NULL;
 }
 
 json_t *try_channel(Call *call)
 {
     Arena *a = call->arena;
-    const json_t *channels = channels_with_named(call);
+    Channels channels;
+    const Channel *channel = named_channel(call, &channels);
     Notice notice = {"test", NULL, "A test from Slipway",
                      str_format(a, "%s tried the channel %s.", call->caller.user, call->name),
                      "/settings/notifications"};
-    if (!channels || !call_audit(call, call->name, NULL))
+    if (!channel || !call_audit(call, call->name, NULL))
         return NULL;
-    bool delivered = deliver(call->app, a, json_object_get(channels, call->name),
-                             notice_to_json(a, call->app->store, notice), &call->error);
-    if (!call->error.kind)
-        return json_null();
-    error_set(&call->error, ERROR_FAILED, "It was %s: %s.", delivered ? "delivered only to some" : "not delivered",
-              call->error.message);
-    return NULL;
+    Notification notification = notification_of(a, call->app->store, notice);
+    Attempt attempt = deliver(call->app, a, channel, &notification);
+    if (!record_attempt(call->app, call->name, attempt, false, &call->error) ||
+        (attempt.outcome == SENT && !resend_waiting(call)))
+        return NULL;
+    if (attempt.error)
+        error_set(&call->error, ERROR_FAILED, "It was %s: %s.",
+                  attempt.outcome == SENT ? "delivered only to some" : "not delivered", attempt.error);
+    return attempt.error ? NULL : json_null();
 }

@@ -38,7 +38,9 @@ static json_t *present(Call *call, const char *name)
         return NULL;
     json_t *list = jpack(a, "[]");
     each(view, views) {
-        const Appointment *appointment = by_key(appointments, view->cluster.name);
+        Appointment *appointment = by_key(appointments, view->cluster.name);
+        if (appointment && appointment->state == APPOINTMENT_WAITING)
+            note_overtaking(call, &appointment->plan.shown);
         json_t *shown = encode(a, &cluster_summary_codec, &view->cluster);
         json_object_update(shown, encode(a, &cluster_status_view_codec, &view->status));
         jset(shown, "job", view->job.id ? encode(a, &job_summary_codec, &view->job) : json_null());
@@ -117,8 +119,11 @@ static json_t *drop_cluster(Call *call)
     json_t *left = jpack(call->arena, "{sO sO s[]}", "vmids", vmids, "nodesWithSeeds", seeds, "deletedSnapshots");
     each(snapshot, snapshots)
         json_array_append_new(jget(left, "deletedSnapshots"), json_integer(snapshot->id));
-    return cluster_delete(store, call->name, &call->error) ? call_commit(call, &transaction, call->name, left, left)
-                                                           : NULL;
+    return cluster_delete(store, call->name, &call->error) && call_audit(call, call->name, left) &&
+                   end_cluster(call->app, call->name, call->caller.user, &call->error) &&
+                   transaction_commit(&transaction, &call->error)
+               ? left
+               : NULL;
 }
 
 json_t *forget_cluster(Call *call)

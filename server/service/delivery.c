@@ -1,66 +1,86 @@
-/* Sends one notice through one channel. */
+/* Sends one notification through one channel, and keeps how that went. */
 #include "internal.h"
 
-#include <inttypes.h>
-
-static bool post(App *app, Arena *a, const json_t *channel, HttpRequest request, Error *error)
+/* Chat services say why in JSON or in a word. A web page says nothing that helps. */
+static const char *explanation_in(Arena *a, const Channel *channel, const HttpResponse *response)
 {
-    request.method = "POST";
-    request.url = jstr(channel, "url");
-    request.authority = str_or(jstr(channel, "authority"), NULL);
-    request.timeout = 10 * SECOND;
-    HttpResponse response;
-    return http_send(a, http_pool_new(a, 1, &app->tools.stop), &request, &response, error) &&
-           (response.status < 300 || fail(error, ERROR_TRANSIENT, "the receiver answered %ld", response.status));
+    const json_t *answer = jparse(a, response->body.data);
+    const char *text = str_or(str_or(jstr(answer, "errorDescription"), jstr(answer, "description")),
+                              str_or(jstr(answer, "message"), jstr(answer, "error")));
+    if (!text && str_matches(response->body.data, "^[a-z_]{1,60}$"))
+        text = response->body.data;
+    if (!text || (str_or(channel->secret, NULL) && str_has(text, channel->secret)))
+        return "";
+    return str_format(a, " (%s)", str_shorten(a, str_printable(a, text), 200));
 }
 
-/* Another try would repeat it for those who have it, so a refused recipient is only reported. */
-static bool send_mail(App *app, Arena *a, const json_t *channel, const json_t *notice, Error *error)
+static Attempt post(App *app, Arena *a, const Channel *channel, HttpRequest request)
 {
-    const char *tls = jstr(channel, "tls");
-    Mail mail = {.server = jstr(channel, "url"),
-                 .tls = str_eq(tls, "none")       ? MAIL_TLS_NONE
-                        : str_eq(tls, "required") ? MAIL_TLS_REQUIRED
-                                                  : MAIL_TLS_AUTO,
-                 .user = str_or(jstr(channel, "username"), NULL),
-                 .authority = str_or(jstr(channel, "authority"), NULL),
-                 .password = secret_new(a, str_or(jstr(channel, "secret"), NULL)),
-                 .from = jstr(channel, "from"),
-                 .to = jstrings(a, jget(channel, "to")),
-                 .subject = jstr(notice, "title"),
-                 .text = str_format(a, "%s\n\n%s\n", jstr(notice, "text"), str_or(jstr(notice, "url"), "")),
+    AUTO_ERROR error = {0};
+    request.method = "POST";
+    request.authority = str_or(channel->authority, NULL);
+    request.timeout = 10 * SECOND;
+    request.max_size = MIB;
+    request.with_headers = true;
+    HttpResponse response;
+    if (!http_send(a, http_pool_new(a, 1, &app->tools.stop), &request, &response, &error))
+        return (Attempt){POSTPONED, .error = str_copy(a, error.message)};
+    if (response.status < 300)
+        return (Attempt){.outcome = SENT};
+    int64_t seconds;
+    if (!str_to_int(response_header(&response, "retry-after"), &seconds) || seconds < 0 || seconds > DAY / SECOND)
+        seconds = 0;
+    bool passes = response.status >= 500 || response.status == 408 || response.status == 425 || response.status == 429;
+    return (Attempt){
+        passes ? POSTPONED : REFUSED,
+        str_format(a, "the receiver answered %ld%s", response.status, explanation_in(a, channel, &response)),
+        seconds * SECOND};
+}
+
+static Attempt send_mail(App *app, Arena *a, const Channel *channel, const Notification *notification)
+{
+    AUTO_ERROR error = {0};
+    Mail mail = {.server = channel->url,
+                 .tls = str_eq(channel->tls, "none")       ? MAIL_TLS_NONE
+                        : str_eq(channel->tls, "required") ? MAIL_TLS_REQUIRED
+                                                           : MAIL_TLS_AUTO,
+                 .user = str_or(channel->username, NULL),
+                 .authority = str_or(channel->authority, NULL),
+                 .password = secret_new(a, str_or(channel->secret, NULL)),
+                 .from = channel->from,
+                 .to = channel->to,
+                 .subject = notification->title,
+                 .text = str_format(a, "%s\n\n%s\n", notification->text, str_or(notification->url, "")),
                  .stop = &app->tools.stop};
     Strings refused = {0};
-    bool sent = mail_send(a, &mail, &refused, error);
-    if (refused.count && (sent || refused.count == mail.to.count))
-        error_set(error, ERROR_FAILED, "the server refused %s", strings_join(a, refused, ", "));
-    return sent;
+    bool sent = mail_send(a, &mail, &refused, &error);
+    /* Another try would repeat it for those who have it, so a refused recipient is only reported. */
+    bool named = refused.count && (sent || refused.count == mail.to.count);
+    return (Attempt){sent                         ? SENT
+                     : error.kind == ERROR_FAILED ? REFUSED
+                                                  : POSTPONED,
+                     .error = named ? str_format(a, "the server refused %s", strings_join(a, refused, ", "))
+                                    : str_copy(a, error.message)};
 }
 
-bool deliver(App *app, Arena *a, const json_t *channel, const json_t *notice, Error *error)
+Attempt deliver(App *app, Arena *a, const Channel *channel, const Notification *notification)
 {
-    const char *kind = jstr(channel, "kind"), *url = jstr(notice, "url"), *title = jstr(notice, "title");
-    const Secret *secret = secret_new(a, str_or(jstr(channel, "secret"), NULL));
-    HttpRequest request = {0};
-    if (str_eq(kind, "email"))
-        return send_mail(app, a, channel, notice, error);
-    if (str_eq(kind, "ntfy")) {
-        request.body = bytes_of(jstr(notice, "text"));
-        request.authorization = secret ? secret_new(a, str_format(a, "Bearer %s", secret_reveal(secret))) : NULL;
-        push(a, request.headers, "Content-Type: text/plain; charset=utf-8");
-        /* A title holds only names and Slipway's own words. */
-        push(a, request.headers, str_format(a, "Title: %s", title));
-        push(a, request.headers,
-             str_matches(jstr(notice, "event"), "failed|unhealthy") ? "Priority: high" : "Priority: default");
-        if (url)
-            push(a, request.headers, str_format(a, "Click: %s", url));
-        return post(app, a, channel, request, error);
-    }
-    int64_t now = time_now() / SECOND;
-    request.body = bytes_of(jdump(a, notice));
-    push(a, request.headers, "Content-Type: application/json");
-    push(a, request.headers,
-         str_format(a, "X-Slipway-Signature: t=%" PRId64 ",v1=%s", now,
-                    hmac_hex(a, secret, str_format(a, "%" PRId64 ".%s", now, request.body.data))));
-    return post(app, a, channel, request, error);
+    return channel->kind == CHANNEL_EMAIL ? send_mail(app, a, channel, notification)
+                                          : post(app, a, channel, message_for(a, channel, notification));
+}
+
+bool record_attempt(App *app, const char *channel, Attempt attempt, bool given_up, Error *error)
+{
+    AUTO_ARENA a = arena_new();
+    AUTO_TRANSACTION transaction = transaction_begin(app->store);
+    Deliveries deliveries;
+    if (!deliveries_list(a, app->store, &deliveries, error))
+        return false;
+    Delivery last = by_key(deliveries, channel) ? *by_key(deliveries, channel) : (Delivery){.channel = channel};
+    last.at = time_now();
+    last.error = attempt.error;
+    last.failing_since = attempt.outcome == SENT ? 0 : last.failing_since ? last.failing_since : last.at;
+    last.given_up += given_up;
+    put_keyed(a, deliveries, last);
+    return deliveries_put(app->store, deliveries, error) && transaction_commit(&transaction, error);
 }

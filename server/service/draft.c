@@ -5,7 +5,12 @@
 
 static bool survey(App *app, Arena *a, Draft *draft, Error *error)
 {
-    const AdoptRequest *given = draft->request.adopt;
+    AdoptRequest *given = draft->request.adopt ? NEW(a, AdoptRequest) : NULL;
+    if (given) {
+        *given = *draft->request.adopt;
+        if (!complete_from_export(a, app->grammar, given, error))
+            return false;
+    }
     Adoption adoption = {draft->cluster, given ? driver_find(given->flavor) : NULL, given};
     if (!given || !adoption.driver || !adoption.driver->adopt || !draft->cluster ||
         (!given->vmids.count && !given->tag && !given->pool))
@@ -80,8 +85,10 @@ static bool read_stored(App *app, Arena *a, Draft *draft, const char **in_force,
                   revision ? "%s saved revision %" PRId64 " of this cluster while you were editing."
                            : "%s removed the cluster while you were editing.",
                   revision ? revision->author : "Someone", draft->revision);
-        if (revision && !*draft->request.base_revision)
+        if (revision && !*draft->request.base_revision) {
             error_set(error, ERROR_CONFLICT, "There is already a cluster named %s.", draft->cluster);
+            return fail_hint(error, TAKEN_NAME_HINT);
+        }
         return fail_hint(error, "Nothing was changed. Look at its newest revision, and make your edit on top of it.");
     }
     if (inputs->operation == OPERATION_RESTORE) {
@@ -130,6 +137,7 @@ bool draft_plan(App *app, Arena *a, PlanRequest request, Draft *draft, Error *er
     *inputs = (Inputs){.operation = request.operation,
                        .canary = request.canary,
                        .scheduled = request.scheduled,
+                       .for_status = request.for_status,
                        .delete_foreign_volumes = request.delete_foreign_volumes,
                        .seed = key_derive(&(CryptoKey){{0}}, request.seed),
                        .named_pods = request.named_pods,

@@ -7,7 +7,13 @@ bool call_audit(Call *call, const char *target, json_t *details);
 /* Audits and commits. Returns `answer`, or NULL. */
 json_t *call_commit(Call *call, Transaction *transaction, const char *target, json_t *details, json_t *answer);
 void call_set_code(Call *call, const char *code);
+/* Refuses the request for that field of its body, so that a form can show the message there. It is false. */
+bool call_refuse_field(Call *call, const char *field, const char *format, ...) PRINTF(3, 4);
+/* With `?create=true`, a PUT replaces nothing. */
+bool call_may_replace(Call *call, const char *what, bool exists);
 int64_t call_limit(const Call *call);
+/* Whether a list that is narrowed to that name has earlier clusters too: on request, or when none has it now. */
+bool lists_former(const Call *call, const char *name);
 
 /* Each frees what its file keeps in the App. */
 void refusals_close(void *app);
@@ -64,8 +70,17 @@ json_t *invited_user(Call *call, const char *secret);
 
 /* ---- approvals.c, appointments.c ---- */
 
+/* Sets its `overtaken_by`. */
+void note_overtaking(Call *call, ShownPlan *plan);
 json_t *await_second_person(Call *call, SavedPlan *saved, const Approval *approval);
 json_t *make_appointment(Call *call, const SavedPlan *saved, const Approval *approval);
+
+/* ---- endings.c, exports.c ---- */
+
+/* Ends the roles and the history that go with the name of a cluster that is gone. */
+bool end_cluster(App *app, const char *name, const char *actor, Error *error);
+/* Fills in the flavor and the access from the export that the request has, if it has one. */
+bool complete_from_export(Arena *a, const Grammar *grammar, AdoptRequest *request, Error *error);
 
 /* ---- clusters.c ---- */
 
@@ -82,15 +97,18 @@ bool visible_clusters(Call *call, const char *name, ClusterViews *views);
 
 /* ---- draft.c, estimates.c ---- */
 
+#define TAKEN_NAME_HINT "Give the new cluster another name. To change that one, edit its definition."
 ShownPlan draft_show(Arena *a, const Draft *draft);
 /* Stores it for approval, unless it has errors, and returns what the API shows. */
 json_t *draft_save(Call *call, const Draft *draft);
 /* NULL when earlier jobs say too little. */
 const int64_t *estimate_seconds(App *app, Arena *a, StoredSteps steps);
 
-/* ---- notify.c, settings.c ---- */
+/* ---- notify.c, messages.c, settings.c ---- */
 
-json_t *notice_to_json(Arena *a, Store *store, Notice notice);
+Notification notification_of(Arena *a, Store *store, Notice notice);
+/* The request that a channel of any kind but e-mail takes. */
+HttpRequest message_for(Arena *a, const Channel *channel, const Notification *notification);
 /* The settings without their secrets, which `names` lists; each is replaced by whether it is set. */
 json_t *without_secrets(Arena *a, const json_t *settings, const char *names);
 /* The body, with the stored secrets that it leaves out. */

@@ -2,25 +2,6 @@
 
 #include <inttypes.h>
 
-json_t *list_jobs(Call *call)
-{
-    Strings clusters = {0};
-    each(own, call->rights.clusters)
-        push(call->arena, clusters, own->cluster);
-    JobFilter filter = {.cluster = jstr(call->query, "cluster"),
-                        .kind = jstr(call->query, "kind"),
-                        .state = jstr(call->query, "state"),
-                        .actor = jstr(call->query, "actor"),
-                        .text = jstr(call->query, "search"),
-                        .clusters = call_may(call, ROLE_VIEWER, NULL) ? NULL : &clusters,
-                        .before = jint(call->query, "before"),
-                        .limit = call_limit(call)};
-    JobSummaries jobs;
-    return jobs_list(call->arena, call->app->store, filter, &jobs, &call->error)
-               ? encode(call->arena, LIST_OF(&job_summary_codec), &jobs)
-               : NULL;
-}
-
 static json_t *checks_among(Arena *a, StoredSteps steps)
 {
     json_t *checks = jpack(a, "[]");
@@ -171,6 +152,10 @@ json_t *retry_job(Call *call)
     if (job->state != JOB_FAILED && job->state != JOB_CANCELLED) {
         error_set(&call->error, ERROR_CONFLICT, "Job %" PRId64 " %s, so there is nothing to retry.", call->id,
                   job_is_unfinished(job) ? "is still running" : "succeeded");
+        return NULL;
+    }
+    if (job->former) {
+        error_set(&call->error, ERROR_CONFLICT, "Job %" PRId64 " was for a cluster that is gone.", call->id);
         return NULL;
     }
     Submission submission = {

@@ -64,10 +64,12 @@ json_t *show_metrics(Call *call)
         describe(&page, "jobs", "Jobs in the history.");
         each_json(row, jobs_count(call->arena, call->app->store, &call->error))
             buffer_printf(&page, "slipway_jobs{state=\"%s\"} %" PRId64 "\n", jstr(row, "state"), jint(row, "count"));
+        const json_t *newest = json_array_get(list_backups(call), 0);
         describe(&page, "backup_timestamp_seconds", "When the newest backup was made; 0 for never.");
-        buffer_printf(
-            &page, "slipway_backup_timestamp_seconds %" PRId64 "\n",
-            time_parse(jstr(json_array_get(list_backups(call), 0), "created"), &time) ? (int64_t)(time / SECOND) : 0);
+        buffer_printf(&page, "slipway_backup_timestamp_seconds %" PRId64 "\n",
+                      time_parse(jstr(newest, "created"), &time) ? (int64_t)(time / SECOND) : 0);
+        describe(&page, "backup_copy_failed", "1 when the newest backup did not reach S3.");
+        buffer_printf(&page, "slipway_backup_copy_failed %d\n", str_eq(jstr(newest, "copy"), "failed"));
     }
     call->download = source_of(call->arena, bytes_of(page.data));
     call->media_type = "text/plain; version=0.0.4; charset=utf-8";

@@ -3,28 +3,32 @@
 
 #include <inttypes.h>
 
-json_t *notice_to_json(Arena *a, Store *store, Notice notice)
+Notification notification_of(Arena *a, Store *store, Notice notice)
 {
     AUTO_ERROR error = {0};
     const char *origin = jstr(setting_or_empty(a, store, "general", &error), "publicUrl");
-    return jpack(a, "{ss ss ss ss? ss ss ss?}", "id", random_hex(a, 12), "event", notice.event, "at",
-                 time_format(a, time_now()), "cluster", notice.cluster, "title", notice.title, "text",
-                 str_printable(a, notice.text), "url", origin ? str_format(a, "%s%s", origin, notice.page) : NULL);
+    return (Notification){random_hex(a, 12),
+                          notice.event,
+                          time_now(),
+                          notice.cluster,
+                          notice.title,
+                          str_printable(a, notice.text),
+                          origin ? str_format(a, "%s%s", origin, notice.page) : NULL};
 }
 
 bool notify(App *app, Notice notice, Error *error)
 {
     AUTO_ARENA a = arena_new();
-    json_t *channels = setting_or_empty(a, app->store, "channels", error), *channel,
-           *json = notice_to_json(a, app->store, notice);
-    const char *name;
-    json_object_foreach(channels, name, channel) {
-        bool wanted = jget(channel, "events") ? strings_have(jstrings(a, jget(channel, "events")), notice.event) : true;
-        if (wanted && !outbox_add(app->store, jpack(a, "{ss sO}", "channel", name, "notice", json), error))
+    Channels channels;
+    if (!channels_list(a, app->store, &channels, error))
+        return false;
+    Notification notification = notification_of(a, app->store, notice);
+    each(channel, channels)
+        if ((!channel->events || strings_have(*channel->events, notice.event)) &&
+            !outbox_add(app->store, channel->name, notification, error))
             return false;
-    }
     app_raise(app, &app->outbox_changed);
-    return channels;
+    return true;
 }
 
 bool notify_of_job(App *app, int64_t id, Error *error)
@@ -46,7 +50,9 @@ bool notify_of_job(App *app, int64_t id, Error *error)
     const char *state = job_state_name(job->state);
     const char *text = failed ? str_format(a, "%s: %s: %s", str_or(failed->plan.node, "cluster"), failed->plan.title,
                                            str_or(failed->progress.cause, ""))
-                              : str_format(a, "%s. Started by %s.", job->summary, job->actor);
+                       : str_eq(job->author, job->actor)
+                           ? str_format(a, "%s. Started by %s.", job->summary, job->actor)
+                           : str_format(a, "%s. Planned by %s, approved by %s.", job->summary, job->author, job->actor);
     return notify(
         app,
         (Notice){snapshot && failed ? "snapshot.failed" : str_format(a, "job.%s", state), job->cluster,

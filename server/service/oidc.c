@@ -130,10 +130,22 @@ json_t *finish_oidc(Call *call)
     return admit_person(call, settings, claims);
 }
 
+/* Nothing else could end the sessions and tokens of people whose provider is no longer asked. */
+static bool sign_out_others(Call *call, const char *issuer)
+{
+    json_t *users = users_list(call->arena, call->app->store, &call->error);
+    each_json(user, users)
+        if (jget(user, "oidc") && !str_starts(jstr(user, "oidc"), str_format(call->arena, "%s ", str_or(issuer, ""))) &&
+            !credentials_revoke_all(call->app->store, jstr(user, "name"), &call->error))
+            return false;
+    return users;
+}
+
 static json_t *store_provider(Call *call, const json_t *settings)
 {
     AUTO_TRANSACTION transaction = transaction_begin(call->app->store);
-    return setting_put(call->app->store, "oidc", settings, &call->error)
+    return setting_put(call->app->store, "oidc", settings, &call->error) &&
+                   sign_out_others(call, jstr(settings, "issuer"))
                ? call_commit(call, &transaction, "oidc",
                              without_secrets(call->arena, settings, "clientSecret authority"), show_settings(call))
                : NULL;
@@ -143,8 +155,13 @@ json_t *put_oidc_settings(Call *call)
 {
     const json_t *stored = setting_or_empty(call->arena, call->app->store, "oidc", &call->error);
     /* A secret goes to no provider but the one that it was entered for. */
-    const json_t *settings = with_stored_secrets(
-        call, str_eq(jstr(stored, "issuer"), jstr(call->body, "issuer")) ? stored : NULL, "clientSecret");
+    if (str_or(jstr(stored, "clientSecret"), NULL) && !jget(call->body, "clientSecret") &&
+        !str_eq(jstr(stored, "issuer"), jstr(call->body, "issuer"))) {
+        call_refuse_field(call, "clientSecret", "The stored client secret was entered for another provider.");
+        error_set_hint(&call->error, "Enter this provider's secret. If it has none, turn single sign-on off first.");
+        return NULL;
+    }
+    const json_t *settings = with_stored_secrets(call, stored, "clientSecret");
     OidcClient client = client_of(call, settings);
     return stored && oidc_discover(call->arena, &client, &call->error) ? store_provider(call, settings) : NULL;
 }

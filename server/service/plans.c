@@ -12,6 +12,9 @@ json_t *validate_definition(Call *call)
 {
     Problems problems;
     const Spec *spec = cluster_parse(call->arena, call->app->grammar, jstr(call->body, "definition"), &problems);
+    if (jbool(call->body, "new") && spec && spec->name && call_may(call, ROLE_VIEWER, spec->name) &&
+        cluster_exists(call->app->store, spec->name))
+        problem_error(&problems, "name", TAKEN_NAME_HINT, "There is already a cluster named %s.", spec->name);
     return jpack(call->arena, "{sO sO?}", "problems", problems_to_json(call->arena, &problems), "spec",
                  spec ? spec->json : NULL);
 }
@@ -60,6 +63,7 @@ json_t *create_plan(Call *call)
         !may_plan(call, &request))
         return NULL;
     error_clear(&call->error);
+    request.author = call->caller.user;
     for (int tries = 1; !plan && !call->error.kind; tries++)
         plan = plan_once(call, request, tries == TRIES);
     return plan;
@@ -70,7 +74,10 @@ json_t *show_plan(Call *call)
     SavedPlan *saved = saved_plan_get(call->arena, call->app->store, call->id, &call->error);
     if (!saved)
         return NULL;
+    saved->shown.author = saved->request.author;
     saved->shown.approved_by = saved->first_by;
+    saved->shown.asked = saved->first_approval;
+    note_overtaking(call, &saved->shown);
     return encode(call->arena, &shown_plan_codec, &saved->shown);
 }
 
@@ -101,6 +108,14 @@ json_t *approve_plan(Call *call)
     call->target = saved->shown.cluster;
     if (!require_not_held(call))
         return NULL;
+    note_overtaking(call, &saved->shown);
+    /* One that starts at once is planned again, and that says more. */
+    if (saved->shown.overtaken_by && (saved->first_by || saved->shown.second_approval || approval.window_start)) {
+        error_set(&call->error, ERROR_CONFLICT, "Revision %" PRId64 " of %s was saved after this plan was made.",
+                  saved->shown.overtaken_by, call->target);
+        error_set_hint(&call->error, "Nothing was changed. Reject this plan, and plan again from that revision.");
+        return NULL;
+    }
     const char *in_force = definition_in_force(a, call->app->store, call->target, &absence);
     if (!in_force && absence.kind != ERROR_NOT_FOUND) {
         error_set(&call->error, absence.kind, "%s", absence.message);

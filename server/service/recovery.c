@@ -4,7 +4,12 @@
 json_t *show_versions(Call *call)
 {
     ClusterEnv env;
-    return open_cluster(call, &env) ? cluster_versions(call->arena, &env) : NULL;
+    ClusterSummaries stored;
+    if (!open_cluster(call, &env) || !clusters_list(call->arena, call->app->store, call->name, &stored, &call->error))
+        return NULL;
+    const ClusterStatus *seen = stored.count ? stored.items[0].status : NULL;
+    return cluster_versions(call->arena, &env,
+                            seen ? (Versions){seen->os_version, .kubelet = seen->kubernetes_version} : (Versions){0});
 }
 
 json_t *list_certificates(Call *call)

@@ -38,14 +38,20 @@ json_t *list_secrets(Call *call)
 json_t *put_secret(Call *call)
 {
     if (!str_matches(call->name, rule_name.pattern)) {
-        error_set(&call->error, ERROR_INVALID, "A secret's name is %s.", rule_name.description);
+        call_refuse_field(call, "name", "A secret's name is %s.", rule_name.description);
         return NULL;
     }
     AUTO_TRANSACTION transaction = transaction_begin(call->app->store);
-    return stored_secret_put(call->app->store, call->name, secret_new(call->arena, jstr(call->body, "value")),
-                             call->caller.user, &call->error)
-               ? call_commit(call, &transaction, call->name, NULL, jfind(list_secrets(call), "name", call->name))
-               : NULL;
+    const json_t *before = stored_secrets_list(call->arena, call->app->store, &call->error);
+    bool replaces = jfind(before, "name", call->name);
+    if (!before || !call_may_replace(call, "secret", replaces) ||
+        !stored_secret_put(call->app->store, call->name, secret_new(call->arena, jstr(call->body, "value")),
+                           call->caller.user, &call->error))
+        return NULL;
+    json_t *stored = jfind(list_secrets(call), "name", call->name),
+           *details = jpack(call->arena, "{sb}", "replaced", replaces);
+    json_object_update(stored, details);
+    return call_commit(call, &transaction, call->name, details, stored);
 }
 
 json_t *delete_secret(Call *call)

@@ -174,7 +174,7 @@ bool app_reset_admin(Store *store, const char *name, const Secret *password, Err
     json_t *user =
         jpack(a, "{ss ss ss}", "name", name, "password", password_hash(a, password), "role", role_name(ROLE_ADMIN));
     AUTO_TRANSACTION transaction = transaction_begin(store);
-    return user_put(store, user, error) && sessions_revoke_others(store, name, 0, error) &&
+    return user_put(store, user, error) && credentials_revoke_all(store, name, error) &&
            audit_add(store, &(AuditEntry){"console", "user.reset", name, "ok", jpack(a, "{ss}", "from", "console")},
                      error) &&
            transaction_commit(&transaction, error);

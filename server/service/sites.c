@@ -49,7 +49,7 @@ static Site *read_site(Call *call, const char *name)
     const Site *stored = jget(call->body, "tokenSecret") ? NULL : site_get(a, call->app->store, name, &call->error);
     site->token_secret = stored ? stored->token_secret : proxmox_pasted_secret(a, jstr(call->body, "tokenSecret"));
     if (!site->token_secret)
-        error_set(&call->error, ERROR_INVALID, "tokenSecret is missing.");
+        call_refuse_field(call, "tokenSecret", "The token's secret is missing.");
     return site->token_secret ? site : NULL;
 }
 
@@ -164,8 +164,11 @@ static json_t *save_site(Call *call, bool is_new)
     if (is_new ? !is_vacant(call) : !stored)
         return NULL;
     Site *site = read_site(call, call->name);
-    if (site && stored)
+    if (site && stored) {
         site->addon_tokens = stored->addon_tokens;
+        site->mirrors = jget(call->body, "mirrors") ? site->mirrors : stored->mirrors;
+        site->file_storage = str_or(jstr(call->body, "fileStorage"), stored->file_storage);
+    }
     if (!site || !keeps_tokens_apart(call, site) || !site_put(call->app->store, site, &call->error))
         return NULL;
     json_t *details = site_to_json(call->arena, site);

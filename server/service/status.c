@@ -35,10 +35,18 @@ static void watch_snapshots(App *app, Arena *a, const Ledger *ledger, Problems *
                         "Scheduled snapshots are overdue.");
 }
 
+static void watch_addons(Draft *draft)
+{
+    each(trouble, draft->world->addons.troubles)
+        if (trouble->gone)
+            problem_warning(&draft->plan.problems, "addons", trouble->hint, "An add-on is not whole: %s.",
+                            trouble->reason);
+}
+
 static void watch_health(Arena *a, const Draft *draft, ClusterStatus *status)
 {
-    if (status->health == HEALTH_DEGRADED || status->health == HEALTH_DOWN || status->health == HEALTH_UNKNOWN)
-        push(a, status->conditions, (Condition){"cluster.unhealthy", "it is not healthy", .text = status->summary});
+    if (status->outage)
+        push(a, status->conditions, (Condition){"cluster.unhealthy", "it is not healthy", .text = status->outage});
     /* What a job left undone is the job's to tell. */
     if (draft->plan.changes.count && draft->latest_job.state == JOB_SUCCEEDED)
         push(a, status->conditions,
@@ -75,9 +83,13 @@ static bool store_status(App *app, Arena *a, const Draft *draft, int64_t began, 
     if (!clusters_list(a, app->store, draft->cluster, &stored, error))
         return false;
     Conditions before = stored.count && stored.items[0].status ? stored.items[0].status->conditions : (Conditions){0};
-    /* What a job is in the middle of is no news. */
-    if (job_is_unfinished(&draft->latest_job))
-        status->conditions = before;
+    /* What a job is in the middle of curing is not over yet, and so is no news if it outlasts the job. */
+    each(known, before) {
+        bool lasts = str_eq(known->key, "cluster.drift") ||
+                     (str_eq(known->key, "cluster.unhealthy") && status->health != HEALTH_HEALTHY);
+        if (lasts && job_is_unfinished(&draft->latest_job) && !by_key(status->conditions, known->key))
+            push(a, status->conditions, *known);
+    }
     each(condition, status->conditions) {
         const Condition *known = by_key(before, condition->key);
         condition->since = known ? known->since : status->checked;
@@ -87,16 +99,35 @@ static bool store_status(App *app, Arena *a, const Draft *draft, int64_t began, 
     return cluster_set_status(app->store, draft->cluster, status, error) && transaction_commit(&transaction, error);
 }
 
+/* The job is read after the look, since one may have begun or gone on during it. */
+static bool read_disruption(App *app, Arena *a, Draft *draft, int64_t since, Disruption *disruption, Error *error)
+{
+    AUTO_TRANSACTION consistent = transaction_begin(app->store);
+    const JobSummary *job = latest_job(a, app->store, draft->cluster, error);
+    StoredSteps steps = {0};
+    if (!job || (job->id && (!job->finished || job->finished + SECOND > since) &&
+                 !steps_list(a, app->store, job->id, &steps, error)))
+        return false;
+    if (job_is_unfinished(job))
+        draft->latest_job = *job;
+    *disruption = job_disruption(a, job, steps, since);
+    return true;
+}
+
 bool check_cluster(App *app, const char *name, Error *error)
 {
     AUTO_ARENA a = arena_new();
     Draft draft;
-    int64_t began = time_steady();
-    if (!draft_plan(app, a, (PlanRequest){.cluster = name}, &draft, error))
+    Disruption excused;
+    int64_t began = time_steady(), since = time_now();
+    if (!draft_plan(app, a, (PlanRequest){.cluster = name, .for_status = true}, &draft, error))
         return false;
     if (!draft.world || app_is_stopping(app))
         return fail(error, ERROR_TRANSIENT, "The cluster %s cannot be checked now.", name);
-    ClusterStatus status = cluster_status(a, &draft.inputs, draft.world);
+    if (!read_disruption(app, a, &draft, since, &excused, error))
+        return false;
+    ClusterStatus status = cluster_status(a, &draft.inputs, draft.world, excused);
+    watch_addons(&draft);
     watch_expiry(a, &(ClusterEnv){.tools = &app->tools, .site = draft.inputs.site, .spec = draft.inputs.spec},
                  draft.inputs.ledger, &draft.plan.problems, &status);
     watch_snapshots(app, a, draft.inputs.ledger, &draft.plan.problems, &status);
@@ -112,14 +143,12 @@ typedef struct {
     Strings names;
 } Round;
 
-static void check_if_idle(void *context, size_t index)
+static void check_one(void *context, size_t index)
 {
     const Round *round = context;
-    AUTO_ARENA a = arena_new();
     AUTO_ERROR error = {0};
     const char *name = round->names.items[index];
-    if (!job_is_unfinished(latest_job(a, round->app->store, name, &error)) &&
-        !check_cluster(round->app, name, &error) && !app_is_stopping(round->app))
+    if (!check_cluster(round->app, name, &error) && !app_is_stopping(round->app) && error.kind != ERROR_NOT_FOUND)
         log_line("checking %s failed: %s", name, error.message);
 }
 
@@ -128,5 +157,5 @@ void check_clusters(App *app)
     AUTO_ARENA a = arena_new();
     AUTO_ERROR error = {0};
     Round round = {app, cluster_names(a, app->store, &error)};
-    parallel_for(round.names.count, 4, check_if_idle, &round);
+    parallel_for(round.names.count, 4, check_one, &round);
 }

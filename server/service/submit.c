@@ -91,11 +91,25 @@ static bool keep_appointment(Call *call, Appointment appointment, int64_t job)
     return appointment_put(call->app->store, &appointment, &call->error);
 }
 
-static bool audit_start(Call *call, const Submission *submission, const JobSummary *job)
+/* The entry outlasts the job, so it says what changed. */
+static json_t *changes_for_audit(Arena *a, Changes changes)
+{
+    enum { MOST_LINES = 1000 };
+    Strings lines = changes_as_lines(a, changes);
+    if (lines.count > MOST_LINES) {
+        lines.items[MOST_LINES] = str_format(a, "and %zu more", lines.count - MOST_LINES);
+        lines.count = MOST_LINES + 1;
+    }
+    return lines.count ? jarray_of(a, lines) : NULL;
+}
+
+static bool audit_start(Call *call, const Submission *submission, const JobSummary *job, Changes changes)
 {
     json_t *details = jpack(call->arena, "{ss* sI sI ss ss}", "askedBy", submission->mandate.first_by, "job",
                             (json_int_t)job->id, "revision", (json_int_t)job->revision, "operation",
                             traits_of(job->operation)->name, "summary", job->summary);
+    jset_str(details, "author", str_eq(job->author, job->actor) ? NULL : job->author);
+    jset(details, "changes", changes_for_audit(call->arena, changes));
     if (submission->saved_plan)
         jset_int(details, "plan", submission->saved_plan);
     if (submission->mandate.kind == MANDATE_RETRY)
@@ -111,6 +125,8 @@ static SubmitOutcome store_job(Call *call, const Submission *submission, const D
     JobSummary job = {.cluster = draft->cluster,
                       .operation = plan.operation,
                       .actor = submission->mandate.user,
+                      .author =
+                          str_or(draft->request.author, str_or(submission->mandate.first_by, submission->mandate.user)),
                       .summary = plan.summary,
                       .revision = draft->revision + draft->definition_changed};
     JobContent content = {draft->definition, draft->request, plan.changes};
@@ -124,12 +140,12 @@ static SubmitOutcome store_job(Call *call, const Submission *submission, const D
         call_set_code(call, error->kind == ERROR_CONFLICT ? "stale-plan" : "store");
         return SUBMIT_REFUSED;
     }
-    bool stored = (!draft->definition_changed ||
-                   revision_add(store, job.cluster, job.revision, job.actor, draft->definition, error)) &&
+    Revision revision = {job.revision, job.author, .definition = draft->definition, .approved_by = job.actor};
+    bool stored = (!draft->definition_changed || revision_add(store, job.cluster, &revision, error)) &&
                   job_add(store, &job, &content, draft->plan.steps, error) &&
                   saved_plan_delete(store, submission->saved_plan, error) &&
                   (!submission->appointment || keep_appointment(call, *submission->appointment, job.id)) &&
-                  audit_start(call, submission, &job) && transaction_commit(&transaction, error);
+                  audit_start(call, submission, &job, plan.changes) && transaction_commit(&transaction, error);
     *id = job.id;
     return stored ? SUBMIT_STARTED : SUBMIT_REFUSED;
 }

@@ -62,7 +62,7 @@ static json_t *invite(Call *call, Transaction *transaction, json_t *user)
     json_t *answer = jpack(a, "{ss ss ss}", "name", name, "link", str_format(a, "%s/join#%s/%s", origin, name, secret),
                            "expires", time_format(a, expires));
     return user_put(call->app->store, user, &call->error) &&
-                   sessions_revoke_others(call->app->store, name, 0, &call->error) && leaves_an_admin(call)
+                   credentials_revoke_all(call->app->store, name, &call->error) && leaves_an_admin(call)
                ? call_commit(call, transaction, name, view_of(a, user), answer)
                : NULL;
 }

@@ -148,7 +148,7 @@ Spec *spec_parse(Arena *a, const Grammar *grammar, const char *text, Problems *p
     if (!document)
         return NULL;
     Spec *spec = NEW(a, Spec);
-    grammar = dialect_of(grammar, document);
+    spec->grammar = grammar = dialect_of(grammar, document);
     spec->kubernetes = grammar->dialect.flavor ? strings_have(grammar->dialect.traits, TRAIT_KUBERNETES)
                                                : member_of(document, "kubernetes") != NULL;
     spec->json = value_read(problems, grammar->root, document, "");

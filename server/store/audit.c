@@ -41,18 +41,24 @@ bool audit_add(Store *store, const AuditEntry *entry, Error *error)
            transaction_commit(&transaction, error);
 }
 
+/* A site or a person may have a cluster's name too, and limits belong to the name. */
+#define IS_FORMER                                                                          \
+    "(id <= coalesce((SELECT last_entry FROM ended_clusters WHERE name = target), 0) AND " \
+    "substr(action, 1, instr(action, '.')) IN ('plan.', 'job.', 'cluster.', 'credential.', 'snapshot.', 'log.'))"
+
 static json_t *list_between(Arena *a, Store *store, AuditFilter filter, int64_t first, Error *error)
 {
     return sql_rows(a, store, error,
                     "SELECT id, at AS [at:time], actor, action, target, outcome,"
-                    " unseal('audit.details', id, details) AS [details:json] FROM audit"
-                    " WHERE id < ?1 AND id >= ?10 AND at >= ?3 AND at < ?4 AND coalesce(actor = ?5, 1)"
-                    " AND coalesce(instr(action || '.', ?6 || '.') = 1, 1)"
-                    " AND coalesce(target = ?7, 1) AND coalesce(outcome = ?8, 1) AND (?9 IS NULL OR"
-                    " instr(lower(actor || ' ' || action || ' ' || target || ' ' ||"
-                    " unseal('audit.details', id, details)), lower(?9))) ORDER BY id DESC LIMIT ?2",
-                    "iiiisssssi", filter.before, filter.limit, filter.since, filter.until ? filter.until : INT64_MAX,
-                    filter.actor, filter.action, filter.target, filter.outcome, filter.text, first);
+                    " unseal('audit.details', id, details) AS [details:json], " IS_FORMER " AS [former:bool] FROM audit"
+                    " WHERE id < ?1 AND id >= ?10 AND at >= ?3 AND at < ?4 AND coalesce(actor = ?5 COLLATE NOCASE, 1)"
+                    " AND coalesce(instr(action || '.', lower(?6) || '.') = 1, 1)"
+                    " AND coalesce(target = ?7 COLLATE NOCASE, 1) AND coalesce(outcome = lower(?8), 1)"
+                    " AND (?11 OR NOT " IS_FORMER ") AND (?9 IS NULL OR has_words(actor || ' ' || action || ' ' ||"
+                    " target || ' ' || unseal('audit.details', id, details), ?9)) ORDER BY id DESC LIMIT ?2",
+                    "iiiisssssii", filter.before, filter.limit, filter.since, filter.until ? filter.until : INT64_MAX,
+                    filter.actor, filter.action, filter.target, filter.outcome, filter.text, first,
+                    (int64_t)(filter.former || !filter.target));
 }
 
 /* A search goes through the trail in stretches, so that others get at the store in between. */

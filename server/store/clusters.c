@@ -39,3 +39,24 @@ bool cluster_delete(Store *store, const char *name, Error *error)
 {
     return sql_run(store, error, "DELETE FROM clusters WHERE name = ?1", "s", name);
 }
+
+bool cluster_exists(Store *store, const char *name)
+{
+    AUTO_ARENA a = arena_new();
+    AUTO_ERROR error = {0};
+    const json_t *rows = sql_rows(a, store, &error, "SELECT name FROM clusters WHERE name = ?1", "s", name);
+    /* What cannot be read is never taken for gone. */
+    return !rows || json_array_size(rows);
+}
+
+bool cluster_end_history(Store *store, const char *name, Error *error)
+{
+    return sql_run(store, error,
+                   "REPLACE INTO ended_clusters VALUES (?1, (SELECT coalesce(max(id), 0) FROM jobs WHERE cluster = ?1),"
+                   " (SELECT coalesce(max(id), 0) FROM audit))",
+                   "s", name) &&
+           sql_run(store, error,
+                   "DELETE FROM plans WHERE json_extract(unseal('plans.content', id, content), '$.view.cluster') = ?1"
+                   " AND json_extract(unseal('plans.content', id, content), '$.view.baseRevision') > 0",
+                   "s", name);
+}

@@ -86,3 +86,8 @@ bool sessions_revoke_others(Store *store, const char *user, int64_t kept, Error 
     return sql_run(store, error, "DELETE FROM credentials WHERE kind = 'session' AND user = ?1 AND id != ?2", "si",
                    user, kept);
 }
+
+bool credentials_revoke_all(Store *store, const char *user, Error *error)
+{
+    return sql_run(store, error, "DELETE FROM credentials WHERE user = ?1", "s", user);
+}

@@ -9,9 +9,9 @@ bool job_add(Store *store, JobSummary *job, const JobContent *content, PlannedSt
     if (!sql_next_id(store, "jobs", &job->id, error) ||
         !sql_run(store, error,
                  "INSERT INTO jobs VALUES (?1, ?2, ?3, 'running', ?4, ?5, ?6, NULL,"
-                 " seal('jobs.summary', ?1, ?7), seal('jobs.content', ?1, ?8))",
-                 "isssiisj", job->id, job->cluster, traits_of(job->operation)->name, job->actor, job->revision,
-                 time_now(), job->summary, encode(a, &job_content_codec, content)))
+                 " seal('jobs.summary', ?1, ?7), seal('jobs.content', ?1, ?8), ?9)",
+                 "isssiisjs", job->id, job->cluster, traits_of(job->operation)->name, job->actor, job->revision,
+                 time_now(), job->summary, encode(a, &job_content_codec, content), job->author))
         return false;
     each(step, steps)
         if (!sql_run(store, error,
@@ -21,24 +21,26 @@ bool job_add(Store *store, JobSummary *job, const JobContent *content, PlannedSt
     return transaction_commit(&transaction, error);
 }
 
+#define IS_FORMER "id <= coalesce((SELECT last_job FROM ended_clusters WHERE name = cluster), 0)"
+
 bool jobs_list(Arena *a, Store *store, JobFilter filter, JobSummaries *jobs, Error *error)
 {
     /* Conditions are added only when used, so that SQLite picks an index. */
     const char *sql = str_format(
         a,
-        "SELECT id, cluster, kind, state, actor, revision, created AS [created:time], finished AS [finished:time],"
-        " unseal('jobs.summary', id, summary) AS summary FROM jobs WHERE id < ?3%s%s%s%s%s"
-        " AND coalesce(kind = ?5, 1) AND coalesce(state = ?6, 1) AND coalesce(actor = ?7, 1) ORDER BY id DESC LIMIT ?4",
-        filter.id ? " AND id = ?1" : "", filter.cluster ? " AND cluster = ?2" : "",
+        "SELECT id, cluster, kind, state, actor, coalesce(author, actor) AS author, revision, created AS "
+        "[created:time],"
+        " finished AS [finished:time], " IS_FORMER " AS [former:bool], unseal('jobs.summary', id, summary) AS summary"
+        " FROM jobs WHERE id < ?3%s%s%s%s%s AND coalesce(kind = lower(?5), 1) AND coalesce(state = lower(?6), 1)"
+        " AND (?7 IS NULL OR lower(?7) IN (actor, author)) ORDER BY id DESC LIMIT ?4",
+        filter.id ? " AND id = ?1" : "", filter.cluster ? " AND cluster = lower(?2)" : "",
         filter.unfinished ? " AND finished IS NULL" : "",
         filter.clusters ? " AND cluster IN (SELECT value FROM json_each(?8))" : "",
-        filter.text ? " AND instr(lower(cluster || ' ' || kind || ' ' || state || ' ' || actor || ' ' || "
-                      "unseal('jobs.summary', id, summary)), lower(?9))"
-                    : "");
+        filter.without_former ? " AND NOT " IS_FORMER : "");
     json_t *rows =
-        sql_rows(a, store, error, sql, "isiisssjs", filter.id, filter.cluster,
-                 filter.before ? filter.before : INT64_MAX, filter.limit ? filter.limit : INT64_MAX, filter.kind,
-                 filter.state, filter.actor, filter.clusters ? jarray_of(a, *filter.clusters) : NULL, filter.text);
+        sql_rows(a, store, error, sql, "isiisssj", filter.id, filter.cluster, filter.before ? filter.before : INT64_MAX,
+                 filter.limit ? filter.limit : INT64_MAX, filter.kind, filter.state, filter.actor,
+                 filter.clusters ? jarray_of(a, *filter.clusters) : NULL);
     *jobs = (JobSummaries){0};
     return rows && decode(a, LIST_OF(&job_summary_codec), rows, jobs, "The list of jobs", error);
 }
@@ -72,7 +74,7 @@ const JobSummary *job_get(Arena *a, Store *store, int64_t id, Error *error)
 const JobSummary *latest_job(Arena *a, Store *store, const char *cluster, Error *error)
 {
     JobSummaries jobs;
-    if (!jobs_list(a, store, (JobFilter){.cluster = cluster, .limit = 1}, &jobs, error))
+    if (!jobs_list(a, store, (JobFilter){.cluster = cluster, .without_former = true, .limit = 1}, &jobs, error))
         return NULL;
     return jobs.count ? jobs.items : NEW(a, JobSummary);
 }

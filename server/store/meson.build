@@ -1,9 +1,11 @@
-migrations = custom_target(output: 'store_migrations.c', input: ['../../db/001-initial.sql', '../../db/002-outbox.sql'],
+migrations = custom_target(output: 'store_migrations.c', 
+  input: ['../../db/001-initial.sql', '../../db/002-outbox.sql', '../../db/003-history.sql'],
   command: [embed, 'store_migrations', meson.project_source_root() / 'db', '@INPUT@'])
 sources = files(
   'appointments.c',
   'audit.c',
   'backup.c',
+  'channels.c',
   'clusters.c',
   'credentials.c',
   'events.c',

@@ -46,8 +46,17 @@ static void unseal(sqlite3_context *call, int count, sqlite3_value **arguments)
     seal_or_unseal(call, arguments, false);
 }
 
+static void has_words(sqlite3_context *context, int count, sqlite3_value **values)
+{
+    (void)count;
+    const char *text = (const char *)sqlite3_value_text(values[0]),
+               *words = (const char *)sqlite3_value_text(values[1]);
+    sqlite3_result_int(context, text && words && str_has_words(text, words));
+}
+
 void sql_add_functions(Store *store)
 {
+    sqlite3_create_function(store->db, "has_words", 2, SQLITE_UTF8 | SQLITE_DIRECTONLY, NULL, has_words, NULL, NULL);
     /* DIRECTONLY: a view or trigger that someone slipped into the file cannot call them. */
     sqlite3_create_function(store->db, "seal", 3, SQLITE_UTF8 | SQLITE_DIRECTONLY, store, seal, NULL, NULL);
     sqlite3_create_function(store->db, "unseal", 3, SQLITE_UTF8 | SQLITE_DIRECTONLY, store, unseal, NULL, NULL);

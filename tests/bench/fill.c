@@ -47,7 +47,7 @@ static bool add_clusters(Arena *a, Store *store, int64_t count, Error *error)
     for (int64_t number = 1; number < count; number++) {
         const char *name = ledger->cluster = cluster_name(a, number);
         if (!ledger_put(store, ledger, (Claims){0}, error) ||
-            !revision_add(store, name, 1, "admin", definition, error) ||
+            !revision_add(store, name, &(Revision){1, "admin", .definition = definition}, error) ||
             !cluster_set_status(store, name, status, error))
             return false;
     }

@@ -201,6 +201,9 @@ def test_addons_are_installed_changed_healed_handed_over_and_removed(demo):
     assert "An interrupted helm run" in demo.cli("job", "logs", job).stdout
     demo.kubectl("-n", "argocd", "delete", "deployment", "argocd-repo-server")
     verdict = demo.cli("verify", "homelab", status=1)
+    cluster = demo.json("cluster", "list")[0]
+    assert [addon["name"] for addon in cluster["addons"] if addon["state"] == "missing"] == ["argocd"]
+    assert "An add-on is not whole" in messages(cluster, "warning") and cluster["outputs"]["argocdUser"] == "admin"
     assert "deployments/argocd-repo-server of argocd has been deleted" in verdict.stdout + verdict.stderr
     demo.helm(*re.search(r"`helm (.*?)` makes it again", verdict.stdout + verdict.stderr)[1].split())
     assert demo.get("-n", "argocd", "deployment", "argocd-repo-server")

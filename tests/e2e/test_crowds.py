@@ -19,7 +19,7 @@ def test_connections_that_only_wait_keep_out_nobody_who_shares_their_address(dem
 
 def test_people_who_send_slowly_keep_nobody_from_a_turn(demo):
     tokens = [demo.person(name, "viewer")[1] for name in ("ada", "bob")]
-    
+
     def open_after_a_turn(connections):
         assert demo.api("POST", "/validations", {"definition": "name: x"})["problems"]
         return sum(map(is_open, connections))

@@ -72,7 +72,10 @@ def test_a_cluster_is_upgraded_updated_renewed_and_adopted_whenever_the_server_d
     (demo.folder / "known_hosts").write_text(demo.cli("known-hosts", "homelab").stdout)
     demo.run("ssh-keygen", "-H", "-f", "known_hosts")
     (demo.folder / "wrong_hosts").write_text(f"[{address(11)}]:2222 {demo.key_pair('wrong')}\n")
+    demo.cli("export", "homelab")
     demo.cli("forget", "homelab", "--confirm", "homelab")
+    exported = demo.json("adopt", "homelab", "--site=lab", "--export=homelab-export", "--vmid=100-103", "--dry-run")
+    assert [change["action"] for change in exported["changes"]] == ["adopt"] * 4
     adopting = [
         "adopt",
         "homelab",

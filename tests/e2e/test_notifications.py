@@ -91,7 +91,11 @@ def check_relays(demo, listen, mail, context):
     assert "set the channel's tls to none" in send(bare, 502)
     assert "not delivered" in send(bare, 502, username=None, tls="required")
     # The stored password was entered for an encrypted connection.
-    assert "not delivered" in send(bare, 502, tls="none", secret=None) and not bare_letters
+    unencrypted = {key: value for key, value in mail.items() if key != "secret"} | {
+        "url": f"smtp://{bare}",
+        "tls": "none",
+    }
+    assert demo.api("PUT", "/channels/relay", unencrypted, 400)["field"] == "secret" and not bare_letters
     send(bare, 204, tls="none")
 
 

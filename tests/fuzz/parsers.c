@@ -136,7 +136,7 @@ static void request(Arena *a, Bytes input)
     json_t *body = jparse(a, input.data + size);
     for (const Route *route = routes; body && route->method; route++)
         if (str_eq(route->request, str_slice(a, input.data, size)))
-            promise(schema_check(a, schemas, route->request, body, &error) || error.message);
+            promise(schema_check(a, schemas, route->request, body, &(Text){0}, &error) || error.message);
 }
 
 static void remove_folder(Arena *a, const char *folder)

@@ -119,6 +119,16 @@ TEST(test_a_refused_login_never_runs_up_sshds_penalty)
     assert_int_equal(ssh_standing_refusal(&target, 10 * MINUTE), SSH_NOT_REFUSED);
 }
 
+TEST(test_a_public_key_is_refused_wherever_it_was_cut_off)
+{
+    const char *key = ssh_key_from_seed(a, &(CryptoKey){{1}}).public_line;
+    for (int size = (int)strlen("ssh-ed25519 AAAAC"); size <= (int)strlen(key); size++) {
+        Problems problems = problems_of(a, str_format(a, "ssh: {authorizedKeys: [%s, %.*s ada]}", key, size, key));
+        assert_int_equal(problems_at(&problems, "ssh.authorizedKeys[1]"), key[size] != 0);
+        assert_false(problems_at(&problems, "ssh.authorizedKeys[0]"));
+    }
+}
+
 int main(void)
 {
     base_init();
@@ -127,6 +137,7 @@ int main(void)
         cmocka_unit_test(test_what_is_followed_or_has_no_effect_gets_a_warning),
         cmocka_unit_test(test_what_agrees_with_slipway_gets_no_problem),
         cmocka_unit_test(test_a_refused_login_never_runs_up_sshds_penalty),
+        cmocka_unit_test(test_a_public_key_is_refused_wherever_it_was_cut_off),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -40,6 +40,10 @@ bool str_starts(const char *text, const char *prefix);
 bool str_has(const char *text, const char *part);
 bool str_matches(const char *text, const char *extended_regex);
 void patterns_forget(void);
+/* Each of the words, in any order and whatever the letters' case. */
+bool str_has_words(const char *text, const char *words);
+/* At most that many bytes, with "…" for the rest. */
+const char *str_shorten(Arena *a, const char *text, size_t size);
 bool str_is_utf8(const char *text);
 bool str_to_int(const char *text, int64_t *value);
 const char *str_or(const char *text, const char *fallback);

@@ -21,12 +21,21 @@ typedef struct {
     int64_t snapshot;
     bool delete_foreign_volumes, canary, scheduled;
     const AdoptRequest *adopt;
+    const char *author; /* who asked for the plan */
+    bool for_status;    /* it is a check of the cluster, which looks closer than a plan needs to; not stored */
     /* Filled in by planning, so that planning it again means the same: */
     const char *seed;
     const Strings *uuids;      /* of the nodes */
     const Strings *named_pods; /* the UIDs of the pods without a controller that a person was shown */
     Allotments allotted;       /* by the plan that is being approved; not stored */
 } PlanRequest;
+
+/* What a person says in approving a plan. */
+typedef struct {
+    const char *confirm;
+    bool allow_destroy, canary;
+    const char *window_start, *window_length; /* as typed; NULL to start at once */
+} Approval;
 
 /* A plan as people see it. */
 typedef struct {
@@ -39,15 +48,11 @@ typedef struct {
     Changes changes;
     ProblemList problems;
     const int64_t *estimated_seconds;
-    const char *approved_by;
+    /* Added when a saved one is shown: */
+    const char *author, *approved_by;
+    Approval asked;       /* by the first to approve it */
+    int64_t overtaken_by; /* the revision that was saved since, or 0 */
 } ShownPlan;
-
-/* What a person says in approving a plan. */
-typedef struct {
-    const char *confirm;
-    bool allow_destroy, canary;
-    const char *window_start, *window_length; /* as typed; NULL to start at once */
-} Approval;
 
 typedef struct {
     PlanRequest request;

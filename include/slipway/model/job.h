@@ -16,6 +16,8 @@ typedef struct {
     const char *actor, *summary;
     int64_t revision;
     int64_t created, finished;
+    const char *author; /* who made the plan that `actor` approved */
+    bool former;        /* its cluster is gone, though another may have the name */
 } JobSummary;
 typedef LIST(JobSummary) JobSummaries;
 
@@ -46,5 +48,14 @@ typedef struct {
     json_t *journal; /* the step's own notes */
 } StoredStep;
 typedef LIST(StoredStep) StoredSteps;
+
+/* What a job has taken out of service on purpose. */
+typedef struct {
+    bool cluster;
+    Strings nodes; /* UUIDs */
+} Disruption;
+
+/* At any time from `since` until now. */
+Disruption job_disruption(Arena *a, const JobSummary *job, StoredSteps steps, int64_t since);
 
 extern const Codec job_summary_codec, job_content_codec, step_progress_codec, stored_step_codec, step_view_codec;

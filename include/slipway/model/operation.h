@@ -26,6 +26,7 @@ typedef struct {
     bool registers;         /* the cluster may be new to Slipway */
     bool builds;            /* it may make VMs */
     bool dismantles;        /* it deletes every VM */
+    bool stops_all;         /* the whole cluster is out of service during it */
     bool drains;            /* it may drain a node even though the definition is unchanged */
     bool needs_nodes;       /* the request must name some */
     bool confirmed_by_name; /* consent is the cluster's name, typed out */

@@ -35,9 +35,12 @@ typedef enum {
     ACTION_DELETE
 } Action;
 
+/* The target of a change that concerns no single node or add-on. */
+#define TARGET_CLUSTER "cluster"
+
 typedef struct {
     Action action;
-    const char *target; /* a node's name, `addons.NAME` or `cluster` */
+    const char *target; /* a node's name, `addons.NAME` or TARGET_CLUSTER */
     const char *summary;
     Fields fields;
     const char *subject; /* the UUID of the VM that is destroyed, so that consent covers that one alone */
@@ -48,6 +51,8 @@ typedef LIST(Change) Changes;
 extern const Codec changes_codec;
 
 bool changes_equal(Changes left, Changes right);
+/* For searching: "work-2 restart: memory 4GiB → 8GiB" for each value that changes, or else "work-3 create". */
+Strings changes_as_lines(Arena *a, Changes changes);
 /* The names in its FIELD_LOST_VOLUME fields. */
 Strings change_lost_volumes(Arena *a, const Change *change);
 
@@ -77,5 +82,5 @@ void plan_order(Plan *plan, StepId earlier, StepId later);
 void plan_hold_lane(Plan *plan, StepId step, Lane lane);
 bool change_is_destructive(const Change *change);
 
-/* "5 to create, 1 to delete" */
+/* "5 to create, 1 to delete, 2 settings to change" */
 const char *plan_summary(Arena *a, const Plan *plan);

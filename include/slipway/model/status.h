@@ -41,6 +41,7 @@ typedef struct {
 
 typedef struct {
     const char *name, *path, *namespace, *version, *state;
+    const char *reason; /* for that state, if there is one */
 } AddonStatus;
 
 typedef struct {
@@ -65,6 +66,8 @@ typedef LIST(Condition) Conditions;
 typedef struct {
     Health health;
     const char *summary;
+    const char *outage;                          /* what of that is no job's doing, or NULL */
+    const char *os_version, *kubernetes_version; /* the oldest that a node runs */
     int64_t checked;
     LIST(NodeStatus) nodes;
     LIST(StrayStatus) strays;
@@ -76,7 +79,7 @@ typedef struct {
     Conditions conditions;
     int64_t next_expiry, last_snapshot;
     /* From its definition: */
-    const char *flavor, *client_config, *os_version, *kubernetes_version;
+    const char *flavor, *client_config, *defined_os_version, *defined_kubernetes_version;
     Strings abilities;
     LIST(PoolStatus) pools;
     json_t *network;
@@ -94,6 +97,7 @@ typedef struct {
     const char *author;
     int64_t created;
     const char *definition;
+    const char *approved_by; /* NULL in one that 0.1.0 stored, whose author is who approved it */
 } Revision;
 
 typedef enum { EXPIRY_VALID, EXPIRY_NEAR, EXPIRY_PAST } ExpiryState;

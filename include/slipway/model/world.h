@@ -50,7 +50,8 @@ typedef struct {
     ListedGuests guests;
     LIST(HostFacts) hosts;
     Strings pools;
-    Vmids free_vmids; /* each confirmed by Proxmox, in the order to take them */
+    Strings own_pools; /* those whose comment says that Slipway made them */
+    Vmids free_vmids;  /* each confirmed by Proxmox, in the order to take them */
     TagPolicy tags;
     Strings cpu_types; /* empty when unknown */
     LIST(Vnet) vnets;  /* those that the token may see. Read with the limits. */
@@ -143,10 +144,18 @@ typedef struct {
     Strings names;
 } AddonItems;
 
+/* What is wrong with one that is installed. */
 typedef struct {
-    Pairs releases;           /* name to helm's status; without an entry it is unknown */
-    LIST(AddonItems) volumes; /* of each that is to be removed; likewise */
-    Strings foreign_default;  /* default storage classes that are no add-on's */
+    const char *addon;
+    bool gone; /* a part of it; else it is not ready */
+    const char *reason, *hint;
+} AddonTrouble;
+
+typedef struct {
+    LIST(AddonTrouble) troubles; /* only for a status */
+    Pairs releases;              /* name to helm's status; without an entry it is unknown */
+    LIST(AddonItems) volumes;    /* of each that is to be removed; likewise */
+    Strings foreign_default;     /* default storage classes that are no add-on's */
     Pairs outputs;
     ReplicatedVolumes replicated;
     ReplicatedVolumes snapshots; /* those that stay on their hosts when a replica is copied */

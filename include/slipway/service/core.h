@@ -32,7 +32,6 @@ struct App {
     LIST(SiteConnection) connections;
     bool schedules_changed, outbox_changed;
     json_t *failed_attempts; /* by address, and by address and name */
-    json_t *deliveries;      /* channel name to how its last one went */
     json_t *checks_stored;   /* cluster name to when the check began that its status is from */
     Tally *tallies;
     Lookout *lookouts;
@@ -90,13 +89,18 @@ SubmitOutcome submit(Call *call, const Submission *submission, int64_t *job);
 
 /* Looks at the cluster now, and stores its health and drift. */
 bool check_cluster(App *app, const char *name, Error *error);
-/* The same for each that has no job at work, several at a time. Failures are logged. */
+/* The same for each cluster, several at a time. Failures are logged. */
 void check_clusters(App *app);
 bool learn_pace(App *app, int64_t job, Error *error);
 /* When the newest scheduled backup was made, or 0. */
 int64_t last_scheduled_backup(Arena *a, const App *app);
 /* `settings` are the stored ones. It also deletes those that are one too many. */
 bool make_scheduled_backup(Call *call, const json_t *settings);
+
+/* ---- endings.c ---- */
+
+/* If the job has destroyed its cluster, this ends the roles and the history that go with the name. */
+bool end_cluster_of_job(App *app, int64_t job, Error *error);
 
 /* ---- restoration.c ---- */
 
@@ -115,5 +119,13 @@ typedef struct {
 /* Queues it for each channel that wants it, in the caller's transaction if there is one. */
 bool notify(App *app, Notice notice, Error *error);
 bool notify_of_job(App *app, int64_t job, Error *error);
-/* True with an error when only some recipients got it. */
-bool deliver(App *app, Arena *a, const json_t *channel, const json_t *notice, Error *error);
+
+typedef struct {
+    enum { SENT, POSTPONED, REFUSED } outcome; /* what was refused would be refused again */
+    const char *error;                         /* also when only some recipients got it */
+    int64_t pause;                             /* that the receiver asks for */
+} Attempt;
+
+Attempt deliver(App *app, Arena *a, const Channel *channel, const Notification *notification);
+/* Stores it as the channel's last delivery. */
+bool record_attempt(App *app, const char *channel, Attempt attempt, bool given_up, Error *error);

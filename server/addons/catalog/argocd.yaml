@@ -38,6 +38,7 @@ relies:
   - {<<: *name, value: nameOverride}
 
 outputs:
+  argocdUser: {value: admin}
   argocdPassword: {secret: argocd-initial-admin-secret, key: password}
 
 when:

@@ -1,6 +1,8 @@
 /* What cloud images add to the definition, and ask of it. */
 #include "linux.h"
 
+#include <arpa/inet.h>
+
 static const TextRule rule_checksum = {"^(sha256:)?[0-9A-Fa-f]{64}$|^(sha512:)?[0-9A-Fa-f]{128}$",
                                        "a SHA-256 or SHA-512 sum in hexadecimal"};
 /* To apt, a last hyphen means "remove". */
@@ -27,7 +29,7 @@ const Key linux_keys[] = {
     {"ssh", KEY_OBJECT, "The admin on each node, who has sudo and no password.", .fallback = "{}", .only = "cloud-init"},
     {"ssh.user", KEY_TEXT, "Their name.", "ada", "ops", .rule = &rule_user},
     {"ssh.port", KEY_INTEGER, "The port of the nodes' SSH servers.", "2222", "22", .min = 1, .max = 65535},
-    {"ssh.authorizedKeys", KEY_LIST, "Public keys that may log in, besides Slipway's own.", "[ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIExample ada@laptop]", .fallback = "[]"},
+    {"ssh.authorizedKeys", KEY_LIST, "Public keys that may log in, besides Slipway's own.", "[ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIExampleExampleExampleExampleExampleExampleX ada@laptop]", .fallback = "[]"},
     {"ssh.authorizedKeys.*", KEY_TEXT, .max = 8000, .rule = &rule_public_key},
 
     {"pools.*.role", KEY_TEXT, .choices = "controlplane worker", .only = "plain"},
@@ -66,8 +68,39 @@ static void check_source(Arena *a, const Spec *spec, Problems *problems)
         problem_error(problems, "os.clone", "Add `template`, or remove it.", "clone means nothing without a template.");
 }
 
+/* A key is a number of fields, each after its length, of which the first repeats its type (RFC 4253, 6.6). */
+static bool is_whole_key(Arena *a, const char *line)
+{
+    Strings words = str_split(a, line, " \t");
+    const char *type = words.items[0];
+    Bytes rest = base64_decode_bytes(a, words.items[1]);
+    int fields = (str_has(type, "ed25519") ? 2 : 3) + str_starts(type, "sk-");
+    for (int field = 0; field < fields; field++) {
+        uint32_t size;
+        if (rest.size < sizeof size)
+            return false;
+        memcpy(&size, rest.data, sizeof size);
+        size_t length = sizeof size + ntohl(size);
+        if (length > rest.size || (!field && !str_eq(str_slice(a, rest.data + sizeof size, ntohl(size)), type)))
+            return false;
+        rest = (Bytes){rest.data + length, rest.size - length};
+    }
+    return !rest.size;
+}
+
+static void check_keys(Arena *a, const Spec *spec, Problems *problems)
+{
+    /* With an item left out, the others' places would be wrong. */
+    each_json(key, problems_at(problems, "ssh") ? NULL : jget(spec->json, "ssh.authorizedKeys"))
+        if (!is_whole_key(a, json_string_value(key)))
+            problem_error(problems, str_format(a, "ssh.authorizedKeys[%zu]", key_index),
+                          "Copy the whole line from the public key's file again.",
+                          "Key %zu is cut off or damaged, so nobody could log in with it.", key_index + 1);
+}
+
 void linux_check(Arena *a, const Spec *spec, Problems *problems)
 {
+    check_keys(a, spec, problems);
     check_source(a, spec, problems);
     linux_check_overrides(a, spec, problems);
     if (str_eq(jstr(spec->json, "ssh.user"), "root"))

@@ -1,0 +1,57 @@
+/* Adopting a cluster from the files that `slipway export` wrote. */
+#include "internal.h"
+
+static const char *file_in(const json_t *files, const char *name)
+{
+    return str_or(json_string_value(json_object_get(files, name)), "");
+}
+
+/* From the entries that cluster_ssh writes: each has its address, port, user and host key on lines of their own. */
+static void read_logins(Arena *a, const char *config, const Spec *spec, json_t *access)
+{
+    Strings lines = str_split(a, config, "\r\n");
+    Buffer known = {.arena = a};
+    Pairs entry = {0};
+    each(line, lines) {
+        Strings words = str_split(a, *line, " ");
+        int64_t port;
+        if (words.count == 2)
+            pairs_set(a, &entry, words.items[0], words.items[1]);
+        if (words.count != 4 || !pairs_get(entry, "HostName") || !str_to_int(pairs_get(entry, "Port"), &port))
+            continue;
+        const char *address = pairs_get(entry, "HostName");
+        buffer_printf(&known, "%s %s %s\n", port == 22 ? address : str_format(a, "[%s]:%d", address, (int)port),
+                      words.items[2], words.items[3]);
+        each(node, spec->nodes)
+            if (node->controlplane && str_eq(node->hostname, pairs_get(entry, "Host")) && !jget(access, "address"))
+                jmerge(access, jpack(a, "{ss ss? si}", "address", address, "sshUser", pairs_get(entry, "User"),
+                                     "sshPort", (int)port));
+    }
+    jset_str(access, "knownHosts", buffer_text(&known));
+}
+
+bool complete_from_export(Arena *a, const Grammar *grammar, AdoptRequest *request, Error *error)
+{
+    const json_t *files = jget(request->access, "export");
+    if (!files)
+        return jstr(request->access, "clientConfig") ||
+               fail(error, ERROR_INVALID, "Adopting needs an export, a talosconfig or an SSH key.");
+    Problems problems;
+    const Spec *spec = cluster_parse(a, grammar, file_in(files, "definition.yaml"), &problems);
+    const FlavorDriver *driver = spec && spec->name ? driver_find(spec->flavor) : NULL;
+    if (!driver)
+        return fail(error, ERROR_INVALID, "The export has no definition.yaml that Slipway can read.");
+    if (!driver->adopt)
+        return fail(error, ERROR_INVALID, "This is an export of plain machines, which cannot be adopted.");
+    AUTO_ERROR unread = {0};
+    const char *key = driver->login ? jstr(yaml_load(a, file_in(files, "secrets.yaml"), &unread), "ssh.key")
+                                    : file_in(files, driver->flavor->client_config_name);
+    request->flavor = spec->flavor;
+    request->access = jclone(a, request->access);
+    jset_str(request->access, "clientConfig", str_or(key, ""));
+    if (driver->login)
+        read_logins(a, file_in(files, "ssh-config"), spec, request->access);
+    if (!request->vmids.count && !request->tag && !request->pool)
+        request->tag = spec->name;
+    return true;
+}
