@@ -117,6 +117,19 @@ def unit(reports: Path) -> list[bool]:
     return passed
 
 
+def dashboard(reports: Path) -> list[bool]:
+    report = reports / "dashboard.xml"
+    argv = [
+        "web/node_modules/.bin/vitest",
+        "run",
+        "--root=web",
+        "--testTimeout=120000",
+        "--reporter=default",
+        "--reporter=junit",
+    ]
+    return outcomes(report, succeeded=run([*argv, f"--outputFile={report}"]))
+
+
 def end_to_end(reports: Path, arguments: list[str]) -> list[bool]:
     report = reports / "e2e.xml"
     argv = [
@@ -158,7 +171,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as reports:
         parts: dict[str, Callable[[], list[bool]]] = {
             "lint": lint,
-            "unit": lambda: unit(Path(reports)),
+            "unit": lambda: unit(Path(reports)) + dashboard(Path(reports)),
             "e2e": lambda: end_to_end(Path(reports), arguments),
         }
         if chosen not in (*parts, "all"):

@@ -105,8 +105,9 @@ async function planEveryPreset() {
   await press("Plan");
   await see("Create 5 nodes; install cilium.");
   await follow("Clusters");
-  await see("You have a definition that is not applied yet.");
+  await see("You have a definition that is not applied yet: Highly available.");
   await look("presets");
+  await press("Discard");
 }
 
 async function editBothViews() {
@@ -123,9 +124,9 @@ async function editBothViews() {
   await page.locator(".cm-line span", { hasText: /^gateway$/ }).hover();
   await see("The nodes' default gateway.");
   await look("editor");
-  const text = await page.evaluate(() => JSON.parse(sessionStorage.getItem("draft:")).text);
+  const text = await page.evaluate(() => JSON.parse(sessionStorage.getItem("draft:/new/lab/single")).text);
   await write(
-    `# Mine.\n${text.replace(/memory: "8"}/, `memory: 8GiB, description: "${MARKUP}"} # The only one.`)}${MARKUP}: 1\n`,
+    `# Mine.\n${text.replace(/memory: 8}/, `memory: 8GiB, description: "${MARKUP}"} # The only one.`)}${MARKUP}: 1\n`,
   );
   await see(`Unknown key "${MARKUP}".`);
   await keyboard.press("Shift+ArrowUp");
@@ -252,7 +253,7 @@ async function meetAnotherEditor() {
   await follow("Open the cluster");
   await follow("Add-ons and checks");
   await press("Show the first password");
-  await row(/^argocd.*[0-9a-f]{16}/).waitFor();
+  await row(/^argocd.*User admin.*[0-9a-f]{16}/).waitFor();
   await row(/^A pod resolves a name.*passed/).waitFor();
   await look("addons");
 }
@@ -271,6 +272,10 @@ async function upgrade() {
   await press("Apply");
   await ada.button("Resume").waitFor();
   await look("job-paused");
+  await follow("Open the cluster");
+  await see("talos 1.11.1 and 1.12.6 (defined: 1.12.6)");
+  await look("cluster-paused");
+  await page.goBack();
   await press("Resume");
   await succeeded();
   await follow("Open the cluster");
@@ -290,6 +295,7 @@ async function upgrade() {
 
 async function forgetAndAdopt() {
   await open("/clusters/homelab/manage");
+  await download(() => press("Export with keys"));
   await page.getByText("Forget this cluster").click();
   await see(/This deletes its etcd snapshots: .*1 \(/);
   await fill("Type homelab to forget it", "homelab");
@@ -299,8 +305,9 @@ async function forgetAndAdopt() {
     await follow("Adopt a cluster");
   });
   await fill("Name", "homelab");
-  await field("talosconfig").setInputFiles(`${given.folder}/homelab.talosconfig`);
-  await fill("Or a Proxmox tag", "homelab");
+  await field("You have").selectOption("export");
+  await field("Export").setInputFiles(`${given.folder}/homelab.export.json`);
+  await fill("VMIDs", "100-102");
   await look("adopt");
   await press("Show the plan");
   await see("Take over 3 nodes.");
@@ -313,7 +320,9 @@ async function destroyWithASecondPerson() {
   await follow("Edit definition");
   await field("A second person approves").selectOption("destructive");
   await press("Plan");
-  await press("Save the definition");
+  await see("Change 1 setting.");
+  await look("plan-setting");
+  await press("Apply");
   await succeeded();
   await follow("People");
   await fill("Name", "bob");
@@ -359,6 +368,7 @@ async function reviewTheAudit() {
   await see(MARKUP);
   await look("audit");
   await follow("History");
+  await row(/destroy.*homelab gone.*ada approved by bob/).waitFor();
   await look("history");
   await field("State").selectOption("failed");
   await press("Filter");

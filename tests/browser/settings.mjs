@@ -72,6 +72,9 @@ async function signOn() {
   provider.harm = {};
   await attempt(/You are admin-\w{6}: viewer everywhere, operator of staging\./);
 
+  await guest.fill("Token name", "outlives nothing");
+  await guest.press("Create a token");
+  await guest.row(/outlives nothing/).waitFor();
   await guest.press("Sign out");
   provider.userinfoDown = true;
   await attempt("Your roles are unchanged");
@@ -111,6 +114,9 @@ async function changeSettings() {
   await press("Rotate the keys");
   await see("Everything is sealed under new keys.");
   await look("settings");
+  await follow("Single sign-on");
+  await press("Turn it off");
+  await admin.button("Turn it off").waitFor({ state: "detached" });
   await follow("Notifications");
   await fill("Name", "phone");
   await fill("Address", `${given.url}/nothing`);
@@ -159,6 +165,7 @@ async function connectWithAToken() {
   await see("are as Slipway needs them.");
   await lab("/hosts/pve2", { online: false });
   await press("Check again");
+  await see(/^Checked at/);
   await see("Proxmox cannot be read.");
   await look("site-down");
   await refused(404, async () => {

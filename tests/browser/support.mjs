@@ -40,8 +40,12 @@ export async function person(...otherOrigins) {
   const page = await context.newPage();
   let refusal = 0;
   pages.push(page);
-  page.setDefaultTimeout(150_000);
-  page.on("dialog", (dialog) => (dialog.type() === "confirm" ? dialog.accept() : complaints.push(dialog.message())));
+  page.setDefaultTimeout(Number(process.env.SLIPWAY_BROWSER_PATIENCE ?? 150_000));
+  const questions = [];
+  page.on("dialog", (dialog) => {
+    questions.push(dialog.message() || dialog.type());
+    return /confirm|beforeunload/.test(dialog.type()) ? dialog.accept() : complaints.push(dialog.message());
+  });
   page.on("pageerror", (error) => complaints.push(error.message));
   page.on(
     "console",
@@ -62,6 +66,7 @@ export async function person(...otherOrigins) {
   return {
     page,
     context,
+    questions,
     button,
     field,
     open: (path) => page.goto(origin + path),

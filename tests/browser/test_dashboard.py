@@ -14,6 +14,13 @@ def test_single_sign_on_a_second_factor_and_the_settings(demo):
     refusals = demo.json("audit", "list", "--action=session.open", "--outcome=refused")
     assert sum("OpenID provider's token was refused" in entry["details"]["reason"] for entry in refusals) == 5
     assert [user["role"] for user in demo.api("GET", "/users") if user["name"].startswith("admin-")] == ["viewer"]
+    assert [token["user"] for token in demo.api("GET", "/all-tokens")] == ["admin"]
+
+
+def test_the_forms_change_only_what_was_edited_and_lose_nothing(demo, stuck):
+    mirrors = demo.api("GET", "/sites/lab")["mirrors"]
+    demo.browse("forms")
+    assert demo.api("GET", "/sites/lab")["mirrors"] == mirrors
 
 
 def test_an_admin_accepts_a_restore_sets_limits_and_sees_how_old_an_answer_is(demo, stuck):

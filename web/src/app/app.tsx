@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
+import { guardDrafts, openDrafts } from "../features/editor/drafts";
 import { JoinPage } from "../features/sign-in/join-page";
 import { OidcReturnPage } from "../features/sign-in/oidc";
 import { SignInPage } from "../features/sign-in/sign-in-page";
@@ -23,6 +24,8 @@ function Dashboard({ initial }: { initial: Session }): VNode {
     setSession(adoptSession(opened));
   };
   const signOut = async (): Promise<void> => {
+    if (openDrafts().length && !window.confirm("You have edits that are not applied yet. Sign out, and discard them?"))
+      return;
     await api("DELETE /session");
     sessionStorage.clear();
     navigate("/");
@@ -38,5 +41,6 @@ function Dashboard({ initial }: { initial: Session }): VNode {
 }
 
 export function App(): VNode {
+  useEffect(guardDrafts, []);
   return <Loaded of={useResource("GET /session")}>{(session) => <Dashboard initial={session} />}</Loaded>;
 }

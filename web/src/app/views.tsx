@@ -40,7 +40,7 @@ const VIEWS: [RegExp, View][] = [
     (name, operation, query) => <OperationPage name={name} operation={operation} query={query} />,
   ],
   [/^\/clusters\/([\w-]+)\/revisions\/(\d+)$/, (name, number) => <RevisionPage name={name} number={number} />],
-  [/^\/plans\/(\d+)$/, (id) => <SavedPlanPage id={id} />],
+  [/^\/plans\/(\d+)$/, (id, _, query) => <SavedPlanPage id={id} from={query.get("from")} />],
   [/^\/jobs$/, (_, __, query) => <HistoryPage query={query} />],
   [/^\/jobs\/(\d+)$/, (id) => <JobPage id={id} />],
   [/^\/sites$/, () => <SitesPage />],

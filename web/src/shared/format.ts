@@ -9,6 +9,23 @@ export function moment(time: string): string {
   return new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 }
 
+/** For a time that people in several places agree on. */
+export function zonedMoment(time: string): string {
+  return new Date(time).toLocaleString(undefined, {
+    year: "numeric",
+    month: "short",
+    day: "numeric",
+    hour: "numeric",
+    minute: "2-digit",
+    timeZoneName: "short",
+  });
+}
+
+/** The server's sentences have their times in UTC. */
+export function withLocalTimes(text: string): string {
+  return text.replace(/\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ/g, zonedMoment);
+}
+
 /** Made once, since that costs far more than using it, and a log has a time on every row. */
 const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
 
@@ -47,6 +64,16 @@ export function roughly(seconds: number): string {
 
 export function words(text = ""): string[] {
   return text.split(/[\s,]+/).filter(Boolean);
+}
+
+/** From "100-105, 110". */
+export function vmidsIn(text = ""): number[] {
+  return words(text.replace(/\s*[-–]\s*/g, "-")).flatMap((word) => {
+    const [first = Number.NaN, last = first] = /^\d{1,9}(-\d{1,9})?$/.test(word) ? word.split("-").map(Number) : [];
+    if (!(last >= first && last - first < 1000))
+      throw new Error(`"${word}" is neither a VMID nor a range of up to 1000, such as 100-105.`);
+    return Array.from({ length: last - first + 1 }, (_, index) => first + index);
+  });
 }
 
 /** Any JSON value on one line. */

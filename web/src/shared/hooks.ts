@@ -1,3 +1,4 @@
+import type { RefObject } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { ApiError } from "./api/client";
 import type { Resource } from "./api/use-resource";
@@ -38,6 +39,19 @@ export function useAction(): Action {
     );
   };
   return { ...state, on };
+}
+
+/** For what appears on a click elsewhere on the page: it comes into sight, and takes the focus. */
+export function useSummoned<T extends HTMLElement>(summoned = true): RefObject<T> {
+  const element = useRef<T>(null);
+  useEffect(() => {
+    if (!summoned) return;
+    element.current?.scrollIntoView({ block: "center" });
+    element.current
+      ?.querySelector<HTMLElement>("input:not([readonly]), select, textarea, button")
+      ?.focus({ preventScroll: true });
+  }, [summoned]);
+  return element;
 }
 
 export function useNow(): number {

@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import { api, linkTo } from "../../shared/api/client";
 import type { AuditEntry, AuditVerification } from "../../shared/api/types";
 import { useResource } from "../../shared/api/use-resource";
-import { clock, count, moment, plain } from "../../shared/format";
+import { clock, count, moment, plain, withLocalTimes, words } from "../../shared/format";
 import { ActionButton } from "../../shared/ui/action-button";
 import { Input, Select } from "../../shared/ui/inputs";
 import { Empty, Page, Table } from "../../shared/ui/layout";
@@ -11,8 +11,13 @@ import { Filters, Older } from "../../shared/ui/list-controls";
 import { Loaded } from "../../shared/ui/notices";
 import { State } from "../../shared/ui/state";
 
-function Row({ entry }: { entry: AuditEntry }): VNode {
-  const { from, job, revision, repeats, since, ...rest } = entry.details;
+const MOST_CHANGES = 5;
+
+function Row({ entry, search }: { entry: AuditEntry; search: string }): VNode {
+  const { from, job, revision, repeats, since, changes = [], ...rest } = entry.details;
+  const hits = (line: string): number =>
+    words(search.toLowerCase()).filter((word) => line.toLowerCase().includes(word)).length;
+  const lines = [...(changes as string[])].sort((left, right) => hits(right) - hits(left));
   return (
     <tr>
       <td>{moment(entry.at)}</td>
@@ -20,7 +25,9 @@ function Row({ entry }: { entry: AuditEntry }): VNode {
       <td>
         <code>{entry.action}</code>
       </td>
-      <td>{entry.target}</td>
+      <td>
+        {entry.target} {entry.former && <small>gone</small>}
+      </td>
       <td>
         <State is={entry.outcome} />
       </td>
@@ -29,7 +36,7 @@ function Row({ entry }: { entry: AuditEntry }): VNode {
       </td>
       <td class="wrap links">
         {job !== undefined && <a href={`/jobs/${Number(job)}`}>Job {Number(job)}</a>}
-        {revision !== undefined && (
+        {revision !== undefined && !entry.former && (
           <a href={`/clusters/${entry.target}/revisions/${Number(revision)}`}>Revision {Number(revision)}</a>
         )}
         {repeats !== undefined && (
@@ -37,7 +44,11 @@ function Row({ entry }: { entry: AuditEntry }): VNode {
             {count(Number(repeats), "more time")} since {clock(String(since))}
           </strong>
         )}
-        {Object.keys(rest).length > 0 && <small>{plain(rest)}</small>}
+        {Object.keys(rest).length > 0 && <small>{withLocalTimes(plain(rest))}</small>}
+        {lines.slice(0, MOST_CHANGES).map((line) => (
+          <div key={line}>{line}</div>
+        ))}
+        {lines.length > MOST_CHANGES && <div>and {lines.length - MOST_CHANGES} more</div>}
       </td>
     </tr>
   );
@@ -96,7 +107,7 @@ export function AuditPage({ query }: { query: URLSearchParams }): VNode {
             <>
               <Table head={["Time", "Who", "What", "Target", "Outcome", "From", "Details"]}>
                 {entries.map((entry) => (
-                  <Row key={entry.id} entry={entry} />
+                  <Row key={entry.id} entry={entry} search={query.get("search") ?? ""} />
                 ))}
               </Table>
               <Older list={entries} query={query} />

@@ -65,8 +65,8 @@ export function AddonsTab({ cluster }: { cluster: Cluster }): VNode {
           {addons.map((addon) => (
             <tr key={addon.name}>
               <th scope="row">{addon.name}</th>
-              <td>
-                <State is={addon.state} />
+              <td class="wrap">
+                <State is={addon.state} /> {addon.reason && <small>{addon.reason}</small>}
               </td>
               <td>{addon.version ?? "–"}</td>
               <td>{addon.namespace ?? "–"}</td>
@@ -75,6 +75,11 @@ export function AddonsTab({ cluster }: { cluster: Cluster }): VNode {
                   <ActionButton look="link" run={application(addon.name)}>
                     Argo CD Application
                   </ActionButton>
+                )}
+                {addon.name === "argocd" && cluster.outputs.argocdUser && (
+                  <span>
+                    User <Id>{cluster.outputs.argocdUser}</Id>
+                  </span>
                 )}
                 {secretOutputs.map(
                   (output) =>

@@ -1,13 +1,25 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { api } from "../../shared/api/client";
-import type { Plan } from "../../shared/api/types";
+import type { Export, Plan } from "../../shared/api/types";
 import { useResource } from "../../shared/api/use-resource";
+import { vmidsIn } from "../../shared/format";
 import { navigate } from "../../shared/navigation";
 import { type Fields, Form } from "../../shared/ui/form";
 import { Input, Select } from "../../shared/ui/inputs";
 import { Page } from "../../shared/ui/layout";
 import { Loaded, Problems } from "../../shared/ui/notices";
+
+/** The files that give access, from what "Export with keys" saved. */
+function filesOf(text: string): Record<string, string | undefined> {
+  try {
+    const { files }: Export = JSON.parse(text);
+    const names = ["definition.yaml", "secrets.yaml", "talosconfig", "ssh-config"];
+    return Object.fromEntries(names.map((name) => [name, files[name]]));
+  } catch {
+    throw new Error("That file is no export. It is the one that Export with keys saves, on a cluster's Manage tab.");
+  }
+}
 
 export function AdoptPage(): VNode {
   const [flavor, setFlavor] = useState("talos");
@@ -17,19 +29,20 @@ export function AdoptPage(): VNode {
     form: HTMLFormElement,
   ): Promise<void> => {
     const read = (field: string): Promise<string> | undefined => (new FormData(form).get(field) as File | null)?.text();
+    const exported = await read("export");
     const plan = await api("POST /plans", {
       body: {
         operation: "adopt",
         cluster: name,
         adopt: {
           site,
-          flavor,
-          clientConfig: await read("config"),
+          ...(exported === undefined ? { flavor } : { export: filesOf(exported) }),
+          clientConfig: await read("clientConfig"),
           knownHosts: await read("knownHosts"),
           address,
           sshUser,
           sshPort: Number(sshPort) || undefined,
-          vmids: vmids?.match(/\d+/g)?.map(Number),
+          vmids: vmidsIn(vmids),
           tag,
           pool,
         },
@@ -48,20 +61,33 @@ export function AdoptPage(): VNode {
               two tags.
             </p>
             <div class="fields">
-              <Input label="Name" name="name" required />
+              <Input label="Name" name="name" data-field="cluster" required />
               <Select label="Site" name="site" choices={sites.map((site) => site.name)} />
               <Select
-                label="It runs"
-                choices={[["talos", "Talos"], "kubeadm"]}
+                label="You have"
+                choices={[
+                  ["talos", "A Talos cluster"],
+                  ["kubeadm", "A kubeadm cluster"],
+                  ["export", "An export from Slipway"],
+                ]}
                 value={flavor}
                 onChange={(event) => setFlavor(event.currentTarget.value)}
               />
             </div>
             <h2>Access</h2>
-            {flavor === "talos" ? (
+            {flavor === "export" ? (
+              <Input
+                key="export"
+                label="Export"
+                name="export"
+                type="file"
+                required
+                help="Unless you choose VMs below, those with the exported cluster's tag are taken."
+              />
+            ) : flavor === "talos" ? (
               <Input
                 label="talosconfig"
-                name="config"
+                name="clientConfig"
                 type="file"
                 required
                 help="With the os:admin role, and a control-plane node as an endpoint."
@@ -73,7 +99,7 @@ export function AdoptPage(): VNode {
                 <Input label="SSH port" name="sshPort" type="number" defaultValue="22" />
                 <Input
                   label="Private Ed25519 key"
-                  name="config"
+                  name="clientConfig"
                   type="file"
                   required
                   help="It becomes the cluster's own."
@@ -89,7 +115,7 @@ export function AdoptPage(): VNode {
             )}
             <h2>Its VMs</h2>
             <div class="fields">
-              <Input label="VMIDs" name="vmids" placeholder="101, 102, 103" />
+              <Input label="VMIDs" name="vmids" placeholder="100-105, 110" />
               <Input label="Or a Proxmox tag" name="tag" />
               <Input label="Or a Proxmox pool" name="pool" />
             </div>

@@ -1,30 +1,35 @@
 import type { VNode } from "preact";
 import type { Cluster } from "../../shared/api/types";
-import { ago, count } from "../../shared/format";
+import { ago, count, withLocalTimes } from "../../shared/format";
 import { Facts } from "../../shared/ui/layout";
 import { State, toneOf } from "../../shared/ui/state";
-import { isAtWork, versionsOf } from "./cluster-status";
+import { isAtWork, stateOf, versionsOf } from "./cluster-status";
+import { nodeState } from "./node-status";
 
 export function ClusterCard({ cluster }: { cluster: Cluster }): VNode {
   const { job, drift, nodes, problems } = cluster;
-  const state = isAtWork(cluster) ? "working" : cluster.health;
+  const state = stateOf(cluster);
   return (
     <a
       class={`card tile ${toneOf(state)}`}
-      href={job && isAtWork(cluster) ? `/jobs/${job.id}` : `/clusters/${cluster.name}`}
+      href={job && isAtWork(cluster) && !cluster.outage ? `/jobs/${job.id}` : `/clusters/${cluster.name}`}
     >
       <div class="row">
         <h2>{cluster.name}</h2>
         <State is={state} />
       </div>
-      <p>{job && isAtWork(cluster) ? `Job ${job.id} is ${job.state}: ${job.summary}.` : cluster.summary}</p>
+      <p>
+        {job && isAtWork(cluster)
+          ? `Job ${job.id} is ${job.state}: ${job.summary}. ${cluster.outage ?? ""}`
+          : cluster.summary}
+      </p>
       <div class="pips">
         {nodes.map((node) => (
-          <span key={node.name} class={node.state} title={`${node.name}: ${node.state}`} />
+          <span key={node.name} class={toneOf(nodeState(node))} title={`${node.name}: ${nodeState(node)}`} />
         ))}
       </div>
       {job?.state === "failed" && <small class="bad">Job {job.id} failed.</small>}
-      {problems[0] && <small class="warn">{problems[0].message}</small>}
+      {problems[0] && <small class="warn">{withLocalTimes(problems[0].message)}</small>}
       <Facts
         list={[
           ["Site", cluster.site],
@@ -44,6 +49,7 @@ export function ClusterCard({ cluster }: { cluster: Cluster }): VNode {
             ),
           ],
           ["Snapshot", cluster.kubernetesVersion && (cluster.lastSnapshot ? ago(cluster.lastSnapshot) : "None yet")],
+          ["Checked", cluster.checked && ago(cluster.checked)],
         ]}
       />
     </a>

@@ -5,6 +5,7 @@ import { useMay } from "../../shared/session";
 import { FirstRun } from "../../shared/ui/first-run";
 import { Empty, Page } from "../../shared/ui/layout";
 import { Loaded } from "../../shared/ui/notices";
+import { DraftNotices } from "../editor/draft-notices";
 import { PresetTiles } from "../editor/preset-tiles";
 import { WaitingApprovals } from "../plans/waiting-approvals";
 import { SiteForm } from "../sites/site-form";
@@ -46,6 +47,7 @@ export function ClustersPage(): VNode {
   return (
     <Page title={sites.data?.length === 0 ? "Connect Proxmox" : "Clusters"} actions={actions}>
       <WaitingApprovals />
+      <DraftNotices cluster="" />
       <Loaded of={clusters}>
         {(list) =>
           list.length ? (

@@ -17,10 +17,10 @@ export function HistoryTab({ name }: { name: string }): VNode {
         {(list) => <JobTable jobs={list} />}
       </Loaded>
       <Heading title="Revisions" />
-      <Loaded of={useResource("GET /clusters/{name}/revisions", { path: { name } })}>
+      <Loaded of={useResource("GET /clusters/{name}/revisions", { path: { name }, everyMs: 8000 })}>
         {(list) => (
-          <Table head={["Revision", "By", "Saved"]}>
-            {list.map(({ number, author, created }) => (
+          <Table head={["Revision", "Written by", "Approved by", "Saved"]}>
+            {list.map(({ number, author, approvedBy, created }) => (
               <tr key={number}>
                 <th scope="row">
                   {operator ? (
@@ -30,6 +30,7 @@ export function HistoryTab({ name }: { name: string }): VNode {
                   )}
                 </th>
                 <td>{author}</td>
+                <td>{approvedBy ?? "–"}</td>
                 <td>{moment(created)}</td>
               </tr>
             ))}

@@ -4,6 +4,7 @@ import type { Cluster } from "../../shared/api/types";
 import { roleName, size } from "../../shared/format";
 import { State, toneOf } from "../../shared/ui/state";
 import { LoadBars } from "./load-bars";
+import { nodeState } from "./node-status";
 import { Stale } from "./stale";
 import { useUsage } from "./use-cluster";
 
@@ -36,16 +37,16 @@ export function HostMap({ cluster }: { cluster: Cluster }): VNode {
                 .map((node) => (
                   <a
                     key={node.name}
-                    class={`chip ${toneOf(node.state)}`}
+                    class={`chip ${toneOf(nodeState(node))}`}
                     href={`/clusters/${cluster.name}/nodes/${node.name}`}
                   >
                     <div class="row">
                       <span>
                         <strong>{node.name}</strong> {!dense && <small>{roleName(node.role)}</small>}
                       </span>
-                      {(!dense || node.state !== "ready") && <State is={node.state} />}
+                      {(!dense || nodeState(node) !== "ready") && <State is={nodeState(node)} />}
                     </div>
-                    {node.cordoned && <small class="warn">Cordoned</small>}
+                    {node.cordoned && node.state !== "ready" && <small class="warn">Cordoned</small>}
                     {dense ? (
                       <small>
                         {loads.has(node.name) &&

@@ -8,7 +8,7 @@ import { Id, Prose } from "../../shared/ui/text";
 import { LoadBars } from "./load-bars";
 import { NodeOperations } from "./node-operations";
 import { NodeServices } from "./node-services";
-import { sizeOf, versionsOf } from "./node-status";
+import { nodeState, sizeOf, versionsOf } from "./node-status";
 import { Stale } from "./stale";
 import { useCluster, useUsage } from "./use-cluster";
 
@@ -40,9 +40,9 @@ export function NodePage({ cluster: clusterName, name }: { cluster: string; name
               <Stale what="This is the node" of={[cluster.data, usage, details.data].find((seen) => seen?.stale)} />
               <section class="card hero">
                 <div>
-                  <State is={node.state} />
+                  <State is={nodeState(node)} />
                   <p>
-                    <Prose>{node.reason ?? ""}</Prose> {node.cordoned && "It is cordoned."}
+                    <Prose>{node.reason ?? ""}</Prose> {node.cordoned && "It is cordoned, so it takes no new pods."}
                   </p>
                   <LoadBars load={usage?.nodes.find((load) => load.name === name)} />
                 </div>

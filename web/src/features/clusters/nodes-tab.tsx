@@ -5,7 +5,7 @@ import { Table } from "../../shared/ui/layout";
 import { State } from "../../shared/ui/state";
 import { Id } from "../../shared/ui/text";
 import { NodeOperations } from "./node-operations";
-import { sizeOf, versionsOf } from "./node-status";
+import { nodeState, sizeOf, versionsOf } from "./node-status";
 
 export function NodesTab({ cluster }: { cluster: Cluster }): VNode {
   return (
@@ -16,7 +16,7 @@ export function NodesTab({ cluster }: { cluster: Cluster }): VNode {
             <a href={`/clusters/${cluster.name}/nodes/${node.name}`}>{node.name}</a>
           </th>
           <td>
-            <State is={node.state} />
+            <State is={nodeState(node)} />
           </td>
           <td>{roleName(node.role)}</td>
           <td>{node.host ?? "–"}</td>

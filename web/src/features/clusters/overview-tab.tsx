@@ -1,17 +1,18 @@
 import type { VNode } from "preact";
 import { api } from "../../shared/api/client";
 import type { Cluster } from "../../shared/api/types";
-import { ago, clock, moment } from "../../shared/format";
+import { ago, clock, zonedMoment } from "../../shared/format";
 import { useMay } from "../../shared/session";
 import { ActionButton } from "../../shared/ui/action-button";
 import { Facts, Heading } from "../../shared/ui/layout";
 import { Problems } from "../../shared/ui/notices";
 import { State } from "../../shared/ui/state";
 import { Id, Prose } from "../../shared/ui/text";
+import { DraftNotices } from "../editor/draft-notices";
 import { Changes } from "../plans/changes";
 import { WaitingApprovals } from "../plans/waiting-approvals";
 import { AddressMap } from "./address-map";
-import { isAtWork, versionsOf } from "./cluster-status";
+import { isAtWork, stateOf, versionsOf } from "./cluster-status";
 import { HostMap } from "./host-map";
 import { Pools } from "./pools";
 import { Upgrades } from "./upgrades";
@@ -21,7 +22,7 @@ function Health({ cluster }: { cluster: Cluster }): VNode {
   return (
     <section class="card hero">
       <div>
-        <State is={isAtWork(cluster) ? "working" : cluster.health} />
+        <State is={stateOf(cluster)} />
         <p>
           <Prose>{cluster.summary}</Prose>{" "}
           {job && (isAtWork(cluster) || job.state === "failed") && (
@@ -39,9 +40,12 @@ function Health({ cluster }: { cluster: Cluster }): VNode {
           [
             "Argo CD",
             outputs.argocdUrl && (
-              <a key="argo" href={outputs.argocdUrl} target="_blank" rel="noreferrer">
-                {outputs.argocdUrl}
-              </a>
+              <span key="argo">
+                <a href={outputs.argocdUrl} target="_blank" rel="noreferrer">
+                  {outputs.argocdUrl}
+                </a>
+                {outputs.argocdUser && `, as ${outputs.argocdUser}`}
+              </span>
             ),
           ],
           ["Versions", versionsOf(cluster)],
@@ -64,13 +68,15 @@ function Scheduled({ cluster, onChange }: { cluster: Cluster; onChange: () => vo
   if (!scheduled || scheduled.state === "started") return null;
   const refused = scheduled.state === "refused";
   return (
-    <div class={`notice row ${refused ? "bad" : ""}`}>
+    <div class={`notice row ${refused || scheduled.overtakenBy ? "bad" : ""}`}>
       <div>
         <strong>
           {refused ? "A scheduled plan did not start" : "A plan waits for its window"}: {scheduled.summary}.
         </strong>
         <p>
-          {scheduled.by} approved it for {moment(scheduled.start)} to {moment(scheduled.end)}. {scheduled.reason}
+          {scheduled.by} approved it for {zonedMoment(scheduled.start)} to {zonedMoment(scheduled.end)}.{" "}
+          {scheduled.reason}
+          {scheduled.overtakenBy && `Revision ${scheduled.overtakenBy} has overtaken it, so it will not start.`}
         </p>
       </div>
       {operator && (
@@ -90,6 +96,7 @@ export function OverviewTab({ cluster, onChange }: { cluster: Cluster; onChange:
     <>
       <Health cluster={cluster} />
       <WaitingApprovals cluster={cluster.name} />
+      <DraftNotices cluster={cluster.name} />
       <Scheduled cluster={cluster} onChange={onChange} />
       <Problems list={cluster.problems} />
       {cluster.drift.length > 0 && (
@@ -107,7 +114,7 @@ export function OverviewTab({ cluster, onChange }: { cluster: Cluster; onChange:
       <HostMap cluster={cluster} />
       <div class="pair">
         <Pools cluster={cluster} />
-        <Upgrades cluster={cluster} />
+        <Upgrades key={versionsOf(cluster)} cluster={cluster} />
       </div>
       {cluster.network && <AddressMap network={cluster.network} nodes={cluster.nodes} />}
     </>

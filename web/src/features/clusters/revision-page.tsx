@@ -21,7 +21,8 @@ export function RevisionPage({ name, number }: { name: string; number: string })
         {(revision) => (
           <>
             <p>
-              Saved by {revision.author}, {moment(revision.created)}.
+              Written by {revision.author}
+              {revision.approvedBy && ` and approved by ${revision.approvedBy}`}, {moment(revision.created)}.
             </p>
             <Diff lines={revision.diff ?? []} />
           </>

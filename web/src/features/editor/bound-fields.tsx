@@ -5,12 +5,15 @@ import { useContext, useState } from "preact/hooks";
 import type { Problem } from "../../shared/api/types";
 import { words } from "../../shared/format";
 import type { Schema } from "../../shared/json-schema";
-import { Area, Check, type Choice, Input, Select } from "../../shared/ui/inputs";
+import { Area, Check, type Choice, Input, Remarks, Select } from "../../shared/ui/inputs";
+import { type Value, write } from "./yaml-document";
+import type { Path, Source } from "./yaml-source";
 
 export interface Binding {
-  get: (path: string) => unknown;
-  /** Paths and their new values. Undefined removes the key. */
-  set: (edits: Record<string, unknown>) => void;
+  source: Source;
+  /** The value as the server reads it. Until it has seen an edit, that is the text which the form wrote. */
+  meaning: (path: string) => string | undefined;
+  edit: (change: (text: string) => string) => void;
   schemaOf: (path: string) => Schema | undefined;
   /** Whether the definition's flavor has that key. */
   applies: (path: string, flavor?: string) => boolean;
@@ -19,32 +22,44 @@ export interface Binding {
 
 export const BindingContext = createContext<Binding | null>(null);
 
-export function useBinding(): Binding {
-  return useContext(BindingContext) as Binding;
+export const pathOf = (text: string): Path =>
+  text
+    .split(".")
+    .filter(Boolean)
+    .map((part) => (/^\d+$/.test(part) ? Number(part) : part));
+
+/** Paths and their new values. Undefined removes the key. */
+type Edits = Record<string, Value | undefined>;
+
+export function useBinding(): Binding & {
+  set: (edits: Edits) => void;
+  remove: (path: string, name: string) => boolean;
+} {
+  const binding = useContext(BindingContext) as Binding;
+  const set = (edits: Edits): void =>
+    binding.edit((text) => Object.entries(edits).reduce((sum, [path, value]) => write(sum, pathOf(path), value), text));
+  // The form may not show all that is below it.
+  const remove = (path: string, name: string): boolean => {
+    const keys = binding.source.keys(pathOf(path));
+    const agreed = !keys.length || window.confirm(`Remove ${name} from the definition, with its ${keys.join(", ")}?`);
+    if (agreed) set({ [path]: undefined });
+    return agreed;
+  };
+  return { ...binding, set, remove };
+}
+
+/** Those at the key, or at anything within it. */
+export function useProblems(path: string): Problem[] {
+  const place = path.replace(/\.(\d+)(?=\.|$)/g, "[$1]");
+  return useBinding().problems.filter(
+    (problem) => problem.path.startsWith(place) && /^([.[]|$)/.test(problem.path.slice(place.length)),
+  );
 }
 
 interface Bound {
   label: string;
   path: string;
   help?: string;
-}
-
-function useKey(path: string): {
-  value: unknown;
-  key?: Schema;
-  error?: string;
-  applies: boolean;
-  set: (value: unknown) => void;
-} {
-  const binding = useBinding();
-  const error = binding.problems.find((problem) => problem.severity === "error" && problem.path === path)?.message;
-  return {
-    value: binding.get(path),
-    key: binding.schemaOf(path),
-    error,
-    applies: binding.applies(path),
-    set: (value) => binding.set({ [path]: value }),
-  };
 }
 
 export function Text({
@@ -54,41 +69,38 @@ export function Text({
   fallback,
   lines,
   fixed,
-}: Bound & { fallback?: unknown; lines?: boolean; fixed?: boolean }): VNode | null {
-  const { value, key, error, applies, set } = useKey(path);
+}: Bound & { fallback?: string; lines?: boolean; fixed?: boolean }): VNode | null {
+  const { source, schemaOf, applies, set } = useBinding();
+  const problems = useProblems(path);
+  const key = schemaOf(path);
+  const put = (value?: Value): void => set({ [path]: value });
   // While it has the focus, the field shows what was typed. An emptied key goes only afterwards, with its place kept till then.
   const [typed, setTyped] = useState<string>();
-  const parse = (text: string): unknown => {
-    if (key?.type === "array")
-      return lines
-        ? text
-            .split("\n")
-            .map((line) => line.trim())
-            .filter(Boolean)
-        : words(text);
-    return key?.type === "integer" && /^\d+$/.test(text) ? Number(text) : text;
+  const parse = (text: string): Value => {
+    if (key?.type !== "array") return text;
+    return lines ? text.split(/\s*\n\s*/) : words(text);
   };
   const shared = {
     label,
     help,
-    error,
+    problems,
     readOnly: fixed,
-    value: typed ?? (Array.isArray(value) ? value.join(lines ? "\n" : ", ") : String(value ?? "")),
-    placeholder: String(fallback ?? key?.default ?? ""),
+    value: typed ?? source.text(pathOf(path)) ?? source.items(pathOf(path)).join(lines ? "\n" : ", "),
+    placeholder: fallback ?? String(key?.default ?? ""),
     onInput: (event: { currentTarget: { value: string } }): void => {
       setTyped(event.currentTarget.value);
-      if (event.currentTarget.value.trim()) set(parse(event.currentTarget.value.trim()));
+      if (event.currentTarget.value.trim()) put(parse(event.currentTarget.value.trim()));
     },
     onBlur: (): void => {
-      if (typed?.trim() === "") set(undefined);
+      if (typed?.trim() === "") put(undefined);
       setTyped(undefined);
     },
   };
-  if (!applies) return null;
+  if (!applies(path)) return null;
   return lines ? (
     <Area {...shared} />
   ) : (
-    <Input {...shared} {...(key?.type === "integer" ? { type: "number", min: 0 } : {})} />
+    <Input {...shared} inputMode={key?.type === "integer" ? "numeric" : undefined} />
   );
 }
 
@@ -98,48 +110,71 @@ export function Pick({
   help,
   choices,
   onPick,
-}: Bound & { choices?: Choice[]; onPick?: (value: string) => void }): VNode | null {
-  const { value, key, error, applies, set } = useKey(path);
-  const current = String(value ?? key?.default ?? "");
-  const offered = choices ?? key?.enum ?? [];
-  if (!applies) return null;
+}: Bound & { choices?: Choice[]; onPick?: (value: string) => boolean }): VNode | null {
+  const { source, meaning, schemaOf, applies, set } = useBinding();
+  const problems = useProblems(path);
+  const current = meaning(path) ?? source.text(pathOf(path)) ?? String(schemaOf(path)?.default ?? "");
+  const offered = choices ?? schemaOf(path)?.enum ?? [];
+  if (!applies(path)) return null;
   if (!offered.length) return <Text {...{ label, path, help }} />;
   const known = offered.some((choice) => (typeof choice === "string" ? choice : choice[0]) === current);
   return (
     <Select
-      {...{ label, help, error }}
+      {...{ label, help, problems }}
       choices={known ? offered : [current, ...offered]}
       value={current}
-      onChange={(event) => (onPick ?? set)(event.currentTarget.value)}
+      onChange={({ currentTarget }) => {
+        if (!onPick) set({ [path]: currentTarget.value });
+        else if (!onPick(currentTarget.value)) currentTarget.value = current;
+      }}
     />
   );
 }
 
-export function Toggle({ label, path, help, on = true }: Bound & { on?: unknown }): VNode | null {
-  const { value, applies, set } = useKey(path);
-  const checked = value !== undefined && value !== false;
-  return applies ? <Check {...{ label, help, checked }} onChange={() => set(checked ? undefined : on)} /> : null;
+export function Toggle({ label, path, help }: Bound): VNode | null {
+  const { meaning, applies, set } = useBinding();
+  const problems = useProblems(path);
+  const checked = meaning(path) === "true";
+  return applies(path) ? (
+    <Check {...{ label, help, problems, checked }} onChange={() => set({ [path]: !checked })} />
+  ) : null;
+}
+
+/** For a section that is on when it is there. */
+export function Presence({ label, path, help }: Bound): VNode | null {
+  const { source, applies, set, remove } = useBinding();
+  const problems = useProblems(path);
+  const checked = source.has(pathOf(path));
+  const flip = ({ currentTarget }: { currentTarget: HTMLInputElement }): void => {
+    if (!checked) set({ [path]: {} });
+    else if (!remove(path, label)) currentTarget.checked = true;
+  };
+  return applies(path) ? <Check {...{ label, help, problems, checked }} onChange={flip} /> : null;
 }
 
 /** Any number of the choices, as a list. */
 export function Several({ label, path, help, choices }: Bound & { choices: string[] }): VNode | null {
-  const { value, applies, set } = useKey(path);
-  const chosen = Array.isArray(value) ? value.map(String) : [];
+  const { source, applies, set } = useBinding();
+  const problems = useProblems(path);
+  const chosen = source.items(pathOf(path));
   const flip = (name: string): void => {
     const next = chosen.includes(name) ? chosen.filter((other) => other !== name) : [...chosen, name];
-    set(next.length ? next : undefined);
+    set({ [path]: next.length ? next : undefined });
   };
-  if (!applies) return null;
+  if (!applies(path)) return null;
   return (
-    <details>
-      <summary>
-        {label}: {chosen.join(", ") || help}
-      </summary>
-      <div class="checks">
-        {[...new Set([...choices, ...chosen])].map((name) => (
-          <Check key={name} label={name} checked={chosen.includes(name)} onChange={() => flip(name)} />
-        ))}
-      </div>
-    </details>
+    <div>
+      <details>
+        <summary>
+          {label}: {chosen.join(", ") || help}
+        </summary>
+        <div class="checks">
+          {[...new Set([...choices, ...chosen])].map((name) => (
+            <Check key={name} label={name} checked={chosen.includes(name)} onChange={() => flip(name)} />
+          ))}
+        </div>
+      </details>
+      <Remarks list={problems} />
+    </div>
   );
 }

@@ -8,6 +8,7 @@ import { tags } from "@lezer/highlight";
 import type { Problem } from "../../shared/api/types";
 import type { Schema } from "../../shared/json-schema";
 import { completeFrom, explainFrom } from "./completion";
+import { lineBreak } from "./yaml-splices";
 
 export interface Editor {
   mark: (problems: Problem[]) => void;
@@ -66,7 +67,9 @@ export function openEditor(host: HTMLElement, text: string, schema: Schema, onCh
       autocompletion({ override: [completeFrom(schema)], icons: false }),
       keymap.of([...defaultKeymap, ...historyKeymap, indentWithTab]),
       EditorView.contentAttributes.of({ "aria-label": "Definition", tabindex: "0" }),
-      EditorView.updateListener.of((update) => update.docChanged && onChange(update.state.doc.toString())),
+      EditorView.updateListener.of(
+        (update) => update.docChanged && onChange(update.state.doc.sliceString(0, undefined, lineBreak(text))),
+      ),
     ],
   });
   const span = (problem: Problem): { from: number; to: number } => {

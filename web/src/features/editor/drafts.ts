@@ -1,20 +1,43 @@
-/** Unsaved text, kept for this tab so that it outlives a reload or an expired session. "" is the new cluster. */
+/** Unsaved text, kept for this tab so that it outlives a reload, an expired session, and leaving the editor. */
 export interface Draft {
+  /** "" for a new one. */
+  cluster: string;
   text: string;
   base: number;
-  /** The address of the view that it was written in. */
+  /** The address of the view that it was written in. Each has a draft of its own. */
   at: string;
+  /** Its plan waits for a second person or a window. It is kept in case that plan never starts. */
+  submitted?: boolean;
 }
 
-export function readDraft(cluster: string): Draft | undefined {
-  return JSON.parse(sessionStorage.getItem(`draft:${cluster}`) ?? "null") ?? undefined;
+const PREFIX = "draft:";
+
+export function allDrafts(): Draft[] {
+  return Object.keys(sessionStorage)
+    .filter((key) => key.startsWith(PREFIX))
+    .map((key): Draft => JSON.parse(sessionStorage.getItem(key) ?? "{}"));
 }
 
-export function saveDraft(cluster: string, draft?: Draft): void {
-  if (draft) sessionStorage.setItem(`draft:${cluster}`, JSON.stringify(draft));
-  else sessionStorage.removeItem(`draft:${cluster}`);
+export function openDrafts(): Draft[] {
+  return allDrafts().filter((draft) => !draft.submitted);
 }
 
-export function dropDraft(cluster: string, appliedText: string): void {
-  if (readDraft(cluster)?.text === appliedText) saveDraft(cluster);
+export function saveDraft(draft: Draft): void {
+  sessionStorage.setItem(PREFIX + draft.at, JSON.stringify(draft));
+}
+
+export function dropDraft({ at }: Draft): void {
+  sessionStorage.removeItem(PREFIX + at);
+}
+
+/** Its plan was approved. */
+export function settleDraft(text: string, started: boolean): void {
+  for (const draft of allDrafts().filter((candidate) => candidate.text === text))
+    if (started) dropDraft(draft);
+    else saveDraft({ ...draft, submitted: true });
+}
+
+/** Closing the tab ends its drafts, so the browser asks first. */
+export function guardDrafts(): void {
+  window.addEventListener("beforeunload", (event) => openDrafts().length > 0 && event.preventDefault());
 }

@@ -22,8 +22,8 @@ export function EditPage({ name }: { name: string }): VNode {
       <Loaded of={parts}>
         {([{ Workbench }, { definition = "", number }, { site, nodes }, schema]) => (
           <Workbench
-            {...{ name, site, nodes, schema, check }}
-            stored={{ text: definition, base: number, at: location.pathname }}
+            {...{ site, nodes, schema, check }}
+            stored={{ cluster: name, text: definition, base: number, at: location.pathname }}
           />
         )}
       </Loaded>

@@ -1,4 +1,5 @@
 import type { VNode } from "preact";
+import { useMemo } from "preact/hooks";
 import { api } from "../../shared/api/client";
 import type { Problem, SiteCheck } from "../../shared/api/types";
 import { useResource } from "../../shared/api/use-resource";
@@ -6,32 +7,46 @@ import { size } from "../../shared/format";
 import type { Schema } from "../../shared/json-schema";
 import { ActionButton } from "../../shared/ui/action-button";
 import type { Choice } from "../../shared/ui/inputs";
-import { type Binding, BindingContext, Pick, Several, Text, Toggle, useBinding } from "./bound-fields";
-import { type Path, read, write } from "./yaml-document";
-
-const pathOf = (text: string): Path => text.split(".").map((part) => (/^\d+$/.test(part) ? Number(part) : part));
-const keysOf = (value: unknown): string[] => (value && typeof value === "object" ? Object.keys(value) : []);
+import {
+  type Binding,
+  BindingContext,
+  Pick,
+  Presence,
+  pathOf,
+  Several,
+  Text,
+  Toggle,
+  useBinding,
+} from "./bound-fields";
+import { Pool } from "./pool-fields";
+import { Source } from "./yaml-source";
 
 function System({ site, isNew }: { site: string; isNew: boolean }): VNode {
-  const { get, set, applies, schemaOf } = useBinding();
-  const version = get("os.version");
+  const { source, meaning, set, applies, schemaOf } = useBinding();
+  const version = meaning("os.version");
   const offers = useResource(
     "GET /sites/{name}/offers",
-    site ? { path: { name: site }, query: { version: version ? String(version) : undefined } } : null,
+    site ? { path: { name: site }, query: { version } } : null,
   ).data;
-  const own = offers?.flavors.find((flavor) => flavor.name === get("os.flavor"));
+  const own = offers?.flavors.find((flavor) => flavor.name === meaning("os.flavor"));
   const siblings =
     offers?.flavors.filter(({ name }) => isNew && applies("kubernetes", name) === applies("kubernetes")) ?? [];
-  const changeFlavor = (flavor: string): void => {
-    const present = ["", "os.", "kubernetes."].flatMap((group) =>
-      keysOf(get(group.slice(0, -1))).map((key) => group + key),
-    );
-    const needed = ["os.version", "os.image"].filter((path) => applies(path, flavor));
+  const changeFlavor = (flavor: string): boolean => {
+    const foreign = ["", "os.", "kubernetes."]
+      .flatMap((group) => source.keys(pathOf(group)).map((key) => group + key))
+      .filter((path) => !applies(path, flavor));
+    const sources = ["os.version", "os.image"];
+    const lost = foreign.filter((path) => !sources.includes(path));
+    if (lost.length && !window.confirm(`${flavor} has no ${lost.join(", ")}. Remove that from the definition?`))
+      return false;
     set({
       "os.flavor": flavor,
-      ...Object.fromEntries(present.filter((path) => !applies(path, flavor)).map((path) => [path, undefined])),
-      ...Object.fromEntries(needed.map((path) => [path, schemaOf(path)?.examples?.[0]])),
+      ...Object.fromEntries(foreign.map((path) => [path, undefined])),
+      ...Object.fromEntries(
+        sources.filter((path) => applies(path, flavor)).map((path) => [path, String(schemaOf(path)?.examples?.[0])]),
+      ),
     });
+    return true;
   };
   return (
     <section class="card form">
@@ -51,7 +66,7 @@ function System({ site, isNew }: { site: string; isNew: boolean }): VNode {
           path="os.version"
           choices={[...(own?.versions ?? [])].reverse().slice(0, 30)}
         />
-        {!get("os.imageUrl") && !get("os.template") && <Pick label="Image" path="os.image" />}
+        {!source.has(["os", "imageUrl"]) && !source.has(["os", "template"]) && <Pick label="Image" path="os.image" />}
         <Pick label="Kubernetes version" path="kubernetes.version" choices={offers?.kubernetes ?? []} />
         <Text label="SSH user" path="ssh.user" />
         <Text label="SSH port" path="ssh.port" />
@@ -62,45 +77,9 @@ function System({ site, isNew }: { site: string; isNew: boolean }): VNode {
   );
 }
 
-function Pool({ name }: { name: string }): VNode {
-  const { get, set, applies } = useBinding();
-  const at = `pools.${name}`;
-  const hasDisk = keysOf(get(`${at}.dataDisks`)).length > 0;
-  return (
-    <fieldset>
-      <legend>{name}</legend>
-      <div class="fields tight">
-        {applies("kubernetes") && (
-          <Pick
-            label="Role"
-            path={`${at}.role`}
-            choices={[
-              ["controlplane", "Control plane"],
-              ["worker", "Worker"],
-            ]}
-          />
-        )}
-        <Text label="Nodes" path={`${at}.count`} />
-        <Text label="Cores" path={`${at}.cores`} fallback={get("defaults.cores")} />
-        <Text label="Memory" path={`${at}.memory`} fallback={get("defaults.memory")} />
-        <Text label="Disk" path={`${at}.disk`} fallback={get("defaults.disk")} />
-        {hasDisk && <Text label="Data disk" path={`${at}.dataDisks.0.size`} />}
-      </div>
-      <div class="row">
-        <Toggle label="With a data disk" path={`${at}.dataDisks`} on={[{ size: "100GiB" }]} />
-        {keysOf(get("pools")).length > 1 && (
-          <button type="button" class="link danger" onClick={() => set({ [at]: undefined })}>
-            Remove {name}
-          </button>
-        )}
-      </div>
-    </fieldset>
-  );
-}
-
 function Machines({ check }: { check?: SiteCheck }): VNode {
-  const { get, set, applies } = useBinding();
-  const names = keysOf(get("pools"));
+  const { source, set, applies } = useBinding();
+  const names = source.keys(["pools"]);
   const storages = new Map(
     check?.hosts
       .flatMap((host) => host.storages)
@@ -114,7 +93,7 @@ function Machines({ check }: { check?: SiteCheck }): VNode {
     const name = ["work", ...names.map((_, index) => `pool${index + 2}`)].find(
       (candidate) => !names.includes(candidate),
     );
-    set({ [`pools.${name}`]: applies("kubernetes") ? { role: "worker", count: 1 } : { count: 1 } });
+    set({ [`pools.${name}`]: applies("kubernetes") ? { role: "worker", count: "1" } : { count: "1" } });
   };
   return (
     <section class="card form">
@@ -134,12 +113,13 @@ function Machines({ check }: { check?: SiteCheck }): VNode {
 }
 
 function Network({ site, check, isNew }: { site: string; check?: SiteCheck; isNew: boolean }): VNode {
-  const { get, set, applies } = useBinding();
+  const { source, set, applies } = useBinding();
+  const gateway = source.text(["network", "gateway"]);
   const suggest = async (): Promise<void> => {
     const found = Object.entries(
       await api("GET /sites/{name}/addresses", {
         path: { name: site },
-        query: { subnet: String(get("network.subnet")), gateway: String(get("network.gateway")) },
+        query: { subnet: source.text(["network", "subnet"]), gateway },
       }),
     );
     set(
@@ -163,7 +143,7 @@ function Network({ site, check, isNew }: { site: string; check?: SiteCheck; isNe
         <Text label="VLAN" path="network.vlan" fallback="None" />
         <Text label="Subnet" path="network.subnet" />
         <Text label="Gateway" path="network.gateway" />
-        <Text label="DNS servers" path="network.dns" fallback={get("network.gateway")} />
+        <Text label="DNS servers" path="network.dns" fallback={gateway} />
         <Text label="API address" path="network.vip" />
         <Text label="Node addresses" path="network.nodeRange" />
         <Text label="Load balancer addresses" path="network.loadBalancerRange" />
@@ -174,7 +154,7 @@ function Network({ site, check, isNew }: { site: string; check?: SiteCheck; isNe
 }
 
 function Addons(): VNode {
-  const { get, schemaOf } = useBinding();
+  const { source, schemaOf } = useBinding();
   const entries = Object.entries(schemaOf("addons")?.properties ?? {}).filter(([name]) => name !== "cilium");
   return (
     <section class="card form">
@@ -182,16 +162,10 @@ function Addons(): VNode {
       <div class="checks">
         <Toggle label="Ingress" path="addons.cilium.ingress" help="Cilium's ingress controller." />
         {entries.map(([name, { description = "" }]) => (
-          <Toggle
-            key={name}
-            label={name}
-            path={`addons.${name}`}
-            on={{}}
-            help={`${description.split(/\.(?: |$)/)[0]}.`}
-          />
+          <Presence key={name} label={name} path={`addons.${name}`} help={`${description.split(/\.(?: |$)/)[0]}.`} />
         ))}
       </div>
-      {get("addons.argocd") !== undefined && (
+      {source.has(["addons", "argocd"]) && (
         <div class="fields">
           <Text label="Git repository for Argo CD" path="addons.argocd.repository" fallback="Optional" />
           <Text label="Path in it" path="addons.argocd.path" />
@@ -227,21 +201,26 @@ export function FormView(props: {
   text: string;
   schema: Schema;
   problems: Problem[];
+  /** The text that the server last read, and what it made of it. */
+  read?: { text: string; spec: object | null };
   check?: SiteCheck;
   site: string;
   isNew: boolean;
   onChange: (edit: (text: string) => string) => void;
 }): VNode {
-  const values = read(props.text);
-  if (!values)
+  const source = useMemo(() => Source.of(props.text), [props.text]);
+  const readSource = useMemo(() => Source.of(props.read?.text ?? ""), [props.read?.text]);
+  if (!source)
     return (
       <p class="card note">The text cannot be read as YAML. Correct it in the YAML view, and the form comes back.</p>
     );
-  const get = (path: string): unknown =>
-    (path ? pathOf(path) : []).reduce<unknown>(
-      (value, key) => (value as Record<string, unknown> | undefined)?.[key],
-      values,
-    );
+  const meaning = (path: string): string | undefined => {
+    const written = source.text(pathOf(path));
+    if (!readSource || readSource.text(pathOf(path)) !== written) return written;
+    return pathOf(path)
+      .reduce<unknown>((value, key) => (value as Record<string, unknown> | undefined)?.[key], props.read?.spec)
+      ?.toString();
+  };
   const along = (path: string): (Schema | undefined)[] => {
     let here: Schema | undefined = props.schema;
     return pathOf(path).map((key) => {
@@ -251,13 +230,11 @@ export function FormView(props: {
     });
   };
   const binding: Binding = {
-    get,
-    set: (edits) =>
-      props.onChange((text) =>
-        Object.entries(edits).reduce((sum, [path, value]) => write(sum, pathOf(path), value), text),
-      ),
+    source,
+    meaning,
+    edit: props.onChange,
     schemaOf: (path) => along(path).at(-1),
-    applies: (path, flavor = String(get("os.flavor"))) =>
+    applies: (path, flavor = meaning("os.flavor") ?? "") =>
       along(path).every((key) => key?.["x-flavors"]?.includes(flavor) ?? true),
     problems: props.problems,
   };

@@ -4,11 +4,13 @@ import { navigate } from "../../shared/navigation";
 import { Select } from "../../shared/ui/inputs";
 import { Empty, Page } from "../../shared/ui/layout";
 import { Loaded } from "../../shared/ui/notices";
+import { DraftNotices } from "./draft-notices";
 import { PresetTiles } from "./preset-tiles";
 
 export function NewClusterPage({ site }: { site: string | null }): VNode {
   return (
     <Page title="New cluster" above={["Clusters", "/"]}>
+      <DraftNotices cluster="" />
       <Loaded of={useResource("GET /sites")}>
         {(sites) =>
           sites[0] ? (

@@ -34,7 +34,11 @@ export function PresetPage({ site, preset: id }: { site: string; preset: string 
         {({ Workbench, text, check, schema }) => (
           <>
             <Problems list={check.ok ? [] : check.problems} />
-            <Workbench name="" {...{ site, check, schema }} stored={{ text, base: 0, at: location.pathname }} />
+            <Workbench
+              key={id}
+              {...{ site, check, schema }}
+              stored={{ cluster: "", text, base: 0, at: location.pathname }}
+            />
           </>
         )}
       </Loaded>

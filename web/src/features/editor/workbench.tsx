@@ -10,13 +10,11 @@ import { Diff } from "../../shared/ui/diff";
 import { Failure, Problems } from "../../shared/ui/notices";
 import { State } from "../../shared/ui/state";
 import { Capacity, type Spec } from "./capacity";
-import { type Draft, readDraft, saveDraft } from "./drafts";
+import { allDrafts, type Draft, dropDraft, saveDraft } from "./drafts";
 import { FormView } from "./form-view";
 import { YamlView } from "./yaml-view";
 
 export interface WorkbenchProps {
-  /** "" for a new cluster. */
-  name: string;
   site: string;
   stored: Draft;
   schema: Schema;
@@ -26,10 +24,16 @@ export interface WorkbenchProps {
 
 const NO_PROBLEMS: Problem[] = [];
 
-export function Workbench({ name, site, stored, schema, check, nodes = [] }: WorkbenchProps): VNode {
-  const [draft, setDraft] = useState(() => (readDraft(name)?.at === stored.at && readDraft(name)) || stored);
+export function Workbench({ site, stored, schema, check, nodes = [] }: WorkbenchProps): VNode {
+  const name = stored.cluster;
+  const [draft, setDraft] = useState(
+    () =>
+      allDrafts().find(({ at, submitted, base }) => at === stored.at && (!submitted || base === stored.base)) ?? stored,
+  );
+  const change = (edit: (text: string) => string): void =>
+    setDraft((last) => ({ ...last, text: edit(last.text), submitted: false }));
   const [view, setView] = useState(() => localStorage.getItem("view") ?? "Form");
-  const [verdict, setVerdict] = useState<Partial<Validation>>({});
+  const [verdict, setVerdict] = useState<Partial<Validation> & { text?: string }>({});
   const [picked, setPicked] = useState<Problem>();
   const [discards, setDiscards] = useState(0);
   const validation = useRef(0);
@@ -41,27 +45,30 @@ export function Workbench({ name, site, stored, schema, check, nodes = [] }: Wor
   ).data;
   const problems = verdict.problems ?? NO_PROBLEMS;
 
-  useEffect(() => saveDraft(name, draft.text === stored.text ? undefined : draft), [name, draft, stored.text]);
+  useEffect(() => (draft.text === stored.text ? dropDraft : saveDraft)(draft), [draft, stored.text]);
   useEffect(() => localStorage.setItem("view", view), [view]);
   useEffect(() => {
     const round = ++validation.current;
     const timer = setTimeout(async () => {
-      const answer = await api("POST /validations", { body: { definition: draft.text } }).catch(() => ({}));
-      if (round === validation.current) setVerdict(answer);
+      const answer = await api("POST /validations", { body: { definition: draft.text, new: !name } }).catch(
+        () => undefined,
+      );
+      if (round === validation.current) setVerdict(answer ? { ...answer, text: draft.text } : {});
     }, 200);
     return () => clearTimeout(timer);
-  }, [draft.text]);
+  }, [draft.text, name]);
 
   const plan = async (): Promise<void> => {
     validation.current++;
-    saveDraft(name, draft);
+    if (draft.text !== stored.text) saveDraft(draft);
     const made = await api("POST /plans", {
       body: { definition: draft.text, cluster: name || undefined, baseRevision: draft.base },
     });
-    if (made.id) navigate(`/plans/${made.id}`);
+    if (made.id) navigate(`/plans/${made.id}?${new URLSearchParams({ from: draft.at })}`);
     else setVerdict({ ...verdict, problems: made.problems });
   };
   const discard = (): void => {
+    if (!window.confirm("Discard your edits?")) return;
     setDraft(stored);
     setDiscards(discards + 1);
   };
@@ -106,15 +113,16 @@ export function Workbench({ name, site, stored, schema, check, nodes = [] }: Wor
           <FormView
             text={draft.text}
             {...{ schema, problems, check, site }}
+            read={verdict.text === undefined ? undefined : { text: verdict.text, spec: verdict.spec ?? null }}
             isNew={!name}
-            onChange={(edit) => setDraft((last) => ({ ...last, text: edit(last.text) }))}
+            onChange={change}
           />
         ) : (
           <YamlView
             key={discards}
             text={draft.text}
             {...{ schema, problems, picked }}
-            onChange={(text) => setDraft((last) => ({ ...last, text }))}
+            onChange={(text) => change(() => text)}
           />
         )}
         <aside>

@@ -1,65 +1,137 @@
-/** Reads and edits a definition's text, keeping its comments. */
-import { type Document, isMap, isNode, isScalar, parse, parseDocument } from "yaml";
+/** Changes one value in a definition's text. */
+import { isAlias, isCollection, isMap, isScalar, isSeq, type ParsedNode, visit } from "yaml";
+import { isEmpty, type Path, placeOf, Source } from "./yaml-source";
+import { type Collection, endOf, insertItem, removeItem, replaceValue, splice } from "./yaml-splices";
 
-export type Path = (string | number)[];
+export type Value = string | boolean | null | Value[] | { [key: string]: Value };
 
-/** Undefined while the text is no mapping. */
-export function read(text: string): object | undefined {
-  try {
-    const value: unknown = parse(text, { merge: true, logLevel: "error" });
-    return value && typeof value === "object" && !Array.isArray(value) ? value : undefined;
-  } catch {
-    return undefined;
+function sourceOf(text: string): Source {
+  const source = Source.of(text);
+  if (!source) throw new Error("The definition cannot be read as YAML.");
+  return source;
+}
+
+/** In a definition that is JSON, it stays JSON. */
+function written(value: Value, json: boolean): string {
+  if (Array.isArray(value)) return `[${value.map((item) => written(item, json)).join(", ")}]`;
+  if (value && typeof value === "object")
+    return `{${Object.entries(value)
+      .map(([key, member]) => `${json ? JSON.stringify(key) : written(key, json)}: ${written(member, json)}`)
+      .join(", ")}}`;
+  const plain = json ? /^(0|[1-9]\d*)$/ : /^(?!null$)\w[\w./@+=-]*( [\w./@+=-]+)*$/i;
+  return typeof value === "string" && plain.test(value) ? value : JSON.stringify(value);
+}
+
+/** On one line, with each value spelt as it was. */
+function copied(text: string, node: ParsedNode | null | undefined): string {
+  if (!node || isEmpty(node)) return "null";
+  if (isSeq(node)) return `[${node.items.map((item) => copied(text, item as ParsedNode)).join(", ")}]`;
+  if (isMap(node))
+    return `{${node.items.map(({ key, value }) => `${copied(text, key)}: ${copied(text, value)}`).join(", ")}}`;
+  const spelling = text.slice(node.range[0], node.range[1]);
+  return isAlias(node) || /^(["'].*|[^,[\]{}:?#\n]*)$/.test(spelling) ? spelling : JSON.stringify(node.source);
+}
+
+/** What else uses an anchor within the node gets that anchor, and so keeps its value when the node goes. */
+function withAnchorsMoved(text: string, source: Source, node: ParsedNode): string | undefined {
+  const within = ({ range }: ParsedNode): boolean => range[0] >= node.range[0] && range[0] <= endOf(text, node);
+  let moved: string | undefined;
+  visit(source.document, {
+    Alias: (_, found) => {
+      const alias = found as ParsedNode;
+      const target = source.resolve(alias);
+      if (within(alias) || !target || !within(target)) return undefined;
+      moved = replaceValue(text, alias, `&${found.source} ${copied(text, target)}`);
+      return visit.BREAK;
+    },
+  });
+  return moved;
+}
+
+const nested = (path: Path, value: Value): Value =>
+  path.reduceRight<Value>((inner, key) => (typeof key === "number" ? [inner] : { [key]: inner }), value);
+
+/** Item by item, so that those that stay keep their comments. */
+function writeList(text: string, path: Path, before: string[], after: Value[]): string {
+  let [same, sameAtEnd] = [0, 0];
+  const most = Math.min(before.length, after.length);
+  while (same < most && before[same] === after[same]) same++;
+  while (same + sameAtEnd < most && before.at(-1 - sameAtEnd) === after.at(-1 - sameAtEnd)) sameAtEnd++;
+  let result = text;
+  for (let index = same; index < most - sameAtEnd; index++) result = write(result, [...path, index], after[index]);
+  for (let index = before.length - sameAtEnd; index-- > most - sameAtEnd; )
+    result = write(result, [...path, index], undefined);
+  for (let index = most - sameAtEnd; index < after.length - sameAtEnd; index++) {
+    const source = sourceOf(result);
+    result = insertItem(result, source.at(path) as Collection, index, written(after[index] ?? null, isJson(source)));
   }
+  return result;
 }
 
-function literal(value: unknown): string {
-  return typeof value === "string" && /^\w[\w./@-]*$/.test(value) && parse(value, { version: "1.1" }) === value
-    ? value
-    : JSON.stringify(value);
+function isJson({ root }: Source): boolean {
+  const first = isMap(root) && root.flow ? root.items[0]?.key : undefined;
+  return isScalar(first) && first.type === "QUOTE_DOUBLE";
 }
 
-/** Comments on what is removed pass to what comes after it. */
-function remove(document: Document, path: Path): void {
-  const parent = document.getIn(path.slice(0, -1), true);
-  if (!document.hasIn(path)) return;
-  if (isMap(parent)) {
-    const index = parent.items.findIndex(({ key }) => isScalar(key) && key.value === path.at(-1));
-    const { key, value } = parent.items[index] ?? {};
-    const next = parent.items[index + 1]?.key;
-    const comments = [key, value].filter(isNode).flatMap((node) => [node.commentBefore, node.comment]);
-    if (isNode(next)) next.commentBefore = [...comments, next.commentBefore].filter(Boolean).join("\n") || undefined;
-    else parent.comment = [...comments, parent.comment].filter(Boolean).join("\n") || undefined;
-  }
-  document.deleteIn(path);
-}
-
-/** With undefined, it removes the key. */
-export function write(text: string, path: Path, value: unknown): string {
-  const document = parseDocument(text);
-  const present = document.getIn(path, true);
-  // In place, so that not even spacing changes.
-  if (
-    isScalar(present) &&
-    present.range &&
-    present.value !== null &&
-    !present.type?.startsWith("BLOCK") &&
-    value !== undefined &&
-    typeof value !== "object"
-  )
-    return text.slice(0, present.range[0]) + literal(value) + text.slice(present.range[1]);
+/** The last step: `parent` has the path's last key as its own item. */
+function writeItem(
+  text: string,
+  source: Source,
+  path: Path,
+  parent: Collection,
+  node: ParsedNode,
+  value?: Value,
+): string {
+  const list = isSeq(node) && Array.isArray(value) && value.length > 0;
+  if (list) return writeList(text, path, source.items(path), value);
+  const moved = (value === undefined || isCollection(node)) && withAnchorsMoved(text, source, node);
+  if (moved) return write(moved, path, value);
   if (value === undefined) {
-    remove(document, path);
-  } else {
-    for (let depth = 1; depth < path.length; depth++) {
-      const outer = path.slice(0, depth);
-      const held = document.getIn(outer, true);
-      // An alias becomes a copy, so that the edit reaches this place alone.
-      if (isNode(held) && !("items" in held)) document.setIn(outer, document.createNode(held.toJS(document) ?? {}));
-    }
-    const node = document.createNode(value, { flow: path.length > 1 });
-    if (isNode(present)) Object.assign(node, { comment: present.comment, commentBefore: present.commentBefore });
-    document.setIn(path, node);
+    const rest = removeItem(text, parent, placeOf(parent, path.at(-1) ?? 0));
+    // Others may merge it, and an empty value is no mapping.
+    const emptied = parent.anchor && !parent.flow && parent.items.length === 1;
+    return emptied ? write(rest, path.slice(0, -1), isSeq(parent) ? [] : {}) : rest;
   }
-  return document.toString({ lineWidth: 0, flowCollectionPadding: false });
+  if (isCollection(node) && !node.flow) return write(removeItem(text, node, node.items.length - 1), path, value);
+  const quoted = isScalar(node) && node.type?.startsWith("QUOTE") && typeof value === "string";
+  return replaceValue(text, node, quoted ? JSON.stringify(value) : written(value, isJson(source)));
+}
+
+/**
+ * With undefined, it removes the key or the item. A value that others use through its anchor changes for them too. One
+ * that comes from elsewhere, through an alias or `<<`, changes at this place alone.
+ */
+export function write(text: string, path: Path, value: Value | undefined): string {
+  const source = sourceOf(text);
+  if (value === undefined ? !source.has(path) : value === source.text(path)) return text;
+  const json = isJson(source);
+  let parent = source.root as Collection;
+  for (const [depth, key] of path.entries()) {
+    const [place, rest, there] = [placeOf(parent, key), path.slice(depth + 1), source.at(path.slice(0, depth + 1))];
+    const goesInside = isCollection(there) && (rest.length > 0 || Array.isArray(value));
+    const name = isSeq(parent) ? "" : written({ [key]: null }, json).slice(1, -"null}".length);
+    const add = (entry: string): string => insertItem(text, parent, parent.items.length, entry);
+    if (place < 0 && goesInside) return write(add(name + copied(text, there)), path, value);
+    const fresh = written(nested(rest, value ?? null), json);
+    const asSection = !depth && !parent.flow && typeof rest[0] === "string";
+    if (place < 0) return add(asSection ? `${name.trim()}\n  ${fresh.slice(1, -1)}` : name + fresh);
+    const node = (isMap(parent) ? parent.items[place]?.value : parent.items[place]) as ParsedNode | null;
+    if (!node) {
+      const end = endOf(text, parent.items[place] as ParsedNode);
+      return write(splice(text, end, end, ": null"), path, value);
+    }
+    if (isAlias(node) && goesInside)
+      return write(replaceValue(text, node, isMap(there) ? `{<<: *${node.source}}` : copied(text, there)), path, value);
+    if (!rest.length) return writeItem(text, source, path, parent, node, value);
+    if (!isCollection(node)) return replaceValue(text, node, fresh);
+    parent = node;
+  }
+  return text;
+}
+
+/** Gives `to` a copy of what `from` has. */
+export function copy(text: string, from: Path, to: Path): string {
+  const made = write(text, to, "copy");
+  const source = sourceOf(made);
+  return replaceValue(made, source.at(to) as ParsedNode, copied(made, source.at(from)));
 }

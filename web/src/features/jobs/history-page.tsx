@@ -10,7 +10,13 @@ export function HistoryPage({ query }: { query: URLSearchParams }): VNode {
   return (
     <Page title="History">
       <Filters key={String(query)}>
-        <Input label="Search" name="search" type="search" defaultValue={query.get("search") ?? ""} />
+        <Input
+          label="Search"
+          name="search"
+          type="search"
+          placeholder="work-2 memory"
+          defaultValue={query.get("search") ?? ""}
+        />
         <Input label="Cluster" name="cluster" defaultValue={query.get("cluster") ?? ""} />
         <Input label="By" name="actor" defaultValue={query.get("actor") ?? ""} />
         <Select
@@ -20,7 +26,7 @@ export function HistoryPage({ query }: { query: URLSearchParams }): VNode {
           choices={[["", "Any"], "running", "paused", "succeeded", "failed", "cancelled"]}
         />
       </Filters>
-      <Loaded of={useResource("GET /jobs", { query, everyMs: 4000 })}>
+      <Loaded of={useResource("GET /jobs", { query, everyMs: query.has("search") ? 0 : 4000 })}>
         {(jobs) => (
           <>
             <JobTable jobs={jobs} />

@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { api } from "../../shared/api/client";
 import type { Job, Step } from "../../shared/api/types";
-import { useResource } from "../../shared/api/use-resource";
+import { isFinal, useResource } from "../../shared/api/use-resource";
 import { duration, moment, roughly } from "../../shared/format";
 import { useAction, useNow } from "../../shared/hooks";
 import { navigate } from "../../shared/navigation";
@@ -31,7 +31,8 @@ function Progress({ job, steps }: { job: Job; steps: Step[] }): VNode {
       <div role="status">
         <State is={job.state} />
         <p>
-          {job.summary}. Started by {job.actor}, {moment(job.created)}, from revision {job.revision}.
+          {job.summary}. {job.author && job.author !== job.actor ? `Planned by ${job.author}, approved` : "Started"} by{" "}
+          {job.actor}, {moment(job.created)}, from revision {job.revision}.{job.former && " That cluster is gone."}
         </p>
       </div>
       <div>
@@ -49,7 +50,7 @@ function Progress({ job, steps }: { job: Job; steps: Step[] }): VNode {
 export function JobPage({ id }: { id: string }): VNode {
   const [ended, setEnded] = useState(false);
   const resource = useResource("GET /jobs/{id}", { path: { id }, everyMs: ended ? 0 : 10000 });
-  const stream = useJobStream(id, resource.reload);
+  const stream = useJobStream(resource.data && !isFinal(resource.error) ? id : undefined, resource.reload);
   const [filter, setFilter] = useState<Filter>({});
   const action = useAction();
   const job = resource.data;
@@ -70,7 +71,7 @@ export function JobPage({ id }: { id: string }): VNode {
       {verb}
     </ActionButton>
   );
-  const gone = job?.kind === "destroy" && job.state === "succeeded";
+  const gone = job?.former;
   const actions = job && (
     <>
       {operator && job.state === "running" && command("Pause")}
@@ -81,7 +82,7 @@ export function JobPage({ id }: { id: string }): VNode {
           Open the cluster
         </a>
       )}
-      {operator && job.finished && job.state !== "succeeded" && (
+      {operator && !gone && job.finished && job.state !== "succeeded" && (
         <button type="button" class="primary" aria-busy={action.busy} onClick={action.on(retry)}>
           Retry
         </button>
@@ -113,7 +114,9 @@ export function JobPage({ id }: { id: string }): VNode {
                 </strong>
                 <p>
                   <Prose>{step.hint ?? ""}</Prose>{" "}
-                  {step.node && <a href={`/clusters/${loaded.cluster}/nodes/${step.node}`}>Open {step.node}</a>}
+                  {step.node && !gone && (
+                    <a href={`/clusters/${loaded.cluster}/nodes/${step.node}`}>Open {step.node}</a>
+                  )}
                 </p>
               </div>
             ))}

@@ -23,9 +23,15 @@ export function JobTable({ jobs }: { jobs: Job[] }): VNode {
           <td>
             <State is={job.state} />
           </td>
-          <td>{job.cluster}</td>
-          <td>{job.summary}</td>
-          <td>{job.actor}</td>
+          <td>
+            {job.cluster} {job.former && <small>gone</small>}
+          </td>
+          <td class="wrap">
+            {job.matches?.length ? job.matches.map((line) => <div key={line}>{line}</div>) : job.summary}
+          </td>
+          <td>
+            {job.author} {job.author !== job.actor && <small>approved by {job.actor}</small>}
+          </td>
           <td>{moment(job.created)}</td>
           <td>{job.finished ? duration(Date.parse(job.finished) - Date.parse(job.created)) : "–"}</td>
         </tr>

@@ -12,9 +12,10 @@ export interface JobStream {
 }
 
 /** A job's events. It reconnects after the last one that it has, so that no line is lost or doubled. */
-export function useJobStream(id: string, onState: () => void): JobStream {
+export function useJobStream(id: string | undefined, onState: () => void): JobStream {
   const [stream, setStream] = useState<JobStream>({ lines: [], steps: new Map(), connected: true });
   useEffect(() => {
+    if (!id) return;
     const lines: LogLine[] = [];
     const steps = new Map<number, Step>();
     let source: EventSource;

@@ -40,6 +40,7 @@ export function OwnTokens(): VNode {
           <Input
             label="Days until it expires"
             name="days"
+            data-field="expiresInDays"
             type="number"
             min={1}
             max={3650}

@@ -4,6 +4,7 @@ import { api } from "../../shared/api/client";
 import type { Invitation, User, UserChange } from "../../shared/api/types";
 import { useResource } from "../../shared/api/use-resource";
 import { moment } from "../../shared/format";
+import { useSummoned } from "../../shared/hooks";
 import { ActionButton } from "../../shared/ui/action-button";
 import { Form } from "../../shared/ui/form";
 import { Heading, Page, Table } from "../../shared/ui/layout";
@@ -13,10 +14,21 @@ import { Shell } from "../../shared/ui/text";
 import { CredentialTable } from "./credential-table";
 import { RoleFields, rolesIn, rolesOf } from "./roles";
 
+function Link({ invitation }: { invitation: Invitation }): VNode {
+  return (
+    <div class="notice good" role="status" ref={useSummoned<HTMLDivElement>()}>
+      <strong>
+        Give {invitation.name} this link. It works once, until {moment(invitation.expires)}.
+      </strong>
+      <Shell text={invitation.link} />
+    </div>
+  );
+}
+
 export function PeoplePage(): VNode {
-  const users = useResource("GET /users");
-  const tokens = useResource("GET /all-tokens");
-  const sessions = useResource("GET /all-sessions");
+  const users = useResource("GET /users", { everyMs: 30_000 });
+  const tokens = useResource("GET /all-tokens", { everyMs: 30_000 });
+  const sessions = useResource("GET /all-sessions", { everyMs: 30_000 });
   const [edited, setEdited] = useState<User>();
   const [invitation, setInvitation] = useState<Invitation>();
   const refresh = (answer: Invitation | User | null): void => {
@@ -48,7 +60,7 @@ export function PeoplePage(): VNode {
                   {!user.oidc && (
                     <ActionButton
                       look="link"
-                      ask={`Drop ${user.name}'s password and app, and make a new link?`}
+                      ask={`Drop ${user.name}'s password, app and tokens, and make a new link?`}
                       run={() => api("POST /users/{name}/invitation", { path: { name: user.name } }).then(refresh)}
                     >
                       New link
@@ -70,20 +82,14 @@ export function PeoplePage(): VNode {
           </Table>
         )}
       </Loaded>
-      {invitation && (
-        <div class="notice good" role="status">
-          <strong>
-            Give {invitation.name} this link. It works once, until {moment(invitation.expires)}.
-          </strong>
-          <Shell text={invitation.link} />
-        </div>
-      )}
+      {invitation && <Link key={`notice ${invitation.link}`} invitation={invitation} />}
       {edited ? (
         <Form
           key={edited.name}
           title={`Roles of ${edited.name}`}
           look="primary"
           submit="Save"
+          onCancel={() => setEdited(undefined)}
           run={(fields) => update(edited, rolesIn(fields))}
         >
           <RoleFields user={edited} />

@@ -7,6 +7,7 @@ import { useSession } from "../../shared/session";
 import { ActionButton } from "../../shared/ui/action-button";
 import { type Fields, fieldsOf } from "../../shared/ui/form";
 import { Check, Input } from "../../shared/ui/inputs";
+import { isNode } from "./plan-summary";
 
 const VERBS: Record<string, string> = {
   destroy: "Destroy",
@@ -35,10 +36,10 @@ export function ApprovalForm({
   const [typed, setTyped] = useState("");
   const [later, setLater] = useState(false);
   const own = plan.approvedBy === useSession().user;
+  const approvable = !own && !plan.overtakenBy;
   const rolls =
-    plan.changes.filter(
-      (change) => !change.target.includes(".") && (change.action === "upgrade" || plan.operation === "update"),
-    ).length > 2;
+    plan.changes.filter((change) => isNode(change) && (change.action === "upgrade" || plan.operation === "update"))
+      .length > 2;
   const verb = VERBS[plan.operation] ?? (plan.changes.length ? "Apply" : "Save the definition");
   return (
     <form
@@ -52,11 +53,19 @@ export function ApprovalForm({
         <div class="options">
           {rolls && <Check label="Pause after the first node" name="canary" />}
           <Check label="Wait for a maintenance window" checked={later} onChange={() => setLater(!later)} />
-          {later && <Input label="Start" name="start" type="datetime-local" required />}
+          {later && (
+            <Input
+              label="Start"
+              name="start"
+              type="datetime-local"
+              required
+              help={Intl.DateTimeFormat().resolvedOptions().timeZone}
+            />
+          )}
           {later && <Input label="Length" name="length" defaultValue="2h" size={6} required />}
         </div>
       )}
-      {plan.destructive && !own ? (
+      {plan.destructive && approvable ? (
         <Input
           label={`Type ${plan.cluster} to confirm`}
           name="confirm"
@@ -66,9 +75,11 @@ export function ApprovalForm({
         />
       ) : (
         <small>
-          {own
-            ? "You have approved it. It waits for another person."
-            : "Slipway looks again first, and refuses if the plan would now differ."}
+          {plan.overtakenBy
+            ? "Plan it again from the newest revision."
+            : own
+              ? "You have approved it. It waits for another person."
+              : "Slipway looks again first, and refuses if the plan would now differ."}
         </small>
       )}
       <div class="actions">
@@ -83,7 +94,7 @@ export function ApprovalForm({
             {own ? "Withdraw" : "Reject"}
           </ActionButton>
         )}
-        {!own && (
+        {approvable && (
           <button
             type="submit"
             class={plan.destructive ? "primary danger" : "primary"}

@@ -1,12 +1,14 @@
 import type { VNode } from "preact";
 import type { Change } from "../../shared/api/types";
-import { plain } from "../../shared/format";
+import { plain, withLocalTimes } from "../../shared/format";
 import { Prose } from "../../shared/ui/text";
 
 const EFFECTS = { live: "live", restart: "needs a restart", replace: "replaces the node" };
 
 function ChangeRow({ change }: { change: Change }): VNode {
-  const facts = change.fields.filter((field) => !field.why && (field.from === null || field.to === null));
+  const facts = change.fields.filter(
+    (field) => !field.why && !field.effect && (field.from === null || field.to === null),
+  );
   return (
     <div class="change">
       <span class={`action ${change.destructive ? "bad" : change.action === "create" ? "good" : "warn"}`}>
@@ -28,10 +30,12 @@ function ChangeRow({ change }: { change: Change }): VNode {
             <div key={field.path + plain(field.from)}>
               <code>{field.path}</code>:{" "}
               <del>
-                <code>{plain(field.from)}</code>
+                <code>{field.path.startsWith("snapshot") ? withLocalTimes(plain(field.from)) : plain(field.from)}</code>
               </del>{" "}
               → <code>{plain(field.to)}</code>{" "}
-              {field.effect && <span class={`effect ${field.effect}`}>{EFFECTS[field.effect]}</span>}{" "}
+              {field.effect && change.target !== "cluster" && (
+                <span class={`effect ${field.effect}`}>{EFFECTS[field.effect]}</span>
+              )}{" "}
               <small>
                 <Prose>{field.why ?? ""}</Prose>
               </small>
@@ -47,7 +51,7 @@ export function Changes({ list }: { list: Change[] }): VNode {
   const rows = (destructive: boolean): VNode[] =>
     list
       .filter((change) => change.destructive === destructive)
-      .map((change) => <ChangeRow key={change.target} change={change} />);
+      .map((change) => <ChangeRow key={change.target + change.action} change={change} />);
   return (
     <>
       {rows(true).length > 0 && (

@@ -20,10 +20,7 @@ async function editedBy(
   ]);
   return {
     baseRevision: number,
-    definition: edits.reduce(
-      (text, [key, value]) => write(text, key.split("."), /^\d+$/.test(value) ? Number(value) : value),
-      definition,
-    ),
+    definition: edits.reduce((text, [key, value]) => write(text, key.split("."), value), definition),
   };
 }
 
@@ -52,7 +49,7 @@ export function OperationPage({
   );
   return (
     <Page title={`Plan for ${name}`} above={[name, `/clusters/${name}`]}>
-      <Loaded of={plan}>{(data) => <PlanReview initial={data} />}</Loaded>
+      <Loaded of={plan}>{(data) => <PlanReview given={data} />}</Loaded>
       {plan.data?.problems.some((problem) => problem.hint.includes("--delete-foreign-volumes")) && (
         <div class="actions">
           <button type="button" class="danger" onClick={() => setDeleteForeignVolumes(true)}>

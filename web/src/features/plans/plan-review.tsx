@@ -2,19 +2,23 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { type ApiError, api } from "../../shared/api/client";
 import type { Plan } from "../../shared/api/types";
-import { roughly } from "../../shared/format";
+import { roughly, zonedMoment } from "../../shared/format";
 import { useAction } from "../../shared/hooks";
 import { navigate } from "../../shared/navigation";
+import { useSession } from "../../shared/session";
 import type { Fields } from "../../shared/ui/form";
 import { Facts } from "../../shared/ui/layout";
 import { Failure, Problems } from "../../shared/ui/notices";
-import { dropDraft } from "../editor/drafts";
+import { settleDraft } from "../editor/drafts";
 import { ApprovalForm } from "./approval-form";
 import { Changes } from "./changes";
 import { disruptionOf, summaryOf } from "./plan-summary";
 
-export function PlanReview({ initial }: { initial: Plan }): VNode {
-  const [plan, setPlan] = useState(initial);
+export function PlanReview({ given }: { given: Plan }): VNode {
+  // A refusal brings the plan to look at instead.
+  const [offered, setOffered] = useState<Plan>();
+  const plan = offered ?? given;
+  const { user } = useSession();
   const action = useAction();
   const approve = async ({ start, length, canary, confirm }: Fields): Promise<void> => {
     const started = await api("POST /plans/{id}/approval", {
@@ -26,10 +30,10 @@ export function PlanReview({ initial }: { initial: Plan }): VNode {
         canary: canary ? true : undefined,
       },
     }).catch((error: ApiError) => {
-      setPlan(error.plan ?? plan);
+      setOffered(error.plan ?? offered);
       throw error;
     });
-    dropDraft(plan.baseRevision ? (plan.cluster ?? "") : "", plan.definition);
+    settleDraft(plan.definition, !!started.job);
     navigate(started.job ? `/jobs/${started.job}` : `/clusters/${plan.cluster}`);
   };
   const idle = !plan.changes.length && !plan.definitionChanged && !["snapshot", "verify"].includes(plan.operation);
@@ -53,10 +57,25 @@ export function PlanReview({ initial }: { initial: Plan }): VNode {
                   ? `${plan.approvedBy} asks for this, and it needs a second person.`
                   : plan.secondApproval && "It needs a second person.",
               ],
+              ["Planned by", plan.author !== (plan.approvedBy ?? user) && plan.author],
+              [
+                "Starts",
+                plan.approvedBy &&
+                  `${plan.window ? `${zonedMoment(plan.window.start)}, in a window of ${plan.window.length}` : "As soon as it is approved"}.${plan.canary ? " It pauses after the first node." : ""}`,
+              ],
             ]}
           />
         )}
       </section>
+      {plan.overtakenBy && (
+        <div class="notice warn">
+          <strong>
+            This plan cannot start, because{" "}
+            <a href={`/clusters/${plan.cluster}/revisions/${plan.overtakenBy}`}>revision {plan.overtakenBy}</a> was
+            saved after it was made.
+          </strong>
+        </div>
+      )}
       <Failure error={action.error} />
       <Problems list={plan.problems} />
       {plan.id && <Changes list={plan.changes} />}
@@ -66,7 +85,7 @@ export function PlanReview({ initial }: { initial: Plan }): VNode {
           <pre class="card diff">{plan.definition}</pre>
         </details>
       )}
-      {plan.id && !idle && (
+      {plan.id && !idle && (!plan.overtakenBy || plan.approvedBy) && (
         <ApprovalForm
           key={plan.id}
           plan={plan}

@@ -2,7 +2,7 @@
 import type { Change, Plan } from "../../shared/api/types";
 import { count } from "../../shared/format";
 
-const isNode = (change: Change): boolean => change.target !== "cluster" && !change.target.includes(".");
+export const isNode = (change: Change): boolean => change.target !== "cluster" && !change.target.includes(".");
 const list = new Intl.ListFormat("en-GB");
 
 const NODE_VERBS = {
@@ -41,11 +41,13 @@ export function summaryOf(plan: Plan): string {
         .filter((change) => change.target.includes(".") && change.action === action)
         .map((change) => change.target.replace(/^\w+\./, "")),
     );
+  const settings = plan.changes.find(({ target, action }) => target === "cluster" && action === "update")?.fields ?? [];
   const parts = [
     ...Object.entries(NODE_VERBS).map(
       ([action, verb]) => nodesWith(plan, action) && `${verb} ${nodesWith(plan, action)}`,
     ),
     ...Object.entries(ADDON_VERBS).map(([action, verb]) => addons(action) && `${verb} ${addons(action)}`),
+    settings.length > 0 && `change ${count(settings.length, "setting")}`,
   ].filter(Boolean);
   const text = parts.join("; ").replace(/^./, (first) => first.toUpperCase());
   return (plan.changes.length > 0 && whole[plan.operation]) || `${text || plan.summary}.`;
@@ -60,7 +62,11 @@ export function disruptionOf(plan: Plan): string {
     update: "A node restarts only if an update needs that, one at a time.",
     renew: "Each control-plane node's API server restarts in turn.",
   };
+  const finished = plan.changes.filter(
+    ({ action, summary }) => action === "create" && summary.endsWith("restart it with the changes."),
+  );
   const parts = [
+    finished.length > 0 && `${list.format(finished.map(({ target }) => target))} will restart.`,
     nodesWith(plan, "restart", "upgrade") &&
       `${nodesWith(plan, "restart", "upgrade")} will be out of service for a moment${/ and |nodes$/.test(nodesWith(plan, "restart", "upgrade")) ? ", in turn" : ""}.`,
     nodesWith(plan, "delete", "replace") && `All data on ${nodesWith(plan, "delete", "replace")} is lost.`,

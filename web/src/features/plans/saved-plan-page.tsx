@@ -2,25 +2,24 @@ import type { VNode } from "preact";
 import { useResource } from "../../shared/api/use-resource";
 import { Page } from "../../shared/ui/layout";
 import { Loaded } from "../../shared/ui/notices";
-import { readDraft } from "../editor/drafts";
 import { PlanReview } from "./plan-review";
 
-export function SavedPlanPage({ id }: { id: string }): VNode {
-  const plan = useResource("GET /plans/{id}", { path: { id } });
+/** `from` is the editor that made it. */
+export function SavedPlanPage({ id, from }: { id: string; from: string | null }): VNode {
+  const plan = useResource("GET /plans/{id}", { path: { id }, everyMs: 8000 });
   const { cluster, baseRevision } = plan.data ?? {};
-  const draft = plan.data && readDraft(baseRevision ? (cluster ?? "") : "");
   return (
     <Page
       title={cluster ? `Plan for ${cluster}` : "Plan"}
       above={
-        draft
-          ? ["Back to the definition", draft.at]
+        from && /^(\/[\w-]+)+$/.test(from)
+          ? ["Back to the definition", from]
           : cluster && baseRevision
             ? [cluster, `/clusters/${cluster}`]
             : ["Clusters", "/"]
       }
     >
-      <Loaded of={plan}>{(data) => <PlanReview initial={data} />}</Loaded>
+      <Loaded of={plan}>{(data) => plan.error?.status !== 404 && <PlanReview given={data} />}</Loaded>
     </Page>
   );
 }

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import type { WaitingPlan } from "../../shared/api/types";
 import { useResource } from "../../shared/api/use-resource";
-import { ago } from "../../shared/format";
+import { ago, zonedMoment } from "../../shared/format";
 import { useMay } from "../../shared/session";
 
 export function WaitingApprovals({ cluster }: { cluster?: string }): VNode {
@@ -15,9 +15,15 @@ function Approval({ plan }: { plan: WaitingPlan }): VNode {
   return (
     <div class="notice warn row">
       <div>
-        <strong>A plan for {plan.cluster} waits for a second approval</strong>
+        <strong>
+          A plan for {plan.cluster}{" "}
+          {plan.overtakenBy
+            ? `was overtaken by revision ${plan.overtakenBy}, and cannot start`
+            : "waits for a second approval"}
+        </strong>
         <p>
           {plan.by} asked {ago(plan.at)}: {plan.summary}.
+          {plan.window && ` It is to start ${zonedMoment(plan.window.start)}.`}
         </p>
       </div>
       {useMay("operator", plan.cluster) && (

@@ -8,6 +8,7 @@ import { type Fields, Form } from "../../shared/ui/form";
 import { Input } from "../../shared/ui/inputs";
 import { Table } from "../../shared/ui/layout";
 import { Loaded } from "../../shared/ui/notices";
+import { State } from "../../shared/ui/state";
 
 const S3_FIELDS = [
   ["endpoint", "Endpoint"],
@@ -75,12 +76,15 @@ export function BackupsTab({ stored, onChange }: { stored: Settings["backup"]; o
       <Loaded of={backups}>
         {(list) =>
           list.length ? (
-            <Table head={["Made", "Reason", "Size", "Actions"]}>
+            <Table head={["Made", "Reason", "Size", "Copy in S3", "Actions"]}>
               {list.map(({ name, ...backup }) => (
                 <tr key={name}>
                   <th scope="row">{moment(backup.created)}</th>
                   <td>{backup.reason}</td>
                   <td>{size(backup.size)}</td>
+                  <td class="wrap">
+                    {backup.copy ? <State is={backup.copy} /> : "None"} {backup.copyError}
+                  </td>
                   <td class="links">
                     <a href={linkTo("GET /backups/{name}", { path: { name } })} download={name}>
                       Download

@@ -10,8 +10,25 @@ type Kind = ChannelRequest["kind"];
 type Encryption = NonNullable<ChannelRequest["tls"]>;
 type Topic = NonNullable<ChannelRequest["events"]>[number];
 
-const KINDS: Record<Kind, { title: string; url: string; secret: string }> = {
+const KINDS: Record<Kind, { title: string; url: string; help?: string; secret?: string }> = {
   ntfy: { title: "ntfy", url: "https://ntfy.example.com/homelab", secret: "Access token" },
+  gotify: { title: "Gotify", url: "https://gotify.example.com", secret: "Application token" },
+  discord: {
+    title: "Discord",
+    url: "https://discord.com/api/webhooks/…",
+    help: "The webhook's URL. It is not shown again.",
+  },
+  slack: {
+    title: "Slack",
+    url: "https://hooks.slack.com/services/…",
+    help: "The incoming webhook's URL. It is not shown again.",
+  },
+  telegram: {
+    title: "Telegram",
+    url: "https://api.telegram.org",
+    help: "Only for a Bot API server of your own.",
+    secret: "Bot token",
+  },
   webhook: { title: "Webhook", url: "https://example.com/hook", secret: "Signing key" },
   email: { title: "E-mail", url: "smtp://mail.example.com:587", secret: "Password" },
 };
@@ -40,15 +57,30 @@ export function kindTitle(channel: Channel): string {
 
 export function ChannelForm({ channel, onDone }: { channel?: Channel; onDone: () => void }): VNode {
   const [kind, setKind] = useState((channel?.kind ?? "ntfy") as Kind);
-  const save = ({ name = "", url, from, to, username, tls, secret, authority, events }: Fields): Promise<void> =>
+  const secretName = KINDS[kind].secret;
+  const save = ({
+    name = "",
+    url,
+    from,
+    to,
+    username,
+    tls,
+    secret,
+    dropSecret,
+    chat,
+    authority,
+    events,
+  }: Fields): Promise<void> =>
     api("PUT /channels/{name}", {
       path: { name },
+      query: { create: !channel },
       body: {
         url,
         from,
         username,
         tls: tls as Encryption | undefined,
-        secret,
+        secret: secret ?? (dropSecret && ""),
+        chat,
         authority,
         kind,
         to: to ? words(to) : undefined,
@@ -62,6 +94,7 @@ export function ChannelForm({ channel, onDone }: { channel?: Channel; onDone: ()
       look="primary"
       submit="Save the channel"
       run={save}
+      onCancel={channel && onDone}
     >
       <div class="fields">
         <Input
@@ -78,7 +111,23 @@ export function ChannelForm({ channel, onDone }: { channel?: Channel; onDone: ()
           value={kind}
           onChange={(event) => setKind(event.currentTarget.value as Kind)}
         />
-        <Input label="Address" name="url" required defaultValue={channel?.url} placeholder={KINDS[kind].url} />
+        <Input
+          label="Address"
+          name="url"
+          required={kind !== "telegram"}
+          defaultValue={channel?.url}
+          placeholder={KINDS[kind].url}
+          help={KINDS[kind].help}
+        />
+        {kind === "telegram" && (
+          <Input
+            label="Chat"
+            name="chat"
+            required
+            defaultValue={channel?.chat}
+            help="Its number, or a channel's @name."
+          />
+        )}
         {kind === "email" && (
           <>
             <Input label="From" name="from" type="email" required defaultValue={channel?.from} />
@@ -87,14 +136,19 @@ export function ChannelForm({ channel, onDone }: { channel?: Channel; onDone: ()
             <Select label="Encryption" name="tls" choices={ENCRYPTION} initial={channel?.tls ?? "auto"} />
           </>
         )}
-        <Input
-          label={KINDS[kind].secret}
-          name="secret"
-          type="password"
-          autocomplete="off"
-          placeholder={channel?.secret ? "Stored" : ""}
-        />
+        {secretName && (
+          <Input
+            label={secretName}
+            name="secret"
+            type="password"
+            autocomplete="off"
+            placeholder={channel?.secret ? "Stored" : ""}
+          />
+        )}
       </div>
+      {channel?.secret && (kind === "ntfy" || kind === "email") && (
+        <Check label={`Remove the stored ${secretName?.toLowerCase()}`} name="dropSecret" />
+      )}
       <fieldset class="checks">
         <legend>Tell it when</legend>
         {Object.entries(EVENTS).map(([event, label]) => (

@@ -26,6 +26,7 @@ export function GeneralTab({ stored, onChange }: { stored: Settings; onChange: (
         <Input
           label="Days to keep jobs"
           name="days"
+          data-field="jobRetentionDays"
           type="number"
           min={1}
           defaultValue={stored.general.jobRetentionDays}

@@ -3,17 +3,34 @@ import { useState } from "preact/hooks";
 import { api, linkTo } from "../../shared/api/client";
 import type { Channel } from "../../shared/api/types";
 import { useResource } from "../../shared/api/use-resource";
-import { ago } from "../../shared/format";
+import { ago, count, moment } from "../../shared/format";
 import { ActionButton } from "../../shared/ui/action-button";
 import { Table } from "../../shared/ui/layout";
 import { Loaded } from "../../shared/ui/notices";
 import { State } from "../../shared/ui/state";
 import { ChannelForm, kindTitle } from "./channel-form";
 
+function LastDelivery({ channel: { lastDelivery: last, waiting = 0 } }: { channel: Channel }): VNode {
+  return (
+    <>
+      {last?.at ? (
+        <>
+          <State is={last.error ? "failed" : "ok"} /> {ago(last.at)}
+          {last.error && `: ${last.error}.`}
+        </>
+      ) : (
+        "None yet."
+      )}
+      {last?.failingSince && last.failingSince !== last.at && ` It has failed since ${moment(last.failingSince)}.`}
+      {waiting > 0 && ` Waiting: ${count(waiting, "notification")}.`}
+      {last?.givenUp && ` Given up: ${count(last.givenUp, "notification")}.`}
+    </>
+  );
+}
+
 export function NotificationsTab(): VNode {
   const channels = useResource("GET /channels", { everyMs: 10000 });
   const [edited, setEdited] = useState<Channel>();
-  const [tried, setTried] = useState("");
   const finish = (): void => {
     setEdited(undefined);
     channels.reload();
@@ -29,24 +46,13 @@ export function NotificationsTab(): VNode {
                   <th scope="row">{channel.name}</th>
                   <td>{kindTitle(channel)}</td>
                   <td class="wrap">
-                    {tried === channel.name ? (
-                      "The test arrived."
-                    ) : channel.lastDelivery?.at ? (
-                      <>
-                        <State is={channel.lastDelivery.error ? "failed" : "ok"} /> {ago(channel.lastDelivery.at)}{" "}
-                        {channel.lastDelivery.error}
-                      </>
-                    ) : (
-                      "None yet"
-                    )}
+                    <LastDelivery channel={channel} />
                   </td>
                   <td class="links">
                     <ActionButton
                       look="link"
                       run={() =>
-                        api("POST /channels/{name}/test", { path: { name: channel.name } }).then(() =>
-                          setTried(channel.name),
-                        )
+                        api("POST /channels/{name}/test", { path: { name: channel.name } }).finally(channels.reload)
                       }
                     >
                       Send a test

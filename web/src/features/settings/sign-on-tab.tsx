@@ -70,6 +70,7 @@ export function SignOnTab({
         <Area
           label="Groups and their roles"
           name="rules"
+          data-field="groups"
           required
           placeholder={"platform = admin\ndevelopers = operator of staging"}
           defaultValue={oidc.groups
@@ -105,7 +106,7 @@ export function SignOnTab({
         <div class="actions">
           <ActionButton
             look="danger"
-            ask="Turn single sign-on off?"
+            ask="Turn single sign-on off? That ends the sessions and tokens of all who use it."
             run={() => api("DELETE /settings/oidc").then(onChange)}
           >
             Turn it off

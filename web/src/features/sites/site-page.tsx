@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { api } from "../../shared/api/client";
 import type { SiteCheck } from "../../shared/api/types";
 import { useResource } from "../../shared/api/use-resource";
-import { size } from "../../shared/format";
+import { clock, size } from "../../shared/format";
 import { navigate } from "../../shared/navigation";
 import { useMay } from "../../shared/session";
 import { ActionButton } from "../../shared/ui/action-button";
@@ -71,7 +71,8 @@ export function SitePage({ name }: { name: string }): VNode {
   const admin = useMay("admin");
   const actions = (
     <>
-      <button type="button" onClick={check.reload}>
+      {check.seen && <small role="status">Checked at {clock(check.seen)}</small>}
+      <button type="button" aria-busy={check.reloading} onClick={check.reload}>
         Check again
       </button>
       {admin && (

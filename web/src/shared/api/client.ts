@@ -2,15 +2,28 @@ import type { Answer, GetRoute, LastArgument, RequestParts, Route } from "./rout
 import type { Plan, ProblemDocument, Session } from "./types";
 
 export class ApiError extends Error {
+  readonly plan?: Plan;
+  readonly code?: string;
+  readonly field?: string;
+
   constructor(
     message: string,
     readonly status: number,
     readonly hint?: string,
-    readonly plan?: Plan,
-    readonly code?: string,
+    more: Pick<ProblemDocument, "plan" | "code" | "field"> = {},
   ) {
     super(message);
+    ({ plan: this.plan, code: this.code, field: this.field } = more);
   }
+}
+
+/** With the field's label in the place of its name in the API. */
+export function inPeoplesWords(error: ApiError, label?: string): ApiError {
+  const { field, message } = error;
+  if (!field || !message.startsWith(`${field} `)) return error;
+  const name = (/(\w+)(\[\d+])?$/.exec(field)?.[1] ?? field).replace(/[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);
+  const words = label ?? name.replace(/^./, (first) => first.toUpperCase());
+  return new ApiError(words + message.slice(field.length), error.status, error.hint, error);
 }
 
 let csrfToken = "";
@@ -40,8 +53,9 @@ export function urlOf(route: Route, { path = {}, query = {} }: AnyParts = {}): s
 }
 
 /** Unchecked, like `urlOf`. */
-export async function send(method: string, url: string, body?: unknown): Promise<unknown> {
+export async function send(method: string, url: string, body?: unknown, signal?: AbortSignal): Promise<unknown> {
   const response = await fetch(url, {
+    signal,
     method,
     headers: { "Content-Type": "application/json", "X-CSRF-Token": csrfToken },
     body: body === undefined ? undefined : JSON.stringify(body),
@@ -49,16 +63,11 @@ export async function send(method: string, url: string, body?: unknown): Promise
     throw new ApiError("Slipway does not answer.", 0, "Check that the server runs. Jobs go on when it is back.");
   });
   const answer: unknown = await response.json().catch(() => null);
+  if (signal?.aborted) throw new ApiError("Slipway does not answer.", 0);
   if (response.status === 401) window.dispatchEvent(new Event(SIGNED_OUT));
   if (response.ok) return answer;
   const problem = answer as ProblemDocument | null;
-  throw new ApiError(
-    problem?.detail ?? response.statusText,
-    response.status,
-    problem?.hint,
-    problem?.plan,
-    problem?.code,
-  );
+  throw new ApiError(problem?.detail ?? response.statusText, response.status, problem?.hint, problem ?? {});
 }
 
 /** Calls a route, as in `api("PUT /secrets/{name}", { path: { name }, body: { value } })`. Rejects with an ApiError. */

@@ -307,7 +307,7 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Drop a person's password and second factor, and invite them again */
+        /** Drop a person's password, second factor and tokens, and invite them again */
         post: operations["reinviteUser"];
         delete?: never;
         options?: never;
@@ -582,7 +582,7 @@ export interface paths {
             cookie?: never;
         };
         get?: never;
-        /** Store a secret for definitions to refer to */
+        /** Store a secret for definitions to refer to; with create, only under a new name */
         put: operations["putSecret"];
         post?: never;
         /** Remove a secret that no cluster uses */
@@ -1062,7 +1062,7 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** List jobs, newest first */
+        /** List jobs, newest first; with former, also those of earlier clusters of that name */
         get: operations["listJobs"];
         put?: never;
         post?: never;
@@ -1270,7 +1270,7 @@ export interface paths {
         /** Set up the OpenID provider */
         put: operations["putOidcSettings"];
         post?: never;
-        /** Remove the OpenID provider */
+        /** Remove the OpenID provider, and its people's sessions and tokens */
         delete: operations["deleteOidcSettings"];
         options?: never;
         head?: never;
@@ -1406,7 +1406,7 @@ export interface paths {
             cookie?: never;
         };
         get?: never;
-        /** Add or change a notification channel */
+        /** Add or change a notification channel; with create, only under a new name */
         put: operations["putChannel"];
         post?: never;
         /** Remove a notification channel */
@@ -1468,6 +1468,8 @@ export interface components {
             status: number;
             detail: string;
             hint?: string;
+            /** @description the part of the request that is wrong, such as endpoints[0].url */
+            field?: string;
             /** @description stale-plan, consent-required, job-running, restored or code-required */
             code?: string;
             plan?: components["schemas"]["Plan"];
@@ -1782,6 +1784,8 @@ export interface components {
             /** Format: date-time */
             updated: string;
             clusters: string[];
+            /** @description in the answer to a PUT: there was one of that name */
+            replaced?: boolean;
         };
         Site: {
             /** @description up to 40 lower-case letters, digits and hyphens, starting with a letter */
@@ -1850,6 +1854,8 @@ export interface components {
         };
         ValidationRequest: {
             definition: string;
+            /** @description true when it is for a new cluster, so that a taken name is a problem */
+            new?: boolean;
         };
         Validation: {
             problems: components["schemas"]["Problem"][];
@@ -1878,9 +1884,16 @@ export interface components {
             adopt?: {
                 /** @description up to 40 lower-case letters, digits and hyphens, starting with a letter */
                 site: string;
-                flavor: string;
+                /** @description these files of an export, in the place of the flavor and the access */
+                export?: {
+                    "definition.yaml"?: string;
+                    "secrets.yaml"?: string;
+                    talosconfig?: string;
+                    "ssh-config"?: string;
+                };
+                flavor?: string;
                 /** @description the text of a talosconfig with the os:admin role, or of a private SSH key */
-                clientConfig: string;
+                clientConfig?: string;
                 /** @description the name of a user who has sudo without a password */
                 sshUser?: string;
                 /** @description a port */
@@ -1921,7 +1934,17 @@ export interface components {
             /** @description from earlier jobs; null when they say too little */
             estimatedSeconds?: number | null;
             secondApproval?: boolean;
+            author?: string;
             approvedBy?: string;
+            /** @description the first to approve it asked for a pause after the first node */
+            canary?: boolean;
+            /** @description the maintenance window that they asked for */
+            window?: {
+                start: string;
+                length: string;
+            };
+            /** @description the revision that was saved after the plan was made, which therefore cannot start */
+            overtakenBy?: number;
             summary: string;
             destructive: boolean;
             changes: components["schemas"]["Change"][];
@@ -1952,6 +1975,8 @@ export interface components {
             summary: string;
             job: number | null;
             reason: string | null;
+            /** @description the revision that was saved after the plan was made, which therefore cannot start */
+            overtakenBy?: number;
         } | null;
         StartedJob: {
             /** @description null when it waits for a window or a second person */
@@ -1967,6 +1992,8 @@ export interface components {
                 summary: string;
                 job: number | null;
                 reason: string | null;
+                /** @description the revision that was saved after the plan was made, which therefore cannot start */
+                overtakenBy?: number;
             } | null;
             awaiting?: components["schemas"]["WaitingPlan"];
         };
@@ -1981,6 +2008,13 @@ export interface components {
             by: string;
             /** Format: date-time */
             at: string;
+            /** @description the maintenance window that they asked for */
+            window?: {
+                start: string;
+                length: string;
+            };
+            /** @description the revision that was saved after the plan was made, which therefore cannot start */
+            overtakenBy?: number;
         };
         Cluster: {
             /** @description up to 40 lower-case letters, digits and hyphens, starting with a letter */
@@ -1993,6 +2027,8 @@ export interface components {
             /** @enum {unknown} */
             health: "healthy" | "degraded" | "down" | "stopped" | "incomplete" | "unknown";
             summary: string;
+            /** @description what is wrong and is no job's doing */
+            outage?: string | null;
             /** Format: date-time */
             checked: string | null;
             /** @description true when this is what was last seen, because no newer answer came in time */
@@ -2008,14 +2044,22 @@ export interface components {
             flavor?: string;
             clientConfig?: string | null;
             abilities?: string[];
+            /** @description the oldest that a node runs; null until one has joined */
             osVersion?: string | null;
+            /** @description the oldest that a node runs; null until one has joined */
             kubernetesVersion?: string | null;
+            /** @description what the definition asks for */
+            defined?: {
+                osVersion?: string;
+                kubernetesVersion?: string;
+            };
             outputs: {
                 kubernetesApi?: string | null;
                 vip?: string;
                 loadBalancerRange?: string;
                 ingressAddress?: string;
                 argocdUrl?: string;
+                argocdUser?: string;
             };
             /** @description as in the definition, whose JSON Schema has the other keys */
             network?: {
@@ -2044,6 +2088,8 @@ export interface components {
                 summary: string;
                 job: number | null;
                 reason: string | null;
+                /** @description the revision that was saved after the plan was made, which therefore cannot start */
+                overtakenBy?: number;
             } | null;
             /** Format: date-time */
             lastSnapshot?: string | null;
@@ -2057,6 +2103,7 @@ export interface components {
                 namespace: string | null;
                 version: string | null;
                 state: string;
+                reason?: string;
             }[];
             drift: components["schemas"]["Change"][];
             problems: components["schemas"]["Problem"][];
@@ -2174,6 +2221,7 @@ export interface components {
         Revision: {
             number: number;
             author: string;
+            approvedBy?: string | null;
             /** Format: date-time */
             created: string;
             definition?: string;
@@ -2205,7 +2253,14 @@ export interface components {
             kind: string;
             /** @enum {unknown} */
             state: "running" | "paused" | "cancelling" | "succeeded" | "failed" | "cancelled";
+            /** @description who approved its plan */
             actor: string;
+            /** @description who made its plan */
+            author?: string;
+            /** @description its cluster is gone, though another may have the name */
+            former?: boolean;
+            /** @description in a search: the changes that have the words */
+            matches?: string[];
             revision: number;
             /** Format: date-time */
             created: string;
@@ -2243,6 +2298,8 @@ export interface components {
             /** @enum {unknown} */
             outcome: "ok" | "refused";
             details: Record<string, unknown>;
+            /** @description its cluster is gone, though another may have the name */
+            former?: boolean;
         };
         AuditVerification: {
             intact: boolean;
@@ -2352,6 +2409,12 @@ export interface components {
             size: number;
             /** @enum {unknown} */
             reason: "manual" | "scheduled";
+            /**
+             * @description to S3
+             * @enum {unknown}
+             */
+            copy?: "copied" | "failed";
+            copyError?: string;
         };
         /** @description All but `held` is there only while that is true. */
         Restoration: {
@@ -2389,13 +2452,15 @@ export interface components {
         };
         ChannelRequest: {
             /**
-             * @description webhook, ntfy or email
+             * @description webhook, ntfy, email, gotify, discord, slack or telegram
              * @enum {string}
              */
-            kind: "webhook" | "ntfy" | "email";
+            kind: "webhook" | "ntfy" | "email" | "gotify" | "discord" | "slack" | "telegram";
+            /** @description a Telegram chat's number as text, or a channel's @name */
+            chat?: string;
             /** @description an http, https, smtp or smtps URL without a user name */
-            url: string;
-            /** @description the webhook's signing key, ntfy's token or the mail password; left out to keep the stored one */
+            url?: string;
+            /** @description the signing key, token or password; left out to keep the stored one, or empty to remove it */
             secret?: string;
             username?: string;
             /**
@@ -2423,10 +2488,18 @@ export interface components {
             to?: string[];
             authority?: string;
             events?: ("job.succeeded" | "job.failed" | "job.cancelled" | "approval.waiting" | "cluster.drift" | "cluster.unhealthy" | "snapshot.failed" | "certificate.expiring" | "backup.failed")[];
+            chat?: string;
+            /** @description in the answer to a PUT: there was one of that name */
+            replaced?: boolean;
+            /** @description notifications that are yet to be delivered */
+            waiting?: number;
             lastDelivery: {
                 /** Format: date-time */
                 at?: string;
                 error?: string | null;
+                /** Format: date-time */
+                failingSince?: string;
+                givenUp?: number;
             } | null;
         };
     };
@@ -3826,7 +3899,9 @@ export interface operations {
     };
     putSecret: {
         parameters: {
-            query?: never;
+            query?: {
+                create?: boolean;
+            };
             header?: never;
             path: {
                 name: string;
@@ -4881,6 +4956,7 @@ export interface operations {
                 state?: string;
                 actor?: string;
                 search?: string;
+                former?: boolean;
                 before?: number;
                 limit?: number;
             };
@@ -5109,6 +5185,7 @@ export interface operations {
                 since?: string;
                 until?: string;
                 search?: string;
+                former?: boolean;
                 before?: number;
                 limit?: number;
             };
@@ -5177,6 +5254,7 @@ export interface operations {
                 since?: string;
                 until?: string;
                 search?: string;
+                former?: boolean;
                 format?: string;
             };
             header?: never;
@@ -5608,7 +5686,9 @@ export interface operations {
     };
     putChannel: {
         parameters: {
-            query?: never;
+            query?: {
+                create?: boolean;
+            };
             header?: never;
             path: {
                 name: string;

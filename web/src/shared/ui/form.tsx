@@ -1,6 +1,7 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
-import { useAction } from "../hooks";
+import { ApiError, inPeoplesWords } from "../api/client";
+import { useAction, useSummoned } from "../hooks";
 import { Failure } from "./notices";
 
 /** What was filled in. Empty fields are left out, and all but passwords and secrets are trimmed. */
@@ -15,6 +16,18 @@ export function fieldsOf(form: HTMLFormElement): Fields {
   return fields;
 }
 
+/** A refusal of one field names it by its label, and puts the focus there. */
+function atItsField(error: unknown, form: HTMLFormElement): unknown {
+  if (!(error instanceof ApiError)) return error;
+  const control = (error.field?.match(/[a-z]\w*/gi) ?? [])
+    .map((name) => form.querySelector<HTMLInputElement>(`[name="${name}"], [data-field="${name}"]`))
+    .filter(Boolean)
+    .at(-1);
+  control?.closest("details")?.setAttribute("open", "");
+  control?.focus();
+  return inPeoplesWords(error, control?.labels?.[0]?.textContent ?? undefined);
+}
+
 export function Form(props: {
   title?: string;
   submit: string;
@@ -25,18 +38,22 @@ export function Form(props: {
   look?: string;
   bare?: boolean;
   disabled?: boolean;
+  /** For a form that a click elsewhere has opened. */
+  onCancel?: () => void;
   children?: ComponentChildren;
 }): VNode {
   const action = useAction();
+  const element = useSummoned<HTMLFormElement>(!!props.onCancel);
   const [worked, setWorked] = useState(false);
   const submit = async (form: HTMLFormElement): Promise<void> => {
     setWorked(false);
-    await props.run(fieldsOf(form), form);
+    await props.run(fieldsOf(form), form).catch((error) => Promise.reject(atItsField(error, form)));
     if (props.clears) form.reset();
     setWorked(true);
   };
   return (
     <form
+      ref={element}
       class={props.bare ? "form" : "card form"}
       onSubmit={(event) => action.on(() => submit(event.currentTarget))(event)}
     >
@@ -51,6 +68,11 @@ export function Form(props: {
         <button type="submit" class={props.look} disabled={props.disabled} aria-busy={action.busy}>
           {props.submit}
         </button>
+        {props.onCancel && (
+          <button type="button" onClick={props.onCancel}>
+            Cancel
+          </button>
+        )}
         <span role="status">{worked && props.done}</span>
       </div>
     </form>

@@ -1,37 +1,58 @@
 import type { JSX, VNode } from "preact";
 import { useId, useState } from "preact/hooks";
+import type { Problem } from "../api/types";
 import { Prose } from "./text";
 
 interface Labelled {
   label: string;
   help?: string;
-  error?: string;
+  problems?: Problem[];
 }
 
-function Field({ label, help, error, control }: Labelled & { control: (ties: object) => VNode }): VNode {
+/** What is wrong with a field, and what to do. */
+export function Remarks({ list = [] }: { list?: Problem[] }): VNode {
+  return (
+    <>
+      {list.map(({ severity, path, message, hint }) => (
+        <small key={path + message} class={`remark ${severity === "error" ? "bad" : "warn"}`}>
+          <Prose>{`${severity === "warning" ? "Warning: " : ""}${message} ${hint}`}</Prose>
+        </small>
+      ))}
+    </>
+  );
+}
+
+function Field({ label, help, problems = [], control }: Labelled & { control: (ties: object) => VNode }): VNode {
   const id = useId();
-  const note = error ?? help;
+  const noted = problems.length > 0 || !!help;
+  const invalid = problems.some(({ severity }) => severity === "error");
   return (
     <div class="field">
       <label for={id}>{label}</label>
-      {control({ id, "aria-invalid": error ? true : undefined, "aria-describedby": note ? `${id}-note` : undefined })}
-      {note && (
-        <small id={`${id}-note`} class={error ? "bad" : ""}>
-          <Prose>{note}</Prose>
-        </small>
+      {control({ id, "aria-invalid": invalid || undefined, "aria-describedby": noted ? `${id}-note` : undefined })}
+      {noted && (
+        <div id={`${id}-note`}>
+          {problems.length ? (
+            <Remarks list={problems} />
+          ) : (
+            <small class="remark">
+              <Prose>{help ?? ""}</Prose>
+            </small>
+          )}
+        </div>
       )}
     </div>
   );
 }
 
-export function Input({ label, help, error, ...input }: Labelled & JSX.IntrinsicElements["input"]): VNode {
-  return <Field {...{ label, help, error }} control={(ties) => <input spellcheck={false} {...ties} {...input} />} />;
+export function Input({ label, help, problems, ...input }: Labelled & JSX.IntrinsicElements["input"]): VNode {
+  return <Field {...{ label, help, problems }} control={(ties) => <input spellcheck={false} {...ties} {...input} />} />;
 }
 
-export function Area({ label, help, error, ...area }: Labelled & JSX.IntrinsicElements["textarea"]): VNode {
+export function Area({ label, help, problems, ...area }: Labelled & JSX.IntrinsicElements["textarea"]): VNode {
   return (
     <Field
-      {...{ label, help, error }}
+      {...{ label, help, problems }}
       control={(ties) => <textarea rows={3} spellcheck={false} {...ties} {...area} />}
     />
   );
@@ -43,7 +64,7 @@ export type Choice = string | [string, string];
 export function Select({
   label,
   help,
-  error,
+  problems,
   choices,
   initial,
   ...select
@@ -52,7 +73,7 @@ export function Select({
   const pairs = choices.map((choice) => (typeof choice === "string" ? [choice, choice] : choice));
   return (
     <Field
-      {...{ label, help, error }}
+      {...{ label, help, problems }}
       control={(ties) => (
         <select {...ties} value={value} onChange={(event) => setValue(event.currentTarget.value)} {...select}>
           {pairs.map(([key, name]) => (
@@ -66,7 +87,7 @@ export function Select({
   );
 }
 
-export function Check({ label, help, ...input }: Labelled & JSX.IntrinsicElements["input"]): VNode {
+export function Check({ label, help, problems, ...input }: Labelled & JSX.IntrinsicElements["input"]): VNode {
   return (
     <label class="check">
       <input type="checkbox" {...input} />
@@ -77,6 +98,7 @@ export function Check({ label, help, ...input }: Labelled & JSX.IntrinsicElement
             <Prose>{help}</Prose>
           </small>
         )}
+        <Remarks list={problems} />
       </span>
     </label>
   );

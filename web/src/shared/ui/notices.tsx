@@ -1,7 +1,8 @@
 import type { ComponentChildren, VNode } from "preact";
-import type { ApiError } from "../api/client";
+import { type ApiError, inPeoplesWords } from "../api/client";
 import type { Problem } from "../api/types";
 import type { Resource } from "../api/use-resource";
+import { clock, withLocalTimes } from "../format";
 import { State } from "./state";
 import { Prose } from "./text";
 
@@ -9,7 +10,7 @@ export function Failure({ error }: { error?: ApiError }): VNode | null {
   if (!error) return null;
   return (
     <div class="notice bad" role="alert">
-      <strong>{error.message}</strong>
+      <strong>{error.status === 400 ? inPeoplesWords(error).message : withLocalTimes(error.message)}</strong>
       {error.hint && (
         <p>
           <Prose>{error.hint}</Prose>
@@ -29,6 +30,7 @@ export function Loaded<T>({
   return (
     <>
       <Failure error={of.error} />
+      {of.error && of.seen && <p class="notice warn">What you see is from {clock(of.seen)}, and may be out of date.</p>}
       {of.data !== undefined
         ? children(of.data)
         : !of.error && (

@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
+import { withLocalTimes } from "../format";
 
 export function CopyButton({ text, label = "Copy" }: { text: string; label?: string }): VNode {
   const [copied, setCopied] = useState(false);
@@ -33,7 +34,9 @@ export function Shell({ text }: { text: string }): VNode {
   );
 }
 
-/** Shows `code` between backticks as code, and everything as text. */
+/** Shows `code` between backticks as code, times in the reader's zone, and everything as text. */
 export function Prose({ children }: { children: string }): VNode {
-  return <>{children.split("`").map((part, index) => (index % 2 ? <code key={part}>{part}</code> : part))}</>;
+  return (
+    <>{children.split("`").map((part, index) => (index % 2 ? <code key={part}>{part}</code> : withLocalTimes(part)))}</>
+  );
 }

@@ -1,0 +1,48 @@
+/** Edits of the form's that take more than one value. */
+import { copy, write } from "./yaml-document";
+import { isEmpty, type Path, Source } from "./yaml-source";
+
+const INHERITED = ["defaults", "dataDisks"];
+
+/** Where the pool's data disks are written. */
+export function disksOf(source: Source, pool: string): Path {
+  const own = ["pools", pool, "dataDisks"];
+  return isEmpty(source.at(own)) ? INHERITED : own;
+}
+
+/** A disk without a name is named by its place. */
+export function diskNames(source: Source, disks: Path): string[] {
+  return source.items(disks).map((_, index) => source.text([...disks, index, "name"]) ?? `data${index + 1}`);
+}
+
+/** A pool's own list takes the place of the default one, so it starts as a copy of that. */
+export function editDisks(
+  text: string,
+  pool: string,
+  edit: (text: string, disks: Path, names: string[]) => string,
+): string {
+  const [source, own] = [Source.of(text), ["pools", pool, "dataDisks"]];
+  if (!source) return text;
+  const names = diskNames(source, disksOf(source, pool));
+  return edit(names.length && disksOf(source, pool) === INHERITED ? copy(text, INHERITED, own) : text, own, names);
+}
+
+export function addDisk(text: string, pool: string): string {
+  return editDisks(text, pool, (own, disks, names) => {
+    let number = names.length + 1;
+    while (names.includes(`data${number}`)) number++;
+    const size = "100GiB";
+    return write(own, [...disks, names.length], number > names.length + 1 ? { name: `data${number}`, size } : { size });
+  });
+}
+
+/** Those after it keep their names, and with them their data. */
+export function removeDisk(text: string, pool: string, index: number): string {
+  return editDisks(text, pool, (own, disks, names) => {
+    const named = names.reduce((sum, name, at) => (at > index ? write(sum, [...disks, at, "name"], name) : sum), own);
+    if (names.length > 1) return write(named, [...disks, index], undefined);
+    const without = write(own, disks, undefined);
+    const source = Source.of(without);
+    return source?.items(disksOf(source, pool)).length ? write(own, disks, []) : without;
+  });
+}

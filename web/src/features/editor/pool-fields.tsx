@@ -1,0 +1,70 @@
+import type { VNode } from "preact";
+import { Remarks } from "../../shared/ui/inputs";
+import { Pick, Text, useBinding } from "./bound-fields";
+import { addDisk, diskNames, disksOf, removeDisk } from "./edits";
+
+function DataDisks({ pool }: { pool: string }): VNode {
+  const { source, edit } = useBinding();
+  const disks = disksOf(source, pool);
+  const remove = (name: string, index: number): void => {
+    const more = source.keys([...disks, index]).filter((key) => key !== "size");
+    if (!more.length || window.confirm(`Remove the data disk ${name} from ${pool}, with its ${more.join(", ")}?`))
+      edit((text) => removeDisk(text, pool, index));
+  };
+  return (
+    <div class="fields narrow">
+      {diskNames(source, disks).map((name, index) => (
+        <div key={name}>
+          <Text
+            label={`Data disk ${name}`}
+            path={[...disks, index, "size"].join(".")}
+            help={disks[0] === "defaults" ? "From the defaults, for every pool." : undefined}
+          />
+          <button type="button" class="link danger" onClick={() => remove(name, index)}>
+            Remove {name}
+          </button>
+        </div>
+      ))}
+    </div>
+  );
+}
+
+export function Pool({ name }: { name: string }): VNode {
+  const { source, edit, remove, applies, problems } = useBinding();
+  const at = `pools.${name}`;
+  const shown = /^\.(role|count|cores|memory|disk|dataDisks\[\d+]\.size)$/;
+  const others = problems.filter(({ path }) => `${path}.`.startsWith(`${at}.`) && !shown.test(path.slice(at.length)));
+  return (
+    <fieldset>
+      <legend>{name}</legend>
+      <div class="fields tight">
+        {applies("kubernetes") && (
+          <Pick
+            label="Role"
+            path={`${at}.role`}
+            choices={[
+              ["controlplane", "Control plane"],
+              ["worker", "Worker"],
+            ]}
+          />
+        )}
+        <Text label="Nodes" path={`${at}.count`} />
+        <Text label="Cores" path={`${at}.cores`} fallback={source.text(["defaults", "cores"])} />
+        <Text label="Memory" path={`${at}.memory`} fallback={source.text(["defaults", "memory"])} />
+        <Text label="Disk" path={`${at}.disk`} fallback={source.text(["defaults", "disk"])} />
+      </div>
+      {source.items(disksOf(source, name)).length > 0 && <DataDisks pool={name} />}
+      <Remarks list={others} />
+      <div class="row">
+        <button type="button" class="link" onClick={() => edit((text) => addDisk(text, name))}>
+          Add a data disk
+        </button>
+        {source.keys(["pools"]).length > 1 && (
+          <button type="button" class="link danger" onClick={() => remove(at, `the pool ${name}`)}>
+            Remove {name}
+          </button>
+        )}
+      </div>
+    </fieldset>
+  );
+}
