@@ -202,7 +202,8 @@ static void respond(const Exchange *exchange)
     if (status || (reads_first && !await_turn(exchange)))
         refuse(exchange, status, false);
     /* Its turn and its body may have taken a while. */
-    else if ((route->action && route->role && !call_reauthorize(call)) || (route->handler && !(result = route->handler(call))))
+    else if ((route->action && route->role && !call_reauthorize(call)) ||
+             (route->handler && !(result = route->handler(call))))
         refuse(exchange, 0, true);
     else if (route->handler)
         reply(exchange, result);
