@@ -111,6 +111,12 @@ def effects(plan, target):
     }
 
 
+def only_settings(plan):
+    """The keys that change in a plan which touches no node and no add-on."""
+    assert actions(plan) == {"cluster": "update"}
+    return sorted(effects(plan, "cluster"))
+
+
 def local_volume(name, host, folder="/var/mnt/x"):
     rule = {"key": "kubernetes.io/hostname", "operator": "In", "values": [host]}
     affinity = {"required": {"nodeSelectorTerms": [{"matchExpressions": [rule]}]}}
@@ -313,7 +319,7 @@ class Demo:
 
     def start_stuck(self, spec):
         """A job that waits for a guest which never answers: a cluster on record, at next to no cost."""
-        self.lab(f"/guests/{spec['name']}-cp-1", {"unplugged": True})
+        self.lab(f"/guests/{spec['name']}-{next(iter(spec['pools']))}-1", {"unplugged": True})
         job = self.start(spec)
         self.waits_for(job, "to answer")
         return job

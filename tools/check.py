@@ -122,7 +122,7 @@ def dashboard(reports: Path) -> list[bool]:
     argv = [
         "web/node_modules/.bin/vitest",
         "run",
-        "--root=web",
+        f"--root={ROOT}/web",
         "--testTimeout=120000",
         "--reporter=default",
         "--reporter=junit",

@@ -244,16 +244,11 @@ PlanRequest:
     adopt:
       type: object
       additionalProperties: false
-      required: [site]
+      required: [site, flavor, clientConfig]
       properties:
         site: *name
-        export:
-          type: object
-          description: "these files of an export, in the place of the flavor and the access"
-          additionalProperties: false
-          properties: {definition.yaml: {type: string}, secrets.yaml: {type: string}, talosconfig: {type: string}, ssh-config: {type: string}}
-        flavor: {type: string}
-        clientConfig: {type: string, maxLength: 262144, description: "the text of a talosconfig with the os:admin role, or of a private SSH key"}
+        flavor: {type: string, description: "talos, kubeadm, or export for a cluster that Slipway has exported"}
+        clientConfig: {type: string, maxLength: 1048576, description: "the text of a talosconfig with the os:admin role, of a private SSH key, or of an export's JSON, whose machine configurations may be left out"}
         sshUser: {type: string, pattern: "^[a-z_][a-z0-9_-]{0,31}$", description: "the name of a user who has sudo without a password"}
         sshPort: {type: integer, minimum: 1, maximum: 65535, description: "a port"}
         knownHosts: {type: string, maxLength: 524288, description: "the text of a known_hosts file with the nodes' Ed25519 keys"}
@@ -565,7 +560,7 @@ BackupRequest: {type: object, additionalProperties: false, properties: {passphra
 Backup:
   type: object
   required: [name, created, size, reason]
-  properties: {name: {type: string}, created: *time, size: {type: integer}, reason: {enum: [manual, scheduled]}, copy: {enum: [copied, failed], description: to S3}, copyError: {type: string}}
+  properties: {name: {type: string}, created: *time, size: {type: integer}, reason: {enum: [manual, scheduled]}, copy: {enum: [copying, copied, failed], description: to S3}, copyError: {type: string}}
 Restoration:
   type: object
   description: All but `held` is there only while that is true.
@@ -583,7 +578,7 @@ Rotation: {type: object, additionalProperties: false, properties: {passphrase: *
 ChannelRequest:
   type: object
   additionalProperties: false
-  required: [kind]
+  required: [kind, url]
   properties:
     kind: {type: string, enum: [webhook, ntfy, email, gotify, discord, slack, telegram], description: "webhook, ntfy, email, gotify, discord, slack or telegram"}
     chat: {type: string, maxLength: 100, pattern: "^(-?[0-9]+|@[A-Za-z0-9_]+)$", description: "a Telegram chat's number as text, or a channel's @name"}

@@ -64,7 +64,9 @@ int run_adopt(Cli *cli)
         error_set(&cli->error, ERROR_INVALID, "adopt needs --site, and one of --export, --talosconfig and --ssh-key.");
         return EXIT_FAILURE;
     }
-    json_t *adopt = exported ? jpack(a, "{sO?}", "export", export_given(cli, exported)) : access_given(cli, credential);
+    json_t *adopt = exported ? jpack(a, "{ss ss}", "flavor", "export", "clientConfig",
+                                     jdump(a, jpack(a, "{sO?}", "files", export_given(cli, exported))))
+                             : access_given(cli, credential);
     json_object_update(adopt, jpack(a, "{ss sO? ss* ss*}", "site", option(cli, "site"), "vmids", vmids_given(cli),
                                     "tag", option(cli, "tag"), "pool", option(cli, "pool")));
     json_t *request = cli->error.kind ? NULL : build_request(cli, "adopt");

@@ -180,7 +180,9 @@ int run_revision_diff(Cli *cli)
                                 path_argument(cli, 1), query_of(cli, "against"));
     if (!revision || cli->json)
         return print_json(revision);
-    say("Revision %d by %s, %s", (int)jint(revision, "number"), jstr(revision, "author"), jstr(revision, "created"));
+    const char *approver = jstr(revision, "approvedBy");
+    say("Revision %d by %s%s, %s", (int)jint(revision, "number"), jstr(revision, "author"),
+        approver ? str_format(a, ", approved by %s", approver) : "", jstr(revision, "created"));
     Strings lines = jstrings(a, jget(revision, "diff"));
     each(line, lines)
         puts(styled(a, **line == '+' ? "32" : **line == '-' ? "31" : "2", *line));

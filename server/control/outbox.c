@@ -1,29 +1,12 @@
 /* Delivers the outbox on a thread of its own, so that no receiver can hold up a job. */
 #include "internal.h"
 
-static const int64_t first_pause = 5 * SECOND, longest_pause = MINUTE, longest_asked_pause = 15 * MINUTE,
-                     patience = 3 * DAY;
-
 typedef struct {
     App *app;
     Channels channels;
     Outbox outbox;
     Strings names;
 } Round;
-
-static bool is_too_old(const OutboxEntry *entry)
-{
-    return time_now() - entry->notification.at > patience;
-}
-
-static int64_t pause_after(const OutboxEntry *entry, Attempt attempt)
-{
-    int64_t pause = first_pause;
-    for (int tries = 1; tries < entry->tries && pause < longest_pause; tries++)
-        pause *= 2;
-    pause = pause < longest_pause ? pause : longest_pause;
-    return attempt.pause < pause ? pause : attempt.pause < longest_asked_pause ? attempt.pause : longest_asked_pause;
-}
 
 static bool settle(App *app, Arena *a, const Channel *used, OutboxEntry entry, Attempt attempt, Error *error)
 {
@@ -34,16 +17,14 @@ static bool settle(App *app, Arena *a, const Channel *used, OutboxEntry entry, A
     /* A failure says nothing of a channel that was edited meanwhile. */
     const Channel *current = by_key(channels, used->name);
     bool same = current && json_equal(encode(a, &channel_codec, current), encode(a, &channel_codec, used));
-    if (!same && attempt.outcome != SENT)
+    if (!same && attempt.outcome != ATTEMPT_SENT)
         return false;
-    bool given_up = attempt.outcome != SENT && is_too_old(&entry);
-    entry.tries++;
-    entry.refused = attempt.outcome == REFUSED;
-    entry.due = time_now() + pause_after(&entry, attempt);
+    bool given_up = attempt.outcome != ATTEMPT_SENT && outbox_entry_is_too_old(&entry, time_now());
+    entry = outbox_entry_after(entry, attempt, time_now());
     if (given_up)
         log_line("a notification to %s was given up: %s", used->name, attempt.error);
-    return (attempt.outcome == SENT || given_up ? outbox_delete(app->store, entry.id, error)
-                                                : outbox_update(app->store, &entry, error)) &&
+    return (attempt.outcome == ATTEMPT_SENT || given_up ? outbox_delete(app->store, entry.id, error)
+                                                        : outbox_update(app->store, &entry, error)) &&
            (!same || record_attempt(app, used->name, attempt, given_up, error)) &&
            transaction_commit(&transaction, error);
 }
@@ -55,23 +36,32 @@ static void serve_channel(void *context, size_t index)
     App *app = round->app;
     const char *name = round->names.items[index];
     const Channel *channel = by_key(round->channels, name);
+    bool refusals = false, sent = false;
     each(entry, round->outbox) {
         AUTO_ARENA a = arena_new();
         AUTO_ERROR error = {0};
-        if (!str_eq(entry->channel, name) || (channel && entry->refused && !is_too_old(entry)))
+        if (!str_eq(entry->channel, name))
             continue;
         if (!channel) {
             outbox_delete(app->store, entry->id, &error);
             continue;
         }
-        /* A longer wait than any that is set here comes from a clock that has jumped. */
-        if (entry->due > time_now() && entry->due <= time_now() + longest_asked_pause)
-            return;
+        if (!outbox_entry_is_due(entry, time_now())) {
+            if (!entry->refused)
+                return;
+            refusals = true;
+            continue;
+        }
         Attempt attempt = deliver(app, a, channel, &entry->notification);
-        if ((attempt.outcome != SENT && app_is_stopping(app)) || !settle(app, a, channel, *entry, attempt, &error) ||
-            attempt.outcome == POSTPONED)
+        if ((attempt.outcome != ATTEMPT_SENT && app_is_stopping(app)) ||
+            !settle(app, a, channel, *entry, attempt, &error) || attempt.outcome == ATTEMPT_POSTPONED)
             return;
+        sent = sent || attempt.outcome == ATTEMPT_SENT;
     }
+    AUTO_ERROR error = {0};
+    /* The receiver has been repaired. */
+    if (sent && refusals)
+        resend_waiting(app, name, &error);
 }
 
 void run_outbox(void *argument)
@@ -88,7 +78,7 @@ void run_outbox(void *argument)
         pause = HOUR;
         each(entry, round.outbox) {
             strings_add_once(a, &round.names, entry->channel);
-            pause = entry->refused ? pause : 2 * SECOND;
+            pause = !entry->refused ? 2 * SECOND : pause < MINUTE ? pause : MINUTE;
         }
         parallel_for(round.names.count, 8, serve_channel, &round);
     }

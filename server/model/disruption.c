@@ -42,8 +42,8 @@ Disruption job_disruption(Arena *a, const JobSummary *job, StoredSteps steps, in
     Disruption disruption = {0};
     if (!job->id || is_before(job->finished, since))
         return disruption;
-    disruption.cluster = traits_of(job->operation)->stops_all;
     each(step, steps) {
+        disruption.cluster = disruption.cluster || (step->progress.started && traits_of(job->operation)->stops_all);
         const char *uuid = step->plan.args.uuid;
         if (uuid && step->progress.started && takes_node_down(step->plan.kind))
             put_keyed(a, disruption.nodes, uuid);

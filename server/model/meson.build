@@ -1,7 +1,7 @@
 sources = files(
   'approval.c',
   'changes.c',
-  'channel.c',
+  'channel.c', 'retries.c',
   'disruption.c',
   'graph.c',
   'job.c',

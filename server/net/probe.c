@@ -10,7 +10,7 @@ typedef struct {
     Address address;
     int port;
     int outcome; /* 0, or the errno of the connection */
-} Attempt;
+} Knock;
 
 typedef union {
     struct sockaddr any;
@@ -25,7 +25,7 @@ static SocketAddress socket_address(Address address, int port)
     return (SocketAddress){.ipv6 = {AF_INET6, htons((uint16_t)port), .sin6_addr = address_bytes(address)}};
 }
 
-static void attempt_all(Attempt *attempts, size_t count, int64_t timeout)
+static void attempt_all(Knock *attempts, size_t count, int64_t timeout)
 {
     AUTO_ARENA a = arena_new();
     struct pollfd *waiting = arena_alloc(a, count * sizeof *waiting);
@@ -60,7 +60,7 @@ static void attempt_all(Attempt *attempts, size_t count, int64_t timeout)
 bool net_connect(Address address, int port, int64_t timeout, Error *error)
 {
     AUTO_ARENA a = arena_new();
-    Attempt attempt = {address, port, 0};
+    Knock attempt = {address, port, 0};
     attempt_all(&attempt, 1, timeout);
     return !attempt.outcome || fail(error, ERROR_TRANSIENT, "%s:%d: %s", address_format(a, address), port,
                                     strerrordesc_np(attempt.outcome));
@@ -75,22 +75,22 @@ Addresses net_answering(Arena *a, Addresses addresses)
     /* A refusal proves that a machine is there, except on loopback, where this kernel refuses for every address
        and a wildcard listener accepts for every address. An unused loopback address shows which ports those are. */
     const Range loopback = {ipv4_address(0x7F000000), ipv4_address(0x7FFFFFFF)};
-    Attempt wildcard[PORTS];
+    Knock wildcard[PORTS];
     for (size_t port = 0; port < PORTS; port++)
-        wildcard[port] = (Attempt){loopback.last - 1, ports[port], ECONNREFUSED};
+        wildcard[port] = (Knock){loopback.last - 1, ports[port], ECONNREFUSED};
     if (addresses.count && range_has(loopback, addresses.items[0]))
         attempt_all(wildcard, PORTS, SECOND);
 
     Addresses answering = {0};
     for (size_t start = 0; start < addresses.count; start += BATCH) {
-        Attempt attempts[BATCH * PORTS];
+        Knock attempts[BATCH * PORTS];
         size_t count = 0;
         for (size_t i = start; i < addresses.count && i < start + BATCH; i++)
             for (size_t port = 0; port < PORTS; port++)
-                attempts[count++] = (Attempt){addresses.items[i], ports[port], 0};
+                attempts[count++] = (Knock){addresses.items[i], ports[port], 0};
         attempt_all(attempts, count, 600);
         for (size_t i = 0; i < count; i++) {
-            const Attempt *attempt = &attempts[i];
+            const Knock *attempt = &attempts[i];
             bool answers = range_has(loopback, attempt->address)
                                ? !attempt->outcome && wildcard[i % PORTS].outcome
                                : !attempt->outcome || attempt->outcome == ECONNREFUSED;

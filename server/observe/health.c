@@ -74,6 +74,17 @@ static const char *sentence_of(Arena *a, Strings parts)
     return parts.count ? str_format(a, "%s.", strings_join(a, parts, "; ")) : NULL;
 }
 
+/* What Proxmox shows without Kubernetes's help. */
+static const char *unexcused_machines(Arena *a, const ClusterStatus *status, Disruption excused)
+{
+    Strings down = {0};
+    each(node, status->nodes)
+        if ((node->state == NODE_STATE_STOPPED || node->state == NODE_STATE_MISSING) &&
+            !strings_have(excused.nodes, node->uuid))
+            push(a, down, str_format(a, "%s is %s", node->name, node_state_name(node->state)));
+    return sentence_of(a, down);
+}
+
 static const char *all_is_well(Arena *a, const Spec *spec, const ClusterStatus *status)
 {
     size_t count = status->nodes.count;
@@ -121,7 +132,9 @@ void judge_health(Arena *a, const Inputs *inputs, const World *world, Disruption
         status->health = HEALTH_HEALTHY;
         status->summary = all_is_well(a, inputs->spec, status);
     }
-    /* Without a quorum, nothing can be said of the other nodes. */
-    if (excused.cluster || (members_down && 2 * members_down >= members))
+    if (excused.cluster)
         status->outage = NULL;
+    /* The job itself has taken etcd's quorum. */
+    else if (status->outage && members_down && 2 * members_down >= members)
+        status->outage = unexcused_machines(a, status, excused);
 }

@@ -1,13 +1,16 @@
 /* A cluster's status, from the same World that plans are made from. */
 #include "internal.h"
 
+static const char *image_of(const NodeRecord *record)
+{
+    return json_string_value(json_object_get(jget(record->settings, SETTING_BIRTH), "os.image"));
+}
+
 static NodeStatus node_status(Arena *a, const Inputs *inputs, const World *world, const NodeRecord *record)
 {
     const NodeFacts *facts = facts_of(world, record);
     const Flavor *flavor = flavor_find(inputs->spec->flavor);
-    const char *system = flavor->os_version
-                             ? flavor->os_version(a, facts->kube)
-                             : json_string_value(json_object_get(jget(record->settings, SETTING_BIRTH), "os.image"));
+    const char *system = flavor->os_version ? flavor->os_version(a, facts->kube) : image_of(record);
     const SystemUpgrade *upgrade = by_key(inputs->ledger->state.last_upgrades, record->uuid);
     bool known = facts->vm.presence == FACT_PRESENT && !facts->vm.creating;
     return (NodeStatus){
@@ -37,11 +40,12 @@ static const char *older(const char *known, const char *other)
     return other && (!known || version_compare(other, known) < 0) ? other : known;
 }
 
-/* As seen, or else as it was last configured. */
-static void add_versions(const NodeRecord *record, const NodeStatus *node, ClusterStatus *status)
+/* As seen, or else as it was last configured. A system without a version of its own goes by its image. */
+static void add_versions(const Spec *spec, const NodeRecord *record, const NodeStatus *node, ClusterStatus *status)
 {
     Versions recorded = record_versions(record);
-    status->os_version = older(status->os_version, str_or(node->os_version, recorded.os));
+    status->os_version =
+        older(status->os_version, spec->os_version ? str_or(node->os_version, recorded.os) : image_of(record));
     status->kubernetes_version = older(status->kubernetes_version, str_or(node->kubernetes_version, recorded.kubelet));
 }
 
@@ -79,7 +83,8 @@ static void add_definition(Arena *a, const Spec *spec, ClusterStatus *status)
     const FlavorDriver *driver = driver_find(spec->flavor);
     status->flavor = spec->flavor;
     status->client_config = driver->client_config ? driver->flavor->client_config_name : NULL;
-    status->defined_os_version = str_or(spec->os_version, jstr(spec->json, "os.image"));
+    /* An image's name cannot be compared with what a node says of its system. */
+    status->defined_os_version = driver->flavor->os_version ? spec->os_version : jstr(spec->json, "os.image");
     status->defined_kubernetes_version = spec->kubernetes_version;
     status->network = jget(spec->json, "network");
     pairs_set(a, &status->outputs, "vip", jstr(status->network, "vip"));
@@ -117,7 +122,7 @@ ClusterStatus cluster_status(Arena *a, const Inputs *inputs, const World *world,
         NodeStatus node = node_status(a, inputs, world, record);
         push(a, status.nodes, node);
         if (record->joined)
-            add_versions(record, &node, &status);
+            add_versions(inputs->spec, record, &node, &status);
     }
     add_strays(a, inputs, world, &status);
     judge_health(a, inputs, world, excused, &status);

@@ -1,8 +1,7 @@
 /* Plans the deletion of a whole cluster. */
 #include "losses.h"
 
-/* An adopted cluster's ledger lacks them, and so does that of a cluster which moved into another's. Parents come first.
- */
+/* An adopted cluster's ledger lacks them, and so does that of a cluster which moved into another's. */
 static void claim_pool(Planner *planner, const char *pool)
 {
     if (!strings_have(planner->world->site.own_pools, pool))
@@ -36,7 +35,9 @@ void plan_destroy(Planner *planner)
 
     Run run = run_for(planner, NULL, 0);
     run_await_all(&run, run_dismantle(planner));
+    /* Proxmox keeps a pool that holds another, so the inner ones go first. */
     Strings pools = planner->plan->ledger->state.proxmox_pools;
+    strings_sort(&pools);
     for (size_t i = pools.count; i-- > 0;)
         run_step(&run, STEP_POOL_REMOVE, str_format(a, "Remove the Proxmox pool %s if it is empty", pools.items[i]),
                  &(StepArgs){.pool = pools.items[i]}, 0);

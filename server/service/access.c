@@ -50,7 +50,8 @@ static const char *cluster_reached(Call *call, Reach reach)
 static bool may_see_former_job(Call *call, const JobSummary *job)
 {
     const Strings *scope = call->caller.limits.clusters;
-    return (call->role == ROLE_VIEWER && str_eq(job->actor, call->caller.user) &&
+    return (call->role == ROLE_VIEWER &&
+            (str_eq(job->actor, call->caller.user) || str_eq(job->author, call->caller.user)) &&
             (!scope || strings_have(*scope, job->cluster))) ||
            fail(&call->error, ERROR_FORBIDDEN, "That job's cluster is gone, so this needs a role for all of Slipway.");
 }

@@ -26,18 +26,29 @@ static json_t *backups_in(Arena *a, const App *app)
     return backups;
 }
 
-/* A backup's name to why its copy in S3 is missing; empty once it is there. */
+/* A backup's name to why its copy in S3 is missing; empty once it is there; the server's process ID during the upload.
+ */
 static const char copies_setting[] = "backup.copies";
+
+static const char upload_mark[] = "process ";
+
+static void describe_copy(const App *app, json_t *backup, const char *note)
+{
+    bool unfinished = str_starts(note, upload_mark);
+    if (unfinished && str_eq(note + strlen(upload_mark), app->process_id)) {
+        jset_str(backup, "copy", "copying");
+    } else if (note) {
+        jset_str(backup, "copy", *note ? "failed" : "copied");
+        jset_str(backup, "copyError", unfinished ? "The server stopped during the upload." : str_or(note, NULL));
+    }
+}
 
 json_t *list_backups(Call *call)
 {
     json_t *backups = backups_in(call->arena, call->app),
            *copies = setting_or_empty(call->arena, call->app->store, copies_setting, &call->error);
-    each_json(backup, backups) {
-        const char *failure = json_string_value(json_object_get(copies, jstr(backup, "name")));
-        jset_str(backup, "copy", !failure ? NULL : *failure ? "failed" : "copied");
-        jset_str(backup, "copyError", str_or(failure, NULL));
-    }
+    each_json(backup, backups)
+        describe_copy(call->app, backup, json_string_value(json_object_get(copies, jstr(backup, "name"))));
     return copies ? backups : NULL;
 }
 
@@ -72,7 +83,7 @@ static bool copy_backup(Call *call, const json_t *settings, const char *name)
 {
     Bucket bucket;
     /* First, so that a copy that a restart cuts off does not pass for done. */
-    if (!note_copy(call, name, "The upload has not finished."))
+    if (!note_copy(call, name, str_format(call->arena, "%s%s", upload_mark, call->app->process_id)))
         return false;
     if (open_bucket(call, settings, &bucket) &&
         s3_put_file(call->arena, &bucket, name, path_of(call->arena, call->app, name), &call->error))

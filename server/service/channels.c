@@ -6,15 +6,14 @@ static const struct {
     const char *secret, *secret_form; /* what its secret is called, and the pattern of one; NULL when it has none */
     bool needs_secret;
     bool secret_url; /* whoever knows its address can post to it */
-    const char *usual_url;
-} kinds[CHANNEL_KIND_COUNT] = {
+    } kinds[CHANNEL_KIND_COUNT] = {
     [CHANNEL_WEBHOOK]  = {"signing key", ".", .needs_secret = true},
     [CHANNEL_NTFY]     = {"access token", .secret_form = "^[[:graph:]]+$"},
     [CHANNEL_EMAIL]    = {"password", .secret_form = "."},
     [CHANNEL_GOTIFY]   = {"application token", "^[[:graph:]]+$", .needs_secret = true},
     [CHANNEL_DISCORD]  = {.secret_url = true},
     [CHANNEL_SLACK]    = {.secret_url = true},
-    [CHANNEL_TELEGRAM] = {"bot token", "^[0-9]+:[A-Za-z0-9_-]+$", true, .usual_url = "https://api.telegram.org"},
+    [CHANNEL_TELEGRAM] = {"bot token", "^[0-9]+:[A-Za-z0-9_-]+$", .needs_secret = true},
 };
 /* clang-format on */
 
@@ -68,7 +67,7 @@ static bool is_unencrypted(const Channel *channel)
 static bool check_address(Call *call, const Channel *channel)
 {
     bool mail = channel->kind == CHANNEL_EMAIL;
-    if (!channel->url || str_matches(channel->url, "/\\*\\*\\*$"))
+    if (str_matches(channel->url, "/\\*\\*\\*$"))
         return call_refuse_field(call, "url", "The channel's address is missing.");
     if (mail != str_starts(channel->url, "smtp"))
         return call_refuse_field(
@@ -112,21 +111,6 @@ static bool check_secret(Call *call, const Channel *channel)
            call_refuse_field(call, "secret", "That is no %s. Paste it whole, and nothing else.", called);
 }
 
-/* What waits for the channel is due at once. */
-static bool resend_waiting(Call *call)
-{
-    Outbox outbox;
-    if (!outbox_list(call->arena, call->app->store, &outbox, &call->error))
-        return false;
-    each(entry, outbox) {
-        OutboxEntry fresh = {entry->id, .channel = entry->channel, .notification = entry->notification};
-        if (str_eq(entry->channel, call->name) && !outbox_update(call->app->store, &fresh, &call->error))
-            return false;
-    }
-    app_raise(call->app, &call->app->outbox_changed);
-    return true;
-}
-
 /* The last delivery said something of the channel as it was. */
 static bool store_channels(Call *call, Channels channels)
 {
@@ -135,7 +119,8 @@ static bool store_channels(Call *call, Channels channels)
         return false;
     drop_keyed(call->arena, deliveries, call->name);
     return channels_put(call->app->store, channels, &call->error) &&
-           deliveries_put(call->app->store, deliveries, &call->error) && resend_waiting(call);
+           deliveries_put(call->app->store, deliveries, &call->error) &&
+           resend_waiting(call->app, call->name, &call->error);
 }
 
 json_t *put_channel(Call *call)
@@ -150,9 +135,8 @@ json_t *put_channel(Call *call)
         !decode(a, &channel_codec, call->body, &channel, "The request", &call->error))
         return NULL;
     const Channel *stored = by_key(channels, call->name);
-    if (stored && stored->kind == channel.kind && (!channel.url || str_eq(channel.url, shown_url(a, stored))))
+    if (stored && stored->kind == channel.kind && str_eq(channel.url, shown_url(a, stored)))
         channel.url = stored->url;
-    channel.url = str_or(channel.url, kinds[channel.kind].usual_url);
     if (!call_may_replace(call, "channel", stored) || !check_address(call, &channel) ||
         !keep_secret(call, stored, &channel) || !check_secret(call, &channel))
         return NULL;
@@ -195,10 +179,10 @@ json_t *try_channel(Call *call)
     Notification notification = notification_of(a, call->app->store, notice);
     Attempt attempt = deliver(call->app, a, channel, &notification);
     if (!record_attempt(call->app, call->name, attempt, false, &call->error) ||
-        (attempt.outcome == SENT && !resend_waiting(call)))
+        (attempt.outcome == ATTEMPT_SENT && !resend_waiting(call->app, call->name, &call->error)))
         return NULL;
     if (attempt.error)
         error_set(&call->error, ERROR_FAILED, "It was %s: %s.",
-                  attempt.outcome == SENT ? "delivered only to some" : "not delivered", attempt.error);
+                  attempt.outcome == ATTEMPT_SENT ? "delivered only to some" : "not delivered", attempt.error);
     return attempt.error ? NULL : json_null();
 }

@@ -24,17 +24,12 @@ static Attempt post(App *app, Arena *a, const Channel *channel, HttpRequest requ
     request.with_headers = true;
     HttpResponse response;
     if (!http_send(a, http_pool_new(a, 1, &app->tools.stop), &request, &response, &error))
-        return (Attempt){POSTPONED, .error = str_copy(a, error.message)};
-    if (response.status < 300)
-        return (Attempt){.outcome = SENT};
-    int64_t seconds;
-    if (!str_to_int(response_header(&response, "retry-after"), &seconds) || seconds < 0 || seconds > DAY / SECOND)
-        seconds = 0;
-    bool passes = response.status >= 500 || response.status == 408 || response.status == 425 || response.status == 429;
-    return (Attempt){
-        passes ? POSTPONED : REFUSED,
-        str_format(a, "the receiver answered %ld%s", response.status, explanation_in(a, channel, &response)),
-        seconds * SECOND};
+        return (Attempt){ATTEMPT_POSTPONED, .error = str_copy(a, error.message)};
+    Attempt attempt = attempt_answered(response.status, response_header(&response, "retry-after"));
+    if (attempt.outcome != ATTEMPT_SENT)
+        attempt.error =
+            str_format(a, "the receiver answered %ld%s", response.status, explanation_in(a, channel, &response));
+    return attempt;
 }
 
 static Attempt send_mail(App *app, Arena *a, const Channel *channel, const Notification *notification)
@@ -56,9 +51,9 @@ static Attempt send_mail(App *app, Arena *a, const Channel *channel, const Notif
     bool sent = mail_send(a, &mail, &refused, &error);
     /* Another try would repeat it for those who have it, so a refused recipient is only reported. */
     bool named = refused.count && (sent || refused.count == mail.to.count);
-    return (Attempt){sent                         ? SENT
-                     : error.kind == ERROR_FAILED ? REFUSED
-                                                  : POSTPONED,
+    return (Attempt){sent                         ? ATTEMPT_SENT
+                     : error.kind == ERROR_FAILED ? ATTEMPT_REFUSED
+                                                  : ATTEMPT_POSTPONED,
                      .error = named ? str_format(a, "the server refused %s", strings_join(a, refused, ", "))
                                     : str_copy(a, error.message)};
 }
@@ -67,6 +62,21 @@ Attempt deliver(App *app, Arena *a, const Channel *channel, const Notification *
 {
     return channel->kind == CHANNEL_EMAIL ? send_mail(app, a, channel, notification)
                                           : post(app, a, channel, message_for(a, channel, notification));
+}
+
+bool resend_waiting(App *app, const char *channel, Error *error)
+{
+    AUTO_ARENA a = arena_new();
+    Outbox outbox;
+    if (!outbox_list(a, app->store, &outbox, error))
+        return false;
+    each(entry, outbox) {
+        OutboxEntry fresh = {entry->id, .channel = entry->channel, .notification = entry->notification};
+        if (str_eq(entry->channel, channel) && !outbox_update(app->store, &fresh, error))
+            return false;
+    }
+    app_raise(app, &app->outbox_changed);
+    return true;
 }
 
 bool record_attempt(App *app, const char *channel, Attempt attempt, bool given_up, Error *error)
@@ -79,7 +89,7 @@ bool record_attempt(App *app, const char *channel, Attempt attempt, bool given_u
     Delivery last = by_key(deliveries, channel) ? *by_key(deliveries, channel) : (Delivery){.channel = channel};
     last.at = time_now();
     last.error = attempt.error;
-    last.failing_since = attempt.outcome == SENT ? 0 : last.failing_since ? last.failing_since : last.at;
+    last.failing_since = attempt.outcome == ATTEMPT_SENT ? 0 : last.failing_since ? last.failing_since : last.at;
     last.given_up += given_up;
     put_keyed(a, deliveries, last);
     return deliveries_put(app->store, deliveries, error) && transaction_commit(&transaction, error);

@@ -32,10 +32,9 @@ static void read_logins(Arena *a, const char *config, const Spec *spec, json_t *
 
 bool complete_from_export(Arena *a, const Grammar *grammar, AdoptRequest *request, Error *error)
 {
-    const json_t *files = jget(request->access, "export");
-    if (!files)
-        return jstr(request->access, "clientConfig") ||
-               fail(error, ERROR_INVALID, "Adopting needs an export, a talosconfig or an SSH key.");
+    if (!str_eq(request->flavor, "export"))
+        return true;
+    const json_t *files = jget(jparse(a, jstr(request->access, "clientConfig")), "files");
     Problems problems;
     const Spec *spec = cluster_parse(a, grammar, file_in(files, "definition.yaml"), &problems);
     const FlavorDriver *driver = spec && spec->name ? driver_find(spec->flavor) : NULL;

@@ -81,7 +81,10 @@ static json_t *admit_person(Call *call, const json_t *settings, const json_t *cl
 {
     Arena *a = call->arena;
     AUTO_TRANSACTION transaction = transaction_begin(call->app->store);
-    json_t *user = user_for(call, claims);
+    /* The provider took a while to answer. */
+    if (!json_equal(settings, configured(call)) && !call->error.kind)
+        error_set(&call->error, ERROR_CONFLICT, "Single sign-on was changed during this sign-in. Begin again.");
+    json_t *user = call->error.kind ? NULL : user_for(call, claims);
     if (!user)
         return NULL;
     call->target = jstr(user, "name");

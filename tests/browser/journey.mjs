@@ -307,7 +307,6 @@ async function forgetAndAdopt() {
   await fill("Name", "homelab");
   await field("You have").selectOption("export");
   await field("Export").setInputFiles(`${given.folder}/homelab.export.json`);
-  await fill("VMIDs", "100-102");
   await look("adopt");
   await press("Show the plan");
   await see("Take over 3 nodes.");

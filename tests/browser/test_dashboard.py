@@ -1,5 +1,5 @@
 import pytest
-from harness import PASSWORD, definition, second_server
+from harness import PASSWORD, definition, machines, second_server
 
 
 @pytest.mark.demo("--first-run")
@@ -21,6 +21,16 @@ def test_the_forms_change_only_what_was_edited_and_lose_nothing(demo, stuck):
     mirrors = demo.api("GET", "/sites/lab")["mirrors"]
     demo.browse("forms")
     assert demo.api("GET", "/sites/lab")["mirrors"] == mirrors
+
+
+def test_an_approver_sees_the_window_and_an_overtaken_plan_costs_its_author_nothing(demo):
+    spec = machines({"box": {"count": 1}}, approval="all")
+    demo.apply(spec)
+    demo.cli("secret", "set", "key", stdin="one")
+    with demo.using(demo.person("bob", homelab="operator")[1]):
+        plan = demo.api("POST", "/plans", {"definition": demo.text_of(spec | {"protect": True})})["id"]
+        demo.api("POST", f"/plans/{plan}/approval", {}, 202)
+    demo.browse("approvals", bobsPassword=PASSWORD, otherPlan=str(plan))
 
 
 def test_an_admin_accepts_a_restore_sets_limits_and_sees_how_old_an_answer_is(demo, stuck):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from harness import actions, address, balanced, checks, definition, messages, until
+from harness import actions, address, balanced, checks, definition, messages, only_settings, until
 
 ALL_PASSED = dict.fromkeys(["api", "etcd", "nodes", "addons", "dns", "network", "loadBalancer", "storage"], "passed")
 KEY = "-----BEGIN OPENSSH PRIVATE KEY-----\nb3BlbnNzaC1rZXktdjEAAAAABG5vbmU\n-----END OPENSSH PRIVATE KEY-----\n"
@@ -189,6 +189,7 @@ def test_addons_are_installed_changed_healed_handed_over_and_removed(demo):
     spec["addons"] |= {"metrics-server": {}, "cert-manager": {"managedBy": "argocd"}}
     del spec["network"]["loadBalancerRange"]
     assert actions(demo.plan(spec)) == {
+        "cluster": "update",
         "addons.argocd": "update",
         "addons.cilium": "update",
         "addons.metrics-server": "create",
@@ -215,7 +216,7 @@ def test_addons_are_installed_changed_healed_handed_over_and_removed(demo):
     demo.kubectl("apply", "-f", "-", stdin=demo.cli("addon", "application", "homelab", "cert-manager").stdout)
     demo.kubectl("-n", "cert-manager", "delete", "secrets", "-l", "owner=helm")
     spec["addons"]["cert-manager"]["values"] = {"replicaCount": 2}
-    demo.assert_settled(spec)
+    assert only_settings(demo.plan(spec)) == ["addons.cert-manager.values"]
 
     demo.kubectl(
         "-n",

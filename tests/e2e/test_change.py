@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from by_hand import Builder
-from harness import BINARY, actions, address, definition, effects, messages, notes_of, until
+from harness import BINARY, actions, address, definition, effects, messages, notes_of, only_settings, until
 
 
 def test_the_control_plane_grows_shrinks_and_survives_a_dead_node(demo, flavor, everything):
@@ -108,7 +108,7 @@ def test_nodes_change_in_place(demo):
     )
 
     assert "-     proxmoxPool: k8s" in demo.json("revision", "diff", "homelab")["diff"]
-    assert actions(demo.json("plan", "homelab", "--revision", 2)) == {"work-1": "update"}
+    assert actions(demo.json("plan", "homelab", "--revision", 2)) == {"cluster": "update", "work-1": "update"}
     assert "admin saved revision 3" in demo.apply(spec, "--base-revision", 2, status=1).stderr
 
     demo.lab("/guests/homelab-work-1", {"hung": True})
@@ -151,7 +151,8 @@ def test_what_people_do_in_proxmox_is_no_damage(demo):
         lambda: actions({"changes": demo.json("cluster", "list")[0]["drift"]}) == {"work-2": "update"},
         "the scheduled check",
     )
-    assert demo.lab("/report")["writes"] == writes and demo.plan(spec | {"ignore": ["power"]})["changes"] == []
+    assert demo.lab("/report")["writes"] == writes
+    assert only_settings(demo.plan(spec | {"ignore": ["power"]})) == ["ignore"]
     stale = demo.api("POST", "/plans", {"cluster": "homelab"})
     demo.by_hand("homelab-work-2", "PUT", "/config", memory=1024)
     assert effects(demo.api("POST", f"/plans/{stale['id']}/approval", {}, 409)["plan"], "work-2") == {

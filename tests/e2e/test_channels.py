@@ -36,7 +36,7 @@ def test_chat_services_take_our_messages_as_text_and_nobody_reads_their_secrets(
     assert r"a\_b\_@everyone tried" in discord["content"] and discord["allowed_mentions"] == {"parse": []}
     assert receivers.taken["slack"][0]["mrkdwn"] is False and "parse_mode" not in receivers.taken["telegram"][0]
 
-    demo.api("PUT", "/channels/telegram", {"kind": "telegram", "chat": "@other"})
+    demo.api("PUT", "/channels/telegram", {"kind": "telegram", "url": receivers.url, "chat": "@other"})
     assert "400 (Bad Request: chat not found)" in demo.api("POST", "/channels/telegram/test", status=502)["detail"]
     visible = json.dumps(demo.api("GET", "/channels")) + demo.cli("audit", "export").stdout
     assert not any(secret in visible for secret in ("hook-token", GOTIFY_TOKEN, BOT_TOKEN))
@@ -81,4 +81,12 @@ def test_what_is_refused_waits_for_a_repair_and_a_channels_state_outlasts_a_rest
         f"homelab: job {n} (apply) cancelled" for n in (1, 2)
     ]
     assert channel(demo, "phone")["lastDelivery"]["error"] is None
+
+    # A receiver that is repaired gets what it refused, as soon as another notification shows that.
+    receivers.status = 403
+    demo.cancel(demo.json("job", "retry", 2, "--detach")["job"])
+    until(lambda: channel(demo, "phone")["lastDelivery"]["error"], "the refusal")
+    receivers.status = None
+    demo.cancel(demo.json("job", "retry", 3, "--detach")["job"])
+    until(lambda: len(receivers.taken["gotify"]) == 4, "both to arrive")
     demo.cli("destroy", "homelab", "--confirm=homelab")

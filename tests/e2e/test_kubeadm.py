@@ -103,7 +103,8 @@ def test_a_cluster_is_upgraded_updated_renewed_and_adopted_whenever_the_server_d
     demo.admin("PUT", "/cluster/firewall/options", enable=0)
     spec["network"]["nodeRange"], spec["pools"]["work"]["count"] = f"{address(60)}-{address(70)}", 2
     spec["kubernetes"] |= {"apiNames": ["k8s.example.com"], "scheduleOnControlPlane": True}
-    assert actions(demo.plan(spec)) == {"work-2": "create"} | dict.fromkeys(["cp-1", "cp-2", "cp-3"], "update")
+    updated = dict.fromkeys(["cluster", "cp-1", "cp-2", "cp-3"], "update")
+    assert actions(demo.plan(spec)) == {"work-2": "create"} | updated
     demo.apply(spec)
     assert len(demo.ready_nodes()) == 5 and not demo.kube_nodes()["homelab-cp-1"]["spec"].get("taints")
     demo.kubectl("--tls-server-name=k8s.example.com", "get", "nodes")

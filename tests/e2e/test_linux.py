@@ -4,7 +4,7 @@ import hashlib
 import json
 import urllib.request
 
-from harness import actions, address, checks, machines, messages, notes_of, until
+from harness import actions, address, checks, machines, messages, notes_of, only_settings, until
 
 AWKWARD = 'it\'s "$(touch /srv/pwned)" `touch /srv/pwned`\nsecond line; {{ 7 * 7 }} \\'
 
@@ -144,7 +144,8 @@ def test_long_work_outlives_its_connection_and_the_server_and_a_new_image_replac
     url = f"{demo.details['mirrors']['cloudImages']}/debian-12-cloud/debian-12-genericcloud-amd64.qcow2"
     spec["os"] = {"flavor": "linux", "imageUrl": url, "imageChecksum": "0" * 64}
     plan = demo.plan(spec)
-    assert plan["changes"] == [] and "os.image has changed, which only new nodes take up" in messages(plan, "warning")
+    assert only_settings(plan) == ["os.image", "os.imageChecksum", "os.imageUrl"]
+    assert "os.image has changed, which only new nodes take up" in messages(plan, "warning")
     spec["pools"]["own"] = {"cloudConfig": {"runcmd": ["false"]}}
     assert "does not serve the image that has this checksum" in demo.apply(spec, status=1).stderr
     with urllib.request.urlopen(url) as response:

@@ -2,7 +2,7 @@
 
 import pytest
 from by_hand import upload_seed
-from harness import effects, machines, messages
+from harness import effects, machines, messages, only_settings
 
 BOX = "homelab-box-1"
 
@@ -51,7 +51,7 @@ def test_a_job_waits_for_a_backup_and_resumes_a_paused_vm(demo):
 
     demo.by_hand(BOX, "POST", "/status/suspend")
     assert demo.nodes()["box-1"]["reason"] == "Its VM is paused in Proxmox."
-    assert demo.plan(spec | {"ignore": ["power"]})["changes"] == []
+    assert only_settings(demo.plan(spec | {"ignore": ["power"]})) == ["ignore"]
     demo.apply(spec)
     assert not demo.vms()[BOX]["paused"] and demo.vms()[BOX]["boots"] == 2
     demo.by_hand(BOX, "POST", "/status/suspend", todisk=1)
@@ -81,7 +81,7 @@ def test_a_disk_grown_on_its_storage_is_not_resized_and_a_volume_that_stays_is_n
     demo.apply(box())
     meddle(demo, growOnStorage={"scsi0": 30})
     plan = demo.plan(box(disk="30GiB"))
-    assert plan["changes"] == [] and "qm rescan --vmid 100" in messages(plan, "warning")
+    assert only_settings(plan) == ["pools.box.disk"] and "qm rescan --vmid 100" in messages(plan, "warning")
     assert "is 30GiB and cannot shrink to 25GiB" in messages(demo.plan(box(disk="25GiB"), status=1))
 
     meddle(demo, busyVolumes=True)

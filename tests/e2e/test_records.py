@@ -1,5 +1,6 @@
 """The team's records say who did what, to which cluster, and what went wrong."""
 
+import sqlite3
 import time
 
 import pytest
@@ -88,11 +89,41 @@ def test_an_outage_is_told_while_a_job_is_paused_for_another_node(demo):
     demo.cli("destroy", "homelab", "--confirm=homelab")
 
 
+def test_the_last_cluster_in_pools_that_slipway_made_removes_them(demo):
+    demo.admin("POST", "/pools", poolid="theirs")
+    for subnet, (name, pool) in enumerate({"one": "theirs/k8s/one", "two": "theirs/k8s/two"}.items()):
+        demo.apply(machines({"box": {"count": 1, "proxmoxPool": pool}}, name=name, subnet=subnet))
+    for name, left in {"one": ["theirs", "theirs/k8s", "theirs/k8s/two"], "two": ["theirs"]}.items():
+        demo.cli("destroy", name, f"--confirm={name}")
+        assert sorted(pool["poolid"] for pool in demo.admin("GET", "/pools")) == left
+
+
 def test_a_reset_ends_a_persons_tokens(demo):
     token = demo.person("ada", "viewer")[1]
     demo.cli("user", "reset", "ada")
     with demo.using(token):
         demo.api("GET", "/clusters", status=401)
+    demo.cli("reset-admin", "admin", stdin=PASSWORD)
+    demo.api("GET", "/clusters", status=401)
+
+
+def test_the_migration_parts_a_cluster_from_the_history_of_an_earlier_one_of_its_name(demo):
+    spec = machines({"box": {"count": 1}})
+    for name in ("gone", "homelab"):
+        demo.cancel(demo.start_stuck(spec | {"name": name}))
+        demo.cli("destroy", name, f"--confirm={name}")
+    time.sleep(1)  # Times are stored in whole seconds.
+    demo.cancel(demo.start_stuck(spec))
+    with sqlite3.connect(demo.folder / "data/slipway.db") as database:
+        database.executescript(
+            "DROP TABLE ended_clusters; ALTER TABLE jobs DROP author; ALTER TABLE revisions DROP approver;"
+            "PRAGMA user_version = 2"
+        )
+    demo.signal_server()
+    assert [job["id"] for job in demo.json("job", "list") if not job.get("former")] == [5]
+    assert {entry["details"]["job"] for entry in demo.json("audit", "list", "--target=homelab")} == {5}
+    assert demo.json("job", "list")[0]["author"] == "admin"
+    demo.cli("destroy", "homelab", "--confirm=homelab")
 
 
 def test_a_backup_that_did_not_reach_s3_says_so(demo):

@@ -3,7 +3,7 @@ import json
 import signal
 from pathlib import Path
 
-from harness import actions, definition, messages, until
+from harness import definition, messages, only_settings, until
 
 EXTENSIONS = ["siderolabs/iscsi-tools", "siderolabs/qemu-guest-agent"]
 KINDS = "upgrade.check upgrade.images snapshot.take snapshot.thin node.gate node.drain node.upgrade etcd.await node.ready node.uncordon node.record node.kubernetes upgrade.manifests cluster.api"
@@ -19,7 +19,7 @@ def route(plan):
     return [
         (field["path"], field["from"], field["to"])
         for change in plan["changes"]
-        if change["target"] == "cluster"
+        if (change["target"], change["action"]) == ("cluster", "upgrade")
         for field in change["fields"]
     ]
 
@@ -98,7 +98,7 @@ def test_an_upgrade_stops_at_the_first_trouble_and_can_be_steered(demo):
     assert "no earlier system" in demo.cli("node", "rollback", "homelab", "cp-3", "--yes", status=1).stderr
     demo.cli("node", "rollback", "homelab", "cp-2", "--yes")
     assert set(versions(demo).values()) == {("1.11.1", "1.33.4")} and len(demo.ready_nodes()) == 4
-    demo.assert_settled(at(spec, "1.11.1", "1.33.4"))
+    assert only_settings(demo.plan(at(spec, "1.11.1", "1.33.4"))) == ["os.version"]
 
     at(spec, "1.12.6", "1.33.4")
     demo.lab("/guests/homelab-cp-2", {"fallsBack": True})
@@ -207,10 +207,12 @@ def test_one_node_goes_through_the_versions_between_and_works_400_days_later(dem
         ("2. Talos", "1.11.1", "1.12.6"),
         ("3. Kubernetes", "1.33.4", "1.34.3"),
     ]
-    assert actions(plan) == {
-        "cluster": "upgrade",
-        "cp-1": "upgrade",
-    } and "the API and all workloads are down" in messages(plan, "warning")
+    assert sorted((change["target"], change["action"]) for change in plan["changes"]) == [
+        ("cluster", "update"),
+        ("cluster", "upgrade"),
+        ("cp-1", "upgrade"),
+    ]
+    assert "the API and all workloads are down" in messages(plan, "warning")
     demo.apply(spec)
     vm = demo.vms()["homelab-cp-1"]
     assert versions(demo) == {"cp-1": ("1.12.6", "1.34.3")} and (

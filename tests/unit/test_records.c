@@ -60,6 +60,7 @@ TEST(test_a_destroy_counts_its_nodes_alone_and_removes_the_pools_that_slipway_ma
     const Spec *spec;
     Strings pools = {0};
     Model model = built(a, "kubernetes: {cni: system}");
+    push(a, model.ledger->state.proxmox_pools, "ours/inner");
     model.amend = destroy_from_a_pool;
     Plan plan = model_plan(&model, definition_with(a, "kubernetes: {cni: system}"), &spec);
     assert_string_equal(plan_summary(a, &plan), "5 to delete");
@@ -135,6 +136,10 @@ TEST(test_neither_a_job_nor_a_node_that_has_not_joined_hides_an_outage)
     kube_trouble = "no answer";
     look_at(&model, "{}");
     assert_true(status.health == HEALTH_DOWN && status.outage);
+    /* Two are, but a stopped VM needs no API to be seen. */
+    push(a, excused.nodes, machine_named(&model, "cp-2")->uuid);
+    look_at(&model, "{}");
+    assert_string_equal(status.outage, "work-1 is stopped.");
     excused = (Disruption){.cluster = true};
     look_at(&model, "{}");
     assert_null(status.outage);
@@ -162,6 +167,37 @@ TEST(test_a_job_answers_for_a_node_from_its_shutdown_until_it_is_ready)
         assert_int_equal(job_disruption(a, &job, steps, 1).nodes.count, running >= 2);
     }
     assert_string_equal(answers.data, "00111001");
+    StoredStep first = {0};
+    job.operation = OPERATION_STOP;
+    assert_false(job_disruption(a, &job, (StoredSteps){.items = &first, .count = 1}, HOUR).cluster);
+    first.progress.started = 1;
+    assert_true(job_disruption(a, &job, (StoredSteps){.items = &first, .count = 1}, HOUR).cluster);
+}
+
+/* The seconds between tries, in the first hour or the first seven. */
+static const char *pauses_for(Arena *a, long answer, const char *retry_after)
+{
+    Buffer pauses = {.arena = a};
+    OutboxEntry entry = outbox_entry_after((OutboxEntry){0}, attempt_answered(answer, retry_after), 0);
+    for (int64_t now = 0, last = 0; now <= HOUR && entry.tries < 7; now += SECOND)
+        if (outbox_entry_is_due(&entry, now)) {
+            buffer_printf(&pauses, "%d ", (int)((now - last) / SECOND));
+            entry = outbox_entry_after(entry, attempt_answered(answer, retry_after), last = now);
+        }
+    return buffer_text(&pauses);
+}
+
+TEST(test_a_notification_is_tried_again_as_its_receivers_answer_calls_for)
+{
+    assert_string_equal(pauses_for(a, 503, NULL), "5 10 20 40 60 60 ");
+    assert_string_equal(pauses_for(a, 429, "30"), "30 30 30 40 60 60 ");
+    assert_string_equal(pauses_for(a, 429, "99999999999999"), "900 900 900 900 ");
+    assert_string_equal(pauses_for(a, 404, NULL), "900 900 900 900 ");
+    assert_string_equal(pauses_for(a, 400, "1"), "");
+    assert_string_equal(pauses_for(a, 302, NULL), "");
+    OutboxEntry refused = outbox_entry_after((OutboxEntry){0}, attempt_answered(401, NULL), 0);
+    assert_false(outbox_entry_is_due(&refused, 3 * DAY));
+    assert_true(outbox_entry_is_due(&refused, 4 * DAY) && outbox_entry_is_too_old(&refused, 4 * DAY));
 }
 
 TEST(test_a_search_takes_its_words_in_any_order_and_case)
@@ -182,6 +218,7 @@ int main(void)
         cmocka_unit_test(test_a_status_has_the_versions_that_run_and_names_a_cordoned_node),
         cmocka_unit_test(test_neither_a_job_nor_a_node_that_has_not_joined_hides_an_outage),
         cmocka_unit_test(test_a_job_answers_for_a_node_from_its_shutdown_until_it_is_ready),
+        cmocka_unit_test(test_a_notification_is_tried_again_as_its_receivers_answer_calls_for),
         cmocka_unit_test(test_a_search_takes_its_words_in_any_order_and_case),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -47,9 +47,25 @@ typedef struct {
     const char *channel;
     Notification notification;
     int tries;
-    bool refused; /* by the receiver, so it waits until the channel is saved or passes a test */
+    bool refused; /* by the receiver, so it waits until the channel is saved or delivers another; or until `due`, if set
+                   */
 } OutboxEntry;
 typedef LIST(OutboxEntry) Outbox;
+
+typedef struct {
+    enum { ATTEMPT_SENT, ATTEMPT_POSTPONED, ATTEMPT_REFUSED } outcome; /* what was refused would be refused again */
+    const char *error;                                                 /* also when only some recipients got it */
+    int64_t pause;                                                     /* that the answer calls for */
+} Attempt;
+
+/* ---- retries.c ---- */
+
+/* Without its error. `retry_after` is that header, or NULL. */
+Attempt attempt_answered(long status, const char *retry_after);
+OutboxEntry outbox_entry_after(OutboxEntry entry, Attempt failed, int64_t now);
+bool outbox_entry_is_due(const OutboxEntry *entry, int64_t now);
+/* Its next try is its last. */
+bool outbox_entry_is_too_old(const OutboxEntry *entry, int64_t now);
 
 /* The first three leave out the channel's name and the entry's row. */
 extern const Codec channel_codec, delivery_codec, outbox_entry_codec, notification_codec;

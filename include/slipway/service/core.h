@@ -120,12 +120,8 @@ typedef struct {
 bool notify(App *app, Notice notice, Error *error);
 bool notify_of_job(App *app, int64_t job, Error *error);
 
-typedef struct {
-    enum { SENT, POSTPONED, REFUSED } outcome; /* what was refused would be refused again */
-    const char *error;                         /* also when only some recipients got it */
-    int64_t pause;                             /* that the receiver asks for */
-} Attempt;
-
 Attempt deliver(App *app, Arena *a, const Channel *channel, const Notification *notification);
+/* What waits for the channel is due at once. */
+bool resend_waiting(App *app, const char *channel, Error *error);
 /* Stores it as the channel's last delivery. */
 bool record_attempt(App *app, const char *channel, Attempt attempt, bool given_up, Error *error);

@@ -96,6 +96,10 @@ static void check_keys(Arena *a, const Spec *spec, Problems *problems)
             problem_error(problems, str_format(a, "ssh.authorizedKeys[%zu]", key_index),
                           "Copy the whole line from the public key's file again.",
                           "Key %zu is cut off or damaged, so nobody could log in with it.", key_index + 1);
+        else if (str_matches(json_string_value(key), "[ \t\n]AAAA[^ \t\n]+[ \t\n].*[ \t]AAAA[A-Za-z0-9+/]{40}"))
+            problem_warning(problems, str_format(a, "ssh.authorizedKeys[%zu]", key_index),
+                            "Give each key an item of its own.",
+                            "This item holds a second key, which counts only as the first one's comment.");
 }
 
 void linux_check(Arena *a, const Spec *spec, Problems *problems)

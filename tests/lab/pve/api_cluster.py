@@ -220,7 +220,10 @@ def _pool(call: Call, *, exists: bool) -> str:
 
 @route("POST", "/pools", "poolid! comment")
 async def create_pool(call: Call) -> None:
-    call.dc.pools[_pool(call, exists=False)] = call.parameters.get("comment", "")
+    name = _pool(call, exists=False)
+    if (parent := name.rpartition("/")[0]) and parent not in call.dc.pools:
+        raise PveError(f"create pool failed: parent '{parent}' of pool '{name}' does not exist")
+    call.dc.pools[name] = call.parameters.get("comment", "")
 
 
 @route("PUT", "/pools", "poolid! vms allow-move delete")
@@ -241,4 +244,7 @@ async def delete_pool(call: Call) -> None:
     for vm in call.dc.vms.values():
         if vm.pool == name:
             raise PveError(f"delete pool failed: pool '{name}' is not empty (contains VM {vm.vmid})")
+    for inner in call.dc.pools:
+        if inner.startswith(f"{name}/"):
+            raise PveError(f"delete pool failed: pool '{name}' is not empty (contains pool '{inner}')")
     del call.dc.pools[name]

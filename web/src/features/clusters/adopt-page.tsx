@@ -11,11 +11,11 @@ import { Page } from "../../shared/ui/layout";
 import { Loaded, Problems } from "../../shared/ui/notices";
 
 /** The files that give access, from what "Export with keys" saved. */
-function filesOf(text: string): Record<string, string | undefined> {
+function accessIn(text: string): string {
   try {
     const { files }: Export = JSON.parse(text);
     const names = ["definition.yaml", "secrets.yaml", "talosconfig", "ssh-config"];
-    return Object.fromEntries(names.map((name) => [name, files[name]]));
+    return JSON.stringify({ files: Object.fromEntries(names.map((name) => [name, files[name]])) });
   } catch {
     throw new Error("That file is no export. It is the one that Export with keys saves, on a cluster's Manage tab.");
   }
@@ -36,8 +36,8 @@ export function AdoptPage(): VNode {
         cluster: name,
         adopt: {
           site,
-          ...(exported === undefined ? { flavor } : { export: filesOf(exported) }),
-          clientConfig: await read("clientConfig"),
+          flavor,
+          clientConfig: exported === undefined ? ((await read("clientConfig")) ?? "") : accessIn(exported),
           knownHosts: await read("knownHosts"),
           address,
           sshUser,

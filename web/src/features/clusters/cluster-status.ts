@@ -13,7 +13,8 @@ export function stateOf(cluster: Cluster): string {
 /** What the nodes run, and what the definition asks for where that is something else. */
 export function versionsOf(cluster: Cluster): string {
   const describe = (name: string | undefined, key: "osVersion" | "kubernetesVersion"): string | undefined => {
-    const running = [...new Set([cluster[key], ...cluster.nodes.map((node) => node[key])])].filter(Boolean);
+    const seen = cluster.nodes.map((node) => node[key]).filter(Boolean);
+    const running = [...new Set(seen.length ? seen : [cluster[key]])].filter(Boolean);
     const defined = cluster.defined?.[key];
     if (!running.length) return undefined;
     return `${name} ${running.join(" and ")}${defined && running.some((version) => version !== defined) ? ` (defined: ${defined})` : ""}`;

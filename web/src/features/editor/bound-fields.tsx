@@ -1,7 +1,7 @@
 /** Form controls that each show and edit one key of the definition's text. */
 
 import { createContext, type VNode } from "preact";
-import { useContext, useState } from "preact/hooks";
+import { useContext, useRef, useState } from "preact/hooks";
 import type { Problem } from "../../shared/api/types";
 import { words } from "../../shared/format";
 import type { Schema } from "../../shared/json-schema";
@@ -70,10 +70,18 @@ export function Text({
   lines,
   fixed,
 }: Bound & { fallback?: string; lines?: boolean; fixed?: boolean }): VNode | null {
-  const { source, schemaOf, applies, set } = useBinding();
+  const { source, schemaOf, applies, edit } = useBinding();
   const problems = useProblems(path);
   const key = schemaOf(path);
-  const put = (value?: Value): void => set({ [path]: value });
+  // Each keystroke edits the text as it was before the first, so that a half-typed list costs no item its comment.
+  const typing = useRef<{ before: string; after: string }>();
+  const put = (value?: Value): void =>
+    edit((text) => {
+      const before = typing.current?.after === text ? typing.current.before : text;
+      typing.current = { before, after: write(before, pathOf(path), value) };
+      return typing.current.after;
+    });
+  const anchor = source.anchorOver(pathOf(path));
   // While it has the focus, the field shows what was typed. An emptied key goes only afterwards, with its place kept till then.
   const [typed, setTyped] = useState<string>();
   const parse = (text: string): Value => {
@@ -82,7 +90,7 @@ export function Text({
   };
   const shared = {
     label,
-    help,
+    help: anchor ? `Shared through &${anchor}.` : help,
     problems,
     readOnly: fixed,
     value: typed ?? source.text(pathOf(path)) ?? source.items(pathOf(path)).join(lines ? "\n" : ", "),

@@ -1,8 +1,29 @@
 /** Edits of the form's that take more than one value. */
+import { isCollection } from "yaml";
 import { copy, write } from "./yaml-document";
 import { isEmpty, type Path, Source } from "./yaml-source";
 
 const INHERITED = ["defaults", "dataDisks"];
+
+/** Other pools that get that key from this one through an anchor keep what they have, in a copy of their own. */
+function detached(text: string, pool: string, key: string): string {
+  const path = ["pools", pool, key];
+  const source = Source.of(text);
+  if (!source?.anchorOver(path)) return text;
+  const mark = `${pool}.${key}`;
+  const marked = Source.of(isCollection(source.at(path)) ? write(text, [...path, 0], mark) : write(text, path, mark));
+  const follows = (other: string): boolean =>
+    other !== pool && [marked?.text(["pools", other, key]), marked?.text(["pools", other, key, 0])].includes(mark);
+  return source
+    .keys(["pools"])
+    .filter(follows)
+    .reduce((sum, other) => copy(sum, path, ["pools", other, key]), text);
+}
+
+export function scale(text: string, pool: string, count: string): string {
+  const path = ["pools", pool, "count"];
+  return Source.of(text)?.text(path) === count ? text : write(detached(text, pool, "count"), path, count);
+}
 
 /** Where the pool's data disks are written. */
 export function disksOf(source: Source, pool: string): Path {
@@ -24,7 +45,8 @@ export function editDisks(
   const [source, own] = [Source.of(text), ["pools", pool, "dataDisks"]];
   if (!source) return text;
   const names = diskNames(source, disksOf(source, pool));
-  return edit(names.length && disksOf(source, pool) === INHERITED ? copy(text, INHERITED, own) : text, own, names);
+  const alone = detached(text, pool, "dataDisks");
+  return edit(names.length && disksOf(source, pool) === INHERITED ? copy(alone, INHERITED, own) : alone, own, names);
 }
 
 export function addDisk(text: string, pool: string): string {

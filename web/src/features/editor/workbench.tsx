@@ -27,9 +27,19 @@ const NO_PROBLEMS: Problem[] = [];
 export function Workbench({ site, stored, schema, check, nodes = [] }: WorkbenchProps): VNode {
   const name = stored.cluster;
   const [draft, setDraft] = useState(
-    () =>
-      allDrafts().find(({ at, submitted, base }) => at === stored.at && (!submitted || base === stored.base)) ?? stored,
+    () => allDrafts().find(({ at, text }) => at === stored.at && text !== stored.text) ?? stored,
   );
+  const behind = draft.base < stored.base;
+  // A draft that was sent for approval became the next revision, or was overtaken by it.
+  const next = useResource(
+    "GET /clusters/{name}/revisions/{id}",
+    behind && draft.submitted ? { path: { name, id: draft.base + 1 } } : null,
+  ).data;
+  useEffect(() => {
+    if (next?.definition !== draft.text) return;
+    setDraft(stored);
+    setDiscards((count) => count + 1);
+  }, [next, draft.text, stored]);
   const change = (edit: (text: string) => string): void =>
     setDraft((last) => ({ ...last, text: edit(last.text), submitted: false }));
   const [view, setView] = useState(() => localStorage.getItem("view") ?? "Form");
@@ -38,7 +48,7 @@ export function Workbench({ site, stored, schema, check, nodes = [] }: Workbench
   const [discards, setDiscards] = useState(0);
   const validation = useRef(0);
   const action = useAction();
-  const overtaken = action.error?.status === 409 && name !== "";
+  const overtaken = behind || (action.error?.status === 409 && name !== "");
   const theirs = useResource(
     "GET /clusters/{name}/revisions/{id}",
     overtaken ? { path: { name, id: 0 }, query: { against: draft.base } } : null,
@@ -129,6 +139,9 @@ export function Workbench({ site, stored, schema, check, nodes = [] }: Workbench
           <Failure error={action.error} />
           {theirs && theirs.number !== draft.base && (
             <>
+              <div class="notice">
+                {theirs.author} saved revision {theirs.number} after you began these edits:
+              </div>
               <Diff lines={theirs.diff?.filter((line) => line[0] !== " ") ?? []} />
               <button type="button" onClick={action.on(async () => setDraft({ ...draft, base: theirs.number }))}>
                 I have merged their changes

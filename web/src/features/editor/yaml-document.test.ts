@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { addDisk, removeDisk } from "./edits";
+import { addDisk, removeDisk, scale } from "./edits";
 import { type Value, write } from "./yaml-document";
 import type { Path } from "./yaml-source";
 
@@ -152,6 +152,43 @@ test("a list's other items keep their spelling and their comments", () => {
   expect(write(AWKWARD, keys, [bob])).toBe(AWKWARD.replace(`  - ${ada} # Laptop.\n`, ""));
   expect(write(AWKWARD, ["defaults", "tags"], ["007", "2"])).toBe(AWKWARD.replace("1e3", "2"));
   expect(write(AWKWARD, ["network", "dns"], ["192.0.2.2"])).toBe(AWKWARD.replace("192.0.2.1, ", ""));
+});
+
+test("any edit of a list keeps the comments of the items that stay", () => {
+  const list = "dns:\n  - a # A\n  - | # B\n    b\n  - c # C\n";
+  for (let choice = 1; choice < 128; choice++) {
+    const items = ["w", "a", "x", "b", "y", "c", "z"].filter((_, bit) => choice & (1 << bit));
+    const edited = write(list, ["dns"], items);
+    expect((valueAt(valuesOf(edited), ["dns"]) as string[]).map((item) => item.trim())).toEqual(items);
+    for (const [item, line] of Object.entries({ a: "- a # A", b: "- | # B\n    b", c: "- c # C" }))
+      if (items.includes(item)) expect(edited).toContain(line);
+  }
+});
+
+test("a list whose lines are not indented is edited like any other", () => {
+  const loose = "defaults:\n  tags: [\n  a, # A\n  # B\n  b\n]\n  cores: 2\n";
+  expect(write(loose, ["defaults", "cores"], "4")).toBe(loose.replace("2", "4"));
+  expect(write(loose, ["defaults", "tags"], ["a", "c"])).toBe(loose.replace("  b\n", "  c\n"));
+});
+
+test("scaling a pool or changing its disks leaves the pools that use its anchor as they were", () => {
+  const shared =
+    "pools:\n  a: &a {count: 3, dataDisks: [{size: 1GiB}]}\n  b: {<<: *a}\n  c: *a\n  d: {<<: *a, count: 1}\n";
+  const others = (text: string): string =>
+    meaningOf(changed(valuesOf(text), ["pools", "a"], undefined)).replaceAll(',"dataDisks":null', "");
+  for (const text of [shared, shared.replace(", dataDisks: [{size: 1GiB}]", "")])
+    for (const edited of [scale(text, "a", "1"), addDisk(text, "a")]) {
+      expect(edited).not.toBe(text);
+      expect(others(edited)).toBe(others(text));
+    }
+  expect(others(removeDisk(shared, "a", 0))).toBe(others(shared));
+  expect(scale(shared, "d", "2")).toBe(shared.replace("count: 1", "count: 2"));
+});
+
+test("a copy keeps its tags, and no alias comes to stand before its anchor", () => {
+  expect(write("a: &a {tag: !!str 007}\nb: *a\n", ["a"], undefined)).toBe("b: &a {tag: !!str 007}\n");
+  const late = "pools:\n  work: {count: 1}\ndefaults: {disk: &s 9GiB, dataDisks: [{size: *s}]}\n";
+  expect(addDisk(late, "work")).toContain("dataDisks: [{size: 9GiB}, {size: 100GiB}]}");
 });
 
 test("a value from an anchor changes at one place, and outlasts the place that it came from", () => {

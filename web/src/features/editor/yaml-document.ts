@@ -22,14 +22,17 @@ function written(value: Value, json: boolean): string {
   return typeof value === "string" && plain.test(value) ? value : JSON.stringify(value);
 }
 
-/** On one line, with each value spelt as it was. */
-function copied(text: string, node: ParsedNode | null | undefined): string {
+/** On one line, with each value spelt as it was. An alias stays one only if its anchor comes before `destination`. */
+function copied(text: string, source: Source, node: ParsedNode | null | undefined, destination: number): string {
+  const inner = (part: unknown): string => copied(text, source, part as ParsedNode, destination);
   if (!node || isEmpty(node)) return "null";
-  if (isSeq(node)) return `[${node.items.map((item) => copied(text, item as ParsedNode)).join(", ")}]`;
-  if (isMap(node))
-    return `{${node.items.map(({ key, value }) => `${copied(text, key)}: ${copied(text, value)}`).join(", ")}}`;
+  if (isSeq(node)) return `[${node.items.map(inner).join(", ")}]`;
+  if (isMap(node)) return `{${node.items.map(({ key, value }) => `${inner(key)}: ${inner(value)}`).join(", ")}}`;
   const spelling = text.slice(node.range[0], node.range[1]);
-  return isAlias(node) || /^(["'].*|[^,[\]{}:?#\n]*)$/.test(spelling) ? spelling : JSON.stringify(node.source);
+  if (isAlias(node))
+    return (source.resolve(node)?.range[0] ?? 0) < destination ? spelling : inner(source.resolve(node));
+  const tag = node.tag ? `${node.tag.replace("tag:yaml.org,2002:", "!!")} ` : "";
+  return tag + (/^(["'].*|[^,[\]{}:?#\n]*)$/.test(spelling) ? spelling : JSON.stringify(node.source));
 }
 
 /** What else uses an anchor within the node gets that anchor, and so keeps its value when the node goes. */
@@ -41,7 +44,7 @@ function withAnchorsMoved(text: string, source: Source, node: ParsedNode): strin
       const alias = found as ParsedNode;
       const target = source.resolve(alias);
       if (within(alias) || !target || !within(target)) return undefined;
-      moved = replaceValue(text, alias, `&${found.source} ${copied(text, target)}`);
+      moved = replaceValue(text, alias, `&${found.source} ${copied(text, source, target, alias.range[0])}`);
       return visit.BREAK;
     },
   });
@@ -51,21 +54,33 @@ function withAnchorsMoved(text: string, source: Source, node: ParsedNode): strin
 const nested = (path: Path, value: Value): Value =>
   path.reduceRight<Value>((inner, key) => (typeof key === "number" ? [inner] : { [key]: inner }), value);
 
-/** Item by item, so that those that stay keep their comments. */
-function writeList(text: string, path: Path, before: string[], after: Value[]): string {
-  let [same, sameAtEnd] = [0, 0];
-  const most = Math.min(before.length, after.length);
-  while (same < most && before[same] === after[same]) same++;
-  while (same + sameAtEnd < most && before.at(-1 - sameAtEnd) === after.at(-1 - sameAtEnd)) sameAtEnd++;
+/** Puts the values in the place of the list's items from `from` up to `to`. */
+function writeRun(text: string, path: Path, from: number, to: number, values: Value[]): string {
   let result = text;
-  for (let index = same; index < most - sameAtEnd; index++) result = write(result, [...path, index], after[index]);
-  for (let index = before.length - sameAtEnd; index-- > most - sameAtEnd; )
-    result = write(result, [...path, index], undefined);
-  for (let index = most - sameAtEnd; index < after.length - sameAtEnd; index++) {
+  for (const [offset, value] of values.entries()) {
     const source = sourceOf(result);
-    result = insertItem(result, source.at(path) as Collection, index, written(after[index] ?? null, isJson(source)));
+    result =
+      from + offset < to
+        ? write(result, [...path, from + offset], value)
+        : insertItem(result, source.at(path) as Collection, from + offset, written(value, isJson(source)));
   }
+  for (let index = to; index-- > from + values.length; ) result = write(result, [...path, index], undefined);
   return result;
+}
+
+/** Items that stay are left alone, and so keep their comments. It works from the end, so that their places hold. */
+function writeList(text: string, path: Path, before: string[], after: Value[]): string {
+  let [result, to, end] = [text, before.length, after.length];
+  for (let index = after.length; index-- > 0; ) {
+    const place = before
+      .slice(0, to)
+      .map((item): Value => item.trim())
+      .lastIndexOf(after[index] ?? null);
+    if (place < 0) continue;
+    result = writeRun(result, path, place + 1, to, after.slice(index + 1, end));
+    [to, end] = [place, index];
+  }
+  return writeRun(result, path, 0, to, after.slice(0, end));
 }
 
 function isJson({ root }: Source): boolean {
@@ -111,7 +126,7 @@ export function write(text: string, path: Path, value: Value | undefined): strin
     const goesInside = isCollection(there) && (rest.length > 0 || Array.isArray(value));
     const name = isSeq(parent) ? "" : written({ [key]: null }, json).slice(1, -"null}".length);
     const add = (entry: string): string => insertItem(text, parent, parent.items.length, entry);
-    if (place < 0 && goesInside) return write(add(name + copied(text, there)), path, value);
+    if (place < 0 && goesInside) return write(add(name + copied(text, source, there, parent.range[0])), path, value);
     const fresh = written(nested(rest, value ?? null), json);
     const asSection = !depth && !parent.flow && typeof rest[0] === "string";
     if (place < 0) return add(asSection ? `${name.trim()}\n  ${fresh.slice(1, -1)}` : name + fresh);
@@ -121,7 +136,11 @@ export function write(text: string, path: Path, value: Value | undefined): strin
       return write(splice(text, end, end, ": null"), path, value);
     }
     if (isAlias(node) && goesInside)
-      return write(replaceValue(text, node, isMap(there) ? `{<<: *${node.source}}` : copied(text, there)), path, value);
+      return write(
+        replaceValue(text, node, isMap(there) ? `{<<: *${node.source}}` : copied(text, source, there, node.range[0])),
+        path,
+        value,
+      );
     if (!rest.length) return writeItem(text, source, path, parent, node, value);
     if (!isCollection(node)) return replaceValue(text, node, fresh);
     parent = node;
@@ -129,9 +148,10 @@ export function write(text: string, path: Path, value: Value | undefined): strin
   return text;
 }
 
-/** Gives `to` a copy of what `from` has. */
+/** Gives `to` a copy of what `from` has, or no value if that has none. */
 export function copy(text: string, from: Path, to: Path): string {
   const made = write(text, to, "copy");
   const source = sourceOf(made);
-  return replaceValue(made, source.at(to) as ParsedNode, copied(made, source.at(from)));
+  const place = source.at(to) as ParsedNode;
+  return replaceValue(made, place, copied(made, source, source.at(from), place.range[0]));
 }

@@ -1,5 +1,15 @@
 /** Reads a definition as it is written. Every value is text here, because what it means is the server's to say. */
-import { type Document, isAlias, isMap, isScalar, isSeq, type ParsedNode, parseDocument, type Scalar } from "yaml";
+import {
+  type Document,
+  isAlias,
+  isMap,
+  isScalar,
+  isSeq,
+  type ParsedNode,
+  parseDocument,
+  type Scalar,
+  visit,
+} from "yaml";
 
 export type Path = (string | number)[];
 
@@ -15,6 +25,19 @@ export function placeOf(node: ParsedNode, key: string | number): number {
   return isSeq(node) && Number(key) < node.items.length ? Number(key) : -1;
 }
 
+/**
+ * The server takes a `[…]` or `{…}` whose lines are not indented, and this parser does not. So each such line is joined
+ * to the one before, with blanks that keep every offset.
+ */
+function parsed(text: string, joins = 100): Document.Parsed {
+  const document = parseDocument(text, { schema: "failsafe", uniqueKeys: false, logLevel: "error" });
+  const [first] = document.errors;
+  const before = text.slice(0, first?.pos[0]);
+  const gap = first?.code === "BAD_INDENT" && first.message.startsWith("Flow") && /(?:\s#.*|\s)+$/.exec(before)?.[0];
+  if (!gap || !gap.includes("\n") || !joins) return document;
+  return parsed(before.slice(0, -gap.length) + " ".repeat(gap.length) + text.slice(before.length), joins - 1);
+}
+
 export class Source {
   private constructor(
     readonly document: Document.Parsed,
@@ -23,7 +46,7 @@ export class Source {
 
   /** Undefined while the text is no mapping. */
   static of(text: string): Source | undefined {
-    const document = parseDocument(text, { schema: "failsafe", uniqueKeys: false, logLevel: "error" });
+    const document = parsed(text);
     return !document.errors.length && isMap(document.contents) ? new Source(document, document.contents) : undefined;
   }
 
@@ -71,6 +94,27 @@ export class Source {
   keys(path: Path): string[] {
     const node = this.at(path);
     return isMap(node) ? [...new Set(this.entries(node).map(([name]) => name))] : [];
+  }
+
+  /** The anchor through which other places may get what is written at this one. */
+  anchorOver(path: Path): string | undefined {
+    let node: ParsedNode | null | undefined = this.root;
+    for (const key of path) {
+      const place: number = node ? placeOf(node, key) : -1;
+      node = (isMap(node) ? node.items[place]?.value : isSeq(node) ? node.items[place] : undefined) as typeof node;
+      if (node?.anchor && this.isUsed(node)) return node.anchor;
+    }
+    return undefined;
+  }
+
+  private isUsed(anchored: ParsedNode): boolean {
+    let used = false;
+    visit(this.document, {
+      Alias: (_, alias) => {
+        used ||= alias.source === anchored.anchor;
+      },
+    });
+    return used;
   }
 
   /** One that is no single value is empty. */

@@ -39,7 +39,7 @@ export function ApprovalForm({
   const approvable = !own && !plan.overtakenBy;
   const rolls =
     plan.changes.filter((change) => isNode(change) && (change.action === "upgrade" || plan.operation === "update"))
-      .length > 2;
+      .length > 1;
   const verb = VERBS[plan.operation] ?? (plan.changes.length ? "Apply" : "Save the definition");
   return (
     <form

@@ -14,13 +14,17 @@ async function editedBy(
 ): Promise<Pick<PlanRequest, "baseRevision" | "definition">> {
   const edits = [...query].filter(([key]) => /^(pools\.[\w-]+\.count|(os|kubernetes)\.version)$/.test(key));
   if (!edits.length) return {};
-  const [{ write }, { definition = "", number }] = await Promise.all([
+  const [{ scale }, { write }, { definition = "", number }] = await Promise.all([
+    import("../editor/edits"),
     import("../editor/yaml-document"),
     api("GET /clusters/{name}/revisions/{id}", { path: { name, id: 0 } }),
   ]);
   return {
     baseRevision: number,
-    definition: edits.reduce((text, [key, value]) => write(text, key.split("."), value), definition),
+    definition: edits.reduce((text, [key, value]) => {
+      const [section, pool = ""] = key.split(".");
+      return section === "pools" ? scale(text, pool, value) : write(text, key.split("."), value);
+    }, definition),
   };
 }
 

@@ -60,7 +60,7 @@ export function ChannelForm({ channel, onDone }: { channel?: Channel; onDone: ()
   const secretName = KINDS[kind].secret;
   const save = ({
     name = "",
-    url,
+    url = KINDS[kind].url,
     from,
     to,
     username,

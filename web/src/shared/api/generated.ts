@@ -1884,16 +1884,10 @@ export interface components {
             adopt?: {
                 /** @description up to 40 lower-case letters, digits and hyphens, starting with a letter */
                 site: string;
-                /** @description these files of an export, in the place of the flavor and the access */
-                export?: {
-                    "definition.yaml"?: string;
-                    "secrets.yaml"?: string;
-                    talosconfig?: string;
-                    "ssh-config"?: string;
-                };
-                flavor?: string;
-                /** @description the text of a talosconfig with the os:admin role, or of a private SSH key */
-                clientConfig?: string;
+                /** @description talos, kubeadm, or export for a cluster that Slipway has exported */
+                flavor: string;
+                /** @description the text of a talosconfig with the os:admin role, of a private SSH key, or of an export's JSON, whose machine configurations may be left out */
+                clientConfig: string;
                 /** @description the name of a user who has sudo without a password */
                 sshUser?: string;
                 /** @description a port */
@@ -2413,7 +2407,7 @@ export interface components {
              * @description to S3
              * @enum {unknown}
              */
-            copy?: "copied" | "failed";
+            copy?: "copying" | "copied" | "failed";
             copyError?: string;
         };
         /** @description All but `held` is there only while that is true. */
@@ -2459,7 +2453,7 @@ export interface components {
             /** @description a Telegram chat's number as text, or a channel's @name */
             chat?: string;
             /** @description an http, https, smtp or smtps URL without a user name */
-            url?: string;
+            url: string;
             /** @description the signing key, token or password; left out to keep the stored one, or empty to remove it */
             secret?: string;
             username?: string;
