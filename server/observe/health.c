@@ -26,7 +26,8 @@ static const char *complaint_about(Arena *a, const Spec *spec, const World *worl
     if (volume_complaint(a, facts))
         return str_format(a, "%s is not ready: %s", record->name, volume_complaint(a, facts));
     if (!facts->answers || !is_well(a, spec, record, facts))
-        return str_format(a, "%s is %s", record->name, node_state_name(node_state(a, spec, world, record, facts)));
+        return str_format(a, "%s is %s", record->name,
+                          str_replace(a, node_state_name(node_state(a, spec, world, record, facts)), "-", " "));
     return record->controlplane && !facts->etcd_healthy ? str_format(a, "etcd on %s is not healthy", record->name)
                                                         : NULL;
 }

@@ -285,7 +285,11 @@ async function upgrade() {
   await look("snapshots");
   await follow("Restore…");
   await see("Set all of Kubernetes back to snapshot 1");
-  await follow("homelab");
+  await fill("Type homelab to confirm", "homelab");
+  await look("plan-restore");
+  await press("Restore");
+  await succeeded();
+  await follow("Open the cluster");
   await follow("Jobs and revisions");
   await look("revisions");
   await follow("Revision 3");

@@ -156,7 +156,8 @@ def test_long_work_outlives_its_connection_and_the_server_and_a_new_image_replac
     assert demo.vms()["homelab-own-1"]["image"]["distribution"] == "debian-12-cloud"
     # This mirror has no folder for each build.
     assert actions(demo.plan(machines(spec["pools"] | {"old": {}}, os={"flavor": "linux", "image": "debian-12"}))) == {
-        "old-1": "create"
+        "cluster": "update",
+        "old-1": "create",
     }
     assert "cannot change ssh.user" in messages(demo.plan(spec | {"ssh": {"user": "ada", "port": 2222}}, status=1))
 

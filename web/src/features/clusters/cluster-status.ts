@@ -13,7 +13,9 @@ export function stateOf(cluster: Cluster): string {
 /** What the nodes run, and what the definition asks for where that is something else. */
 export function versionsOf(cluster: Cluster): string {
   const describe = (name: string | undefined, key: "osVersion" | "kubernetesVersion"): string | undefined => {
-    const seen = cluster.nodes.map((node) => node[key]).filter(Boolean);
+    const seen = cluster.nodes
+      .flatMap((node) => node[key] ?? [])
+      .sort((left, right) => left.localeCompare(right, "en", { numeric: true }));
     const running = [...new Set(seen.length ? seen : [cluster[key]])].filter(Boolean);
     const defined = cluster.defined?.[key];
     if (!running.length) return undefined;
