@@ -4,7 +4,7 @@
 /* An adopted cluster's ledger lacks them, and so does that of a cluster which moved into another's. */
 static void claim_pool(Planner *planner, const char *pool)
 {
-    if (!strings_have(planner->world->site.own_pools, pool))
+    if (!pool || !strings_have(planner->world->site.own_pools, pool))
         return;
     if (strchr(pool, '/'))
         claim_pool(planner, str_slice(planner->arena, pool, (size_t)(strrchr(pool, '/') - pool)));
