@@ -23,6 +23,10 @@ typedef struct {
 /* By the rule of the revision in force, so that no plan can lift it for itself. */
 bool policy_needs_second_person(Proposal proposal);
 
+/* What the next definition has and the one in force has not: a secret for a new use, a site's token, a local address.
+ */
+Strings policy_new_grants(Arena *a, Proposal proposal);
+
 typedef enum {
     APPROVAL_STANDS,
     APPROVAL_NEEDS_SECOND_PERSON,

@@ -280,6 +280,7 @@ Plan:
     definitionChanged: {type: boolean}
     estimatedSeconds: {type: [integer, "null"], description: from earlier jobs; null when they say too little}
     secondApproval: {type: boolean}
+    grants: {type: array, items: {type: string}, description: "what in it only an admin of all of Slipway can approve"}
     author: {type: string}
     approvedBy: {type: string}
     canary: {type: boolean, description: the first to approve it asked for a pause after the first node}
@@ -306,7 +307,7 @@ Approval:
 Appointment: &appointment
   type: [object, "null"]
   required: [state, start, end, by, summary, job, reason]
-  properties: {state: {enum: [waiting, started, refused]}, start: *time, end: *time, by: {type: string}, summary: {type: string}, job: {type: [integer, "null"]}, reason: *optionalText, overtakenBy: *overtakenBy}
+  properties: {state: {enum: [waiting, started, refused]}, start: *time, end: *time, by: {type: string}, author: {type: string}, summary: {type: string}, job: {type: [integer, "null"]}, reason: *optionalText, overtakenBy: *overtakenBy}
 StartedJob:
   type: object
   required: [job]
@@ -581,7 +582,7 @@ ChannelRequest:
   required: [kind, url]
   properties:
     kind: {type: string, enum: [webhook, ntfy, email, gotify, discord, slack, telegram], description: "webhook, ntfy, email, gotify, discord, slack or telegram"}
-    chat: {type: string, maxLength: 100, pattern: "^(-?[0-9]+|@[A-Za-z0-9_]+)$", description: "a Telegram chat's number as text, or a channel's @name"}
+    chat: {type: [string, integer], maxLength: 100, pattern: "^(-?[0-9]+|@[A-Za-z0-9_]+)$", description: "a Telegram chat's number, or a channel's @name"}
     url: {type: string, maxLength: 1000, pattern: "^(https?|smtps?)://[A-Za-z0-9.-]+(:[0-9]+)?(/[!-~]*)?$", description: "an http, https, smtp or smtps URL without a user name"}
     secret: {type: string, maxLength: 1000, description: "the signing key, token or password; left out to keep the stored one, or empty to remove it"}
     username: {type: string, maxLength: 300}

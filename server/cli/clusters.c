@@ -13,18 +13,22 @@ int run_cluster_list(Cli *cli)
     }
     return print_list(cli, clusters,
                       "NAME=name SITE=site HEALTH=health NODES=nodes KUBERNETES=kubernetesVersion DRIFT=drift "
-                      "JOB=job.id STATE=job.state",
+                      "JOB=job.id STATE=job.state CHECKED=checked",
                       "No clusters yet. `slipway apply -f FILE` makes one.");
 }
 
 json_t *check_cluster_now(Cli *cli)
 {
+    bool told = false;
     /* The server waits only a moment for a check, so this asks again for one that began no earlier than its first try.
      */
     for (int64_t began = time_steady(), age = 0;; age = (time_steady() - began) / SECOND) {
         json_t *cluster = api_call(cli, "GET", NULL, "/clusters/%s?maxAge=%" PRId64, path_argument(cli, 0), age);
         if (!jbool(cluster, "stale") || age * SECOND >= CHECK_PATIENCE)
             return cluster;
+        if (!told && !cli->json)
+            fputs("Proxmox or the nodes are slow to answer. Waiting up to 45 s for a new check.\n", stderr);
+        told = true;
         /* To the next whole second, since an age is given in those. */
         time_sleep(SECOND - (time_steady() - began) % SECOND);
     }
@@ -57,7 +61,8 @@ int run_cluster_show(Cli *cli)
     }
     const json_t *scheduled = jget(cluster, "scheduled");
     if (jstr(scheduled, "state"))
-        say("\n%s scheduled a plan (%s) for %s to %s: %s. %s", jstr(scheduled, "by"), jstr(scheduled, "summary"),
+        say("\n%s scheduled a plan by %s (%s) for %s to %s: %s. %s", jstr(scheduled, "by"),
+            str_or(jstr(scheduled, "author"), jstr(scheduled, "by")), jstr(scheduled, "summary"),
             jstr(scheduled, "start"), jstr(scheduled, "end"), jstr(scheduled, "state"),
             jget(scheduled, "overtakenBy") ? "A later revision has overtaken it, so it will not start."
                                            : str_or(jstr(scheduled, "reason"), ""));
@@ -162,8 +167,11 @@ int run_forget(Cli *cli)
 
 int run_revision_list(Cli *cli)
 {
-    return print_list(cli, api_call(cli, "GET", NULL, "/clusters/%s/revisions", path_argument(cli, 0)),
-                      "REVISION=number AUTHOR=author APPROVED-BY=approvedBy SAVED=created", "None.");
+    json_t *revisions = api_call(cli, "GET", NULL, "/clusters/%s/revisions", path_argument(cli, 0));
+    each_json(revision, cli->json ? NULL : revisions)
+        if (str_eq(jstr(revision, "approvedBy"), jstr(revision, "author")))
+            jset(revision, "approvedBy", NULL);
+    return print_list(cli, revisions, "REVISION=number AUTHOR=author APPROVED-BY=approvedBy SAVED=created", "None.");
 }
 
 int run_revision_show(Cli *cli)
@@ -182,7 +190,8 @@ int run_revision_diff(Cli *cli)
         return print_json(revision);
     const char *approver = jstr(revision, "approvedBy");
     say("Revision %d by %s%s, %s", (int)jint(revision, "number"), jstr(revision, "author"),
-        approver ? str_format(a, ", approved by %s", approver) : "", jstr(revision, "created"));
+        approver && !str_eq(approver, jstr(revision, "author")) ? str_format(a, ", approved by %s", approver) : "",
+        jstr(revision, "created"));
     Strings lines = jstrings(a, jget(revision, "diff"));
     each(line, lines)
         puts(styled(a, **line == '+' ? "32" : **line == '-' ? "31" : "2", *line));

@@ -16,6 +16,9 @@ void print_plan(Cli *cli, const json_t *plan)
         else
             say("No changes for %s.", jstr(plan, "cluster"));
     }
+    if (jget(plan, "id") && jcount(plan, "grants"))
+        say("\nOnly an admin can approve it, because it:\n  %s",
+            strings_join(a, jstrings(a, jget(plan, "grants")), "\n  "));
     if (jget(plan, "approvedBy"))
         say("%s asks for it to start %s.%s", jstr(plan, "approvedBy"),
             jget(plan, "window")

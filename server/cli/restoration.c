@@ -28,7 +28,9 @@ static void print_review(Arena *a, const json_t *review)
         say("\n%s is %s. %s", jstr(cluster, "name"), jstr(cluster, "health"), jstr(cluster, "summary"));
         print_problems(a, stdout, NULL, jget(cluster, "problems"));
         if (jcount(cluster, "drift"))
-            say("Applying the backup's definition of it would:");
+            say(jfind(jget(cluster, "problems"), "severity", "error")
+                    ? "The backup's definition of it cannot be applied. It differs in this:"
+                    : "Applying the backup's definition of it would:");
         print_changes(a, jget(cluster, "drift"));
     }
     if (jcount(review, "problems"))

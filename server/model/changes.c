@@ -121,6 +121,15 @@ static const char *value_text(Arena *a, const json_t *value)
     return !value || json_is_null(value) ? "none" : str_shorten(a, jtext(a, value), 120);
 }
 
+static const char *with_first_values(Arena *a, const char *heading, const Change *change)
+{
+    Strings values = {0};
+    each(field, change->fields)
+        if (change->action == ACTION_CREATE && field->to && !json_is_null(field->to))
+            push(a, values, str_format(a, "%s %s", field->path, value_text(a, field->to)));
+    return values.count ? str_format(a, "%s: %s", heading, strings_join(a, values, ", ")) : heading;
+}
+
 Strings changes_as_lines(Arena *a, Changes changes)
 {
     Strings lines = {0};
@@ -133,7 +142,7 @@ Strings changes_as_lines(Arena *a, Changes changes)
                      str_format(a, "%s: %s %s → %s", heading, field->path, value_text(a, field->from),
                                 value_text(a, field->to)));
         if (lines.count == before)
-            push(a, lines, heading);
+            push(a, lines, with_first_values(a, heading, change));
     }
     return lines;
 }

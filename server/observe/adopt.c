@@ -181,6 +181,15 @@ static void complete_network(Survey *survey)
         jset(definition, "kubernetes.endpoint", NULL);
 }
 
+/* These are Slipway's own rules, which the running cluster cannot tell and which change nothing on it. */
+static void keep_exported_rules(Survey *survey)
+{
+    Strings paths = str_split(survey->arena, "approval network.nodeRange snapshots.every snapshots.keep", " ");
+    each(path, paths)
+        if (jget(survey->adoption->request->exported, *path))
+            jset(survey->definition, *path, jget(survey->adoption->request->exported, *path));
+}
+
 /* What the nodes have now is the baseline: only later edits of the definition are written to them. */
 static void set_baselines(Survey *survey, const Spec *spec)
 {
@@ -227,11 +236,14 @@ bool cluster_survey(Arena *a, const ClusterEnv *env, const Grammar *grammar, con
     if (!adopt_machines(&survey))
         return false;
     complete_network(&survey);
-    *definition = str_format(a, "# Written from the running cluster. To add nodes, set network.nodeRange.\n%s%s",
-                             survey.guessed.count ? str_format(a, "# Guessed, so check before you add nodes: %s.\n",
-                                                               strings_join(a, survey.guessed, ", "))
-                                                  : "",
-                             yaml_dump(a, survey.definition));
+    keep_exported_rules(&survey);
+    *definition =
+        str_format(a, "# Written from the running cluster.%s\n%s%s",
+                   jget(survey.definition, "network.nodeRange") ? "" : " To add nodes, set network.nodeRange.",
+                   survey.guessed.count ? str_format(a, "# Guessed, so check before you add nodes: %s.\n",
+                                                     strings_join(a, survey.guessed, ", "))
+                                        : "",
+                   yaml_dump(a, survey.definition));
     Problems problems;
     const Spec *spec = cluster_parse(a, grammar, *definition, &problems);
     each(problem, problems.list)

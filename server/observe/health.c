@@ -113,9 +113,10 @@ void judge_health(Arena *a, const Inputs *inputs, const World *world, Disruption
         members_down += record->joined && record->controlplane && strings_have(excused.nodes, record->uuid);
     }
     Complaints complaints = gather_complaints(a, inputs, world, excused, status);
-    if (is_powered_off(inputs, world) && !world->site.trouble) {
-        status->health = HEALTH_STOPPED;
-        status->summary = "The cluster is shut down.";
+    if (is_powered_off(inputs, world)) {
+        status->health = world->site.trouble ? HEALTH_UNKNOWN : HEALTH_STOPPED;
+        status->summary = world->site.trouble ? "The cluster was shut down, and Proxmox cannot be seen now."
+                                              : "The cluster is shut down.";
     } else if (ledger->state.dismantling || (inputs->spec->kubernetes && (!ledger->state.bootstrapped || !members))) {
         status->health = HEALTH_INCOMPLETE;
         status->summary = ledger->state.dismantling ? "The cluster is being taken apart." : unfinished;
@@ -131,7 +132,9 @@ void judge_health(Arena *a, const Inputs *inputs, const World *world, Disruption
         status->summary = unfinished;
     } else {
         status->health = HEALTH_HEALTHY;
-        status->summary = all_is_well(a, inputs->spec, status);
+        status->summary =
+            str_format(a, "%s%s", all_is_well(a, inputs->spec, status),
+                       world->site.trouble ? " Proxmox cannot be seen, so the VMs' state is unknown." : "");
     }
     if (excused.cluster)
         status->outage = NULL;

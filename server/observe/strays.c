@@ -131,11 +131,13 @@ void observe_strays(Observer *observer)
 static const char *advice_on_cluster(Arena *a, const ClusterEnv *env, const Stray *stray)
 {
     return stray->kind == STRAY_FOREIGN ? "Slipway leaves them alone."
-           : stray->kind == STRAY_LOST  ? str_format(a,
-                                                     "Take it back with `slipway adopt %s --site %s --tag %s` and its "
-                                                      "talosconfig or SSH key, or delete the VMs in Proxmox.",
-                                                     stray->mark.cluster, env->site->name, stray->mark.cluster)
-                                        : "Adopt their cluster, delete them in Proxmox, or remove their tag `slipway`.";
+           : stray->kind == STRAY_LOST
+               ? str_format(a,
+                            "If it runs Kubernetes, take it back with `slipway adopt %s --site %s --tag %s` and its "
+                            "talosconfig or SSH key. "
+                            "Plain machines cannot be adopted: keep them without Slipway, or delete them in Proxmox.",
+                            stray->mark.cluster, env->site->name, stray->mark.cluster)
+               : "Adopt their cluster, delete them in Proxmox, or remove their tag `slipway`.";
 }
 
 void report_unknown_clusters(Arena *a, const ClusterEnv *env, const SiteFacts *site, Problems *problems)

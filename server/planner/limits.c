@@ -10,6 +10,7 @@ typedef enum { USE_BRIDGE, USE_VLAN, USE_STORAGE } UseKind;
 typedef struct {
     UseKind kind;
     const char *value, *path;
+    int64_t size; /* of a disk */
 } Use;
 typedef LIST(Use) Uses;
 
@@ -23,23 +24,23 @@ static Uses uses_of(Arena *a, const NodeSpec *node)
     Uses uses = {0};
     each(nic, node->nics) {
         const char *extra = nic == node->nics.items ? NULL : node_key_path(a, node, "extraNics");
-        push(a, uses, (Use){USE_BRIDGE, nic->bridge, str_or(extra, "network.bridge")});
-        push(a, uses, (Use){USE_VLAN, vlan_name(a, nic->vlan), str_or(extra, "network.vlan")});
+        push(a, uses, (Use){USE_BRIDGE, nic->bridge, str_or(extra, "network.bridge"), 0});
+        push(a, uses, (Use){USE_VLAN, vlan_name(a, nic->vlan), str_or(extra, "network.vlan"), 0});
     }
-    push(a, uses, (Use){USE_STORAGE, node->storage, node_key_path(a, node, "storage")});
+    push(a, uses, (Use){USE_STORAGE, node->storage, node_key_path(a, node, "storage"), node->disk});
     each(disk, node->data_disks)
         push(a, uses,
              (Use){USE_STORAGE, disk->storage,
-                   node_key_path(a, node, str_eq(disk->storage, node->storage) ? "storage" : "dataDisks")});
+                   node_key_path(a, node, str_eq(disk->storage, node->storage) ? "storage" : "dataDisks"), disk->size});
     return uses;
 }
 
-static size_t count_like(Uses uses, const Use *use)
+static int64_t size_on(Uses uses, const Use *use)
 {
-    size_t count = 0;
+    int64_t size = 0;
     each(other, uses)
-        count += other->kind == use->kind && str_eq(other->value, use->value);
-    return count;
+        size += other->kind == use->kind && str_eq(other->value, use->value) ? other->size : 0;
+    return size;
 }
 
 /* NULL when any will do. */
@@ -87,12 +88,12 @@ static void check_uses(Planner *planner, const NodeSpec *node)
     Uses wanted = uses_of(a, node), had = before ? uses_of(a, before) : (Uses){0};
     each(use, wanted)
         check_use(planner, allowed_for(a, &inputs->limits, use->kind), nouns[use->kind], use,
-                  !before || (use->kind == USE_STORAGE ? count_like(wanted, use) > count_like(had, use)
+                  !before || (use->kind == USE_STORAGE ? size_on(wanted, use) > size_on(had, use)
                                                        : !has_same_networks(before, node)));
     /* A linked clone's disk stays beside its template's. */
     if (planner->image.linked && !before)
         check_use(planner, inputs->limits.storages, "storage",
-                  &(Use){USE_STORAGE, planner->world->template.disk.storage, "os.template"}, true);
+                  &(Use){USE_STORAGE, planner->world->template.disk.storage, "os.template", 0}, true);
 }
 
 /* One of cores, memory and disk, over all nodes. */
@@ -121,7 +122,7 @@ static Footprint footprint_now(Arena *a, const Inputs *inputs, const NodeAction 
 
 static const char *amount_of(Arena *a, const char *key, int64_t amount)
 {
-    return str_eq(key, "cores") ? str_format(a, "%" PRId64 " cores", amount)
+    return str_eq(key, "cores") ? str_format(a, "%" PRId64 " core%s", amount, amount == 1 ? "" : "s")
                                 : str_format(a, "%s of %s", size_format(a, amount), key);
 }
 

@@ -117,10 +117,10 @@ static const char *advice_on(Arena *a, const Inputs *inputs, const Stray *stray)
                           stray->mark.node);
     if (stray->kind == STRAY_COPY || inputs->previous)
         return "Slipway leaves it alone. Remove its tag `slipway` in Proxmox to hear no more of it.";
-    return str_format(
-        a,
-        "Take that cluster over with `slipway adopt %s --tag %s`, delete its VMs in Proxmox, or choose another name.",
-        cluster, cluster);
+    return str_format(a,
+                      "Choose another name, or delete its VMs in Proxmox. If it runs Kubernetes, `slipway adopt %s "
+                      "--site %s --tag %s` takes it over.",
+                      cluster, inputs->spec->site, cluster);
 }
 
 static const char *account_of(Arena *a, const Stray *stray)

@@ -45,18 +45,26 @@ static bool has_consent(Arena *a, const ShownPlan *plan, const Approval *approva
     return fail_hint(error, "Confirm it with the cluster's name (--confirm NAME).");
 }
 
-/* Only an admin may let a cluster have a secret for a new use, a site's token, or a local address. */
-static bool may_grant(Arena *a, Proposal proposal, const Rights *rights, Error *error)
+Strings policy_new_grants(Arena *a, Proposal proposal)
 {
     Strings had = proposal.in_force ? cluster_grants(a, proposal.in_force) : (Strings){0},
-            wanted = proposal.next ? cluster_grants(a, proposal.next) : (Strings){0};
-    each(grant, wanted) {
-        if (!strings_have(had, *grant) && role_on(rights, NULL) != ROLE_ADMIN) {
-            error_set(error, ERROR_FORBIDDEN, "This plan %s, which needs the admin role for all of Slipway.", *grant);
-            return fail_hint(error, "An admin can approve it as plan %" PRId64 ".", proposal.plan->id);
-        }
-    }
-    return true;
+            wanted = proposal.next ? cluster_grants(a, proposal.next) : (Strings){0}, grants = {0};
+    each(grant, wanted)
+        if (!strings_have(had, *grant))
+            strings_add_once(a, &grants, *grant);
+    return grants;
+}
+
+static bool may_grant(Arena *a, Proposal proposal, const Rights *rights, Error *error)
+{
+    Strings grants = policy_new_grants(a, proposal);
+    if (!grants.count || role_on(rights, NULL) == ROLE_ADMIN)
+        return true;
+    error_set(error, ERROR_FORBIDDEN, "This plan %s, which needs the admin role for all of Slipway.",
+              strings_join(a, grants, ", and "));
+    return fail_hint(
+        error, "An admin can approve it as plan %" PRId64 " within a day: `slipway approval approve %" PRId64 "`.",
+        proposal.plan->id, proposal.plan->id);
 }
 
 ApprovalRuling policy_judge_approval(Proposal proposal, const Approval *approval, const char *user,

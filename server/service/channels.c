@@ -129,6 +129,9 @@ json_t *put_channel(Call *call)
     AUTO_TRANSACTION transaction = transaction_begin(call->app->store);
     Channels channels;
     Channel channel = {.name = call->name};
+    /* Telegram shows a chat's ID as a number. */
+    if (json_is_integer(jget(call->body, "chat")))
+        jset_str(call->body, "chat", jtext(a, jget(call->body, "chat")));
     if (!str_matches(call->name, rule_name.pattern))
         call_refuse_field(call, "name", "A channel's name is %s.", rule_name.description);
     if (call->error.kind || !channels_list(a, call->app->store, &channels, &call->error) ||

@@ -23,7 +23,9 @@ bool visible_clusters(Call *call, const char *name, ClusterViews *views)
         view.cluster.status = NULL;
         /* What a job has yet to do is not drift. */
         if (job_is_unfinished(job))
-            view.status.drift.count = view.status.problems.count = 0;
+            view.status.drift.count = 0;
+        if (job_is_unfinished(job) && (job->state != JOB_PAUSED || view.status.checked < job->created))
+            view.status.problems.count = 0;
         push(a, *views, view);
     }
     return true;

@@ -25,6 +25,7 @@ static bool survey(App *app, Arena *a, Draft *draft, Error *error)
         !cluster_survey(a, &env, app->grammar, &adoption, &draft->definition, &ledger, error))
         return false;
     draft->inputs.ledger = ledger;
+    draft->exported = given->exported;
     return true;
 }
 
@@ -161,6 +162,8 @@ bool draft_plan(App *app, Arena *a, PlanRequest request, Draft *draft, Error *er
     if (!readable || problems_at(problems, "name"))
         return true;
     draft->cluster = spec->name;
+    if (draft->exported)
+        warn_of_export_losses(a, draft->exported, draft->definition, problems);
     ClusterEnv env;
     const char *in_force;
     Problems old_problems;
@@ -196,7 +199,10 @@ ShownPlan draft_show(Arena *a, const Draft *draft)
                        .problems = draft->plan.problems.list};
     each(change, shown.changes)
         shown.destructive = shown.destructive || change_is_destructive(change);
-    shown.second_approval = policy_needs_second_person((Proposal){&shown, draft->inputs.previous, draft->inputs.spec});
+    Proposal proposal = {&shown, draft->inputs.previous, draft->inputs.spec};
+    shown.second_approval = policy_needs_second_person(proposal);
+    if (draft->world)
+        shown.grants = policy_new_grants(a, proposal);
     return shown;
 }
 

@@ -46,6 +46,7 @@ bool complete_from_export(Arena *a, const Grammar *grammar, AdoptRequest *reques
     const char *key = driver->login ? jstr(yaml_load(a, file_in(files, "secrets.yaml"), &unread), "ssh.key")
                                     : file_in(files, driver->flavor->client_config_name);
     request->flavor = spec->flavor;
+    request->exported = yaml_load(a, file_in(files, "definition.yaml"), &unread);
     request->access = jclone(a, request->access);
     jset_str(request->access, "clientConfig", str_or(key, ""));
     if (driver->login)
@@ -53,4 +54,41 @@ bool complete_from_export(Arena *a, const Grammar *grammar, AdoptRequest *reques
     if (!request->vmids.count && !request->tag && !request->pool)
         request->tag = spec->name;
     return true;
+}
+
+/* Pools and nodes get new names and their machines are read from Proxmox, so only their other keys count. */
+static void add_lost_machine_keys(Arena *a, const char *path, json_t *keys, Strings *lost)
+{
+    Strings names = jkeys(a, keys);
+    each(name, names)
+        if (str_matches(*name, "^(labels|taints|tags|patches|hosts?|ignore|extraNics|cloudConfig)$"))
+            push(a, *lost, str_format(a, "%s.%s", path, *name));
+}
+
+void warn_of_export_losses(Arena *a, json_t *exported, const char *definition, Problems *problems)
+{
+    AUTO_ERROR unread = {0};
+    const json_t *adopted = yaml_load(a, definition, &unread);
+    Strings sections = jkeys(a, exported), lost = {0};
+    each(section, sections) {
+        json_t *value = json_object_get(exported, *section), *kept = json_object_get(adopted, *section);
+        Strings names = jkeys(a, value);
+        if (str_eq(*section, "defaults"))
+            add_lost_machine_keys(a, *section, value, &lost);
+        else if (!kept)
+            push(a, lost, *section);
+        each(name, names) {
+            const char *path = str_format(a, "%s.%s", *section, *name);
+            if (str_matches(*section, "^(pools|nodes)$"))
+                add_lost_machine_keys(a, path, json_object_get(value, *name), &lost);
+            else if (kept && !json_object_get(kept, *name))
+                push(a, lost, path);
+        }
+    }
+    if (lost.count)
+        problem_warning(
+            problems, "",
+            "What they set up keeps running. Add them to the new definition where Slipway is to manage them.",
+            "The definition is written from the running cluster, without these keys of the export's: %s.",
+            strings_join(a, lost, ", "));
 }

@@ -81,6 +81,8 @@ json_t *make_appointment(Call *call, const SavedPlan *saved, const Approval *app
 bool end_cluster(App *app, const char *name, const char *actor, Error *error);
 /* Fills in the flavor and the access from the export that the request has, if it has one. */
 bool complete_from_export(Arena *a, const Grammar *grammar, AdoptRequest *request, Error *error);
+/* Names the keys of the export's definition that the adopted one lacks. */
+void warn_of_export_losses(Arena *a, json_t *exported, const char *definition, Problems *problems);
 
 /* ---- clusters.c ---- */
 

@@ -36,6 +36,28 @@ static bool may_plan(Call *call, const PlanRequest *request)
            (!spec || !spec->name || call_require(call, ROLE_OPERATOR, spec->name));
 }
 
+/* Even a new comment makes a new revision. */
+static void warn_of_overtaking(Call *call, Arena *a, Draft *draft)
+{
+    static const char hint[] = "That plan can then no longer start, and has to be made again.";
+    AUTO_ERROR unread = {0};
+    Appointments appointments = {0};
+    SavedPlans waiting = {0};
+    if (!draft->definition_changed || !draft->revision)
+        return;
+    appointments_list(a, call->app->store, &appointments, &unread);
+    const Appointment *scheduled = by_key(appointments, draft->cluster);
+    if (scheduled && scheduled->state == APPOINTMENT_WAITING && scheduled->plan.shown.base_revision == draft->revision)
+        problem_warning(&draft->plan.problems, "", hint, "This overtakes the plan that %s scheduled for %s.",
+                        scheduled->by, time_format(a, scheduled->start));
+    saved_plans_waiting(a, call->app->store, &waiting, &unread);
+    each(plan, waiting)
+        if (str_eq(plan->shown.cluster, draft->cluster) && plan->shown.base_revision == draft->revision)
+            problem_warning(&draft->plan.problems, "", hint,
+                            "This overtakes plan %" PRId64 " by %s, which waits for a second approval.", plan->shown.id,
+                            plan->first_by);
+}
+
 /* NULL, with no error, when another plan has just taken a VMID or an address that this one chose. */
 static json_t *plan_once(Call *call, PlanRequest request, bool last_try)
 {
@@ -51,6 +73,7 @@ static json_t *plan_once(Call *call, PlanRequest request, bool last_try)
                         "Job %" PRId64 " is still running on this cluster.", draft.latest_job.id);
     if (app_is_held(call->app))
         problem_warning(&draft.plan.problems, "", HELD_HINT, HELD_MESSAGE);
+    warn_of_overtaking(call, a, &draft);
     return draft_save(call, &draft);
 }
 

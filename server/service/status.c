@@ -127,6 +127,9 @@ bool check_cluster(App *app, const char *name, Error *error)
     if (!read_disruption(app, a, &draft, since, &excused, error))
         return false;
     ClusterStatus status = cluster_status(a, &draft.inputs, draft.world, excused);
+    /* What a job has yet to do is no problem. */
+    if (job_is_unfinished(&draft.latest_job))
+        draft.plan.problems.list.count = 0;
     watch_addons(&draft);
     watch_expiry(a, &(ClusterEnv){.tools = &app->tools, .site = draft.inputs.site, .spec = draft.inputs.spec},
                  draft.inputs.ledger, &draft.plan.problems, &status);

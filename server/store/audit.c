@@ -46,6 +46,14 @@ bool audit_add(Store *store, const AuditEntry *entry, Error *error)
     "(id <= coalesce((SELECT last_entry FROM ended_clusters WHERE name = target), 0) AND " \
     "substr(action, 1, instr(action, '.')) IN ('plan.', 'job.', 'cluster.', 'credential.', 'snapshot.', 'log.'))"
 
+/* All words in the entry together with at most one of its changes. Joined like this, a node's name is its host name
+   too. */
+#define DETAILS "CAST(unseal('audit.details', audit.id, details) AS TEXT)"
+#define HAS_WORDS                                                                      \
+    "EXISTS (SELECT 1 FROM (SELECT " DETAILS                                           \
+    " AS text) LEFT JOIN json_each(text, '$.changes') WHERE has_words(actor || ' ' ||" \
+    " action || ' ' || json_remove(text, '$.changes') || ' ' || target || '-' || coalesce(value, ''), ?9))"
+
 static json_t *list_between(Arena *a, Store *store, AuditFilter filter, int64_t first, Error *error)
 {
     return sql_rows(a, store, error,
@@ -54,8 +62,7 @@ static json_t *list_between(Arena *a, Store *store, AuditFilter filter, int64_t 
                     " WHERE id < ?1 AND id >= ?10 AND at >= ?3 AND at < ?4 AND coalesce(actor = ?5 COLLATE NOCASE, 1)"
                     " AND coalesce(instr(action || '.', lower(?6) || '.') = 1, 1)"
                     " AND coalesce(target = ?7 COLLATE NOCASE, 1) AND coalesce(outcome = lower(?8), 1)"
-                    " AND (?11 OR NOT " IS_FORMER ") AND (?9 IS NULL OR has_words(actor || ' ' || action || ' ' ||"
-                    " target || ' ' || unseal('audit.details', id, details), ?9)) ORDER BY id DESC LIMIT ?2",
+                    " AND (?11 OR NOT " IS_FORMER ") AND (?9 IS NULL OR " HAS_WORDS ") ORDER BY id DESC LIMIT ?2",
                     "iiiisssssii", filter.before, filter.limit, filter.since, filter.until ? filter.until : INT64_MAX,
                     filter.actor, filter.action, filter.target, filter.outcome, filter.text, first,
                     (int64_t)(filter.former || !filter.target));

@@ -99,12 +99,22 @@ bool backup_unpack(Store *staged, Source source, Error *error)
            (!error->kind && fail(error, ERROR_FAILED, "That file is not a backup that this Slipway can read."));
 }
 
+/* A link that was open then may have been used since, and would work again. */
+static bool drop_invitations(Arena *a, Store *staged, Error *error)
+{
+    json_t *users = users_list(a, staged, error);
+    each_json(user, users)
+        if (json_object_del(user, "invitation") == 0 && !user_put(staged, user, error))
+            return false;
+    return users;
+}
+
 /* What was under way then has since been finished or overtaken, and must not be taken up again. */
 static bool settle(Store *staged, const Secret *key_passphrase, Error *error)
 {
     AUTO_ARENA a = arena_new();
     AUTO_TRANSACTION transaction = transaction_begin(staged);
-    return rotation_load(staged, error) && restoration_begin(staged, error) &&
+    return rotation_load(staged, error) && restoration_begin(staged, error) && drop_invitations(a, staged, error) &&
            sql_run(staged, error, "UPDATE jobs SET state = 'cancelled', finished = ?1 WHERE finished IS NULL", "i",
                    time_now()) &&
            sql_script(staged,

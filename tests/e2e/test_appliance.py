@@ -17,6 +17,7 @@ def contents(folder):
 
 
 def test_a_backup_is_restored_only_whole_and_only_on_an_empty_appliance(demo):
+    invitation = demo.json("user", "invite", "late", "--role=admin")["link"].rpartition("/")[2]
     demo.cli("backup", "create", "--output=whole", stdin=PASSWORD)
     whole, fresh = (demo.folder / "whole").read_bytes(), demo.folder / "fresh"
     assert b"imageFactory" not in whole and b"admin" not in whole and b"SQLite" not in whole
@@ -46,6 +47,11 @@ def test_a_backup_is_restored_only_whole_and_only_on_an_empty_appliance(demo):
         "it has users"
         in demo.cli("backup", "restore", "whole", f"--data={fresh}/data", stdin=PASSWORD, status=1).stderr
     )
+    with second_server(demo, fresh):
+        joining = {"invitation": invitation, "password": PASSWORD}
+        assert demo.http("POST", "/api/v1/invitation", joining, token=False).status == 403, (
+            "it may have been used since"
+        )
 
 
 def test_an_old_backup_shows_what_it_lacks_waits_for_an_admin_and_takes_its_nodes_back(demo):

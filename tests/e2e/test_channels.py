@@ -24,7 +24,7 @@ def test_chat_services_take_our_messages_as_text_and_nobody_reads_their_secrets(
         "gotify": {"url": f"{receivers.url}/", "secret": GOTIFY_TOKEN},
         "discord": {"url": receivers.url + DISCORD_PATH},
         "slack": {"url": receivers.url + SLACK_PATH},
-        "telegram": {"url": receivers.url, "secret": BOT_TOKEN, "chat": CHAT},
+        "telegram": {"url": receivers.url, "secret": BOT_TOKEN, "chat": int(CHAT)},
     }.items():
         shown = demo.api("PUT", f"/channels/{kind}", {"kind": kind, **settings})
         # Saving it as it is shown keeps what is hidden.

@@ -76,6 +76,10 @@ def test_a_cluster_is_upgraded_updated_renewed_and_adopted_whenever_the_server_d
     demo.cli("forget", "homelab", "--confirm", "homelab")
     exported = demo.json("adopt", "homelab", "--site=lab", "--export=homelab-export", "--vmid=100-103", "--dry-run")
     assert [change["action"] for change in exported["changes"]] == ["adopt"] * 4
+    assert spec["network"]["nodeRange"] in exported["definition"]
+    assert any(
+        "of the export's: " in (text := problem["message"]) and "ssh." in text for problem in exported["problems"]
+    )
     adopting = [
         "adopt",
         "homelab",

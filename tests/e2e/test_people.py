@@ -210,7 +210,11 @@ def test_a_second_person_approves_and_no_plan_lifts_that_rule_for_itself(demo):
     demo.cli("secret", "set", "git", stdin="hunter2")
     with demo.using(ada):
         borrowing = spec | {"addons": {"argocd": {"repository": "https://git.example.com/a.git", "password": "git"}}}
-        assert "stored secret git" in demo.apply(borrowing, status=1).stderr
+        borrowing["manifests"] = {"near": {"url": "http://127.0.0.1:1/near.yaml"}}
+        refused = demo.apply(borrowing, status=1)
+        assert "Only an admin can approve it" in refused.stdout
+        for told in (refused.stdout, refused.stderr):
+            assert "stored secret git" in told and "127.0.0.1:1" in told
         demo.apply(spec | {"approval": "none"}, status=1)
         lifting = demo.json("approval", "list")[0]["plan"]
         assert "waits for another person" in demo.cli("approval", "approve", lifting, "--yes", status=1).stderr

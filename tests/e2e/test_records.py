@@ -28,7 +28,8 @@ def test_a_change_is_found_with_its_author_and_approver_and_a_later_cluster_inhe
         in demo.cli("approval", "show", late).stdout
     )
     spec |= {"approval": "none", "nodes": {"box-1": {"memory": "6GiB"}}}
-    demo.cli("approval", "approve", ask(demo, ada, spec), "--yes")
+    overtaking = ask(demo, ada, spec)
+    assert f"This overtakes plan {late} by bob" in demo.cli("approval", "approve", overtaking, "--yes").stderr
 
     assert [(plan["plan"], plan["overtakenBy"], plan["window"]) for plan in demo.json("approval", "list")] == [
         (late, 2, WINDOW)
@@ -38,7 +39,8 @@ def test_a_change_is_found_with_its_author_and_approver_and_a_later_cluster_inhe
     assert (revision["author"], revision["approvedBy"]) == ("ada", "admin")
     [job] = demo.json("job", "list", "--search=Memory HOMELAB-BOX-1", "--actor=Ada")
     assert (job["author"], job["actor"], job["matches"]) == ("ada", "admin", ["box-1 restart: memory 4GiB → 6GiB"])
-    [entry] = demo.json("audit", "list", "--search=BOX-1 memory", "--target=Homelab")
+    [entry] = demo.json("audit", "list", "--search=homelab-BOX-1 memory 6GiB", "--target=Homelab")
+    assert demo.json("audit", "list", "--search=box-1 approval") == [], "the words are those of one change"
     assert entry["details"]["author"] == "ada" and "cluster update: approval all → none" in entry["details"]["changes"]
     assert demo.json("job", "list", "--search=ubuntu") == [], "a viewer may search, and may not read definitions"
 

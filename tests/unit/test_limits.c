@@ -78,6 +78,14 @@ TEST(test_a_cluster_that_was_there_before_its_limits_may_shrink_and_not_grow)
     assert_int_equal(model_count(&model, false, true), 4);
 }
 
+TEST(test_a_disk_does_not_grow_on_a_storage_that_is_no_longer_allowed)
+{
+    Model model = model_new(a, cluster_grammar(a), 1);
+    assert_string_equal(apply_within(&model, "{}", "defaults: {disk: 20G}"), "");
+    assert_has(apply_within(&model, "{storages: [ceph]}", "defaults: {disk: 30G}"),
+               "This cluster may not use the storage local-lvm.");
+}
+
 static const Spec *thousand_with(Arena *a, const char *defaults, Problems *problems)
 {
     const char *text = str_format(a,
@@ -116,6 +124,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_plan_beyond_a_limit_is_refused_at_the_key_that_causes_it),
         cmocka_unit_test(test_a_cluster_that_was_there_before_its_limits_may_shrink_and_not_grow),
+        cmocka_unit_test(test_a_disk_does_not_grow_on_a_storage_that_is_no_longer_allowed),
         cmocka_unit_test(test_nodes_share_what_they_inherit_and_the_limits_hold_after_that),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -29,7 +29,7 @@ TEST(test_each_change_of_meaning_is_in_the_plan_once_and_no_other)
         {"pools: {gpu: {role: worker, count: 0}}", "pools: {gpu: {role: worker, count: 0, cores: 8}}",
          "cluster update: pools.gpu.cores none → 8"},
         {"{}", "nodes: {work-2: {memory: 8G}}", "work-2 restart: memory 4GiB → 8GiB"},
-        {"{}", "pools: {work: {count: 3}}", "work-3 create"},
+
         {"defaults: {cores: 4}", "{pools: {cp: {cores: 4}, work: {cores: 4}}, protect: no, timeouts: {boot: 600s}}",
          ""},
     };
@@ -37,6 +37,12 @@ TEST(test_each_change_of_meaning_is_in_the_plan_once_and_no_other)
         Model model = built(a, cases[i][0]);
         assert_string_equal(lines_of(&model, cases[i][1]), cases[i][2]);
     }
+}
+
+TEST(test_a_new_nodes_line_has_its_first_values)
+{
+    Model model = built(a, "{}");
+    assert_true(str_matches(lines_of(&model, "pools: {work: {count: 3}}"), "^work-3 create: [^;]*memory 4GiB[^;]*$"));
 }
 
 TEST(test_a_document_that_touches_no_node_is_shown_by_its_digest)
@@ -84,11 +90,12 @@ TEST(test_a_node_that_came_up_late_is_finished_with_the_size_that_the_plan_promi
 
 static ClusterStatus status;
 static Disruption excused;
-static const char *kube_trouble;
+static const char *kube_trouble, *site_trouble;
 
 static void take_status(Arena *a, Inputs *inputs, World *world)
 {
     world->kube_trouble = kube_trouble;
+    world->site.trouble = site_trouble;
     status = cluster_status(a, inputs, world, excused);
 }
 
@@ -145,6 +152,20 @@ TEST(test_neither_a_job_nor_a_node_that_has_not_joined_hides_an_outage)
     assert_null(status.outage);
     excused = (Disruption){0};
     kube_trouble = NULL;
+}
+
+TEST(test_a_proxmox_that_cannot_be_seen_is_said_and_is_no_outage_of_a_stopped_cluster)
+{
+    Model model = built(a, "{}");
+    site_trouble = "no answer";
+    look_at(&model, "{}");
+    assert_has(status.summary, "Proxmox cannot be seen");
+    model.ledger->state.powered_off = true;
+    each(machine, model.machines)
+        machine->vm.running = false;
+    look_at(&model, "{}");
+    assert_true(status.health == HEALTH_UNKNOWN && !status.outage);
+    site_trouble = NULL;
 }
 
 TEST(test_a_job_answers_for_a_node_from_its_shutdown_until_it_is_ready)
@@ -212,11 +233,13 @@ int main(void)
     base_init();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_each_change_of_meaning_is_in_the_plan_once_and_no_other),
+        cmocka_unit_test(test_a_new_nodes_line_has_its_first_values),
         cmocka_unit_test(test_a_document_that_touches_no_node_is_shown_by_its_digest),
         cmocka_unit_test(test_a_destroy_counts_its_nodes_alone_and_removes_the_pools_that_slipway_made_for_them),
         cmocka_unit_test(test_a_node_that_came_up_late_is_finished_with_the_size_that_the_plan_promises),
         cmocka_unit_test(test_a_status_has_the_versions_that_run_and_names_a_cordoned_node),
         cmocka_unit_test(test_neither_a_job_nor_a_node_that_has_not_joined_hides_an_outage),
+        cmocka_unit_test(test_a_proxmox_that_cannot_be_seen_is_said_and_is_no_outage_of_a_stopped_cluster),
         cmocka_unit_test(test_a_job_answers_for_a_node_from_its_shutdown_until_it_is_ready),
         cmocka_unit_test(test_a_notification_is_tried_again_as_its_receivers_answer_calls_for),
         cmocka_unit_test(test_a_search_takes_its_words_in_any_order_and_case),

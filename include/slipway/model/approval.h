@@ -10,6 +10,7 @@ typedef struct {
     /* One of these three chooses the VMs. */
     Vmids vmids;
     const char *tag, *pool;
+    json_t *exported; /* the definition in an export, as it was written; not stored */
 } AdoptRequest;
 
 typedef struct {
@@ -47,6 +48,7 @@ typedef struct {
     const char *definition, *summary;
     Changes changes;
     ProblemList problems;
+    Strings grants; /* what in it needs an admin */
     const int64_t *estimated_seconds;
     /* Added when a saved one is shown: */
     const char *author, *approved_by;

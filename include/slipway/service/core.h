@@ -60,6 +60,7 @@ typedef struct {
     const char *cluster, *definition;
     int64_t revision; /* in force when it was made */
     bool definition_changed;
+    json_t *exported; /* the definition in the export that it adopts from */
     JobSummary latest_job;
     Inputs inputs;
     World *world;

@@ -29,7 +29,9 @@ export function ClusterCard({ cluster }: { cluster: Cluster }): VNode {
         ))}
       </div>
       {job?.state === "failed" && <small class="bad">Job {job.id} failed.</small>}
-      {problems[0] && <small class="warn">{withLocalTimes(problems[0].message)}</small>}
+      {problems[0] && problems[0].message !== cluster.summary && (
+        <small class="warn">{withLocalTimes(problems[0].message)}</small>
+      )}
       <Facts
         list={[
           ["Site", cluster.site],

@@ -12,7 +12,12 @@ import { Loaded } from "../../shared/ui/notices";
 const FIELDS: { name: keyof Limits; label: string; help?: string; pattern?: string }[] = [
   { name: "sites", label: "Sites" },
   { name: "bridges", label: "Bridges" },
-  { name: "vlans", label: "VLANs", help: "Numbers. 0 allows a network card without a tag.", pattern: "[0-9, ]*" },
+  {
+    name: "vlans",
+    label: "VLANs",
+    help: "Numbers. `none` allows a network card without a tag.",
+    pattern: "([0-9, ]|none)*",
+  },
   { name: "storages", label: "Storages" },
   { name: "cores", label: "Cores in all", help: "A number.", pattern: " *[0-9]* *" },
   { name: "memory", label: "Memory in all", help: "A size such as 64GiB." },
@@ -20,7 +25,7 @@ const FIELDS: { name: keyof Limits; label: string; help?: string; pattern?: stri
 ];
 
 function textOf(value: Limits[keyof Limits]): string {
-  return Array.isArray(value) ? value.join(", ") : String(value ?? "");
+  return Array.isArray(value) ? value.map((item) => item || "none").join(", ") : String(value ?? "");
 }
 
 function limitsFrom({ sites, bridges, vlans, storages, cores, memory, disk }: Fields): Limits {
@@ -28,7 +33,7 @@ function limitsFrom({ sites, bridges, vlans, storages, cores, memory, disk }: Fi
   return {
     sites: list(sites),
     bridges: list(bridges),
-    vlans: list(vlans)?.map(Number),
+    vlans: list(vlans)?.map((vlan) => (vlan === "none" ? 0 : Number(vlan))),
     storages: list(storages),
     cores: cores ? Number(cores) : undefined,
     memory,

@@ -74,6 +74,7 @@ function Scheduled({ cluster, onChange }: { cluster: Cluster; onChange: () => vo
           {refused ? "A scheduled plan did not start" : "A plan waits for its window"}: {scheduled.summary}.
         </strong>
         <p>
+          {scheduled.author && scheduled.author !== scheduled.by && `${scheduled.author} planned it. `}
           {scheduled.by} approved it for {zonedMoment(scheduled.start)} to {zonedMoment(scheduled.end)}.{" "}
           {scheduled.reason}
           {scheduled.overtakenBy && `Revision ${scheduled.overtakenBy} has overtaken it, so it will not start.`}

@@ -25,6 +25,21 @@ export function scale(text: string, pool: string, count: string): string {
   return Source.of(text)?.text(path) === count ? text : write(detached(text, pool, "count"), path, count);
 }
 
+/** The keys under `nodes` that belong to it. */
+export function nodesOf(source: Source, pool: string): string[] {
+  return source.keys(["nodes"]).filter((node) => node.replace(/-\d+$/, "") === pool);
+}
+
+export function removePool(text: string, pool: string): string {
+  const source = Source.of(text);
+  const nodes = source ? nodesOf(source, pool) : [];
+  const all = nodes.length > 0 && nodes.length === source?.keys(["nodes"]).length;
+  return [...(all ? [["nodes"]] : nodes.map((node) => ["nodes", node])), ["pools", pool]].reduce(
+    (sum, path) => write(sum, path, undefined),
+    text,
+  );
+}
+
 /** Where the pool's data disks are written. */
 export function disksOf(source: Source, pool: string): Path {
   const own = ["pools", pool, "dataDisks"];

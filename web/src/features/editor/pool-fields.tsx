@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { Remarks } from "../../shared/ui/inputs";
 import { Pick, Text, useBinding } from "./bound-fields";
-import { addDisk, diskNames, disksOf, removeDisk } from "./edits";
+import { addDisk, diskNames, disksOf, nodesOf, removeDisk, removePool } from "./edits";
 
 function DataDisks({ pool }: { pool: string }): VNode {
   const { source, edit } = useBinding();
@@ -30,10 +30,23 @@ function DataDisks({ pool }: { pool: string }): VNode {
 }
 
 export function Pool({ name }: { name: string }): VNode {
-  const { source, edit, remove, applies, problems } = useBinding();
+  const { source, edit, applies, problems } = useBinding();
   const at = `pools.${name}`;
   const shown = /^\.(role|count|cores|memory|disk|dataDisks\[\d+]\.size)$/;
-  const others = problems.filter(({ path }) => `${path}.`.startsWith(`${at}.`) && !shown.test(path.slice(at.length)));
+  const inherited = ["cores", "memory", "disk"].filter((key) => !source.has(["pools", name, key]));
+  const others = problems.filter(
+    ({ path }) =>
+      (`${path}.`.startsWith(`${at}.`) && !shown.test(path.slice(at.length))) ||
+      inherited.some((key) => path === `defaults.${key}`),
+  );
+  const unshown = source
+    .keys(["pools", name])
+    .filter((key) => !/^(role|count|cores|memory|disk|dataDisks|<<)$/.test(key));
+  const remove = (): void => {
+    const parts = [...source.keys(["pools", name]), ...nodesOf(source, name).map((node) => `nodes.${node}`)];
+    if (!parts.length || window.confirm(`Remove the pool ${name} from the definition, with its ${parts.join(", ")}?`))
+      edit((text) => removePool(text, name));
+  };
   return (
     <fieldset>
       <legend>{name}</legend>
@@ -54,13 +67,14 @@ export function Pool({ name }: { name: string }): VNode {
         <Text label="Disk" path={`${at}.disk`} fallback={source.text(["defaults", "disk"])} />
       </div>
       {source.items(disksOf(source, name)).length > 0 && <DataDisks pool={name} />}
+      {unshown.length > 0 && <small>It has its own {unshown.join(", ")}, in the YAML view.</small>}
       <Remarks list={others} />
       <div class="row">
         <button type="button" class="link" onClick={() => edit((text) => addDisk(text, name))}>
           Add a data disk
         </button>
         {source.keys(["pools"]).length > 1 && (
-          <button type="button" class="link danger" onClick={() => remove(at, `the pool ${name}`)}>
+          <button type="button" class="link danger" onClick={remove}>
             Remove {name}
           </button>
         )}

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { addDisk, removeDisk, scale } from "./edits";
+import { addDisk, removeDisk, removePool, scale } from "./edits";
 import { type Value, write } from "./yaml-document";
 import type { Path } from "./yaml-source";
 
@@ -221,4 +221,10 @@ test("adding or removing a data disk leaves the others their names and their key
   const inheriting = "defaults: {dataDisks: [{size: 1GiB, mount: yes}]}\npools:\n  work:\n    count: 1\n";
   expect(disks(addDisk(inheriting, "work"))).toEqual([{ size: "1GiB", mount: "yes" }, { size: "100GiB" }]);
   expect(removeDisk(inheriting, "work", 0)).toBe(`${inheriting}    dataDisks: []\n`);
+});
+
+test("a pool takes its nodes' keys with it, and no other pool's", () => {
+  const text = "pools:\n  b: {count: 2}\n  b-c: {count: 1}\nnodes:\n  b-2: {cores: 4}\n  b-c-1: {cores: 3}\n";
+  expect(removePool(text, "b")).toBe("pools:\n  b-c: {count: 1}\nnodes:\n  b-c-1: {cores: 3}\n");
+  expect(removePool("pools:\n  a: {}\n  b: {}\nnodes:\n  b-1: {cores: 4}\n", "b")).toBe("pools:\n  a: {}\n");
 });

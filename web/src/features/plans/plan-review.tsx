@@ -5,7 +5,7 @@ import type { Plan } from "../../shared/api/types";
 import { roughly, zonedMoment } from "../../shared/format";
 import { useAction } from "../../shared/hooks";
 import { navigate } from "../../shared/navigation";
-import { useSession } from "../../shared/session";
+import { useMay, useSession } from "../../shared/session";
 import type { Fields } from "../../shared/ui/form";
 import { Facts } from "../../shared/ui/layout";
 import { Failure, Problems } from "../../shared/ui/notices";
@@ -19,6 +19,8 @@ export function PlanReview({ given }: { given: Plan }): VNode {
   const [offered, setOffered] = useState<Plan>();
   const plan = offered ?? given;
   const { user } = useSession();
+  const admin = useMay("admin");
+  const forAdmin = !!plan.grants && !admin && !plan.approvedBy;
   const action = useAction();
   const approve = async ({ start, length, canary, confirm }: Fields): Promise<void> => {
     const started = await api("POST /plans/{id}/approval", {
@@ -76,6 +78,21 @@ export function PlanReview({ given }: { given: Plan }): VNode {
           </strong>
         </div>
       )}
+      {plan.id && plan.grants && (
+        <div class="notice warn">
+          <strong>Only an admin can approve this plan, because it:</strong>
+          <ul>
+            {plan.grants.map((grant) => (
+              <li key={grant}>{grant}</li>
+            ))}
+          </ul>
+          {forAdmin && (
+            <p>
+              Send an admin <a href={`/plans/${plan.id}`}>the link to this plan</a>. It works for a day.
+            </p>
+          )}
+        </div>
+      )}
       <Failure error={action.error} />
       <Problems list={plan.problems} />
       {plan.id && <Changes list={plan.changes} />}
@@ -85,7 +102,7 @@ export function PlanReview({ given }: { given: Plan }): VNode {
           <pre class="card diff">{plan.definition}</pre>
         </details>
       )}
-      {plan.id && !idle && (!plan.overtakenBy || plan.approvedBy) && (
+      {plan.id && !idle && !forAdmin && (!plan.overtakenBy || plan.approvedBy) && (
         <ApprovalForm
           key={plan.id}
           plan={plan}

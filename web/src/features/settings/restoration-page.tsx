@@ -63,7 +63,13 @@ function Review({ review }: { review: Restoration }): VNode {
             <Prose>{cluster.summary}</Prose>
           </p>
           <Problems list={cluster.problems} />
-          {cluster.drift.length > 0 && <p>Applying the backup's definition of it would do this:</p>}
+          {cluster.drift.length > 0 && (
+            <p>
+              {cluster.problems.some(({ severity }) => severity === "error")
+                ? "The backup's definition of it cannot be applied. It differs in this:"
+                : "Applying the backup's definition of it would do this:"}
+            </p>
+          )}
           <Changes list={cluster.drift} />
         </Fragment>
       ))}

@@ -93,6 +93,9 @@ export function SitePage({ name }: { name: string }): VNode {
   );
   return (
     <Page title={name} above={["Sites", "/sites"]} actions={actions}>
+      {!check.data && !check.error && (
+        <p class="note">Asking Proxmox. If it does not answer, this takes up to two minutes.</p>
+      )}
       <Loaded of={check}>{(data) => <Report name={name} check={data} />}</Loaded>
       {admin && check.data && <AddonTokens name={name} />}
     </Page>

@@ -1928,6 +1928,8 @@ export interface components {
             /** @description from earlier jobs; null when they say too little */
             estimatedSeconds?: number | null;
             secondApproval?: boolean;
+            /** @description what in it only an admin of all of Slipway can approve */
+            grants?: string[];
             author?: string;
             approvedBy?: string;
             /** @description the first to approve it asked for a pause after the first node */
@@ -1966,6 +1968,7 @@ export interface components {
             /** Format: date-time */
             end: string;
             by: string;
+            author?: string;
             summary: string;
             job: number | null;
             reason: string | null;
@@ -1983,6 +1986,7 @@ export interface components {
                 /** Format: date-time */
                 end: string;
                 by: string;
+                author?: string;
                 summary: string;
                 job: number | null;
                 reason: string | null;
@@ -2079,6 +2083,7 @@ export interface components {
                 /** Format: date-time */
                 end: string;
                 by: string;
+                author?: string;
                 summary: string;
                 job: number | null;
                 reason: string | null;
@@ -2450,8 +2455,8 @@ export interface components {
              * @enum {string}
              */
             kind: "webhook" | "ntfy" | "email" | "gotify" | "discord" | "slack" | "telegram";
-            /** @description a Telegram chat's number as text, or a channel's @name */
-            chat?: string;
+            /** @description a Telegram chat's number, or a channel's @name */
+            chat?: string | number;
             /** @description an http, https, smtp or smtps URL without a user name */
             url: string;
             /** @description the signing key, token or password; left out to keep the stored one, or empty to remove it */
