@@ -117,7 +117,7 @@ role() {
 connect_site() {
     local token=slipway-$vmid secret handshake fingerprint
     proxmox=${proxmox:-$(hostname -I | cut -d' ' -f1):8006}
-    role Slipway Datastore.AllocateSpace,Datastore.Audit,Pool.Allocate,Pool.Audit,SDN.Audit,SDN.Use,Sys.AccessNetwork,Sys.Audit,VM.Allocate,VM.Audit,VM.Clone,VM.Config.CDROM,VM.Config.CPU,VM.Config.Cloudinit,VM.Config.Disk,VM.Config.HWType,VM.Config.Memory,VM.Config.Network,VM.Config.Options,VM.Migrate,VM.PowerMgmt
+    role Slipway Datastore.AllocateSpace,Datastore.Audit,Mapping.Audit,Pool.Allocate,Pool.Audit,SDN.Audit,SDN.Use,Sys.AccessNetwork,Sys.Audit,VM.Allocate,VM.Audit,VM.Clone,VM.Config.CDROM,VM.Config.CPU,VM.Config.Cloudinit,VM.Config.Disk,VM.Config.HWType,VM.Config.Memory,VM.Config.Network,VM.Config.Options,VM.Migrate,VM.PowerMgmt
     role SlipwayFiles Datastore.Allocate,Datastore.AllocateSpace,Datastore.AllocateTemplate,Datastore.Audit
     pvesh get /storage/slipway &>/dev/null || add "pvesm remove slipway" pvesm add dir slipway --path /var/lib/slipway-files --content iso,import
     pvesh get /access/users/slipway@pve &>/dev/null || add "pveum user delete slipway@pve" pveum user add slipway@pve

@@ -27,7 +27,12 @@ typedef struct {
 
 /* Confirms which of them are free. */
 void site_observe_vmids(Arena *a, Proxmox *proxmox, SiteFacts *facts, VmidSearch search);
-/* What only some changes run into: the tag policy, the CPU types and the bridges' MTUs. */
+/* The resource mappings, and whether each is sound on its hosts. */
+void site_observe_mappings(Arena *a, Proxmox *proxmox, SiteFacts *facts);
+/* Reads every guest on the hosts of those devices' mappings. */
+void site_observe_holders(Arena *a, Proxmox *proxmox, SiteFacts *facts, Devices devices);
+const Mapping *site_mapping(const SiteFacts *facts, const Device *device);
+/* What only some changes run into: the tag policy, the CPU types, the bridges' MTUs and the storages' volumes. */
 void site_observe_limits(Arena *a, Proxmox *proxmox, SiteFacts *facts, const Spec *spec);
 bool site_is_at_least(const SiteFacts *facts, int major, int minor);
 bool vmids_have(Vmids vmids, int vmid);
@@ -39,7 +44,7 @@ bool site_require(Problems *problems, Severity severity, const SiteFacts *facts,
                   const char *privilege, const char *purpose);
 /* What every plan needs; with `writes`, also what changing VMs needs. */
 void site_preflight(Problems *problems, const Site *site, const SiteFacts *facts, bool writes);
-/* {ok, version, problems, hosts} */
+/* {ok, version, problems, hosts, mappings} */
 json_t *site_report(Arena *a, const Site *site, const SiteFacts *facts);
 /* [{purpose, command}], for a root shell on a Proxmox host. */
 json_t *site_setup_commands(Arena *a);
@@ -67,6 +72,10 @@ Vm machine_locate(Arena *a, const ClusterEnv *env, const NodeRecord *record, con
 /* Disks of every kind, detached ones too, but no CD-ROMs. */
 VmDisks machine_disks(Arena *a, Pairs config);
 VmNics machine_nics(Arena *a, Pairs config);
+/* Whoever gave them to it. */
+Devices machine_devices(Arena *a, Pairs config);
+/* The name of one that keeps a running VM on its host, or NULL. */
+const char *device_in_the_way(const SiteFacts *site, Devices devices);
 /* From a VM's `tags`, in lower case. */
 Strings tags_parse(Arena *a, const char *text);
 Strings machine_tags(Arena *a, Pairs config);
@@ -88,10 +97,15 @@ typedef struct {
     Pairs parameters;
     const char *storage; /* where it takes space, and how much */
     int64_t space;
+    const Device *device;   /* that it takes from the host */
     const char *named_disk; /* the data disk that it gives the name by which the node finds it */
 } Adjustment;
 typedef LIST(Adjustment) Adjustments;
 
+/* Pure. The node on the storage that counts for it, where its definition leaves a choice. `vm` may be absent. */
+const NodeSpec *machine_settle_storage(Arena *a, const NodeSpec *node, const NodeRecord *record, const Vm *vm);
+/* Whether a step that was planned for those fields makes the adjustment. A key stands for all fields below it. */
+bool adjustment_is_among(Arena *a, const Adjustment *adjustment, Strings fields);
 /* Pure. How the settings that Slipway manages differ from the node's definition. `problems` may be NULL. */
 Adjustments machine_compare(Arena *a, const Spec *spec, const NodeSpec *node, const NodeRecord *record, const Vm *vm,
                             Problems *problems);
@@ -101,12 +115,17 @@ void machine_check_adjustments(Arena *a, const SiteFacts *site, const NodeSpec *
 /* Pure. The same for a new VM, wherever it goes. `cloned` is the template of a linked clone, or NULL. */
 void machine_check_creation(Arena *a, const SiteFacts *site, const Spec *spec, const NodeSpec *node, const Vm *cloned,
                             Problems *problems);
+void ask_root_for_huge_pages(Arena *a, const NodeSpec *node, int vmid, Problems *problems);
 /* What NodeRecord.owned holds once the node is as defined. */
 Owned machine_owned(Arena *a, const NodeSpec *node);
 /* The same for a node that existed before: a data disk stays ours after the definition drops it. */
 Owned machine_owned_after(Arena *a, const NodeSpec *node, const NodeRecord *record);
 /* Pure. Adds what the VM has to a definition's machine keys, for adoption. Disks and NICs are left out. */
 void machine_describe_settings(Arena *a, const Vm *vm, json_t *keys);
+/* Pure. Likewise those that a definition has only where they are not the usual. */
+json_t *machine_describe_unusual(Arena *a, const Vm *vm);
+/* Pure. A disk's options, where they are not those that `over` gives it. NULL for none. */
+json_t *disk_describe_options(Arena *a, const Vm *vm, const VmDisk *disk, const json_t *over);
 /* `ignore` and `machine.ignore`'s items. */
 void machine_add_keys(Arena *a, Keys *keys);
 /* The definition's keys that the table of VM settings has. */
@@ -148,16 +167,23 @@ bool site_firewall_is_off(Arena *a, Proxmox *proxmox);
 
 typedef struct Placer Placer;
 
-Placer *placer_new(Arena *a, const Site *site, const SiteFacts *facts, Problems *problems);
+Placer *placer_new(Arena *a, const Site *site, const SiteFacts *facts, const Spec *spec, Problems *problems);
 /* Counts a node that stays, so that others of its role go elsewhere. */
 void placer_note(Placer *placer, const char *host, bool controlplane);
 /* Gives back the room of a VM that is deleted before its successor is made. */
 void placer_release(Placer *placer, const NodeRecord *record, const Vm *vm);
-/* The host, or NULL with the reasons reported. `preferred`, which may be NULL, is taken if the node fits there. */
-const char *placer_place(Placer *placer, const NodeSpec *node, const char *preferred);
+/* The same for its devices, when it goes before any other VM is made. */
+void placer_release_devices(Placer *placer, int vmid);
+typedef struct {
+    const char *host, *storage;
+} Placement;
+/* Without a host, the reasons are reported. `preferred` is taken if the node fits there. `predecessor` is the VMID of
+   the VM that it replaces, or 0. */
+Placement placer_place(Placer *placer, const NodeSpec *node, Placement preferred, int predecessor);
 /* For a VM that exists: reports what the node's `host`, or the room that it grows by, lacks. */
 void placer_check_move(Placer *placer, const NodeSpec *node, const Vm *vm);
-void placer_check_growth(Placer *placer, const NodeSpec *node, const Vm *vm, Adjustments adjustments);
+/* If it `moves`, its new devices are the move's to check. */
+void placer_check_growth(Placer *placer, const NodeSpec *node, const Vm *vm, Adjustments adjustments, bool moves);
 
 /* ---- Steps ---- */
 

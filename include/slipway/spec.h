@@ -8,6 +8,7 @@
 typedef enum {
     KEY_TEXT,
     KEY_INTEGER,
+    KEY_NUMBER,
     KEY_BOOLEAN,
     KEY_SIZE,
     KEY_DURATION,
@@ -40,6 +41,10 @@ typedef struct {
     const char *only;      /* the trait that a flavor must have for the key to apply */
     const char *usual;     /* text that the schema gives as the default, where the rest of the definition decides it */
     const char *misshapen; /* the hint for a value of another shape, where the example would not help */
+    const char *synonyms;  /* other tools' words for its values, as `theirs=ours`, separated by spaces */
+    /* A single value's key may also take several: */
+    bool or_list;
+    const TextRule *or_map; /* under such names */
 } Key;
 
 typedef LIST(Key) Keys;
@@ -111,6 +116,8 @@ json_t *problems_to_json(Arena *a, const Problems *problems);
 typedef struct {
     const char *name, *storage;
     int64_t size;
+    bool own_storage; /* else it has the machine's */
+    Pairs options;    /* its own over the machine's, as the definition spells them */
     bool mount;
     bool mount_asked; /* by the definition, and not for an add-on */
     bool by_wwn;      /* the node's system looks for it by its WWN */
@@ -123,13 +130,35 @@ typedef struct {
     bool dhcp;
 } Nic;
 
+typedef enum { DEVICE_PCI, DEVICE_USB } DeviceKind;
+
+/* One of the host's, given to a VM through a Proxmox resource mapping. */
+typedef struct {
+    DeviceKind kind;
+    const char *mapping; /* NULL on a VM that names the host's device itself, by this `address` */
+    const char *address;
+    const char *mediated_type; /* for a share of it */
+    bool pcie, rombar, primary_gpu;
+} Device;
+typedef LIST(Device) Devices;
+
+/* Also its key in a definition, and its folder in Proxmox's paths. */
+const char *device_kind_name(DeviceKind kind);
+
 typedef struct {
     const char *name, *hostname, *vm_name, *pool;
     bool controlplane;
-    int cores;
+    int cores; /* of all its sockets */
     int64_t memory, disk;
     const char *storage, *cpu_type, *description, *proxmox_pool;
-    bool uefi, protect;
+    /* Where the definition leaves a choice, `storage` is the first of these until one is settled on. */
+    Strings storages;
+    Pairs storage_by_host;
+    Pairs disk_options;
+    Devices devices;
+    const char *huge_pages;
+    int nic_queues;
+    bool uefi, tpm, protect;
     int start_order, start_delay; /* -1 when not set */
     Strings tags, taints, ignore;
     Pairs labels;
@@ -176,6 +205,7 @@ typedef struct {
     Address gateway, vip;
     Strings dns, ntp, api_names;
     int64_t boot_timeout, ready_timeout, drain_timeout, shutdown_timeout, verify_timeout, upgrade_timeout;
+    double memory_overcommit, storage_overcommit; /* 0 unless stated */
     ApprovalRule approval;
     FirewallSpec firewall;
     SnapshotSpec snapshots;
@@ -216,6 +246,8 @@ const Spec *spec_at(Arena *a, const Spec *spec, Versions versions);
 const NodeSpec *spec_node(const Spec *spec, const char *name);
 /* Where the node's value for a machine key is written: `defaults.memory`, `pools.work.memory`. */
 const char *node_key_path(Arena *a, const NodeSpec *node, const char *key);
+/* With that storage for all its disks that name none of their own. */
+const NodeSpec *node_on_storage(Arena *a, const NodeSpec *node, const char *storage);
 const char *node_role(bool controlplane);
 /* Whether ordinary pods, which tolerate no taint, run on it. */
 bool node_takes_pods(const Spec *spec, const NodeSpec *node);

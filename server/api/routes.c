@@ -43,7 +43,7 @@ const Route routes[] = {
     {"GET", "/sites/{name}", ROLE_VIEWER, REACH_ANY, show_site, "getSite", "Show a site", .response = "Site"},
     {"PUT", "/sites/{name}", ROLE_ADMIN, REACH_EVERYWHERE, update_site, "updateSite", "Change a site", "site.update", "SiteRequest", .response = "Site"},
     {"DELETE", "/sites/{name}", ROLE_ADMIN, REACH_EVERYWHERE, delete_site, "deleteSite", "Remove a site that has no clusters", .action = "site.delete"},
-    {"GET", "/sites/{name}/check", ROLE_VIEWER, REACH_ANY, check_site, "checkSite", "Check a site's version, privileges, storages and bridges", .response = "SiteCheck", .load = LOAD_OUTSIDE},
+    {"GET", "/sites/{name}/check", ROLE_VIEWER, REACH_ANY, check_site, "checkSite", "Check a site's version, privileges, storages, bridges and devices", .response = "SiteCheck", .load = LOAD_OUTSIDE},
 
     {"PUT", "/sites/{name}/addon-tokens/{kind}", ROLE_ADMIN, REACH_EVERYWHERE, put_addon_token, "putAddonToken", "Set an add-on's own Proxmox token", "site.token", "AddonToken", .response = "Site"},
     {"DELETE", "/sites/{name}/addon-tokens/{kind}", ROLE_ADMIN, REACH_EVERYWHERE, delete_addon_token, "deleteAddonToken", "Remove an add-on's Proxmox token", "site.token", .response = "Site"},

@@ -215,6 +215,18 @@ SiteCheck:
           memoryUsed: {type: integer}
           storages: {type: array, items: {type: object, required: [name, content, shared, total, available], properties: {name: {type: string}, content: *texts, shared: {type: boolean}, total: {type: integer}, available: {type: integer}}}}
           bridges: {type: array, items: {type: object, required: [name, address, gateway], properties: {name: {type: string}, address: *optionalText, gateway: *optionalText}}}
+    mappings:
+      type: array
+      items:
+        type: object
+        required: [kind, name, description, migratesLive, grant, hosts]
+        properties:
+          kind: {enum: [pci, usb]}
+          name: {type: string}
+          description: {type: string}
+          migratesLive: {type: boolean}
+          grant: {type: [string, "null"], description: "the command that lets the token use it; null once it may"}
+          hosts: {type: array, items: {type: object, required: [name, devices, mediatedTypes, trouble], properties: {name: {type: string}, devices: {type: integer}, mediatedTypes: *texts, trouble: *optionalText}}}
 
 Problem:
   type: object
@@ -390,6 +402,7 @@ Limits:
     bridges: {type: array, minItems: 1, maxItems: 100, items: &proxmoxId {type: string, pattern: "^[A-Za-z][A-Za-z0-9._-]{0,99}$", description: "a name as Proxmox shows it"}, description: "a list of 1 to 100 bridges or VNets"}
     vlans: {type: array, minItems: 1, maxItems: 4095, items: {type: integer, minimum: 0, maximum: 4094, description: "a VLAN tag up to 4094, or 0 for no tag"}, description: "a list of at least one VLAN tag"}
     storages: {type: array, minItems: 1, maxItems: 100, items: *proxmoxId, description: "a list of 1 to 100 storages"}
+    devices: {type: array, maxItems: 100, items: *proxmoxId, description: "a list of up to 100 resource mappings"}
     cores: {type: integer, minimum: 1, maximum: 1000000, description: "a number of cores from 1 to 1000000"}
     memory: &size {type: string, maxLength: 30, description: "a size such as 64GiB"}
     disk: *size

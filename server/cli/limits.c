@@ -14,7 +14,7 @@ static int print_limits(Cli *cli, json_t *limits)
         Strings items = {0};
         each_json(item, json_is_array(value) ? value : jpack(a, "[O]", value))
             push(a, items, str_eq(jtext(a, item), "0") ? "none" : jtext(a, item));
-        say("%-9s %s", key, strings_join(a, items, ", "));
+        say("%-9s %s", key, str_or(strings_join(a, items, ", "), "none"));
     }
     return EXIT_SUCCESS;
 }
@@ -34,7 +34,8 @@ static json_t *value_given(Cli *cli, const char *name, bool is_list, bool is_num
     each(word, words) {
         int64_t number = 0;
         bool counts = is_number && (str_eq(*word, "none") || str_to_int(*word, &number));
-        json_array_append(values, counts ? jpack(a, "I", (json_int_t)number) : jpack(a, "s", *word));
+        if (counts || !str_eq(*word, "none"))
+            json_array_append(values, counts ? jpack(a, "I", (json_int_t)number) : jpack(a, "s", *word));
     }
     return str_eq(option(cli, name), "any") ? NULL : is_list ? values : json_array_get(values, words.count - 1);
 }
@@ -44,8 +45,8 @@ int run_limits_set(Cli *cli)
     static const struct {
         const char *name;
         bool is_list, is_number;
-    } keys[] = {{"sites", true, false}, {"bridges", true, false}, {"vlans", true, true}, {"storages", true, false},
-                {"cores", false, true}, {"memory", false, false}, {"disk", false, false}};
+    } keys[] = {{"sites", true, false},   {"bridges", true, false}, {"vlans", true, true},    {"storages", true, false},
+                {"devices", true, false}, {"cores", false, true},   {"memory", false, false}, {"disk", false, false}};
     json_t *limits = api_call(cli, "GET", NULL, "/clusters/%s/limits", path_argument(cli, 0));
     bool changes = false;
     for (size_t i = 0; limits && i < COUNT(keys); i++) {

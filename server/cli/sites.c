@@ -31,6 +31,27 @@ static json_t *confirm_endpoint(Cli *cli, const char *url, const char *fingerpri
                : NULL;
 }
 
+static void print_mappings(Arena *a, json_t *mappings)
+{
+    each_json(mapping, mappings) {
+        Strings hosts = {0};
+        each_json(host, jget(mapping, "hosts")) {
+            const char *remark =
+                str_or(jstr(host, "trouble"), strings_join(a, jstrings(a, jget(host, "mediatedTypes")), " "));
+            push(a, hosts,
+                 str_format(a, "%d on %s%s", (int)jint(host, "devices"), jstr(host, "name"),
+                            str_or(remark, NULL) ? str_format(a, " (%s)", remark) : ""));
+        }
+        jset_str(mapping, "where", strings_join(a, hosts, ", "));
+        jset(mapping, "usable", json_boolean(!jstr(mapping, "grant")));
+    }
+    if (json_array_size(mappings))
+        print_table(a, mappings, "MAPPING=name KIND=kind USABLE=usable DEVICES=where", "");
+    each_json(mapping, mappings)
+        if (jstr(mapping, "grant"))
+            say("To let Slipway use %s: %s", jstr(mapping, "name"), jstr(mapping, "grant"));
+}
+
 static int report_check(Cli *cli, const json_t *check)
 {
     Arena *a = cli->arena;
@@ -50,6 +71,7 @@ static int report_check(Cli *cli, const json_t *check)
         print_table(a, jget(check, "hosts"),
                     "HOST=name ONLINE=online CORES=cores FREE-MEMORY=free STORAGES=storages BRIDGES=bridges",
                     "No hosts.");
+        print_mappings(a, jget(check, "mappings"));
     }
     print_problems(a, stdout, NULL, jget(check, "problems"));
     say("%s", jbool(check, "ok") ? "The site is ready." : "The site is not ready.");

@@ -1,253 +1,189 @@
-/* The table of VM settings' rows for disks and NICs. Ours are known by serial and MAC, so that others' can sit in any
- * slot. */
+/* The table of VM settings' rows for the host's devices and the TPM. Ours are known by their mapping, so that others'
+   can sit in any slot. */
 #include "settings.h"
 
-static const char *free_slot(Comparison *comparison, const char *bus, int first, int last)
-{
-    for (int number = first; number <= last; number++) {
-        const char *slot = str_format(comparison->arena, "%s%d", bus, number);
-        if (!pairs_get(comparison->vm->config, slot) && !pairs_get(comparison->vm->current, slot) &&
-            !strings_have(comparison->taken_slots, slot)) {
-            push(comparison->arena, comparison->taken_slots, slot);
-            return slot;
-        }
-    }
-    problem_error(comparison->problems, str_format(comparison->arena, "nodes.%s", comparison->node->name),
-                  "Detach one first.", "%s has no free %s slot.", comparison->node->name, bus);
-    return NULL;
-}
-
 typedef struct {
-    const char *key, *size_path, *storage_path;
-    int64_t size;
-    const char *storage, *last_storage;
-    bool grows_at_boot;
-} WantedDisk;
+    const char *slot;
+    Device device;
+    Pairs properties;
+} Attached;
+typedef LIST(Attached) AttachedList;
 
-static void compare_disk(Comparison *comparison, const VmDisk *disk, WantedDisk wanted)
+static AttachedList attached_to(Arena *a, Pairs config)
 {
-    Arena *a = comparison->arena;
-    const NodeSpec *node = comparison->node;
-    /* A data disk is defined in whole GiB, which an adopted one need not be. */
-    if (disk->size >= wanted.size + (str_eq(wanted.key, "disk") ? DISK_ROUNDING : GIB))
-        problem_error(comparison->problems, node_key_path(a, node, wanted.key),
-                      str_format(a, "Set it to %s or more, add `ignore: [%s]`, or replace the node.",
-                                 size_format(a, disk->size), wanted.key),
-                      "%s: %s is %s and cannot shrink to %s.", node->name, wanted.size_path, size_format(a, disk->size),
-                      size_format(a, wanted.size));
-    if (strings_have(comparison->vm->stale_sizes, disk->slot))
-        problem_warning(comparison->problems, node_key_path(a, node, wanted.key),
-                        str_format(a, "Run `qm rescan --vmid %d` on %s. The node sees the space once it is restarted.",
-                                   comparison->vm->vmid, comparison->vm->host),
-                        "%s: %s was grown to %s on its storage, and Proxmox still shows the old size.", node->name,
-                        disk->volume, size_format(a, disk->size));
-    if (disk->size < wanted.size) {
-        Adjustment *change = adjust(comparison, wanted.size_path, size_format(a, disk->size),
-                                    size_format(a, wanted.size), "disk", disk->slot);
-        pairs_set(a, &change->parameters, "size", str_format(a, "%lldM", wanted.size / MIB));
-        change->kind = ADJUST_RESIZE;
-        change->storage = disk->storage;
-        change->space = wanted.size - disk->size;
-        if (wanted.grows_at_boot)
-            needs_restart(comparison, change, "The file system grows into the new space when the node starts.");
+    AttachedList list = {0};
+    Strings slots = pairs_keys(a, config);
+    strings_sort(&slots);
+    each(slot, slots) {
+        bool pci = str_starts(*slot, "hostpci");
+        if ((!pci && !str_starts(*slot, "usb")) || !str_matches(*slot, "[0-9]$"))
+            continue;
+        Pairs given = properties_parse(a, pairs_get(config, *slot), "host");
+        Device device = {pci ? DEVICE_PCI : DEVICE_USB,
+                         pairs_get(given, "mapping"),
+                         pairs_get(given, "host"),
+                         pairs_get(given, "mdev"),
+                         str_matches(pairs_get(given, "pcie"), "^(1|on|yes|true)$"),
+                         pci && !str_matches(pairs_get(given, "rombar"), "^(0|off|no|false)$"),
+                         str_matches(pairs_get(given, "x-vga"), "^(1|on|yes|true)$")};
+        /* A SPICE port is none of the host's. */
+        if (!str_eq(str_lower(a, device.address), "spice"))
+            push(a, list, (Attached){*slot, device, given});
     }
-    /* Like a host: a disk that someone moved stays, and only a changed key moves it. */
-    if (!str_eq(wanted.last_storage, wanted.storage) && !str_eq(disk->storage, wanted.storage)) {
-        Adjustment *change = adjust(comparison, wanted.storage_path, disk->storage, wanted.storage, "disk", disk->slot);
-        pairs_set(a, &change->parameters, "storage", wanted.storage);
-        pairs_set(a, &change->parameters, "delete", "1");
-        change->kind = ADJUST_MOVE_DISK;
-        change->storage = wanted.storage;
-        change->space = disk->size;
-        change->field.why = "Proxmox copies the disk while the VM runs.";
-    }
+    return list;
 }
 
-/* A disk that 0.1.0 made has no WWN, and an adopted one may have neither that nor our serial. */
-static void compare_disk_name(Comparison *comparison, const VmDisk *disk, const DataDisk *wanted)
+Devices machine_devices(Arena *a, Pairs config)
 {
-    Arena *a = comparison->arena;
-    const char *key = wanted->by_wwn ? "wwn" : "serial", *actual = wanted->by_wwn ? disk->wwn : disk->serial,
-               *name = wanted->by_wwn ? str_format(a, "0x%s", disk_wwn(a, wanted->name))
-                                      : data_disk_serial(a, wanted->name);
-    if ((!wanted->by_wwn && !wanted->mount) || str_eq(str_lower(a, actual), name))
-        return;
-    if (by_key(comparison->record->adopted_data_disks, wanted->name)) {
-        problem_error(
-            comparison->problems, node_key_path(a, comparison->node, "dataDisks"),
-            "Add another data disk for that, or replace the node.",
-            "%s came with the data disk %s, which its own configuration may use. Slipway does not mount it or "
-            "give it to an add-on.",
-            comparison->node->name, wanted->name);
-        return;
-    }
-    Pairs drive = properties_parse(a, pairs_get(comparison->vm->config, disk->slot), "file");
-    pairs_set(a, &drive, key, name);
-    Adjustment *change = adjust(comparison, str_format(a, "dataDisks.%s.%s", wanted->name, key), actual, name,
-                                disk->slot, properties_format(a, drive, "file"));
-    change->named_disk = wanted->name;
-    /* Proxmox shows it as applied at once, so it is written only while the VM is off. */
-    needs_restart(comparison, change, "The node finds the disk by this name, and sees it only after a start.");
-    if (!comparison->record->joined && comparison->vm->running)
-        change->field.effect = EFFECT_REPLACE;
+    Devices devices = {0};
+    AttachedList attached = attached_to(a, config);
+    each(one, attached)
+        push(a, devices, one->device);
+    return devices;
 }
 
-static const char *data_disk_setting(Arena *a, const DataDisk *disk)
+const char *device_identity(Arena *a, const Device *device)
 {
-    return str_format(a, "%s:%lld,discard=on,iothread=1,serial=%s,wwn=0x%s", disk->storage, disk->size / GIB,
-                      data_disk_serial(a, disk->name), disk_wwn(a, disk->name));
+    return str_format(a, "%s:%s", device_kind_name(device->kind), str_or(device->mapping, ""));
 }
 
-static void compare_data_disk(Comparison *comparison, VmDisks disks, const DataDisk *wanted)
+const char *device_in_the_way(const SiteFacts *site, Devices devices)
 {
-    Arena *a = comparison->arena;
-    const char *path = str_format(a, "dataDisks.%s", wanted->name), *slot;
-    const VmDisk *disk = find_disk(a, disks, comparison->record, wanted->name);
-    if (disk) {
-        compare_disk(comparison, disk,
-                     (WantedDisk){"dataDisks", str_format(a, "%s.size", path), str_format(a, "%s.storage", path),
-                                  wanted->size, wanted->storage,
-                                  pairs_get(comparison->record->owned.data_disks, wanted->name),
-                                  wanted->mount || wanted->by_wwn});
-        compare_disk_name(comparison, disk, wanted);
-    } else if ((slot = free_slot(comparison, "scsi", 1, 29))) {
-        Adjustment *change =
-            adjust(comparison, path, NULL, str_format(a, "%s on %s", size_format(a, wanted->size), wanted->storage),
-                   slot, data_disk_setting(a, wanted));
-        change->storage = wanted->storage;
-        change->space = wanted->size;
-        change->field.why = "A new, empty disk is plugged in while the VM runs.";
-    }
-}
-
-void compare_system_disk(Comparison *comparison)
-{
-    Arena *a = comparison->arena;
-    const NodeSpec *node = comparison->node;
-    const VmDisk *system = find_disk(a, machine_disks(a, comparison->vm->config), comparison->record, NULL);
-    if (system)
-        compare_disk(comparison, system,
-                     (WantedDisk){"disk", "disk", "storage", node->disk, node->storage,
-                                  comparison->record->owned.storage, true});
-}
-
-void create_system_disk(Creation *creation)
-{
-    Arena *a = creation->arena;
-    create_with(creation, SYSTEM_DISK,
-                str_format(a, "%s:0,import-from=%s,discard=on,iothread=1,wwn=0x%s", creation->node->storage,
-                           creation->image, disk_wwn(a, NULL)));
-}
-
-void create_data_disks(Creation *creation)
-{
-    Arena *a = creation->arena;
-    for (size_t i = 0; i < creation->node->data_disks.count; i++)
-        create_with(creation, str_format(a, "scsi%zu", i + 1),
-                    data_disk_setting(a, &creation->node->data_disks.items[i]));
-}
-
-void compare_data_disks(Comparison *comparison)
-{
-    Arena *a = comparison->arena;
-    const NodeSpec *node = comparison->node;
-    const NodeRecord *record = comparison->record;
-    VmDisks disks = machine_disks(a, comparison->vm->config);
-    each(wanted, node->data_disks)
-        compare_data_disk(comparison, disks, wanted);
-
-    Strings known = pairs_keys(a, record->owned.data_disks);
-    each(name, known) {
-        const VmDisk *left = by_key(node->data_disks, *name) ? NULL : find_disk(a, disks, record, *name);
-        if (left)
-            problem_warning(
-                comparison->problems, node_key_path(a, node, "dataDisks"),
-                "List it again, or remove it in Proxmox once nothing uses it and its data can go.",
-                "%s keeps the data disk %s (%s), which the definition no longer lists. Slipway will not delete it.",
-                node->name, *name, left->volume);
-    }
-}
-
-static const VmNic *find_nic(VmNics nics, const char *mac)
-{
-    each(nic, nics)
-        if (strcasecmp(nic->mac, mac) == 0)
-            return nic;
+    each(device, devices)
+        if (!site_mapping(site, device) || !site_mapping(site, device)->migrates_live)
+            return str_or(device->mapping, str_or(device->address, "a device"));
     return NULL;
 }
 
-static const char *describe_nic(Arena *a, const char *bridge, int64_t vlan, int64_t mtu)
+static const char *describe_device(Arena *a, const Device *device)
 {
-    return str_format(a, "%s%s%s", str_or(bridge, "no bridge"), vlan ? str_format(a, ", VLAN %d", (int)vlan) : "",
-                      mtu ? str_format(a, ", MTU %d", (int)mtu) : "");
+    if (!device || device->kind == DEVICE_USB)
+        return device ? "USB" : NULL;
+    return str_format(a, "%s%s%s%s", device->pcie ? "PCI Express" : "PCI",
+                      device->mediated_type ? str_format(a, ", as %s", device->mediated_type) : "",
+                      device->rombar ? "" : ", without its ROM", device->primary_gpu ? ", as the display" : "");
 }
 
-/* `kept` are the properties of the NIC that it changes, if there is one. */
-static const char *nic_setting(Arena *a, const Nic *nic, const char *mac, Pairs kept)
+/* `kept` are the properties of the one that it changes, if there is one. */
+static const char *device_setting(Arena *a, const Device *device, Pairs kept)
 {
-    if (!kept.count)
-        pairs_set(a, &kept, "virtio", mac);
-    pairs_set(a, &kept, "bridge", nic->bridge);
-    pairs_set(a, &kept, "tag", nic->vlan ? str_format(a, "%d", nic->vlan) : NULL);
-    if (nic->mtu)
-        pairs_set(a, &kept, "mtu", str_format(a, "%d", nic->mtu));
+    pairs_set(a, &kept, "mapping", device->mapping);
+    if (device->kind == DEVICE_PCI) {
+        pairs_set(a, &kept, "mdev", device->mediated_type);
+        pairs_set(a, &kept, "pcie", device->pcie ? "1" : NULL);
+        pairs_set(a, &kept, "rombar", device->rombar ? NULL : "0");
+        pairs_set(a, &kept, "x-vga", device->primary_gpu ? "1" : NULL);
+    }
     return properties_format(a, kept, NULL);
 }
 
-static void compare_nic(Comparison *comparison, size_t index)
+/* Takes the first with that identity off the list, preferring one that is just the same. */
+static const Attached *claim(Arena *a, AttachedList *list, const Device *wanted)
+{
+    const Attached *found = NULL;
+    each(one, *list)
+        if (str_eq(device_identity(a, &one->device), device_identity(a, wanted)) &&
+            (!found || str_eq(describe_device(a, &one->device), describe_device(a, wanted))))
+            found = one;
+    if (found)
+        drop_keyed(a, *list, found->slot);
+    return found;
+}
+
+static Adjustment *change_device(Comparison *comparison, const Device *named, const char *slot, const Device *wanted,
+                                 AttachedList next, AttachedList now)
 {
     Arena *a = comparison->arena;
-    const char *mac = comparison->record->macs.items[index],
-               *path = index ? str_format(a, "extraNics[%zu]", index - 1) : "network";
-    const Nic *wanted = index < comparison->node->nics.count ? &comparison->node->nics.items[index] : NULL;
-    const VmNic *nic = find_nic(machine_nics(a, comparison->vm->config), mac);
-    Pairs kept = nic ? nic->properties : (Pairs){0};
-    const Owned *owned = &comparison->record->owned;
-    bool sets_mtu = (wanted && wanted->mtu) || (index < owned->mtus.count && owned->mtus.items[index]);
-    const char *from =
-        nic ? describe_nic(a, pairs_get(kept, "bridge"), pairs_int(kept, "tag"), sets_mtu ? pairs_int(kept, "mtu") : 0)
-            : NULL;
-    const char *to = wanted ? describe_nic(a, wanted->bridge, wanted->vlan, wanted->mtu) : NULL;
-    if (str_eq(from, to))
-        return;
-    const char *slot = nic ? nic->slot : free_slot(comparison, "net", 0, 31);
-    if (!slot)
-        return;
-    if (sets_mtu)
-        pairs_set(a, &kept, "mtu", NULL);
-    Adjustment *change = adjust(comparison, path, from, to, slot, wanted ? nic_setting(a, wanted, mac, kept) : NULL);
-    if (index == 0 && nic)
-        needs_restart(comparison, change, "The node drops off the network while its first NIC changes.");
+    const Attached *will = by_key(next, slot), *has = by_key(now, slot);
+    /* Proxmox leaves a USB device pending too, on a VM whose hot-plugging is turned off. */
+    const char *hotplug = pairs_get(comparison->vm->current, "hotplug");
+    bool cold = named->kind == DEVICE_PCI || (hotplug && !str_eq(hotplug, "1") && !str_has(hotplug, "usb"));
+    Values values = {describe_device(a, has ? &has->device : NULL), describe_device(a, will ? &will->device : NULL),
+                     describe_device(a, wanted)};
+    return adjust_values(comparison, str_format(a, "devices.%s", named->mapping), values, cold, slot,
+                         wanted ? device_setting(a, wanted, will ? will->properties : (Pairs){0}) : NULL);
 }
 
-void compare_first_nic(Comparison *comparison)
+void compare_devices(Comparison *comparison)
 {
-    if (comparison->record->macs.count)
-        compare_nic(comparison, 0);
+    Arena *a = comparison->arena;
+    const Vm *vm = comparison->vm;
+    if (!comparison->node->devices.count && !comparison->record->owned.devices.count)
+        return;
+    AttachedList next = attached_to(a, vm->config), now = vm->running ? attached_to(a, vm->current) : next, left = next;
+    each(one, now)
+        if (!by_key(left, one->slot))
+            put_keyed(a, left, *one);
+    each(wanted, comparison->node->devices) {
+        const Attached *present = claim(a, &left, wanted);
+        const char *slot = present                      ? present->slot
+                           : wanted->kind == DEVICE_PCI ? free_slot(comparison, "hostpci", 0, 15)
+                                                        : free_slot(comparison, "usb", 0, 13);
+        Adjustment *change = slot ? change_device(comparison, wanted, slot, wanted, next, now) : NULL;
+        if (change && (!by_key(now, slot) || !str_eq(by_key(now, slot)->device.mediated_type, wanted->mediated_type)))
+            change->device = wanted;
+    }
+    each(one, left)
+        if (strings_have(comparison->record->owned.devices, device_identity(a, &one->device)))
+            change_device(comparison, &one->device, one->slot, NULL, next, now);
 }
 
-void compare_extra_nics(Comparison *comparison)
-{
-    for (size_t index = 1; index < comparison->record->macs.count; index++)
-        compare_nic(comparison, index);
-}
-
-static void create_nic(Creation *creation, size_t index)
+void create_devices(Creation *creation)
 {
     Arena *a = creation->arena;
-    if (index < creation->node->nics.count && index < creation->record->macs.count)
-        create_with(
-            creation, str_format(a, "net%zu", index),
-            nic_setting(a, &creation->node->nics.items[index], creation->record->macs.items[index], (Pairs){0}));
+    int pci = 0, usb = 0;
+    each(device, creation->node->devices)
+        create_with(creation,
+                    device->kind == DEVICE_PCI ? str_format(a, "hostpci%d", pci++) : str_format(a, "usb%d", usb++),
+                    device_setting(a, device, (Pairs){0}));
 }
 
-void create_first_nic(Creation *creation)
+/* Those that only root can set stay the VM's own. */
+json_t *describe_devices(Arena *a, const Vm *vm)
 {
-    create_nic(creation, 0);
+    json_t *list = jpack(a, "[]");
+    Devices devices = machine_devices(a, vm->current);
+    bool q35 = str_has(pairs_get(vm->current, "machine"), "q35");
+    each(device, devices) {
+        bool pci = device->kind == DEVICE_PCI;
+        if (device->mapping)
+            json_array_append(list, jpack(a, "{ss ss* sO* sO* sO*}", device_kind_name(device->kind), device->mapping,
+                                          "mdev", device->mediated_type, "pcie",
+                                          pci && device->pcie != q35 ? json_boolean(device->pcie) : NULL, "rombar",
+                                          pci && !device->rombar ? json_false() : NULL, "primaryGpu",
+                                          device->primary_gpu ? json_true() : NULL));
+    }
+    return json_array_size(list) ? list : NULL;
 }
 
-void create_extra_nics(Creation *creation)
+static const char *tpm_setting(Arena *a, const NodeSpec *node)
 {
-    for (size_t index = 1; index < creation->node->nics.count; index++)
-        create_nic(creation, index);
+    return str_format(a, "%s:1,version=v2.0", node->storage);
+}
+
+void compare_tpm(Comparison *comparison)
+{
+    Arena *a = comparison->arena;
+    const NodeSpec *node = comparison->node;
+    const Vm *vm = comparison->vm;
+    const char *next = pairs_get(vm->config, "tpmstate0") ? "true" : "false",
+               *now = pairs_get(vm->running ? vm->current : vm->config, "tpmstate0") ? "true" : "false";
+    if (node->tpm)
+        adjust_values(comparison, "tpm", (Values){now, next, "true"}, true, "tpmstate0", tpm_setting(a, node));
+    else if (pairs_get(vm->config, "tpmstate0") && strings_have(comparison->record->owned.settings, "tpm"))
+        problem_warning(comparison->problems, node_key_path(a, node, "tpm"),
+                        "Remove it in Proxmox once no disk's key depends on it.",
+                        "%s keeps its TPM, which may hold keys. Slipway will not delete it.", node->name);
+}
+
+void create_tpm(Creation *creation)
+{
+    if (creation->node->tpm)
+        create_with(creation, "tpmstate0", tpm_setting(creation->arena, creation->node));
+}
+
+json_t *describe_tpm(Arena *a, const Vm *vm)
+{
+    (void)a;
+    return pairs_get(vm->current, "tpmstate0") ? json_true() : NULL;
 }

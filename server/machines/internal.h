@@ -40,11 +40,52 @@ bool machine_is_off(const Vm *vm);
 /* The slot of the VM's drive for seeds. */
 const char *seed_drive(const Vm *vm);
 bool storage_holds_files(const char *type);
+bool storage_takes_format(const StorageFacts *storage, const char *format);
 /* Has the disks that these parameters make or move be qcow2 where their storage holds files. */
 bool choose_disk_formats(Scope *scope, const char *host, Pairs *parameters);
 /* The volumes that the storage has for that VMID. */
 json_t *list_volumes(Arena *a, Proxmox *proxmox, const char *host, const char *storage, int vmid, Error *error);
 bool require_cpu_access(Arena *a, const SiteFacts *site, const char *path, const char *cpu_type, Problems *problems);
+/* Adds which storages are thin, and how much of them is given away. */
+void observe_provisioning(Arena *a, Proxmox *proxmox, SiteFacts *facts, const Spec *spec);
+/* Where a migration puts a disk from that storage. */
+const char *storage_after_move(const NodeSpec *node, const Vm *vm, const char *target, const char *storage);
+json_t *report_mappings(Arena *a, const Site *site, const SiteFacts *facts);
+const char *mapping_path(Arena *a, DeviceKind kind, const char *name);
+const char *mapping_grant_command(Arena *a, const Site *site, DeviceKind kind, const char *name);
+/* What tells it from a VM's other devices: `pci:gpu`. */
+const char *device_identity(Arena *a, const Device *device);
+/* For Owned.settings. */
+Strings optional_settings_of(Arena *a, const NodeSpec *node);
+
+/* Why a host will not do. */
+typedef struct {
+    const char *path, *reason, *hint;
+} Lack;
+typedef LIST(Lack) Lacks;
+
+typedef struct {
+    const char *host;
+    Device device;
+} TakenDevice;
+
+/* The site's devices, as a plan hands them out. */
+typedef struct {
+    Arena *arena;
+    const Site *site;
+    const SiteFacts *facts;
+    Problems *problems;
+    LIST(TakenDevice) taken;
+    Vmids released;
+} DeviceStock;
+
+/* Reports the mappings that the site lacks or the token may not use. */
+bool stock_knows(DeviceStock *stock, const NodeSpec *node, Devices devices);
+/* What the VM `own_vmid` holds counts as free. */
+void stock_check(DeviceStock *stock, const NodeSpec *node, const char *host, Devices devices, int own_vmid,
+                 Lacks *lacks);
+void stock_take(DeviceStock *stock, const char *host, Devices devices);
+
 /* Each is 0 when it cannot be told. */
 int vnet_mtu(const SiteFacts *site, const char *name);
 int bridge_mtu(Arena *a, const HostFacts *host, const char *name);

@@ -34,6 +34,8 @@ void site_observe_limits(Arena *a, Proxmox *proxmox, SiteFacts *facts, const Spe
             sets_mtu = sets_mtu || nic->mtu;
     if (sets_mtu)
         observe_vnets(a, proxmox, facts);
+    if (spec->storage_overcommit > 0)
+        observe_provisioning(a, proxmox, facts, spec);
     each(host, facts->hosts) {
         if (host->trouble)
             continue;
@@ -91,6 +93,9 @@ bool require_cpu_access(Arena *a, const SiteFacts *site, const char *path, const
 static void check_cpu_type(Arena *a, const SiteFacts *site, const NodeSpec *node, Problems *problems)
 {
     const char *path = node_key_path(a, node, "cpuType");
+    if (str_has(jdump(a, jget(node->json, "cpuFlags")), "nested-virt") && !site_is_at_least(site, 9, 1))
+        problem_error(problems, node_key_path(a, node, "cpuFlags"), "Use `cpuType: host` instead.",
+                      "Proxmox has the CPU flag nested-virt only from version 9.1.");
     if (!node->cpu_type || !require_cpu_access(a, site, path, node->cpu_type, problems) || !site->cpu_types.count ||
         strings_have(site->cpu_types, node->cpu_type))
         return;
@@ -145,6 +150,11 @@ static void check_disk_move(Arena *a, const SiteFacts *site, const NodeSpec *nod
                             Problems *problems)
 {
     const char *path = move->field.path;
+    const HostFacts *host = site_host(site, vm->host);
+    const StorageFacts *target = host ? host_storage(host, move->storage) : NULL;
+    if (target && !storage_takes_format(target, pairs_get(move->parameters, "format")))
+        problem_error(problems, node_key_path(a, node, "diskOptions"), "Use `format: raw`, or leave it out.",
+                      "The storage %s holds no qcow2 files.", target->name);
     if (vm->snapshots.count)
         problem_error(problems, node_key_path(a, node, str_slice(a, path, strcspn(path, "."))),
                       "Delete the snapshots in Proxmox first.",

@@ -1,17 +1,5 @@
-/* The rows of the table of VM settings that need more than one value under one key, except disks and NICs. */
+/* The table of VM settings' rows for the firmware and for Proxmox's own notes on a VM. */
 #include "settings.h"
-
-const char *read_cores(Arena *a, Pairs config)
-{
-    return str_format(a, "%d", machine_cores(config));
-}
-
-void write_cores(Arena *a, const char *value, Pairs config, Pairs *parameters)
-{
-    pairs_set(a, parameters, "cores", value);
-    if (pairs_int(config, "sockets") > 1)
-        pairs_set(a, parameters, "sockets", "1");
-}
 
 const char *read_firmware(Arena *a, Pairs config)
 {
@@ -134,12 +122,6 @@ void compare_protection(Comparison *comparison)
 {
     if (comparison->node->protect || comparison->record->owned.protect)
         compare_value(comparison);
-}
-
-/* A build sets the flag last, so that a node whose build failed can still be replaced. */
-void create_unprotected(Creation *creation)
-{
-    (void)creation;
 }
 
 void compare_pool(Comparison *comparison)

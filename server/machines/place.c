@@ -1,3 +1,4 @@
+/* Finds each new VM a host, and checks that a changed one still fits its own. */
 #include "internal.h"
 
 typedef struct {
@@ -15,16 +16,12 @@ struct Placer {
     Arena *arena;
     const Site *site;
     const SiteFacts *facts;
+    const Spec *spec;
     Problems *problems;
     LIST(Room) rooms;
     LIST(SpentSpace) spent;
+    DeviceStock stock;
 };
-
-/* Why a host will not do. */
-typedef struct {
-    const char *path, *reason, *hint;
-} Lack;
-typedef LIST(Lack) Lacks;
 
 /* What a host calls used includes the ZFS cache, which gives way to guests. What its guests are given overstates too,
    where they share or have not touched their memory. So each is a bound, and the smaller one counts. */
@@ -34,10 +31,10 @@ static int64_t free_memory(const HostFacts *host)
     return host->memory - (given < host->memory_used ? given : host->memory_used);
 }
 
-Placer *placer_new(Arena *a, const Site *site, const SiteFacts *facts, Problems *problems)
+Placer *placer_new(Arena *a, const Site *site, const SiteFacts *facts, const Spec *spec, Problems *problems)
 {
     Placer *placer = NEW(a, Placer);
-    *placer = (Placer){.arena = a, .site = site, .facts = facts, .problems = problems};
+    *placer = (Placer){a, site, facts, spec, problems, .stock = {a, site, facts, .problems = problems}};
     each(host, facts->hosts)
         push(a, placer->rooms, (Room){host, free_memory(host), host->memory_assigned, {0}});
     return placer;
@@ -83,6 +80,29 @@ void placer_release(Placer *placer, const NodeRecord *record, const Vm *vm)
             spend(placer, room, disk->storage, -disk->size);
 }
 
+void placer_release_devices(Placer *placer, int vmid)
+{
+    push(placer->arena, placer->stock.released, vmid);
+}
+
+static int64_t space_on(const Placer *placer, const StorageFacts *storage)
+{
+    double ratio = placer->spec->storage_overcommit;
+    return storage->thin && storage->available ? (int64_t)((double)storage->total * ratio) - storage->provisioned
+                                               : storage->available;
+}
+
+/* A PCI device needs all of its VM's memory to be there, so no ratio helps that. */
+static int64_t memory_for(const Placer *placer, const Room *room, const NodeSpec *node)
+{
+    double ratio = placer->spec->memory_overcommit;
+    int64_t unassigned = (int64_t)((double)room->facts->memory * ratio) - room->memory_assigned;
+    bool pinned = false;
+    each(device, node->devices)
+        pinned = pinned || device->kind == DEVICE_PCI;
+    return ratio <= 0 || (pinned && room->memory_free < unassigned) ? room->memory_free : unassigned;
+}
+
 static const char *storages_with(Arena *a, const HostFacts *host, const char *content)
 {
     Strings names = {0};
@@ -100,7 +120,7 @@ static void check_storage(Placer *placer, const Room *room, const char *name, co
     const StorageFacts *storage = host_storage(room->facts, name);
     const char *others = str_format(a, "Storages for %s content on %s: %s.", content, room->facts->name,
                                     storages_with(a, room->facts, content));
-    int64_t left = storage ? storage->available - spend(placer, room, name, 0) : 0;
+    int64_t left = storage ? space_on(placer, storage) - spend(placer, room, name, 0) : 0;
     if (!storage || !storage->active)
         push(a, *lacks, (Lack){path, str_format(a, "no active storage named %s", name), others});
     else if (!strings_have(storage->content, content))
@@ -112,22 +132,27 @@ static void check_storage(Placer *placer, const Room *room, const char *name, co
              (Lack){size_path, str_format(a, "too little disk space on %s for %s", name, size_approximate(a, bytes)),
                     str_format(
                         a,
-                        "On %s, %s is left once the nodes before it are placed. Use smaller disks or another storage.",
-                        room->facts->name, size_approximate(a, left))});
+                        "On %s, %s is left once the nodes before it are placed. Use smaller disks or another storage. "
+                        "placement.overcommit.storage lets a thin one take more.",
+                        room->facts->name, size_approximate(a, left > 0 ? left : 0))});
+    else if (storage->thin && bytes && storage->available < storage->total / 5)
+        problem_warning(placer->problems, "placement.overcommit.storage",
+                        "Free some space. When a thin storage is full, every guest on it stops.",
+                        "The storage %s on %s is over 80%% full.", name, room->facts->name);
 }
 
 static void check_memory(const Placer *placer, const Room *room, const NodeSpec *node, int64_t more, Lacks *lacks)
 {
     Arena *a = placer->arena;
-    if (more > 0 && more > room->memory_free)
+    int64_t left = memory_for(placer, room, node);
+    if (more > 0 && (more > left || node->memory > room->facts->memory))
         push(a, *lacks,
-             (Lack){
-                 node_key_path(a, node, "memory"),
-                 str_format(a, "too little free memory for %s", size_format(a, node->memory)),
-                 str_format(
-                     a,
-                     "On %s, %s is left once the nodes before it are placed. Lower memory or the count, or free some.",
-                     room->facts->name, size_approximate(a, room->memory_free))});
+             (Lack){node_key_path(a, node, "memory"),
+                    str_format(a, "too little free memory for %s", size_format(a, node->memory)),
+                    str_format(a,
+                               "On %s, %s is left once the nodes before it are placed. Lower memory or the count, free "
+                               "some, or raise placement.overcommit.memory.",
+                               room->facts->name, size_approximate(a, left > 0 ? left : 0))});
     if (node->cores > room->facts->cores)
         push(a, *lacks,
              (Lack){node_key_path(a, node, "cores"), str_format(a, "fewer than %d cores", node->cores),
@@ -164,7 +189,78 @@ static void check_bridges(const Placer *placer, const Room *room, const NodeSpec
     }
 }
 
-static Lacks lacks_of(Placer *placer, const Room *room, const NodeSpec *node, const Vm *moving)
+static void check_new_disk(Placer *placer, const Room *room, DataDisk disk, const char *path, const char *size_path,
+                           Lacks *lacks)
+{
+    const StorageFacts *storage = host_storage(room->facts, disk.storage);
+    check_storage(placer, room, disk.storage, "images", disk.size, path, size_path, lacks);
+    if (storage && !storage_takes_format(storage, pairs_get(disk.options, "format")))
+        push(placer->arena, *lacks,
+             (Lack){path, str_format(placer->arena, "the storage %s holds no qcow2 files", disk.storage),
+                    "Use `format: raw`, or leave it out."});
+    spend(placer, room, disk.storage, disk.size);
+}
+
+static void spend_on_disks(Placer *placer, const Room *room, const NodeSpec *node, int sign)
+{
+    spend(placer, room, node->storage, sign * node->disk);
+    each(disk, node->data_disks)
+        spend(placer, room, disk->storage, sign * disk->size);
+}
+
+static void check_new_disks(Placer *placer, const Room *room, const NodeSpec *node, Lacks *lacks)
+{
+    Arena *a = placer->arena;
+    const char *storage = node_key_path(a, node, "storage"), *data = node_key_path(a, node, "dataDisks");
+    check_new_disk(placer, room,
+                   (DataDisk){.storage = node->storage, .size = node->disk, .options = node->disk_options}, storage,
+                   node_key_path(a, node, "disk"), lacks);
+    each(disk, node->data_disks)
+        check_new_disk(placer, room, *disk, str_eq(disk->storage, node->storage) ? storage : data, data, lacks);
+    spend_on_disks(placer, room, node, -1);
+}
+
+/* The node as it would be on that host, or NULL with what each of its storages lacks there. */
+static const NodeSpec *fit_disks(Placer *placer, const Room *room, const NodeSpec *node, const char *preferred,
+                                 Lacks *lacks)
+{
+    Arena *a = placer->arena;
+    Strings choices = {0};
+    Lacks found = {0};
+    if (node->storage_by_host.count || !node->storages.count)
+        push(a, choices, str_or(pairs_get(node->storage_by_host, room->facts->name), node->storage));
+    else if (strings_have(node->storages, preferred))
+        push(a, choices, preferred);
+    each(storage, node->storages)
+        if (!node->storage_by_host.count)
+            strings_add_once(a, &choices, *storage);
+    each(storage, choices) {
+        size_t before = found.count;
+        const NodeSpec *settled = node_on_storage(a, node, *storage);
+        check_new_disks(placer, room, settled, &found);
+        if (found.count == before)
+            return settled;
+    }
+    each(lack, found)
+        push(a, *lacks, *lack);
+    return NULL;
+}
+
+static void check_moved_disks(Placer *placer, const Room *room, const NodeSpec *node, const Vm *vm, Lacks *lacks)
+{
+    const char *path = node_key_path(placer->arena, node, "host");
+    VmDisks disks = machine_disks(placer->arena, vm->current);
+    each(disk, disks) {
+        const StorageFacts *storage = host_storage(room->facts, disk->storage);
+        bool stays = storage && storage->shared;
+        check_storage(placer, room,
+                      stays ? disk->storage : storage_after_move(node, vm, room->facts->name, disk->storage), "images",
+                      stays ? 0 : disk->size, path, path, lacks);
+    }
+}
+
+/* Of all but disks and devices. */
+static Lacks lacks_of(Placer *placer, const Room *room, const NodeSpec *node)
 {
     Arena *a = placer->arena;
     Lacks lacks = {0};
@@ -181,30 +277,6 @@ static Lacks lacks_of(Placer *placer, const Room *room, const NodeSpec *node, co
                     "Wait until the maintenance has ended, or allow another host."});
     check_memory(placer, room, node, node->memory, &lacks);
     check_bridges(placer, room, node, &lacks);
-    if (moving) {
-        const char *path = node_key_path(a, node, "host");
-        VmDisks disks = machine_disks(a, moving->current);
-        each(disk, disks) {
-            const StorageFacts *storage = host_storage(room->facts, disk->storage);
-            check_storage(placer, room, disk->storage, "images", storage && storage->shared ? 0 : disk->size, path,
-                          path, &lacks);
-        }
-        return lacks;
-    }
-    check_storage(placer, room, placer->site->file_storage, "iso", 0, "site", "site", &lacks);
-    check_storage(placer, room, placer->site->file_storage, "import", 0, "site", "site", &lacks);
-    check_storage(placer, room, node->storage, "images", node->disk, node_key_path(a, node, "storage"),
-                  node_key_path(a, node, "disk"), &lacks);
-    spend(placer, room, node->storage, node->disk);
-    each(disk, node->data_disks) {
-        const char *path = node_key_path(a, node, "dataDisks");
-        check_storage(placer, room, disk->storage, "images", disk->size,
-                      str_eq(disk->storage, node->storage) ? node_key_path(a, node, "storage") : path, path, &lacks);
-        spend(placer, room, disk->storage, disk->size);
-    }
-    spend(placer, room, node->storage, -node->disk);
-    each(disk, node->data_disks)
-        spend(placer, room, disk->storage, -disk->size);
     return lacks;
 }
 
@@ -265,44 +337,72 @@ static void require_privileges(Placer *placer, const NodeSpec *node, const Room 
                          "SDN.Use", "attach VMs to that bridge");
 }
 
-const char *placer_place(Placer *placer, const NodeSpec *node, const char *preferred)
+static bool is_allowed_on(const NodeSpec *node, const char *host)
+{
+    if (node->host)
+        return str_eq(node->host, host);
+    return (!node->allowed_hosts.count || strings_have(node->allowed_hosts, host)) &&
+           (!node->storage_by_host.count || by_key(node->storage_by_host, host));
+}
+
+static void occupy(Placer *placer, Room *room, const NodeSpec *node)
+{
+    require_privileges(placer, node, room);
+    room->nodes[node->controlplane]++;
+    room->memory_free -= node->memory;
+    room->memory_assigned += node->memory;
+    spend_on_disks(placer, room, node, 1);
+    stock_take(&placer->stock, room->facts->name, node->devices);
+}
+
+Placement placer_place(Placer *placer, const NodeSpec *node, Placement preferred, int predecessor)
 {
     Arena *a = placer->arena;
     each(host, node->allowed_hosts)
         host_exists(placer, node, "hosts", *host);
-    if (node->host && !host_exists(placer, node, "host", node->host))
-        return NULL;
+    each(choice, node->storage_by_host)
+        host_exists(placer, node, "storage", choice->key);
+    if ((node->host && !host_exists(placer, node, "host", node->host)) ||
+        !stock_knows(&placer->stock, node, node->devices))
+        return (Placement){0};
     Room *best = NULL;
+    const NodeSpec *fitted = NULL;
     Lacks all = {0};
     Strings hosts = {0};
     each(room, placer->rooms) {
         const char *name = room->facts->name;
-        if (node->host ? !str_eq(node->host, name)
-                       : node->allowed_hosts.count && !strings_have(node->allowed_hosts, name))
+        if (!is_allowed_on(node, name))
             continue;
-        Lacks lacks = lacks_of(placer, room, node, NULL);
+        Lacks lacks = lacks_of(placer, room, node);
+        const NodeSpec *there = NULL;
+        if (!room->facts->trouble) {
+            check_storage(placer, room, placer->site->file_storage, "iso", 0, "site", "site", &lacks);
+            check_storage(placer, room, placer->site->file_storage, "import", 0, "site", "site", &lacks);
+            there = fit_disks(placer, room, node, preferred.storage, &lacks);
+            stock_check(&placer->stock, node, name, node->devices, predecessor, &lacks);
+        }
         each(lack, lacks) {
             push(a, all, *lack);
             push(a, hosts, name);
         }
-        bool settled = best && str_eq(best->facts->name, preferred);
-        if (!lacks.count && !settled && (str_eq(name, preferred) || is_better(room, best, node->controlplane)))
+        bool settled = best && str_eq(best->facts->name, preferred.host);
+        if (there && !lacks.count && !settled &&
+            (str_eq(name, preferred.host) || is_better(room, best, node->controlplane))) {
             best = room;
+            fitted = there;
+        }
     }
-    if (!best) {
-        report(placer, all, hosts);
-        if (!placer->rooms.count)
-            problem_error(placer->problems, "site", "Check the site.", "The site lists no hosts.");
-        return NULL;
+    if (best) {
+        occupy(placer, best, fitted);
+        return (Placement){best->facts->name, fitted->storage};
     }
-    require_privileges(placer, node, best);
-    best->nodes[node->controlplane]++;
-    best->memory_free -= node->memory;
-    best->memory_assigned += node->memory;
-    spend(placer, best, node->storage, node->disk);
-    each(disk, node->data_disks)
-        spend(placer, best, disk->storage, disk->size);
-    return best->facts->name;
+    report(placer, all, hosts);
+    if (!placer->rooms.count)
+        problem_error(placer->problems, "site", "Check the site.", "The site lists no hosts.");
+    else if (!all.count && node->storage_by_host.count)
+        problem_error(placer->problems, node_key_path(a, node, "storage"), "Add one of its hosts.",
+                      "It names no storage for a host that %s may go on.", node->name);
+    return (Placement){0};
 }
 
 /* A live migration takes no snapshots along, unless ZFS has replicated them. A stopped node is started first. */
@@ -323,21 +423,51 @@ static void check_snapshots(Placer *placer, const Room *room, const NodeSpec *no
     }
 }
 
+/* Its own as it is to be, and those that someone else gave it. */
+static Devices devices_to_move(Placer *placer, const NodeSpec *node, const Vm *vm)
+{
+    Arena *a = placer->arena;
+    Devices present = machine_devices(a, vm->config), all = {0};
+    Strings known = {0};
+    each(device, node->devices) {
+        push(a, all, *device);
+        push(a, known, device_identity(a, device));
+    }
+    each(device, present) {
+        if (!device->mapping)
+            problem_error(placer->problems, node_key_path(a, node, "host"),
+                          "Give it the device through a resource mapping, or take it off the VM.",
+                          "Proxmox cannot migrate %s, which has its host's device %s.", node->name, device->address);
+        else if (!strings_have(known, device_identity(a, device)))
+            push(a, all, *device);
+    }
+    return all;
+}
+
 void placer_check_move(Placer *placer, const NodeSpec *node, const Vm *vm)
 {
     Room *room = host_exists(placer, node, "host", node->host) ? room_of(placer, node->host) : NULL;
     if (!room)
         return;
-    report_for(placer, lacks_of(placer, room, node, vm), node->host);
+    Lacks lacks = lacks_of(placer, room, node);
+    Devices devices = devices_to_move(placer, node, vm);
+    if (!room->facts->trouble) {
+        check_moved_disks(placer, room, node, vm, &lacks);
+        stock_check(&placer->stock, node, node->host, devices, vm->vmid, &lacks);
+    }
+    report_for(placer, lacks, node->host);
     check_snapshots(placer, room, node, vm);
+    stock_take(&placer->stock, node->host, devices);
     room->memory_free -= node->memory;
+    room->memory_assigned += node->memory;
     site_require(placer->problems, SEVERITY_ERROR, placer->facts, node_key_path(placer->arena, node, "host"), "/vms",
                  "VM.Migrate", "move a node to another host");
 }
 
-void placer_check_growth(Placer *placer, const NodeSpec *node, const Vm *vm, Adjustments adjustments)
+void placer_check_growth(Placer *placer, const NodeSpec *node, const Vm *vm, Adjustments adjustments, bool moves)
 {
     Arena *a = placer->arena;
+    Devices added = {0};
     Room *room = room_of(placer, vm->host);
     if (!room || room->facts->trouble)
         return;
@@ -345,17 +475,24 @@ void placer_check_growth(Placer *placer, const NodeSpec *node, const Vm *vm, Adj
     each(adjustment, adjustments) {
         const char *path = adjustment->field.path,
                    *key = node_key_path(a, node, str_slice(a, path, strcspn(path, ".[")));
-        if (str_eq(path, "memory") || str_eq(path, "cores")) {
-            int64_t more =
-                str_eq(path, "memory") ? node->memory - (vm->running ? machine_memory(a, vm->current) : 0) : 0;
+        if (adjustment->device) {
+            push(a, added, *adjustment->device);
+        } else if (str_matches(path, "^(memory|cores|sockets)$")) {
+            bool counted = vm->running || placer->spec->memory_overcommit > 0;
+            int64_t more = str_eq(path, "memory") ? node->memory - (counted ? machine_memory(a, vm->current) : 0) : 0;
             check_memory(placer, room, node, more, &lacks);
             room->memory_free -= more > 0 ? more : 0;
+            room->memory_assigned += more > 0 ? more : 0;
         } else if (str_eq(path, "network") || str_starts(path, "extraNics")) {
             check_bridges(placer, room, node, &lacks);
         } else if (adjustment->storage) {
             check_storage(placer, room, adjustment->storage, "images", adjustment->space, key, key, &lacks);
             spend(placer, room, adjustment->storage, adjustment->space);
         }
+    }
+    if (stock_knows(&placer->stock, node, added) && added.count && !moves) {
+        stock_check(&placer->stock, node, vm->host, node->devices, vm->vmid, &lacks);
+        stock_take(&placer->stock, vm->host, added);
     }
     report_for(placer, lacks, vm->host);
 }

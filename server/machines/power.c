@@ -43,6 +43,20 @@ StepResult stop_machine(Step *step)
     return scope_open_alone(&scope, step, NEEDS_SIGHT) ? machine_power_off(&scope, true) : scope.result;
 }
 
+/* As `FROM:TO,…`. Disks on a shared storage stay there all the same. */
+static const char *changed_storages(const Scope *scope, const char *target)
+{
+    Arena *a = scope->arena;
+    Strings changes = {0};
+    VmDisks disks = machine_disks(a, scope->node ? scope->vm.current : (Pairs){0});
+    each(disk, disks) {
+        const char *next = storage_after_move(scope->node, &scope->vm, target, disk->storage);
+        if (!str_eq(next, disk->storage))
+            strings_add_once(a, &changes, str_format(a, "%s:%s", disk->storage, next));
+    }
+    return str_or(strings_join(a, changes, ","), NULL);
+}
+
 StepResult migrate_machine(Step *step)
 {
     /* The HA manager works in rounds of ten seconds, and says nothing of a request that it refuses. */
@@ -66,5 +80,6 @@ StepResult migrate_machine(Step *step)
     json_t *parameters = scope.vm.running
                              ? jpack(scope.arena, "{ss si si}", "target", target, "online", 1, "with-local-disks", 1)
                              : jpack(scope.arena, "{ss}", "target", target);
+    jset_str(parameters, "targetstorage", changed_storages(&scope, target));
     return scope_vm_request(&scope, "POST", "/migrate", parameters, "qmigrate", doing);
 }

@@ -14,6 +14,7 @@ typedef struct {
 static const Privilege privileges[] = {
     {"Datastore.AllocateSpace", "/storage", WHEN_USED, "make disks"},
     {"Datastore.Audit", "/storage", WHEN_USED, "see storages"},
+    {"Mapping.Audit", "/mapping", WHEN_USED, "list the resource mappings that it may not use yet"},
     {"Pool.Allocate", "/pool", WHEN_USED, "put VMs into a proxmoxPool"},
     {"Pool.Audit", "/pool", WHEN_USED, "see Proxmox pools"},
     {"SDN.Audit", "/sdn", WHEN_USED, "check a NIC's MTU against that of its SDN VNet"},
@@ -186,6 +187,6 @@ json_t *site_report(Arena *a, const Site *site, const SiteFacts *facts)
     json_t *hosts = jpack(a, "[]");
     each(host, facts->hosts)
         json_array_append(hosts, report_host(a, site, host, &problems));
-    return jpack(a, "{sb ss? sO sO}", "ok", !problems_block(&problems), "version", facts->version, "problems",
-                 problems_to_json(a, &problems), "hosts", hosts);
+    return jpack(a, "{sb ss? sO sO sO}", "ok", !problems_block(&problems), "version", facts->version, "problems",
+                 problems_to_json(a, &problems), "hosts", hosts, "mappings", report_mappings(a, site, facts));
 }

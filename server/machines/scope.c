@@ -87,11 +87,13 @@ static bool open_around(Scope *scope, Step *step, Needs needs, const char *uuid)
         return true;
     if (!scope->record)
         return stop_with(scope, step_fail(step, "The ledger has no record of this node."));
-    scope->node = spec_node(env->spec, scope->record->name);
+    const NodeSpec *defined = spec_node(env->spec, scope->record->name);
+    scope->node = machine_settle_storage(scope->arena, defined, scope->record, &scope->vm);
     if (needs == NEEDS_RECORD)
         return true;
 
     scope->vm = machine_at_vmid(scope->arena, env, scope->record);
+    scope->node = machine_settle_storage(scope->arena, defined, scope->record, &scope->vm);
     if (scope->vm.presence == FACT_UNKNOWN) {
         step_hint(step, "Slipway does not act on a VM that it cannot see. Bring the host or the privilege back.");
         return stop_with(scope, step_wait(step, "sight of the VM: %s", scope->vm.reason));

@@ -4,24 +4,44 @@
 
 #include <inttypes.h>
 
+/* A build sets the protection flag last, so that a node whose build failed can still be replaced. */
+static void create_later(Creation *creation)
+{
+    (void)creation;
+}
+
 /* clang-format off */
 static const VmSetting settings[] = {
-    {"cores",       "cores",       SETTING_NUMBER,    EFFECT_RESTART, .read = read_cores, .write = write_cores},
+    {"cores",       "cores",       SETTING_NUMBER,    EFFECT_RESTART, .read = read_cores, .write = write_cores,
+                                                                      .compare = compare_cores},
+    {"sockets",     "sockets",     SETTING_NUMBER,    EFFECT_RESTART, "1", .usual = "1"},
+    {"balloon",     "balloon",     SETTING_TEXT,      EFFECT_RESTART, .usual = "off", .unadopted = true, .read = read_balloon,
+                                                                      .write = write_balloon, .compare = compare_balloon},
     {"memory",      "memory",      SETTING_MEBIBYTES, EFFECT_RESTART, "512", .property = "current"},
+    {"numa",        "numa",        SETTING_FLAG,      EFFECT_RESTART, "0", .usual = "false"},
+    {"hugePages",   .compare = compare_huge_pages,  .describe = describe_huge_pages},
     {"cpuType",     "cpu",         SETTING_TEXT,      EFFECT_RESTART, "kvm64", .property = "cputype"},
+    {"cpuFlags",    .compare = compare_cpu_flags,   .create = create_cpu_flags, .describe = describe_cpu_flags},
+    {"cpuLimit",    "cpulimit",    SETTING_DECIMAL,   EFFECT_LIVE,    "0", .usual = "0"},
+    {"cpuWeight",   "cpuunits",    SETTING_NUMBER,    EFFECT_LIVE,    "100", .usual = "100"},
+    {"machineType", "machine",     SETTING_TEXT,      EFFECT_RESTART, "pc", .property = "type", .usual = "q35"},
+    {"tpm",         .compare = compare_tpm,         .create = create_tpm,       .describe = describe_tpm},
+    {"devices",     .compare = compare_devices,     .create = create_devices,   .describe = describe_devices},
     {"firmware",    "bios",        SETTING_TEXT,      EFFECT_RESTART, .read = read_firmware, .write = write_firmware,
                                                                       .compare = compare_firmware, .create = create_firmware},
     {"disk",        .compare = compare_system_disk, .create = create_system_disk},
     {"dataDisks",   .compare = compare_data_disks,  .create = create_data_disks},
+    {"diskOptions", .compare = compare_disk_options},
     {"network",     .compare = compare_first_nic,   .create = create_first_nic},
     {"extraNics",   .compare = compare_extra_nics,  .create = create_extra_nics},
+    {"nicQueues",   .compare = compare_nic_queues,  .describe = describe_nic_queues},
     {"vmName",      "name",        SETTING_TEXT,      EFFECT_LIVE, .unadopted = true},
     {"description", "description", SETTING_TEXT,      EFFECT_LIVE, .unadopted = true, .compare = compare_description},
     {"tags",        .compare = compare_tags,        .create = create_tags},
     {"startOnBoot", "onboot",      SETTING_FLAG,      EFFECT_LIVE, .fallback = "0"},
     {"startOrder",  .compare = compare_start_order, .create = create_start_order},
     {"protect",     "protection",  SETTING_FLAG,      EFFECT_LIVE, "0", .unadopted = true, .unignorable = true,
-                                                                   .compare = compare_protection, .create = create_unprotected},
+                                                                   .compare = compare_protection, .create = create_later},
     {"proxmoxPool", "pool",        SETTING_TEXT,      EFFECT_LIVE, .unadopted = true, .compare = compare_pool},
 };
 /* clang-format on */
@@ -38,8 +58,8 @@ static const char *defined_value(Arena *a, const VmSetting *setting, const NodeS
 
 static json_t *as_json(Arena *a, const VmSetting *setting, const char *value)
 {
-    return value && (setting->type == SETTING_FLAG || setting->type == SETTING_NUMBER) ? jparse(a, value)
-                                                                                       : jpack(a, "s?", value);
+    bool is_text = setting->type == SETTING_TEXT || setting->type == SETTING_MEBIBYTES;
+    return value && !is_text ? jparse(a, value) : jpack(a, "s?", value);
 }
 
 static const char *read_value(Arena *a, const VmSetting *setting, Pairs config)
@@ -53,6 +73,8 @@ static const char *read_value(Arena *a, const VmSetting *setting, Pairs config)
     int64_t number = 0;
     if (!text || setting->type == SETTING_TEXT)
         return text;
+    if (setting->type == SETTING_DECIMAL)
+        return str_format(a, "%.15g", strtod(text, NULL));
     str_to_int(text, &number);
     return setting->type == SETTING_FLAG        ? number ? "true" : "false"
            : setting->type == SETTING_MEBIBYTES ? size_format(a, number * MIB)
@@ -109,10 +131,54 @@ Adjustment *adjust(Comparison *comparison, const char *path, const char *from, c
     return &comparison->found.items[comparison->found.count - 1];
 }
 
+const char *free_slot(Comparison *comparison, const char *bus, int first, int last)
+{
+    for (int number = first; number <= last; number++) {
+        const char *slot = str_format(comparison->arena, "%s%d", bus, number);
+        if (!pairs_get(comparison->vm->config, slot) && !pairs_get(comparison->vm->current, slot) &&
+            !strings_have(comparison->taken_slots, slot)) {
+            push(comparison->arena, comparison->taken_slots, slot);
+            return slot;
+        }
+    }
+    problem_error(comparison->problems, str_format(comparison->arena, "nodes.%s", comparison->node->name),
+                  "Detach one first.", "%s has no free %s slot.", comparison->node->name, bus);
+    return NULL;
+}
+
 void needs_restart(const Comparison *comparison, Adjustment *adjustment, const char *why)
 {
     adjustment->field.effect = comparison->vm->running ? EFFECT_RESTART : EFFECT_LIVE;
     adjustment->field.why = comparison->vm->running ? why : "The VM is off.";
+}
+
+static json_t *as_shown(Arena *a, const char *value)
+{
+    return str_matches(value, "^(true|false)$") ? jparse(a, value) : jpack(a, "s?", value);
+}
+
+Adjustment *adjust_values(Comparison *comparison, const char *path, Values values, bool cold, const char *key,
+                          const char *value)
+{
+    const char *now = cold ? values.now : values.next, *wanted = values.wanted;
+    if (str_eq(now, wanted) && str_eq(values.next, wanted))
+        return NULL;
+    Adjustment *change = adjust(comparison, path, NULL, NULL, key, value);
+    change->field.from = as_shown(comparison->arena, str_eq(now, wanted) ? values.next : now);
+    change->field.to = as_shown(comparison->arena, wanted);
+    if (str_eq(now, wanted))
+        change->field.why = "It only drops a pending change.";
+    else if (cold)
+        needs_restart(comparison, change, "A VM takes it up only when it starts.");
+    if (str_eq(values.next, wanted))
+        change->kind = ADJUST_NOTHING;
+    return change;
+}
+
+bool is_managed(const Comparison *comparison)
+{
+    return jget(comparison->node->json, comparison->setting->key) ||
+           strings_have(comparison->record->owned.settings, comparison->setting->key);
 }
 
 Adjustment *compare_value(Comparison *comparison)
@@ -120,24 +186,25 @@ Adjustment *compare_value(Comparison *comparison)
     Arena *a = comparison->arena;
     const VmSetting *setting = comparison->setting;
     const Vm *vm = comparison->vm;
-    bool cold = setting->effect == EFFECT_RESTART;
-    /* What it would start with, and what it runs with. */
-    const char *next = read_value(a, setting, vm->config),
-               *now = cold && vm->running ? read_value(a, setting, vm->current) : next;
     const char *wanted = defined_value(a, setting, comparison->node);
-    if (!wanted || (str_eq(now, wanted) && str_eq(next, wanted)))
+    if (!wanted && !(is_managed(comparison) && (wanted = setting->usual)))
         return NULL;
-    Adjustment *change = adjust(comparison, setting->key, NULL, NULL, setting->proxmox_key, wanted);
+    Values values = {read_value(a, setting, vm->running ? vm->current : vm->config), read_value(a, setting, vm->config),
+                     wanted};
+    Adjustment *change = adjust_values(comparison, setting->key, values, setting->effect == EFFECT_RESTART,
+                                       setting->proxmox_key, wanted);
+    if (!change)
+        return NULL;
     write_value(a, setting, wanted, vm->config, &change->parameters);
-    change->field.from = as_json(a, setting, str_eq(now, wanted) ? next : now);
+    change->field.from = as_json(a, setting, json_is_null(change->field.from) ? NULL : jtext(a, change->field.from));
     change->field.to = as_json(a, setting, wanted);
-    if (str_eq(now, wanted))
-        change->field.why = "It only drops a pending change.";
-    else if (cold)
-        needs_restart(comparison, change, "A VM takes it up only when it starts.");
-    if (str_eq(next, wanted))
-        change->kind = ADJUST_NOTHING;
     return change;
+}
+
+bool adjustment_is_among(Arena *a, const Adjustment *adjustment, Strings fields)
+{
+    const char *path = adjustment->field.path;
+    return strings_have(fields, path) || strings_have(fields, str_slice(a, path, strcspn(path, ".")));
 }
 
 Adjustments machine_compare(Arena *a, const Spec *spec, const NodeSpec *node, const NodeRecord *record, const Vm *vm,
@@ -199,15 +266,44 @@ Pairs machine_create_parameters(Arena *a, const Spec *spec, const NodeSpec *node
 
 /* ---- The definition ---- */
 
+Strings optional_settings_of(Arena *a, const NodeSpec *node)
+{
+    Strings keys = {0};
+    each_setting(setting)
+    {
+        const json_t *value = jget(node->json, setting->key);
+        if ((setting->usual || setting->describe) && value && !(setting->describe && json_is_false(value)))
+            push(a, keys, setting->key);
+    }
+    add_disk_options(a, node, &keys);
+    return keys;
+}
+
 void machine_describe_settings(Arena *a, const Vm *vm, json_t *keys)
 {
     each_setting(setting)
     {
-        const char *value =
-            setting->type == SETTING_OWN || setting->unadopted ? NULL : read_value(a, setting, vm->current);
+        bool described = setting->type != SETTING_OWN && !setting->unadopted && !setting->usual;
+        const char *value = described ? read_value(a, setting, vm->current) : NULL;
         if (value)
             jset(keys, setting->key, as_json(a, setting, value));
     }
+    if (pairs_int(vm->current, "sockets") > 1)
+        jset_int(keys, "cores", machine_cores(vm->current) / pairs_int(vm->current, "sockets"));
+}
+
+json_t *machine_describe_unusual(Arena *a, const Vm *vm)
+{
+    json_t *keys = jpack(a, "{}");
+    each_setting(setting)
+    {
+        const char *value = setting->usual && !setting->unadopted ? read_value(a, setting, vm->current) : NULL;
+        jset(keys, setting->key,
+             setting->describe                         ? setting->describe(a, vm)
+             : value && !str_eq(value, setting->usual) ? as_json(a, setting, value)
+                                                       : NULL);
+    }
+    return keys;
 }
 
 Strings machine_setting_keys(Arena *a)

@@ -51,7 +51,7 @@ static bool read_host(const Survey *survey, HostFacts *host, Error *error)
     each(storage, storages)
         push(a, host->storages,
              (StorageFacts){storage->name, str_split(a, storage->content, ","), storage->shared, storage->active,
-                            storage->total, storage->available, storage->type});
+                            storage->total, storage->available, .type = storage->type});
     const StorageFacts *files = host_storage(host, survey->site->file_storage);
     if (!files || !files->active || !strings_have(files->content, "import"))
         return true;

@@ -71,7 +71,7 @@ static StepResult configure_machine(Step *step)
         return scope_error(&scope);
     Adjustments adjustments = machine_compare(scope.arena, scope.env->spec, scope.node, scope.record, &scope.vm, NULL);
     each(adjustment, adjustments)
-        if (adjustment->kind != ADJUST_NOTHING && strings_have(approved, adjustment->field.path))
+        if (adjustment->kind != ADJUST_NOTHING && adjustment_is_among(scope.arena, adjustment, approved))
             return make_adjustment(&scope, adjustment);
     return STEP_DONE;
 }

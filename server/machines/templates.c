@@ -111,7 +111,10 @@ const NodeSpec *template_fit(Arena *a, const Template *template, Image image, co
         problem_error(problems, node_key_path(a, node, "firmware"),
                       str_format(a, "Set `firmware: %s`.", uefi ? "uefi" : "bios"), "The template boots with %s.",
                       uefi ? "UEFI" : "BIOS");
-    if (!image.linked)
+    if (image.linked && node->storages.count)
+        problem_error(problems, node_key_path(a, node, "storage"), "Name one storage, or use a full clone.",
+                      "A linked clone's disk stays beside its template's, so there is no choice of storages.");
+    if (!image.linked || node->storages.count)
         return node;
     NodeSpec *fitted = NEW(a, NodeSpec);
     *fitted = *node;

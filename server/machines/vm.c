@@ -122,7 +122,8 @@ Strings machine_foreign_volumes(Arena *a, const NodeRecord *record, const Vm *vm
     Strings owned = machine_volumes(a, vm);
     each(disk, disks) {
         bool ours =
-            disk == system || is_slot(disk->slot, "efidisk") || (record->adopted && is_slot(disk->slot, "tpmstate"));
+            disk == system || is_slot(disk->slot, "efidisk") ||
+            (is_slot(disk->slot, "tpmstate") && (record->adopted || strings_have(record->owned.settings, "tpm")));
         each(name, data_disks)
             ours = ours || disk == find_disk(a, disks, record, *name);
         if (!ours && strings_have(owned, disk->volume) == doomed)
@@ -140,7 +141,11 @@ Owned machine_owned(Arena *a, const NodeSpec *node)
                    .protect = node->protect,
                    .start_order = node->start_order >= 0 || node->start_delay >= 0,
                    .uefi = node->uefi,
-                   .storage = node->storage};
+                   .settings = optional_settings_of(a, node),
+                   .storage = node->storage,
+                   .storage_by_host = node->storage_by_host};
+    each(device, node->devices)
+        strings_add_once(a, &owned.devices, device_identity(a, device));
     each(disk, node->data_disks)
         pairs_set(a, &owned.data_disks, disk->name, disk->storage);
     each(nic, node->nics)
@@ -154,5 +159,7 @@ Owned machine_owned_after(Arena *a, const NodeSpec *node, const NodeRecord *reco
     each(disk, record->owned.data_disks)
         if (!by_key(owned.data_disks, disk->key))
             push(a, owned.data_disks, *disk);
+    if (strings_have(record->owned.settings, "tpm"))
+        strings_add_once(a, &owned.settings, "tpm");
     return owned;
 }

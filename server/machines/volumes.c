@@ -53,6 +53,11 @@ bool storage_holds_files(const char *type)
     return str_matches(type, "^(dir|nfs|cifs|glusterfs)$");
 }
 
+bool storage_takes_format(const StorageFacts *storage, const char *format)
+{
+    return !str_eq(format, "qcow2") || storage_holds_files(storage->type);
+}
+
 static bool holds_files(const json_t *storages, const char *name)
 {
     return storage_holds_files(jstr(jfind(storages, "storage", name), "type"));
@@ -68,10 +73,11 @@ bool choose_disk_formats(Scope *scope, const char *host, Pairs *parameters)
     each(key, keys) {
         const char *value = pairs_get(*parameters, *key);
         if (str_matches(*key, "^(scsi|efidisk)[0-9]+$") && str_matches(value, "^[^:]+:[0-9]+(,|$)") &&
-            holds_files(storages, str_slice(a, value, strcspn(value, ":"))))
+            !str_has(value, ",format=") && holds_files(storages, str_slice(a, value, strcspn(value, ":"))))
             pairs_set(a, parameters, *key, str_format(a, "%s,format=qcow2", value));
     }
-    if (pairs_get(*parameters, "storage") && holds_files(storages, pairs_get(*parameters, "storage")))
+    if (pairs_get(*parameters, "storage") && !pairs_get(*parameters, "format") &&
+        holds_files(storages, pairs_get(*parameters, "storage")))
         pairs_set(a, parameters, "format", "qcow2");
     return storages;
 }

@@ -9,7 +9,10 @@ static const Codec owned_codec = STRUCT_CODEC(Owned,
     MEMBER(Owned, protect, "protect"),
     MEMBER(Owned, start_order, "startOrder"),
     MEMBER(Owned, uefi, "uefi"),
+    MEMBER(Owned, settings, "settings"),
+    MEMBER(Owned, devices, "devices"),
     MEMBER(Owned, storage, "storage"),
+    MEMBER(Owned, storage_by_host, "storageByHost"),
     MEMBER(Owned, data_disks, "dataDisks"),
     MEMBER_AS(Owned, mtus, "mtus", LIST_OF(&int_codec)));
 

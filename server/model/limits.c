@@ -21,6 +21,7 @@ const Codec cluster_limits_codec = STRUCT_CODEC(ClusterLimits,
     MEMBER_AS(ClusterLimits, bridges, "bridges", POINTER_TO(&strings_codec)),
     MEMBER_AS(ClusterLimits, vlans, "vlans", POINTER_TO(LIST_OF(&int_codec))),
     MEMBER_AS(ClusterLimits, storages, "storages", POINTER_TO(&strings_codec)),
+    MEMBER_AS(ClusterLimits, devices, "devices", POINTER_TO(&strings_codec)),
     MEMBER(ClusterLimits, quota.cores, "cores"),
     MEMBER_AS(ClusterLimits, quota.memory, "memory", &bytes_codec),
     MEMBER_AS(ClusterLimits, quota.disk, "disk", &bytes_codec));

@@ -22,7 +22,7 @@ static bool is_chosen(Arena *a, const Adoption *adoption, const ListedGuest *gue
 }
 
 /* Its own further disks. Those of another owner, such as a CSI driver, come and go. */
-static json_t *describe_data_disks(Arena *a, NodeRecord *record, const Vm *vm, const VmDisk *system)
+static json_t *describe_data_disks(Arena *a, NodeRecord *record, const Vm *vm, const VmDisk *system, json_t *options)
 {
     json_t *list = jpack(a, "[]");
     VmDisks disks = machine_disks(a, vm->current);
@@ -33,8 +33,15 @@ static json_t *describe_data_disks(Arena *a, NodeRecord *record, const Vm *vm, c
             continue;
         const char *name = str_format(a, "data%zu", json_array_size(list) + 1);
         pairs_set(a, &record->adopted_data_disks, name, disk->slot);
-        json_array_append(list, jpack(a, "{ss ss ss}", "name", name, "size", size_format(a, disk->size / GIB * GIB),
-                                      "storage", disk->storage));
+        json_array_append(list,
+                          jpack(a, "{ss ss ss sO*}", "name", name, "size", size_format(a, disk->size / GIB * GIB),
+                                "storage", disk->storage, "diskOptions", disk_describe_options(a, vm, disk, options)));
+        /* No value stands for Proxmox's own choice, so what the disk lacks cannot be the machine's. */
+        Pairs drive = properties_parse(a, pairs_get(vm->current, disk->slot), "file");
+        if (!pairs_get(drive, "cache"))
+            json_object_del(options, "cache");
+        if (!pairs_get(drive, "aio"))
+            json_object_del(options, "aio");
     }
     return list;
 }
@@ -52,7 +59,10 @@ static void describe_machine(Survey *survey, NodeRecord *record, const Vm *vm, c
                         address_format(a, record->address));
     if (pairs_get(vm->current, "name") && !str_eq(pairs_get(vm->current, "name"), record->hostname))
         jset_str(own, "vmName", pairs_get(vm->current, "name"));
-    json_t *data_disks = describe_data_disks(a, record, vm, disk);
+    json_t *options = disk_describe_options(a, vm, disk, NULL),
+           *data_disks = describe_data_disks(a, record, vm, disk, options);
+    json_object_update(own, machine_describe_unusual(a, vm));
+    jset(own, "diskOptions", json_object_size(options) ? options : NULL);
     /* Left out while it is empty, unless that would give the node its pool's. */
     if (json_array_size(data_disks) || jget(pool, "dataDisks"))
         jset(jget(pool, "cores") && !jget(pool, "dataDisks") ? own : keys, "dataDisks", data_disks);
@@ -61,6 +71,30 @@ static void describe_machine(Survey *survey, NodeRecord *record, const Vm *vm, c
         if (!json_equal(jget(pool, key), value))
             jset(jget(pool, key) ? own : pool, key, value);
     jset(survey->definition, str_format(a, "nodes.%s", record->name), own);
+}
+
+/* A key that not every VM has goes to a pool only if all its nodes agree. */
+static void gather_in_pools(Survey *survey)
+{
+    Arena *a = survey->arena;
+    json_t *nodes = jget(survey->definition, "nodes");
+    Strings keys = machine_setting_keys(a);
+    each(first, survey->ledger->nodes) {
+        json_t *pool = json_object_get(jget(survey->definition, "pools"), first->pool);
+        each(key, keys) {
+            json_t *value = json_object_get(json_object_get(nodes, first->name), *key);
+            bool shared = value && !jget(pool, *key) && !str_eq(*key, "vmName");
+            each(other, survey->ledger->nodes)
+                shared = shared && (!str_eq(other->pool, first->pool) ||
+                                    json_equal(value, json_object_get(json_object_get(nodes, other->name), *key)));
+            if (!shared)
+                continue;
+            jset(pool, *key, value);
+            each(other, survey->ledger->nodes)
+                if (str_eq(other->pool, first->pool))
+                    json_object_del(json_object_get(nodes, other->name), *key);
+        }
+    }
 }
 
 static const KubeNode *node_of(Survey *survey, const Vm *vm)
@@ -235,6 +269,7 @@ bool cluster_survey(Arena *a, const ClusterEnv *env, const Grammar *grammar, con
               adoption->driver->flavor->name, "kubernetes", "cni", "system", "network", "pools", "nodes");
     if (!adopt_machines(&survey))
         return false;
+    gather_in_pools(&survey);
     complete_network(&survey);
     keep_exported_rules(&survey);
     *definition =

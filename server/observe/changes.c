@@ -186,6 +186,27 @@ static void observe_for_upgrade(Observer *observer, NodeActions actions)
         observe_kubernetes_upgrade(observer, oldest);
 }
 
+static void observe_devices(Observer *observer, NodeActions actions)
+{
+    Arena *a = observer->arena;
+    Devices wanted = {0};
+    each(action, actions) {
+        bool moves = action->kind == NODE_KEEP && !str_eq(action->node->host, action->record->host_key);
+        Devices present = machine_devices(a, moves ? action->facts->vm.current : (Pairs){0});
+        bool takes = needs_new_machine(action) || moves;
+        each(adjustment, action->adjustments)
+            takes = takes || adjustment->device;
+        each(device, present)
+            push(a, wanted, *device);
+        for (size_t i = 0; takes && i < action->node->devices.count; i++)
+            push(a, wanted, action->node->devices.items[i]);
+    }
+    if (!wanted.count)
+        return;
+    site_observe_mappings(a, observer->env->proxmox, &observer->world->site);
+    site_observe_holders(a, observer->env->proxmox, &observer->world->site, wanted);
+}
+
 void observe_for_changes(Observer *observer, const Problems *known)
 {
     Arena *a = observer->arena;
@@ -222,6 +243,8 @@ void observe_for_changes(Observer *observer, const Problems *known)
         world->template = template_observe(a, observer->env->proxmox, &world->site, image, &world->findings);
     if ((builds || adjusts) && !world->site.trouble)
         site_observe_limits(a, observer->env->proxmox, &world->site, spec);
+    if (!world->site.trouble)
+        observe_devices(observer, actions);
     if (builds && !world->site.trouble)
         observe_vmids(observer, actions);
     if (builds && spec->check_addresses)

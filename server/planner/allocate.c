@@ -170,19 +170,37 @@ static int take_vmid(const Planner *planner, size_t *used)
     return 0;
 }
 
-static const char *allotted_host(const Planner *planner, const NodeAction *action)
+static void place_node(Planner *planner, Placer *placer, NodeAction *action)
 {
+    Arena *a = planner->arena;
     const Allotment *allotment = by_key(planner->inputs->allotted, action->node->name);
-    return allotment ? allotment->host : NULL;
+    const NodeSpec *node = spec_node(planner->spec, action->node->name);
+    Placement placement =
+        placer_place(placer, template_fit(a, &planner->world->template, planner->image, node, planner->problems),
+                     (Placement){.host = allotment ? allotment->host : NULL}, action->facts->vm.vmid);
+    action->host = placement.host;
+    action->node = node->storages.count ? node_on_storage(a, node, placement.storage) : node;
+    action->next.owned = machine_owned(a, action->node);
+    if (node->huge_pages)
+        ask_root_for_huge_pages(a, node, action->next.vmid, planner->problems);
+}
+
+/* The fewer hosts a node can have, the sooner it is placed, so that the others spread around it. */
+static int freedom_of(const NodeSpec *node)
+{
+    return node->host ? 0 : node->devices.count ? 1 : 2;
 }
 
 static void place(Planner *planner)
 {
-    Placer *placer = placer_new(planner->arena, planner->inputs->site, &planner->world->site, planner->problems);
+    bool recreates = planner->inputs->operation == OPERATION_RECREATE;
+    Placer *placer =
+        placer_new(planner->arena, planner->inputs->site, &planner->world->site, planner->spec, planner->problems);
     each(action, planner->actions) {
         const Vm *vm = &action->facts->vm;
-        if (action->kind == NODE_REPLACE ||
-            (action->kind == NODE_REMOVE && planner->inputs->operation == OPERATION_RECREATE))
+        if (recreates)
+            placer_release_devices(placer, vm->vmid);
+        if (action->kind == NODE_REPLACE || (action->kind == NODE_REMOVE && recreates))
             placer_release(placer, action->record, vm);
         else if (action->node && action->record)
             placer_note(placer, vm->host, action->node->controlplane);
@@ -191,19 +209,16 @@ static void place(Planner *planner)
         if (action->node && needs_new_machine(action))
             machine_check_creation(planner->arena, &planner->world->site, planner->spec, action->node,
                                    planner->image.linked ? &planner->world->template.vm : NULL, planner->problems);
-    /* Pinned nodes first, so that the others spread around them. */
-    for (int pinned = 1; pinned >= 0; pinned--)
+    for (int freedom = 0; freedom <= 2; freedom++)
         each(action, planner->actions)
-            if (action->node && needs_new_machine(action) && (action->node->host != NULL) == pinned)
-                action->host = placer_place(placer,
-                                            template_fit(planner->arena, &planner->world->template, planner->image,
-                                                         action->node, planner->problems),
-                                            allotted_host(planner, action));
+            if (action->node && needs_new_machine(action) && freedom_of(action->node) == freedom)
+                place_node(planner, placer, action);
     each(action, planner->actions) {
         if (action->kind != NODE_KEEP && action->kind != NODE_FINISH)
             continue;
-        placer_check_growth(placer, action->node, &action->facts->vm, action->adjustments);
-        if (upkeep_of(planner, action).moves)
+        bool moves = upkeep_of(planner, action).moves;
+        placer_check_growth(placer, action->node, &action->facts->vm, action->adjustments, moves);
+        if (moves)
             placer_check_move(placer, action->node, &action->facts->vm);
     }
 }

@@ -155,7 +155,7 @@ Run build_machine(Planner *planner, const NodeAction *action, StepId after, Step
         run_step(&run, STEP_MACHINE_CREATE, "Wait for the VM to be created", NULL, 0);
     if (is_new || vm->creating) {
         /* One that an earlier job began may have been given another size. */
-        Strings fields = str_split(a, is_new ? "disk" : "disk cores memory", " ");
+        Strings fields = str_split(a, is_new ? "disk diskOptions" : "disk diskOptions cores sockets memory", " ");
         each(disk, action->node->data_disks)
             push(a, fields, str_format(a, "dataDisks.%s", disk->name));
         run_step(&run, STEP_MACHINE_CONFIGURE, "Size its disks", &(StepArgs){.fields = fields}, 0);

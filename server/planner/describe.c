@@ -65,7 +65,13 @@ void describe_creation(Planner *planner, const NodeAction *action)
     if (next->vmid)
         push(a, fields, (Field){.path = "vmid", .to = jpack(a, "i", next->vmid)});
     add(a, &fields, "address", next->address ? address_format(a, next->address) : NULL);
+    add(a, &fields, "storage", node->storages.count ? node->storage : NULL);
     describe_defined_values(a, node, &fields);
+    const char *device = device_in_the_way(&planner->world->site, node->devices);
+    each(field, fields)
+        if (device && str_eq(field->path, "devices"))
+            field->why =
+                str_format(a, "With %s it cannot migrate while it runs, and only to a host that has one.", device);
     each(field, fields) {
         bool named = false;
         each(other, change.fields)

@@ -35,6 +35,8 @@ static Owned widen_owned(Arena *a, Owned owned, const NodeSpec *node)
     owned.tags = union_of(a, owned.tags, wanted.tags);
     owned.labels = union_of(a, owned.labels, wanted.labels);
     owned.taints = union_of(a, owned.taints, wanted.taints);
+    owned.settings = union_of(a, owned.settings, wanted.settings);
+    owned.devices = union_of(a, owned.devices, wanted.devices);
     owned.protect = owned.protect || wanted.protect;
     owned.start_order = owned.start_order || wanted.start_order;
     each(disk, wanted.data_disks)

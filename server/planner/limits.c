@@ -4,13 +4,13 @@
 
 #include <inttypes.h>
 
-typedef enum { USE_BRIDGE, USE_VLAN, USE_STORAGE } UseKind;
+typedef enum { USE_BRIDGE, USE_VLAN, USE_STORAGE, USE_DEVICE } UseKind;
 
 /* One thing of the site that a node is attached to. */
 typedef struct {
     UseKind kind;
     const char *value, *path;
-    int64_t size; /* of a disk */
+    int64_t size; /* of a disk; 1 for a device */
 } Use;
 typedef LIST(Use) Uses;
 
@@ -28,6 +28,11 @@ static Uses uses_of(Arena *a, const NodeSpec *node)
         push(a, uses, (Use){USE_VLAN, vlan_name(a, nic->vlan), str_or(extra, "network.vlan"), 0});
     }
     push(a, uses, (Use){USE_STORAGE, node->storage, node_key_path(a, node, "storage"), node->disk});
+    each(storage, node->storages)
+        if (!str_eq(*storage, node->storage))
+            push(a, uses, (Use){USE_STORAGE, *storage, node_key_path(a, node, "storage"), node->disk});
+    each(device, node->devices)
+        push(a, uses, (Use){USE_DEVICE, device->mapping, node_key_path(a, node, "devices"), 1});
     each(disk, node->data_disks)
         push(a, uses,
              (Use){USE_STORAGE, disk->storage,
@@ -46,6 +51,8 @@ static int64_t size_on(Uses uses, const Use *use)
 /* NULL when any will do. */
 static const Strings *allowed_for(Arena *a, const ClusterLimits *limits, UseKind kind)
 {
+    if (kind == USE_DEVICE)
+        return limits->devices;
     if (kind != USE_VLAN || !limits->vlans)
         return kind == USE_BRIDGE ? limits->bridges : kind == USE_STORAGE ? limits->storages : NULL;
     Strings *names = NEW(a, Strings);
@@ -60,7 +67,8 @@ static void check_use(Planner *planner, const Strings *allowed, const char *noun
     if (!allowed || !use->value || strings_have(*allowed, use->value))
         return;
     problem_add(planner->problems, is_new ? SEVERITY_ERROR : SEVERITY_WARNING, use->path,
-                str_format(a, "Its limits allow: %s. An admin can change them.", strings_join(a, *allowed, ", ")),
+                str_format(a, "Its limits allow: %s. An admin can change them.",
+                           str_or(strings_join(a, *allowed, ", "), "none")),
                 is_new ? "This cluster may not use %s." : "This cluster uses %s, which its limits no longer allow.",
                 use->kind == USE_VLAN && str_eq(use->value, "none") ? "a network without a VLAN tag"
                                                                     : str_format(a, "the %s %s", noun, use->value));
@@ -81,15 +89,17 @@ static bool has_same_networks(const NodeSpec *before, const NodeSpec *node)
 
 static void check_uses(Planner *planner, const NodeSpec *node)
 {
-    static const char *const nouns[] = {[USE_BRIDGE] = "bridge", [USE_VLAN] = "VLAN", [USE_STORAGE] = "storage"};
+    static const char *const nouns[] = {
+        [USE_BRIDGE] = "bridge", [USE_VLAN] = "VLAN", [USE_STORAGE] = "storage", [USE_DEVICE] = "device"};
     AUTO_ARENA a = arena_new();
     const Inputs *inputs = planner->inputs;
     const NodeSpec *before = inputs->previous ? spec_node(inputs->previous, node->name) : NULL;
-    Uses wanted = uses_of(a, node), had = before ? uses_of(a, before) : (Uses){0};
+    Uses wanted = uses_of(a, spec_node(planner->spec, node->name)), had = before ? uses_of(a, before) : (Uses){0};
     each(use, wanted)
         check_use(planner, allowed_for(a, &inputs->limits, use->kind), nouns[use->kind], use,
-                  !before || (use->kind == USE_STORAGE ? size_on(wanted, use) > size_on(had, use)
-                                                       : !has_same_networks(before, node)));
+                  !before ||
+                      (use->kind == USE_BRIDGE || use->kind == USE_VLAN ? !has_same_networks(before, node)
+                                                                        : size_on(wanted, use) > size_on(had, use)));
     /* A linked clone's disk stays beside its template's. */
     if (planner->image.linked && !before)
         check_use(planner, inputs->limits.storages, "storage",

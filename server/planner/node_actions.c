@@ -156,7 +156,7 @@ NodeActions decide_node_actions(Arena *a, const Inputs *inputs, const World *wor
                 continue;
             const NodeRecord *record = ledger_find(inputs->ledger, node->name);
             NodeAction action = {.kind = record ? NODE_UNSEEN : NODE_CREATE,
-                                 .node = node,
+                                 .node = machine_settle_storage(a, node, record, &facts_of(world, record)->vm),
                                  .record = record,
                                  .facts = facts_of(world, record)};
             if (record)

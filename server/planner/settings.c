@@ -97,8 +97,9 @@ bool node_has_changed(Arena *a, const Inputs *inputs, const NodeAction *action)
 
 void describe_defined_values(Arena *a, const NodeSpec *node, Fields *fields)
 {
-    static const char *const keys[] = {"cores",     "memory", "disk",   "storage", "dataDisks",
-                                       "extraNics", "tags",   "labels", "taints",  "proxmoxPool"};
+    static const char *const keys[] = {"cores",       "sockets",   "memory",    "disk",       "storage",
+                                       "diskOptions", "dataDisks", "extraNics", "devices",    "tpm",
+                                       "tags",        "labels",    "taints",    "proxmoxPool"};
     for (size_t i = 0; i < COUNT(keys); i++) {
         json_t *value = jget(node->json, keys[i]);
         if (json_is_array(value) || json_is_object(value) ? jcount(value, "") != 0 : value != NULL)
@@ -144,7 +145,8 @@ static bool is_shown(Changes changes, const Difference *difference)
                              : is_related(change->target, difference->path))
             return true;
         each(field, change->fields)
-            if (is_related(field->path, field_for(str_or(difference->key, difference->path))))
+            if (is_related(field->path, field_for(str_or(difference->key, difference->path))) ||
+                (str_eq(difference->key, "dataDisks") && is_related(field->path, "diskOptions")))
                 return true;
     }
     return false;

@@ -1,6 +1,30 @@
 /* A node that stays: what differs, and the steps that settle it. */
 #include "internal.h"
 
+static bool moves(const NodeAction *action)
+{
+    const char *host = action->node->host;
+    return action->kind == NODE_KEEP && host && !str_eq(host, action->record->host_key) &&
+           !str_eq(host, action->facts->vm.host);
+}
+
+/* The device because of which the node moves only while it is off, or NULL. */
+static const char *moves_cold_for(const Planner *planner, const NodeAction *action)
+{
+    const Vm *vm = &action->facts->vm;
+    bool runs = vm->running ||
+                (!strings_have(action->node->ignore, "power") && !is_powered_off(planner->inputs, planner->world));
+    return moves(action) && runs
+               ? device_in_the_way(&planner->world->site, machine_devices(planner->arena, vm->current))
+               : NULL;
+}
+
+static void run_migrate(Run *run, const NodeAction *action)
+{
+    run_step(run, STEP_MACHINE_MIGRATE, str_format(run->planner->arena, "Migrate the VM to %s", action->node->host),
+             &(StepArgs){.host = action->node->host}, 0);
+}
+
 Upkeep upkeep_of(Planner *planner, const NodeAction *action)
 {
     Arena *a = planner->arena;
@@ -13,7 +37,8 @@ Upkeep upkeep_of(Planner *planner, const NodeAction *action)
         push(a, upkeep.fields, adjustment->field);
     each(field, action->settings)
         push(a, upkeep.fields, *field);
-    upkeep.restarts = fields_effect(upkeep.fields) == EFFECT_RESTART;
+    const char *device = moves_cold_for(planner, action);
+    upkeep.restarts = fields_effect(upkeep.fields) == EFFECT_RESTART || device;
     upkeep.relabels =
         facts->kube && labels_differ(a, node, action->record, facts->kube, &upkeep.fields, &(NodePatch){0});
 
@@ -27,10 +52,11 @@ Upkeep upkeep_of(Planner *planner, const NodeAction *action)
     if (upkeep.resumes)
         fields_add_text(a, &upkeep.fields, "power", "paused", "running", EFFECT_LIVE,
                         "Add `ignore: [power]` to leave it paused.");
-    upkeep.moves = node->host && !str_eq(node->host, action->record->host_key) && !str_eq(node->host, facts->vm.host);
+    upkeep.moves = moves(action);
     if (upkeep.moves)
-        fields_add_text(a, &upkeep.fields, "host", facts->vm.host, node->host, EFFECT_LIVE,
-                        "Proxmox migrates the VM while it runs.");
+        fields_add_text(a, &upkeep.fields, "host", facts->vm.host, node->host, device ? EFFECT_RESTART : EFFECT_LIVE,
+                        device ? str_format(a, "With the device %s, Proxmox moves the VM only while it is off.", device)
+                               : "Proxmox migrates the VM while it runs.");
     upkeep.uncordons = cordoned_by_us(facts->kube);
     if (upkeep.uncordons)
         push(a, upkeep.fields,
@@ -89,7 +115,8 @@ void run_restart(Run *run, const NodeAction *action, bool with_changes, const ch
         run_step(run, STEP_NODE_CONFIGURE, "Stage the new configuration",
                  &(StepArgs){.configure = {.staged = true, .mounts = volumes_to_mount(a, action)}}, 0);
     /* An upgrade restarts the system but not the VM, so it takes up none of Proxmox's changes. */
-    bool cold = action->facts->config_needs_restart;
+    bool migrates = with_changes && moves_cold_for(planner, action),
+         cold = action->facts->config_needs_restart || migrates;
     each(adjustment, action->adjustments)
         cold = cold || adjustment->field.effect == EFFECT_RESTART;
     if (os_version && with_changes && !cold)
@@ -98,7 +125,9 @@ void run_restart(Run *run, const NodeAction *action, bool with_changes, const ch
         run_shutdown(run);
         if (with_changes)
             run_configure(run, action, EFFECT_RESTART);
-        run_start(run, action->facts->vm.host);
+        if (migrates)
+            run_migrate(run, action);
+        run_start(run, migrates ? action->node->host : action->facts->vm.host);
         if (os_version)
             run_rejoin(run, action->facts->kube);
     }
@@ -120,9 +149,8 @@ StepId upkeep_change(Planner *planner, const NodeAction *action, const Upkeep *u
     Run run = begin(planner, action, after);
     if (upkeep->unseeds)
         run_step(&run, STEP_SEED_REMOVE, "Remove the seed", NULL, 0);
-    if (upkeep->moves)
-        run_step(&run, STEP_MACHINE_MIGRATE, str_format(a, "Migrate the VM to %s", action->node->host),
-                 &(StepArgs){.host = action->node->host}, 0);
+    if (upkeep->moves && !moves_cold_for(planner, action))
+        run_migrate(&run, action);
     bool restarts = upkeep->restarts || os_version;
     if (restarts) {
         run_restart(&run, action, true, os_version);

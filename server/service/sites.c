@@ -56,6 +56,7 @@ static Site *read_site(Call *call, const char *name)
 static json_t *report_on(Call *call, const Site *site, Proxmox *proxmox)
 {
     SiteFacts facts = site_observe(call->arena, proxmox, site);
+    site_observe_mappings(call->arena, proxmox, &facts);
     json_t *report = site_report(call->arena, site, &facts);
     Problems strays = {.arena = call->arena};
     /* They name clusters, which others may have no role on. */

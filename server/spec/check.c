@@ -80,7 +80,7 @@ static void check_network(Checker *checker)
                       "Kubernetes cannot use a service subnet of this size.");
 }
 
-static void check_devices(Checker *checker, const NodeSpec *node)
+static void check_disks_and_nics(Checker *checker, const NodeSpec *node)
 {
     Arena *a = checker->arena;
     Strings names = {0};
@@ -133,7 +133,8 @@ static void check_node(Checker *checker, const NodeSpec *node)
                           "Two taints have the same key and effect: %s.", identity);
         push(a, taints, identity);
     }
-    check_devices(checker, node);
+    check_disks_and_nics(checker, node);
+    check_hardware(a, node, checker->problems);
 }
 
 static void check_node_range(Checker *checker)

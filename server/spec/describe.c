@@ -30,8 +30,9 @@ static json_t *bare_schema(Arena *a, const KeyNode *node)
     case KEY_DATA:
         return jpack(a, "{ss}", "type", "object");
     case KEY_INTEGER:
-        return jpack(a, "{ss sI sI}", "type", "integer", "minimum", (json_int_t)key->min, "maximum",
-                     (json_int_t)key->max);
+    case KEY_NUMBER:
+        return jpack(a, "{ss sI sI}", "type", key->type == KEY_NUMBER ? "number" : "integer", "minimum",
+                     (json_int_t)key->min, "maximum", (json_int_t)key->max);
     case KEY_BOOLEAN:
         return jpack(a, "{ss}", "type", "boolean");
     default:
@@ -44,6 +45,11 @@ static json_t *schema_of(Arena *a, const KeyNode *node)
 {
     AUTO_ERROR error = {0};
     json_t *schema = bare_schema(a, node);
+    if (node->key.or_list || node->key.or_map)
+        json_object_update(schema, jpack(a, "{s[Os*s*] sO* sO*}", "type", jget(schema, "type"),
+                                         node->key.or_list ? "array" : NULL, node->key.or_map ? "object" : NULL,
+                                         "items", node->key.or_list ? bare_schema(a, node) : NULL,
+                                         "additionalProperties", node->key.or_map ? bare_schema(a, node) : NULL));
     jset_str(schema, "description", node->key.summary);
     if (node->flavors.count)
         jset(schema, "x-flavors", jarray_of(a, node->flavors));

@@ -98,6 +98,7 @@ const char *key_type_name(KeyType type)
     static const char *const names[] = {
         [KEY_TEXT] = "text",
         [KEY_INTEGER] = "a whole number",
+        [KEY_NUMBER] = "a number",
         [KEY_BOOLEAN] = "true or false",
         [KEY_SIZE] = "a size",
         [KEY_DURATION] = "a duration",

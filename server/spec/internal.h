@@ -26,3 +26,8 @@ typedef struct {
 /* Adds what the node has inherited, and reports it if that is past a limit. */
 bool expansion_add(Arena *a, const Grammar *grammar, const Spec *spec, const NodeSpec *node, Expansion *all,
                    Problems *problems);
+
+/* ---- hardware.c ---- */
+
+void read_hardware(Arena *a, NodeSpec *node);
+void check_hardware(Arena *a, const NodeSpec *node, Problems *problems);

@@ -15,6 +15,17 @@ static const TextRule rule_node_name = {"^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$",
 static const TextRule rule_disk_name = {"^[a-z][a-z0-9-]{0,15}$", "up to 16 lower-case letters, digits and hyphens"};
 static const TextRule rule_bridge = {"^[A-Za-z][A-Za-z0-9._-]{1,19}$", "the name of a bridge or SDN VNet"};
 static const TextRule rule_cpu = {"^[A-Za-z0-9][A-Za-z0-9._-]*$", "a Proxmox CPU type"};
+static const TextRule rule_cpu_flag = {
+    "^[+-]?(aes|amd-no-ssb|amd-ssbd|hv-evmcs|hv-tlbflush|ibpb|md-clear|nested-virt|pcid|pdpe1gb|spec-ctrl|ssbd|virt-"
+    "ssbd)$",
+    "one of the flags that Proxmox offers, with + or - before it: aes, amd-no-ssb, amd-ssbd, hv-evmcs, hv-tlbflush, "
+    "ibpb, md-clear, nested-virt, pcid, pdpe1gb, spec-ctrl, ssbd, virt-ssbd"};
+static const TextRule rule_machine_type = {"^(pc|q35|pc(-i440fx|-q35)?-[0-9]+(\\.[0-9]+)+(\\+pve[0-9]+)?(\\.pxe)?)$",
+                                           "q35, pc, or one version of them such as pc-q35-9.2"};
+static const TextRule rule_mapping = {"^[A-Za-z][A-Za-z0-9_-]+$",
+                                      "the name of a mapping under Datacenter > Resource Mappings in Proxmox, since "
+                                      "only root may give a VM a device by its address or ID"};
+static const TextRule rule_mediated_type = {"^[A-Za-z0-9_-]+$", "a mediated device type such as i915-GVTg_V5_4"};
 static const TextRule rule_tag = {"^[A-Za-z0-9_][A-Za-z0-9_+.-]*$", "letters, digits and _ + . -"};
 static const TextRule rule_pool = {"^[A-Za-z][A-Za-z0-9._-]*(/[A-Za-z0-9._-]+){0,2}$", "the ID of a Proxmox pool"};
 static const TextRule rule_label_key = {"^" LABEL_KEY "$", "a Kubernetes label name such as example.com/rack"};
@@ -32,6 +43,19 @@ static const TextRule rule_access_key = {"^[A-Za-z0-9._-]+$", "letters, digits a
 static const TextRule rule_image = {"^[a-z0-9][A-Za-z0-9._:/@-]*$", "the name of a container image"};
 
 /* clang-format off */
+/* They stand in two places, and the reference page explains them at the first. */
+#define AS_IT_IS(summary) summary
+#define UNSAID(summary) NULL
+#define DISK_OPTIONS(path, SAY) \
+    {path ".ssd", KEY_BOOLEAN, SAY("Shows it to the guest as an SSD."), .example = "true"}, \
+    {path ".discard", KEY_BOOLEAN, SAY("Gives freed blocks back to the storage. On by default."), "false", .synonyms = "ignore=false"}, \
+    {path ".cache", KEY_TEXT, SAY("The host's cache for it."), "writeback", .choices = "none writethrough writeback unsafe directsync"}, \
+    {path ".aio", KEY_TEXT, SAY("How QEMU reads and writes it."), "native", .choices = "io_uring native threads"}, \
+    {path ".iothread", KEY_BOOLEAN, SAY("Gives it a thread of its own. On by default."), .example = "false"}, \
+    {path ".backup", KEY_BOOLEAN, SAY("Includes it in Proxmox's backups. On by default."), .example = "false"}, \
+    {path ".replicate", KEY_BOOLEAN, SAY("Includes it in Proxmox's replication. On by default."), .example = "false"}, \
+    {path ".format", KEY_TEXT, SAY("Its format. By default `qcow2` on a storage that holds files, and else `raw`."), "raw", .choices = "raw qcow2"}
+
 const Key common_keys[] = {
     {"name", KEY_TEXT, "The cluster's name, which also starts each VM's name.", "homelab", .required = true, .rule = &rule_name},
     {"site", KEY_TEXT, "The Proxmox site that runs it.", "lab", .required = true, .rule = &rule_name},
@@ -110,13 +134,38 @@ const Key common_keys[] = {
     {"firewall.open.*.protocol", KEY_TEXT, "Their protocol.", "udp", "tcp", .choices = "tcp udp"},
     {"firewall.open.*.from", KEY_NETWORK, "The network that may reach them. All by default.", .example = "198.51.100.0/24"},
 
+    {"placement", KEY_OBJECT, "How much may go on a host.", .fallback = "{}"},
+    {"placement.overcommit", KEY_OBJECT, "Plans from what all guests are assigned, and lets that exceed what there is.", .fallback = "{}"},
+    {"placement.overcommit.memory", KEY_NUMBER, "All guests' memory may come to this many times the host's.", "1.5", .min = 1, .max = 10},
+    {"placement.overcommit.storage", KEY_NUMBER, "All volumes on a thin storage may come to this many times its size.", "3", .min = 1, .max = 100},
+
     {"machine", .type = KEY_OBJECT},
-    {"machine.cores", KEY_INTEGER, "CPU cores.", "4", "2", .min = 1, .max = 512},
+    {"machine.cores", KEY_INTEGER, "CPU cores. With `sockets`, those of each socket.", "4", "2", .min = 1, .max = 512},
     {"machine.memory", KEY_SIZE, "Memory.", "8GiB", "4GiB", .min = 128 * MIB, .max = 4096 * GIB},
     {"machine.disk", KEY_SIZE, "The system disk. It can grow but not shrink.", "40GiB", "20GiB", .min = GIB, .max = 131072 * GIB},
-    {"machine.storage", KEY_TEXT, "The Proxmox storage for the disks.", "ceph", "local-lvm", .rule = &rule_storage},
+    {"machine.storage", KEY_TEXT, "The Proxmox storage for the disks. Or one for each host, as `{pve1: ceph, pve2: local-lvm}`. Or a list, of which the first that fits is taken.", "ceph", "local-lvm", .rule = &rule_storage, .or_list = true, .or_map = &rule_host_name},
+    {"machine.diskOptions", KEY_OBJECT, "How the system disk and the data disks are attached.", .example = "{ssd: true, backup: false}"},
+    DISK_OPTIONS("machine.diskOptions", AS_IT_IS),
     {"machine.cpuType", KEY_TEXT, "The Proxmox CPU type. `host` is fastest, but migrates only between equal CPUs.", "host", "x86-64-v2-AES", .rule = &rule_cpu},
-    {"machine.firmware", KEY_TEXT, "What the VM boots with.", "uefi", "bios", .choices = "bios uefi"},
+    {"machine.firmware", KEY_TEXT, "What the VM boots with.", "uefi", "bios", .choices = "bios uefi", .synonyms = "seabios=bios ovmf=uefi"},
+    {"machine.sockets", KEY_INTEGER, "CPU sockets.", "2", .min = 1, .max = 16},
+    {"machine.numa", KEY_BOOLEAN, "Gives the VM a NUMA node for each socket.", .example = "true"},
+    {"machine.hugePages", KEY_TEXT, "The size of the host's pages behind its memory. Only root can set it, so the plan gives the command.", "2MiB", .choices = "2MiB 1GiB any", .synonyms = "2=2MiB 2M=2MiB 2MB=2MiB 2Mi=2MiB 1024=1GiB 1G=1GiB 1GB=1GiB 1Gi=1GiB"},
+    {"machine.cpuFlags", KEY_LIST, "CPU flags to turn on or off.", "[+aes, -pcid]", .max = 13},
+    {"machine.cpuFlags.*", KEY_TEXT, .rule = &rule_cpu_flag},
+    {"machine.cpuLimit", KEY_NUMBER, "The most CPU time that it gets, in cores. 0 is no limit.", "1.5", .max = 128},
+    {"machine.cpuWeight", KEY_INTEGER, "Its share of a busy host's CPU. Other VMs have 100.", "200", .min = 1, .max = 10000},
+    {"machine.machineType", KEY_TEXT, "QEMU's machine type. `q35` by default.", "pc-q35-9.2", .rule = &rule_machine_type, .synonyms = "i440fx=pc", .usual = "q35"},
+    {"machine.nicQueues", KEY_INTEGER, "Packet queues of each NIC. Use at most one for each core.", "4", .min = 1, .max = 64},
+    {"machine.tpm", KEY_BOOLEAN, "Adds a TPM 2.0. Slipway never removes one.", .example = "true"},
+    {"machine.devices", KEY_LIST, "Devices of the host, by their Proxmox resource mappings.", "[{pci: gpu}, {usb: zigbee}]", .max = 14},
+    {"machine.devices.*", KEY_OBJECT, .misshapen = "Write `{pci: NAME}` or `{usb: NAME}`."},
+    {"machine.devices.*.pci", KEY_TEXT, "A PCI mapping.", "gpu", .rule = &rule_mapping},
+    {"machine.devices.*.usb", KEY_TEXT, "A USB mapping.", "zigbee", .rule = &rule_mapping},
+    {"machine.devices.*.mdev", KEY_TEXT, "Takes only a share of the PCI device, of this mediated type.", "i915-GVTg_V5_4", .rule = &rule_mediated_type},
+    {"machine.devices.*.pcie", KEY_BOOLEAN, "Attaches it by PCI Express. On by default with `q35`.", .example = "false"},
+    {"machine.devices.*.rombar", KEY_BOOLEAN, "Shows the guest its ROM. On by default.", .example = "false"},
+    {"machine.devices.*.primaryGpu", KEY_BOOLEAN, "Makes it the VM's display.", .example = "true"},
     {"machine.description", KEY_TEXT, "The VM's notes in Proxmox. Without it, notes are left alone.", "Runs the build agents", .max = 4096},
     {"machine.tags", KEY_LIST, "Proxmox tags, besides `slipway` and the cluster's name.", "[gpu]", .fallback = "[]"},
     {"machine.tags.*", KEY_TEXT, .rule = &rule_tag},
@@ -133,6 +182,8 @@ const Key common_keys[] = {
     {"machine.dataDisks.*.size", KEY_SIZE, "Its size, in whole GiB.", "100GiB", .required = true, .min = GIB, .max = 131072 * GIB},
     {"machine.dataDisks.*.storage", KEY_TEXT, "Its storage. The machine's by default.", "ceph", .rule = &rule_storage},
     {"machine.dataDisks.*.mount", KEY_BOOLEAN, "Formats it and mounts it at `/var/mnt/NAME`. Otherwise it stays raw.", "true", .fallback = "false"},
+    {"machine.dataDisks.*.diskOptions", KEY_OBJECT, "Its own options, over the machine's `diskOptions`.", .example = "{backup: false}"},
+    DISK_OPTIONS("machine.dataDisks.*.diskOptions", UNSAID),
     {"machine.extraNics", KEY_LIST, "More network interfaces.", "[{bridge: vmbr1}]", "[]", .max = 15},
     {"machine.extraNics.*", .type = KEY_OBJECT},
     {"machine.extraNics.*.bridge", KEY_TEXT, "Its bridge or SDN VNet.", "vmbr1", .required = true, .rule = &rule_bridge},

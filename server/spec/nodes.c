@@ -54,7 +54,7 @@ static void fill_derived(Arena *a, const Spec *spec, const NodeSpec *node)
     each_json(disk, jget(json, "dataDisks")) {
         if (!jget(disk, "name"))
             jset_str(disk, "name", str_format(a, "data%zu", disk_index + 1));
-        if (!jget(disk, "storage"))
+        if (!jget(disk, "storage") && jstr(json, "storage"))
             jset(disk, "storage", jget(json, "storage"));
     }
     Strings tags = {0};
@@ -74,14 +74,9 @@ static void read_node(Arena *a, const Spec *spec, NodeSpec *node)
     const json_t *json = node->json;
     node->hostname = jstr(json, "hostname");
     node->vm_name = jstr(json, "vmName");
-    node->cores = (int)jint(json, "cores");
-    size_parse(jstr(json, "memory"), &node->memory);
-    size_parse(jstr(json, "disk"), &node->disk);
-    node->storage = jstr(json, "storage");
-    node->cpu_type = jstr(json, "cpuType");
+    read_hardware(a, node);
     node->description = jstr(json, "description");
     node->proxmox_pool = jstr(json, "proxmoxPool");
-    node->uefi = str_eq(jstr(json, "firmware"), "uefi");
     node->protect = jbool(json, "protect");
     node->start_order = jget(json, "startOrder") ? (int)jint(json, "startOrder") : -1;
     int64_t delay;
@@ -101,12 +96,6 @@ static void read_node(Arena *a, const Spec *spec, NodeSpec *node)
     address_parse(jstr(json, "address"), &node->address);
     node->mac = jstr(json, "mac");
 
-    each_json(item, jget(json, "dataDisks")) {
-        DataDisk disk = {jstr(item, "name"), jstr(item, "storage"), .mount = jbool(item, "mount"),
-                         .mount_asked = jbool(item, "mount")};
-        size_parse(jstr(item, "size"), &disk.size);
-        push(a, node->data_disks, disk);
-    }
     push(a, node->nics, read_nic(jget(spec->json, "network")));
     each_json(item, jget(json, "extraNics"))
         push(a, node->nics, read_nic(item));

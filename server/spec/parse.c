@@ -101,6 +101,8 @@ static void read_cluster(Arena *a, Spec *spec, Problems *problems)
     json_t *json = spec->json;
     if (!decode(a, &spec_codec, json, spec, "The definition", &error))
         problem_error(problems, "", "Report this as a fault of Slipway's.", "%s", error.message);
+    spec->memory_overcommit = json_number_value(jget(json, "placement.overcommit.memory"));
+    spec->storage_overcommit = json_number_value(jget(json, "placement.overcommit.storage"));
     spec->snapshots.copied = jget(json, "snapshots.s3");
     spec->subnet = read_network(json, "network.subnet");
     spec->pod_subnet = read_network(json, "network.podSubnet");

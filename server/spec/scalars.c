@@ -61,12 +61,25 @@ static json_t *read_integer(const Scalar *scalar)
     return jown(a, json_integer(number));
 }
 
+static json_t *read_number(const Scalar *scalar)
+{
+    Arena *a = scalar->arena;
+    const Key *key = scalar->key;
+    json_t *number = str_matches(scalar->text, "^[0-9]{1,9}(\\.[0-9]{1,6})?$") ? jparse(a, scalar->text) : NULL;
+    double value = json_number_value(number);
+    if (!number)
+        return wrong_type(scalar, str_format(a, "Write it like %s.", key->example));
+    if (value < (double)key->min || value > (double)key->max)
+        return out_of_bounds(scalar, str_format(a, "%" PRId64, key->min), str_format(a, "%" PRId64, key->max));
+    return value == (double)(json_int_t)value ? jown(a, json_integer((json_int_t)value)) : number;
+}
+
 static json_t *read_boolean(const Scalar *scalar)
 {
     const char *word = str_lower(scalar->arena, scalar->text);
-    if (!str_matches(word, "^(true|yes|on|false|no|off)$"))
+    if (!str_matches(word, "^(true|yes|on|1|false|no|off|0)$"))
         return wrong_type(scalar, "Write true or false.");
-    return json_boolean(str_matches(word, "^(true|yes|on)$"));
+    return json_boolean(str_matches(word, "^(true|yes|on|1)$"));
 }
 
 static json_t *read_size(const Scalar *scalar)
@@ -129,15 +142,26 @@ static json_t *read_mac(const Scalar *scalar)
     return jpack(scalar->arena, "s", mac);
 }
 
+static const char *in_our_words(Arena *a, const Key *key, const char *text)
+{
+    Strings synonyms = str_split(a, key->synonyms, " =");
+    for (size_t i = 0; i + 1 < synonyms.count; i += 2)
+        if (strcasecmp(synonyms.items[i], text) == 0)
+            return synonyms.items[i + 1];
+    return text;
+}
+
 json_t *scalar_read(Problems *problems, const Key *key, const char *text, const char *path)
 {
     Arena *a = problems->arena;
-    const Scalar scalar = {a, problems, key, str_trim(a, text), path};
+    const Scalar scalar = {a, problems, key, in_our_words(a, key, str_trim(a, text)), path};
     Address address;
     Range range;
     switch (key->type) {
     case KEY_INTEGER:
         return read_integer(&scalar);
+    case KEY_NUMBER:
+        return read_number(&scalar);
     case KEY_BOOLEAN:
         return read_boolean(&scalar);
     case KEY_SIZE:

@@ -139,12 +139,35 @@ static void check_data(Problems *problems, const YamlNode *yaml, const char *pat
             check_data(problems, entry->value, path);
 }
 
+/* For a key that takes one value or several. */
+static json_t *read_several(Problems *problems, const KeyNode *node, const YamlNode *yaml, const char *path)
+{
+    Arena *a = problems->arena;
+    bool is_list = yaml->kind == YAML_SEQUENCE;
+    KeyNode item = {.key = node->key, .name = "*"},
+            several = {.key = {.type = is_list ? KEY_LIST : KEY_MAP, .rule = node->key.or_map}, .name = node->name};
+    item.key.or_list = false;
+    item.key.or_map = NULL;
+    item.key.fallback = NULL;
+    item.key.misshapen = "Write one value here.";
+    push(a, several.members, &item);
+    each(entry, yaml->entries)
+        if (yaml_is_null(entry->value))
+            problem_error(problems, path, "Give it a value, or remove it.", "One of its items is empty.");
+    if (!yaml->entries.count)
+        problem_error(problems, path, "Give it a value, or remove the key.", "It is empty.");
+    json_t *values = value_read(problems, &several, yaml, path);
+    return problems_at(problems, path) ? NULL : values;
+}
+
 json_t *value_read(Problems *problems, const KeyNode *node, const YamlNode *yaml, const char *path)
 {
     Arena *a = problems->arena;
     const Key *key = &node->key;
     if (yaml_is_null(yaml))
         return key->type == KEY_OBJECT ? read_mapping(problems, node, yaml, path) : NULL;
+    if ((yaml->kind == YAML_SEQUENCE && key->or_list) || (yaml->kind == YAML_MAPPING && key->or_map))
+        return read_several(problems, node, yaml, path);
     unsigned expected = key->type == KEY_LIST ? YAML_SEQUENCE : key->type >= KEY_OBJECT ? YAML_MAPPING : YAML_SCALAR;
     if (yaml->kind != expected) {
         static const char *const found[] = {

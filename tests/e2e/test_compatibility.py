@@ -45,6 +45,14 @@ def breaks(old, new, place=""):
     return [] if old == new else [place]
 
 
+def as_it_was_typed(old, new):
+    """A definition's key may take further shapes, so of its types only those that it had count."""
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        return new
+    widened = isinstance(new.get("type"), list) and old.get("type") in new["type"]
+    return {key: old[key] if key == "type" and widened else as_it_was_typed(old.get(key), new[key]) for key in new}
+
+
 def commands(page):
     rows = re.findall(r"^\| `([a-z -]+?)(?: [A-Z\[].*?)?` \| .*? \| (.*?) \|", page, re.M)
     return {(name, option) for name, options in rows for option in ["", *re.findall("--[a-z-]+", options)]}
@@ -52,7 +60,8 @@ def commands(page):
 
 @pytest.mark.parametrize("version", VERSIONS, ids=lambda path: path.name)
 def test_its_store_and_its_backup_open_whole_and_its_interfaces_stand(demo, version):
-    for name, now in {"openapi": demo.api("GET", "/openapi.json"), "schema": demo.json("schema")}.items():
+    schema = as_it_was_typed(json.loads((version / "schema.json").read_text()), demo.json("schema"))
+    for name, now in {"openapi": demo.api("GET", "/openapi.json"), "schema": schema}.items():
         assert breaks(json.loads((version / f"{name}.json").read_text()), now) == []
     offered = commands((version / "cli.md").read_text())
     assert len(offered) > 200 and offered <= commands(demo.cli("help", "--markdown").stdout)
@@ -101,3 +110,6 @@ def test_a_break_is_noticed_and_an_addition_is_none():
     assert after(lambda paths, site: site["properties"].pop("mirrors"))
     assert after(lambda paths, site: site["required"].append("mirrors"))
     assert after(lambda paths, site: site["properties"]["tokenId"].update(maxLength=20))
+    text = {"type": "string"}
+    assert not breaks(text, as_it_was_typed(text, {"type": ["string", "array"]}))
+    assert breaks(text, as_it_was_typed(text, {"type": ["object", "array"]}))

@@ -81,6 +81,7 @@ def test_what_only_the_site_or_talos_can_tell(demo):
 def test_each_missing_privilege_is_named_with_a_cure_that_works(demo):
     assert demo.json("site", "check", "lab")["problems"] == []
     needed_to_build = set(demo.admin("GET", "/access/roles/Slipway")) - {
+        "Mapping.Audit",
         "Pool.Allocate",
         "Pool.Audit",
         "VM.Clone",

@@ -143,15 +143,16 @@ def test_a_template_that_cannot_be_linked_is_refused_in_the_plan(demo):
     demo.admin("POST", "/storage", storage="thick", type="lvm", content="images")
     upload_seed(demo, "pve2", "tools", {"readme": "text"})
 
-    def linked(vmid, storage, host="pve1", status=1, **hardware):
+    def linked(vmid, storage, host="pve1", status=1, as_root=None, **hardware):
         demo.admin("POST", "/nodes/pve2/qemu", vmid=vmid, scsi0=f"{storage}:4", **hardware)
+        demo.lab(f"/vms/{vmid}", {"setAsRoot": as_root or {}})
         demo.admin("POST", f"/nodes/pve2/qemu/{vmid}/template")
         spec = box(host=host, firmware="uefi" if "bios" in hardware else "bios")
         plan = demo.plan(spec | {"os": {"flavor": "linux", "template": vmid, "clone": "linked"}}, status=status)
         return messages(plan) + messages(plan, "warning")
 
     assert "the type lvm, which has no linked clones" in linked(9000, "thick", host="pve2")
-    assert "has hostpci0" in linked(9001, "ceph", hostpci0="0000:01:00.0")
+    assert "has hostpci0" in linked(9001, "ceph", as_root={"hostpci0": "0000:01:00.0"})
     assert "ide2 (local:iso/tools.iso) is on a local storage" in linked(
         9002, "ceph", ide2="local:iso/tools.iso,media=cdrom"
     )

@@ -100,6 +100,10 @@ class Demo:
 
             setup = await call("GET", "/site-setup")
             token = await make_token(setup["commands"])
+            for name, mapping in lab.dc.mappings.items():
+                await lab.run_command(
+                    f"pveum acl modify /mapping/{mapping.kind}/{name} --users slipway@pve --roles PVEMappingUser"
+                )
             site = {key: lab.describe()[key] for key in ("endpoints", "mirrors")}
             await call(
                 "POST",

@@ -14,6 +14,7 @@ from .guests import Guests
 from .linux.guest import LinuxGuest
 from .mirrors import Mirrors
 from .pve.access import ADMINISTRATOR, ROOT_PASSWORD
+from .pve.devices import Mapping
 from .pve.errors import PveError
 from .pve.ha import set_managed
 from .pve.model import Datacenter
@@ -234,6 +235,7 @@ class Lab:
         if "lock" in change:
             vm.config.pop("lock", None)
             vm.config |= {"lock": change["lock"]} if change["lock"] else {}
+        (vm.pending if vm.started else vm.config).update(change.get("setAsRoot", {}))
         if "ha" in change:
             set_managed(self.dc, vm, managed=change["ha"])
         for volume in volumes:
@@ -255,6 +257,7 @@ class Lab:
     async def change_world(self, request: web.Request) -> web.Response:
         change = await request.json()
         self.guests.missing_images = change.get("missingImages", self.guests.missing_images)
+        self.dc.mappings |= {name: Mapping(**mapping) for name, mapping in change.get("mappings", {}).items()}
         self.dc.vnets = change.get("vnets", self.dc.vnets)
         self.dc.clustered = change.get("clustered", self.dc.clustered)
         self.mirrors.image_build = change.get("imageBuild", self.mirrors.image_build)

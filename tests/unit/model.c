@@ -22,6 +22,25 @@ size_t model_count(const Model *model, bool etcd_only, bool running_only)
     return count;
 }
 
+/* As the lab has them: a GPU on pve2 and pve3, and a stick on pve1. */
+static void add_mapping(const Model *model, SiteFacts *site, DeviceKind kind, const char *name, const char *hosts)
+{
+    Arena *a = model->arena;
+    Mapping mapping = {name, .kind = kind};
+    Strings names = str_split(a, hosts, " ");
+    each(host, names) {
+        MappedDevices mapped = {*host, str_split(a, "0000:00:02.0", " "), .id = "8086:4680"};
+        each(machine, model->machines) {
+            Devices devices = machine_devices(a, machine->vm.config);
+            each(device, devices)
+                if (str_eq(device->mapping, name) && str_eq(machine->vm.host, *host))
+                    push(a, mapped.holders, (DeviceHolder){machine->vm.vmid, .name = machine->hostname});
+        }
+        push(a, mapping.hosts, mapped);
+    }
+    push(a, site->mappings, mapping);
+}
+
 static SiteFacts site_of(const Model *model)
 {
     Arena *a = model->arena;
@@ -32,14 +51,20 @@ static SiteFacts site_of(const Model *model)
             push(a, granted.privileges, (Pair){*word, "1"});
     }
     SiteFacts site = {.version = "9.2.1", .quorate = true};
+    push(a, granted.privileges, (Pair){"Mapping.Use", "1"});
     push(a, site.permissions, granted);
+    add_mapping(model, &site, DEVICE_PCI, "gpu", "pve2 pve3");
+    add_mapping(model, &site, DEVICE_USB, "zigbee", "pve1");
     for (int number = 1; number <= 3; number++) {
         HostFacts host = {.name = str_format(a, "pve%d", number), .cores = 64, .memory = 512 * GIB};
         push(a, host.bridges, (HostInterface){.name = "vmbr0"});
         push(a, host.storages,
-             (StorageFacts){"local-lvm", str_split(a, "images", " "), false, true, 9999 * GIB, 9999 * GIB, "lvmthin"});
+             (StorageFacts){"local-lvm", str_split(a, "images", " "), false, true, 9999 * GIB, 9999 * GIB,
+                            .type = "lvmthin"});
         push(a, host.storages,
-             (StorageFacts){"slipway", str_split(a, "iso import", " "), false, true, GIB, GIB, "dir"});
+             (StorageFacts){"ceph", str_split(a, "images", " "), true, true, 9999 * GIB, 9999 * GIB, .type = "rbd"});
+        push(a, host.storages,
+             (StorageFacts){"slipway", str_split(a, "iso import", " "), false, true, GIB, GIB, .type = "dir"});
         push(a, site.hosts, host);
     }
     for (int vmid = 100; vmid < 160; vmid++) {
@@ -94,23 +119,33 @@ static void write_settings(Arena *a, Vm *vm, Pairs parameters)
 {
     each(parameter, parameters) {
         const char *key = parameter->key, *text = parameter->value;
-        if (str_starts(text, "local-lvm:")) {
-            long size = strtol(text + strlen("local-lvm:"), NULL, 10);
-            text = str_format(a, "local-lvm:vm-%d-%s%s,size=%ldG", vm->vmid, key, strchr(text, ','), size ? size : 4);
+        if (str_matches(text, "^(local-lvm|ceph):[0-9]")) {
+            int storage = (int)strcspn(text, ":");
+            long size = strtol(text + storage + 1, NULL, 10);
+            text = str_format(a, "%.*s:vm-%d-%s%s,size=%ldG", storage, text, vm->vmid, key, strchr(text, ','),
+                              size ? size : 4);
         }
         pairs_set(a, &vm->config, str_eq(key, "delete") ? text : key, str_eq(key, "delete") ? NULL : text);
     }
     vm->current = vm->config;
 }
 
+/* The step makes one, and then compares again. */
+static const Adjustment *next_adjustment(Model *model, const NodeSpec *node, const NodeRecord *record, const Vm *vm,
+                                         Strings fields)
+{
+    Adjustments adjustments = machine_compare(model->arena, model->spec, node, record, vm, NULL);
+    each(adjustment, adjustments)
+        if (adjustment_is_among(model->arena, adjustment, fields))
+            return adjustment;
+    return NULL;
+}
+
 static void configure(Model *model, Machine *machine, const NodeRecord *record, Strings fields)
 {
     Arena *a = model->arena;
-    Adjustments adjustments =
-        machine_compare(a, model->spec, spec_node(model->spec, record->name), record, &machine->vm, NULL);
-    each(adjustment, adjustments) {
-        if (!strings_have(fields, adjustment->field.path))
-            continue;
+    const NodeSpec *node = machine_settle_storage(a, spec_node(model->spec, record->name), record, &machine->vm);
+    for (const Adjustment *adjustment; (adjustment = next_adjustment(model, node, record, &machine->vm, fields));) {
         assert_int_equal(adjustment->field.effect, EFFECT_LIVE);
         if (adjustment->kind != ADJUST_RESIZE) {
             write_settings(a, &machine->vm, adjustment->parameters);
@@ -144,6 +179,7 @@ static void run_machine_step(Model *model, const PlannedStep *step, NodeRecord *
         assert_non_null(record->settings);
         machine->vm.running = true;
     } else if (kind == STEP_MACHINE_MIGRATE) {
+        assert_true(!machine->vm.running || !machine_devices(a, machine->vm.current).count);
         machine->vm.host = step->args.host;
     } else if (kind == STEP_NODE_SHUTDOWN || kind == STEP_MACHINE_STOP || kind == STEP_MACHINE_DELETE) {
         assert_true(!machine->vm.running || !machine->kube || machine->drained);
@@ -210,8 +246,9 @@ static void run_step(Model *model, const PlannedStep *step)
         ledger->state.unverified = false;
     if (!record)
         return;
-    const NodeSpec *node = spec_node(model->spec, record->name);
     Machine *machine = machine_of(model, record->uuid);
+    const NodeSpec *node =
+        machine_settle_storage(a, spec_node(model->spec, record->name), record, machine ? &machine->vm : &(Vm){0});
     if (kind == STEP_MACHINE_CREATE) {
         each(other, model->machines)
             assert_true(other->vm.presence == FACT_ABSENT || other->vm.vmid != record->vmid);

@@ -54,10 +54,11 @@ TEST(test_each_setting_names_a_key_that_definitions_have)
         push(a, known, (*member)->name);
     each(key, keys)
         assert_string_equal(strings_have(known, *key) ? *key : "no such key", *key);
-    assert_string_equal(
-        strings_join(a, jstrings(a, jget(schema, "properties.ignore.items.enum")), " "),
-        "cores memory cpuType firmware disk dataDisks network extraNics vmName description tags startOnBoot "
-        "startOrder proxmoxPool labels taints power");
+    assert_string_equal(strings_join(a, jstrings(a, jget(schema, "properties.ignore.items.enum")), " "),
+                        "cores sockets balloon memory numa hugePages cpuType cpuFlags cpuLimit cpuWeight machineType "
+                        "tpm devices firmware disk "
+                        "dataDisks diskOptions network extraNics nicQueues vmName description tags startOnBoot "
+                        "startOrder proxmoxPool labels taints power");
 }
 
 TEST(test_a_changed_setting_writes_its_own_key_alone_unless_it_is_ignored)
@@ -69,6 +70,15 @@ TEST(test_a_changed_setting_writes_its_own_key_alone_unless_it_is_ignored)
         {"firmware", "uefi", "firmware bios>uefi replace: bios=ovmf"},
         {"disk", "30G", "disk 20GiB>30GiB restart: disk=scsi0,size=30720M"},
 
+        {"sockets", "2", "sockets 1>2 restart: sockets=2"},
+        {"numa", "1", "numa false>true restart: numa=1"},
+        {"cpuFlags", "[-pcid, aes]", "cpuFlags null>+aes;-pcid restart: cpu=x86-64-v2-AES,flags=+aes;-pcid"},
+        {"cpuLimit", "1.5", "cpuLimit 0>1.5 live: cpulimit=1.5"},
+        {"cpuWeight", "200", "cpuWeight 100>200 live: cpuunits=200"},
+        {"machineType", "i440fx", "machineType q35>pc restart: machine=pc"},
+        {"tpm", "true", "tpm false>true restart: tpmstate0=local-lvm:1,version=v2.0"},
+        {"devices", "[{pci: gpu}]", "devices.gpu null>PCI Express restart: hostpci0=mapping=gpu,pcie=1"},
+        {"devices", "[{usb: zigbee}]", "devices.zigbee null>USB live: usb0=mapping=zigbee"},
         {"tags", "[gpu]", "tags slipway, home>gpu, home, slipway live: tags=gpu;home;slipway"},
         {"startOnBoot", "false", "startOnBoot true>false live: onboot=0"},
         {"startOrder", "3", "startOrder null>order=3 live: startup=order=3"},

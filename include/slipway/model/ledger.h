@@ -23,7 +23,10 @@ typedef struct {
     int pinned_vmid;
     Strings tags, labels, taints;
     bool protect, start_order, uefi;
+    Strings settings; /* the optional keys that the definition had, which go back to the usual when it drops them */
+    Strings devices;
     const char *storage;
+    Pairs storage_by_host;
     Pairs data_disks; /* name to storage */
     LIST(int) mtus;   /* by NIC */
 } Owned;

@@ -12,7 +12,7 @@ typedef struct {
 
 /* What is NULL or 0 is not limited. */
 typedef struct {
-    const Strings *sites, *bridges, *storages;
+    const Strings *sites, *bridges, *storages, *devices;
     const Vlans *vlans; /* 0 stands for no tag */
     Footprint quota;
 } ClusterLimits;

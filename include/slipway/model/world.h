@@ -13,6 +13,9 @@ typedef struct {
     bool shared, active;
     int64_t total, available;
     const char *type; /* lvmthin, dir, rbd, … */
+    /* Read only for a definition that overcommits: */
+    bool thin;
+    int64_t provisioned; /* the sizes of all its volumes */
 } StorageFacts;
 
 typedef struct {
@@ -41,6 +44,31 @@ typedef struct {
     int mtu; /* of its zone; 0 when that sets none */
 } Vnet;
 
+/* A guest whose settings have one of a mapping's devices. */
+typedef struct {
+    int vmid;
+    const char *name;
+    bool idle;     /* it is off, and nothing is going to start it */
+    bool mediated; /* it has only a share */
+} DeviceHolder;
+
+/* A mapping's devices on one host. */
+typedef struct {
+    const char *host;
+    Strings addresses; /* one for each device */
+    const char *id;    /* VENDOR:PRODUCT of the first */
+    const char *trouble;
+    Pairs mediated_types; /* to how many more of each can be made */
+    LIST(DeviceHolder) holders;
+} MappedDevices;
+
+typedef struct {
+    const char *name, *description;
+    DeviceKind kind;
+    bool mediated, migrates_live;
+    LIST(MappedDevices) hosts;
+} Mapping;
+
 typedef struct {
     const char *trouble, *hint; /* why nothing can be seen, or NULL */
     const char *version;
@@ -53,8 +81,10 @@ typedef struct {
     Strings own_pools; /* those whose comment says that Slipway made them */
     Vmids free_vmids;  /* each confirmed by Proxmox, in the order to take them */
     TagPolicy tags;
-    Strings cpu_types; /* empty when unknown */
-    LIST(Vnet) vnets;  /* those that the token may see. Read with the limits. */
+    Strings cpu_types;      /* empty when unknown */
+    LIST(Vnet) vnets;       /* those that the token may see. Read with the limits. */
+    LIST(Mapping) mappings; /* likewise, where a node has devices */
+    const char *mappings_trouble;
 } SiteFacts;
 
 /* ---- A VM ---- */

@@ -25,6 +25,7 @@ const Key linux_keys[] = {
     {"os.cloudConfig", KEY_DATA, "Your own cloud-config, for every node's first boot.", "{timezone: Europe/Berlin}", .only = "cloud-init"},
     {"machine.packages", KEY_LIST, "Packages, besides `os.packages`.", "[nginx]", .fallback = "[]", .only = "cloud-init"},
     {"machine.packages.*", KEY_TEXT, .rule = &rule_package},
+    {"machine.balloon", KEY_SIZE, "Lets a host that is short of memory take some back, down to this much.", "2GiB", .min = 128 * MIB, .max = 4096 * GIB, .only = "cloud-init"},
     {"machine.cloudConfig", KEY_DATA, "More cloud-config, after `os.cloudConfig`.", "{runcmd: [[touch, /srv/ready]]}", .only = "cloud-init"},
     {"ssh", KEY_OBJECT, "The admin on each node, who has sudo and no password.", .fallback = "{}", .only = "cloud-init"},
     {"ssh.user", KEY_TEXT, "Their name.", "ada", "ops", .rule = &rule_user},
@@ -116,6 +117,9 @@ void linux_check(Arena *a, const Spec *spec, Problems *problems)
         if (jget(spec->json, "os.image") && node->disk < 4 * GIB)
             problem_error(problems, node_key_path(a, node, "disk"), "Give it at least 4GiB.",
                           "%s is too small a disk for the image.", size_format(a, node->disk));
+        if (spec->kubernetes && jget(node->json, "balloon"))
+            problem_warning(problems, node_key_path(a, node, "balloon"), "Keep the pods' requests below it.",
+                            "Kubernetes does not notice ballooning, and schedules pods into memory that may be gone.");
         if (node->memory < 512 * MIB)
             problem_warning(problems, node_key_path(a, node, "memory"), "Give it at least 512MiB.",
                             "Cloud images often fail to boot with %s.", size_format(a, node->memory));

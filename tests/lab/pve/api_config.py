@@ -7,10 +7,22 @@ import time
 import uuid
 
 from ..common import GIB, MIB, Json
+from .devices import kind_of
 from .errors import PveError, bad_parameter
 from .model import Task, Vm, Volume
 from .routing import Call, route
-from .settings import NUMERIC, SETTINGS, is_drive, is_nic, normalise, parse_properties, print_drive, print_size
+from .settings import (
+    COLD_DRIVE_KEYS,
+    NUMERIC,
+    SETTINGS,
+    is_device,
+    is_drive,
+    is_nic,
+    normalise,
+    parse_properties,
+    print_drive,
+    print_size,
+)
 from .tags import require_tag_change
 
 NEW_DISK = re.compile(r"([\w.-]+):(\d+(?:\.\d+)?)")
@@ -60,8 +72,24 @@ def require_cpu_access(call: Call, value: str | None) -> None:
         call.require("/nodes", "Sys.Audit")
 
 
+def require_device_access(call: Call, key: str, value: str) -> None:
+    """check_hostpci_perm and check_usb_perm in qemu-server's API2/Qemu.pm. Not even root's tokens count as root."""
+    device = parse_properties(value, "host")
+    if "host" in device:
+        raise PveError(
+            f"only root can set '{key}' config for {'non-mapped' if kind_of(key) == 'pci' else 'real'} devices"
+        )
+    if "mapping" not in device:
+        raise PveError("either 'host' or 'mapping' must be set.")
+    call.require(f"/mapping/{kind_of(key)}/{device['mapping']}", "Mapping.Use")
+
+
 def _authorise(call: Call, vmid: int, key: str, value: str | None) -> None:
-    if is_drive(key):
+    if is_device(key):
+        call.require(f"/vms/{vmid}", "VM.Config.HWType")
+        for device in filter(None, (call.dc.vms[vmid].config.get(key) if vmid in call.dc.vms else None, value)):
+            require_device_access(call, key, device)
+    elif is_drive(key):
         call.require(f"/vms/{vmid}", "VM.Config.CDROM" if "media=cdrom" in (value or "") else "VM.Config.Disk")
         present = call.dc.vms[vmid].config.get(key, "") if vmid in call.dc.vms else ""
         if "cloudinit" in f"{value} {present}":
@@ -86,6 +114,9 @@ def _settings(call: Call, vmid: int, *others: str) -> dict[str, str]:
     settings = {key: normalise(key, value) for key, value in call.parameters.items() if key not in others}
     for key, value in settings.items():
         _authorise(call, vmid, key, value)
+    sizes = (call.dc.vms[vmid].with_pending() if vmid in call.dc.vms else {}) | settings
+    if int(sizes.get("balloon", 0)) > int(sizes.get("memory", "512").removeprefix("current=")):
+        raise PveError("balloon value too large (must be smaller than assigned memory)")
     return settings
 
 
@@ -105,7 +136,7 @@ async def _realise_drive(call: Call, vm: Vm, key: str, value: str, log: list[str
     if needed and not volume:
         raise PveError(f"volume '{needed}' does not exist")
     if new:
-        size = 4 * MIB if key == "efidisk0" else int(float(new[2]) * GIB)
+        size = 4 * MIB if key in ("efidisk0", "tpmstate0") else int(float(new[2]) * GIB)
         if volume:
             size = volume.size if volume.owner else CLOUD_IMAGE_SIZE if b'"distribution"' in volume.data else IMAGE_SIZE
         volume = Volume(
@@ -207,6 +238,19 @@ def _release_drive(call: Call, vm: Vm, key: str) -> None:
         call.dc.referee.record(f"a foreign volume was detached: {volid}")
 
 
+def _is_cold(vm: Vm, key: str, value: str | None) -> bool:
+    """Whether a running VM leaves it pending: vmconfig_hotplug_pending in QemuServer.pm."""
+    before = vm.config.get(key)
+    if key == "balloon":
+        return value is None or (before == "0") != (value == "0")
+    if key in SETTINGS:
+        return SETTINGS[key][2]
+    if is_drive(key) and value and before:
+        old, new = parse_properties(before, "file"), parse_properties(value, "file")
+        return old["file"] == new["file"] and any(old.get(name) != new.get(name) for name in COLD_DRIVE_KEYS)
+    return key.startswith(("ide", "sata", "efidisk", "tpmstate", "hostpci"))
+
+
 async def _update(call: Call, vm: Vm, changes: dict[str, str | None], log: list[str]) -> None:
     async with call.dc.locked(
         f"vm/{vm.vmid}", f"can't lock file '/var/lock/qemu-server/lock-{vm.vmid}.conf' - got timeout"
@@ -225,11 +269,7 @@ async def _update(call: Call, vm: Vm, changes: dict[str, str | None], log: list[
             value = await _realise_drive(call, vm, key, wanted, log) if wanted and is_drive(key) else wanted
             if is_drive(key) and vm.volumes().get(key) != parse_properties(value or "", "file").get("file"):
                 _release_drive(call, vm, key)
-            cold = (
-                SETTINGS[key][2]
-                if key in SETTINGS
-                else key.startswith(("ide", "sata", "efidisk")) and not (value and key in vm.config)
-            )
+            cold = _is_cold(vm, key, value)
             vm.pending.pop(key, None)
             if vm.started and cold and vm.config.get(key) != value:
                 vm.pending[key] = value
@@ -307,6 +347,10 @@ async def move_disk(call: Call) -> str:
     source, target = (
         call.dc.storage(vm.host, name) for name in (drive["file"].partition(":")[0], call.parameters["storage"])
     )
+    if source is target and call.parameters.get("format", "raw") == (
+        "qcow2" if drive["file"].endswith(".qcow2") else "raw"
+    ):
+        raise PveError("you can't move to the same storage with same format")
     if call.flag("delete") and vm.is_in_snapshot(drive["file"]):
         raise PveError("you can't move a disk with snapshots and delete the source")
 

@@ -5,13 +5,13 @@ import copy
 import uuid
 
 from .access import ADMINISTRATOR
-from .api_config import require_cpu_access, reserve
+from .api_config import require_cpu_access, require_device_access, reserve
 from .errors import PveError, bad_parameter
 from .ha import file_request
 from .model import Task
 from .power import migrate_vm, shut_down_vm
 from .routing import Call, route
-from .settings import is_nic, nic_mac, normalise, parse_properties, print_drive, random_mac
+from .settings import is_device, is_nic, nic_mac, normalise, parse_properties, print_drive, random_mac
 
 
 @route("POST", "/nodes/{node}/qemu/{vmid}/status/start", "timeout")
@@ -92,7 +92,7 @@ async def shutdown(call: Call) -> str:
     )
 
 
-@route("POST", "/nodes/{node}/qemu/{vmid}/migrate", "target! online with-local-disks")
+@route("POST", "/nodes/{node}/qemu/{vmid}/migrate", "target! online with-local-disks targetstorage")
 async def migrate(call: Call) -> str:
     dc, vm, target = call.dc, call.vm("VM.Migrate"), call.parameters["target"]
     if target == vm.host or not dc.online.get(target):
@@ -103,7 +103,14 @@ async def migrate(call: Call) -> str:
     if vm.ha:
         return file_request(call, vm, vm.ha, "migrate", target)
     with_disks = call.flag("with-local-disks")
-    return call.fork("qmigrate", vm.vmid, lambda task: migrate_vm(dc, vm, target, task, with_local_disks=with_disks))
+    storages = {pair.partition(":")[0]: pair.partition(":")[2] for pair in call.items("targetstorage")}
+    for name in storages.values():
+        call.require(f"/storage/{name}", "Datastore.AllocateSpace")
+    return call.fork(
+        "qmigrate",
+        vm.vmid,
+        lambda task: migrate_vm(dc, vm, target, task, with_local_disks=with_disks, storages=storages),
+    )
 
 
 @route("POST", "/nodes/{node}/qemu/{vmid}/clone", "newid! name description pool full storage target")
@@ -125,8 +132,8 @@ async def clone(call: Call) -> str:
     for name in places.values():
         call.require(f"/storage/{name}", "Datastore.AllocateSpace")
     # clone_vm in qemu-server's API2/Qemu.pm, and check_mapping_access in QemuServer.pm.
-    if "hostpci0" in source.config:
-        raise PveError("only root can set 'hostpci0' config for non-mapped devices")
+    for key in filter(is_device, source.config):
+        require_device_access(call, key, source.config[key])
     require_cpu_access(call, source.config.get("cpu"))
     for key, drive in owned.items():
         if not full and "cloudinit" not in drive["file"] and dc.storages[places[key]].kind == "lvm":

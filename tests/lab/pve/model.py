@@ -11,6 +11,7 @@ from typing import Protocol
 
 from ..common import GIB, Background, Delays, Json, Referee
 from .access import ADMINISTRATOR, Access
+from .devices import Use, take_devices, usual_mappings
 from .errors import PveError
 from .settings import CPUS, is_drive, is_nic, parse_properties
 
@@ -91,6 +92,8 @@ class Vm:
     snapshots: dict[str, list[str]] = field(default_factory=dict)
     # By volume, the WWN that QEMU was given for it. Writing another is not pending, and yet shows only after a start.
     wwns: dict[str, str] = field(default_factory=dict)
+    # The PCI devices that it got at its last start.
+    devices: list[Use] = field(default_factory=list)
 
     @property
     def digest(self) -> str:
@@ -168,6 +171,7 @@ class Datacenter:
         # datacenter.cfg, and the names in cpu-models.conf.
         self.options: Json = {}
         self.custom_cpus = {"custom-lab"}
+        self.mappings = usual_mappings()
         self.storages = {
             "local": Storage("local", "dir", {"iso", "vztmpl", "backup"}),
             "local-lvm": Storage("local-lvm", "lvmthin", {"images", "rootdir"}),
@@ -211,6 +215,9 @@ class Datacenter:
         volume = storage.volumes.pop((storage.place(host), name))
         if user != ADMINISTRATOR and volume.maker == ADMINISTRATOR:
             self.referee.record(f"a foreign volume was deleted: {volid}")
+
+    def devices_in_use(self) -> list[tuple[int, Use]]:
+        return [(vm.vmid, use) for vm in self.vms.values() if vm.started for use in vm.devices]
 
     def note_write(self, vm: Vm, user: str) -> None:
         if user != ADMINISTRATOR and vm.maker == ADMINISTRATOR:
@@ -270,6 +277,9 @@ class Datacenter:
             raise PveError(f"Custom cputype '{cpu}' not found")
         for key in filter(is_nic, vm.config):
             self.check_nic(vm.host, key, vm.config[key])
+        if "hugepages" in vm.config and vm.config.get("numa") != "1":
+            raise PveError("NUMA needs to be enabled to use hugepages")
+        vm.devices = take_devices(self.mappings, vm.config, vm.host, self.devices_in_use())
         if vm.config.get("bios") == "ovmf" and "efidisk0" not in vm.config:
             task.log.append("WARN: no efidisk configured! Using temporary efivars disk.")
         vm.started, vm.paused, vm.wwns = time.monotonic(), False, {}

@@ -2,8 +2,10 @@
 
 import asyncio
 
+from .devices import require_movable
 from .errors import PveError
 from .model import Datacenter, Task, Vm
+from .settings import print_drive
 
 
 async def shut_down_vm(dc: Datacenter, vm: Vm, timeout: int, *, force: bool, judged: bool) -> None:
@@ -15,14 +17,18 @@ async def shut_down_vm(dc: Datacenter, vm: Vm, timeout: int, *, force: bool, jud
     await dc.machines.power_off(vm, by_slipway=judged)
 
 
-async def migrate_vm(dc: Datacenter, vm: Vm, target: str, task: Task, *, with_local_disks: bool) -> None:
+async def migrate_vm(
+    dc: Datacenter, vm: Vm, target: str, task: Task, *, with_local_disks: bool, storages: dict[str, str] | None = None
+) -> None:
     """scan_local_volumes in qemu-server's QemuMigrate.pm."""
     vm.require_unlocked()
+    require_movable(dc.mappings, vm.config, target, running=bool(vm.started))
     local = []
-    for drive in vm.drives().values():
+    for key, drive in vm.drives().items():
         storage_name, _, name = drive["file"].partition(":")
-        if drive["file"] == "none" or (storage := dc.storage(target, storage_name)).shared:
+        if drive["file"] == "none" or (storage := dc.storage(vm.host, storage_name)).shared:
             continue
+        destination = dc.storage(target, (storages or {}).get(storage_name, storage_name))
         volume, complaint = storage.on(vm.host)[name], None
         if volume.base:
             complaint = f"it's a clone of '{volume.base}'"
@@ -35,11 +41,13 @@ async def migrate_vm(dc: Datacenter, vm: Vm, target: str, task: Task, *, with_lo
         if complaint:
             task.log.append(f"can't migrate local disk '{drive['file']}': {complaint}")
             raise PveError("migration aborted")
-        local.append((storage, name))
+        local.append((key, storage, destination, name))
     vm.config["lock"] = "migrate"
     await asyncio.sleep(dc.delays.migrate)
-    for storage, name in local:
-        storage.volumes[target, name] = storage.volumes.pop((vm.host, name))
+    for key, storage, destination, name in local:
+        destination.volumes[destination.place(target), name] = storage.volumes.pop((vm.host, name))
+        vm.wwns[f"{destination.name}:{name}"] = vm.wwns.pop(f"{storage.name}:{name}", "")
+        vm.config[key] = print_drive(vm.drives()[key] | {"file": f"{destination.name}:{name}"})
     vm.host = target
     del vm.config["lock"]
     task.log.append("migration finished successfully")

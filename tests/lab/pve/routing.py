@@ -63,11 +63,11 @@ class Route:
     @cached_property
     def pattern(self) -> re.Pattern[str]:
         template = self.template.replace("{volume}", "(?P<volume>.+)").replace("{vmid}", r"(?P<vmid>\d+)")
-        return re.compile(re.sub(r"\{(\w+)\}", r"(?P<\1>[^/]+)", template))
+        return re.compile(re.sub(r"\{([\w-]+)\}", lambda part: f"(?P<{part[1].replace('-', '_')}>[^/]+)", template))
 
     def match(self, method: str, path: str) -> dict[str, str] | None:
         found = self.pattern.fullmatch(path) if method == self.method else None
-        return found.groupdict() if found else None
+        return {name.replace("_", "-"): value for name, value in found.groupdict().items()} if found else None
 
     def check(self, given: dict[str, str]) -> None:
         for name in self.parameters:

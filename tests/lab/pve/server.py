@@ -17,7 +17,7 @@ from aiohttp import web
 
 from .. import pki
 from ..common import ADDON_AGENT, free_port
-from . import api_access, api_cluster, api_config, api_lifecycle, api_snapshots, api_storage, firewall
+from . import api_access, api_cluster, api_config, api_lifecycle, api_mappings, api_snapshots, api_storage, firewall
 from .access import ADMINISTRATOR
 from .errors import PveError
 from .model import Datacenter
@@ -31,6 +31,7 @@ __all__ = [
     "api_cluster",
     "api_config",
     "api_lifecycle",
+    "api_mappings",
     "api_snapshots",
     "api_storage",
     "firewall",

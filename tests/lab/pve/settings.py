@@ -41,18 +41,32 @@ SETTINGS = {
     "cpu": (r"(cputype=)?[\w.-]+(,[a-z-]+=[^,]+)*", "CPU", True),
     "memory": (r"(current=)?\d{2,}", "Memory", True),
     "balloon": (r"\d+", "Memory", True),
-    "machine": ("q35|pc", "HWType", True),
+    "cpuunits": (r"[1-9]\d{0,5}", "CPU", False),
+    "machine": (r"(type=)?(pc|q35|pc(-i440fx|-q35)?-\d+(\.\d+)+(\+pve\d+)?(\.pxe)?)", "HWType", True),
     "scsihw": ("lsi|virtio-scsi-pci|virtio-scsi-single|pvscsi", "HWType", True),
     "smbios1": ("uuid=[a-fA-F0-9]{8}(-[a-fA-F0-9]{4}){3}-[a-fA-F0-9]{12}", "HWType", True),
     "serial0": ("socket", "HWType", True),
     "vga": ("std|serial0|none|qxl|virtio", "HWType", True),
     "ciuser": (r"\w+", "Cloudinit", False),
     "ipconfig0": (r"ip=\S+", "Cloudinit", False),
-    "hostpci0": (r"(host=)?[0-9a-f:.]+", "HWType", True),
     "boot": (r"order=\w+(;\w+)*", "Disk", True),
 }
-ROOT_ONLY = ("args", "hookscript", "lock", "skiplock")
-NUMERIC = {"cores", "sockets", "numa", "onboot", "protection", "balloon", "template"}
+ROOT_ONLY = ("args", "hookscript", "hugepages", "lock", "skiplock")
+CPU_FLAG = (
+    "[+-](aes|amd-no-ssb|amd-ssbd|hv-evmcs|hv-tlbflush|ibpb|md-clear|nested-virt|pcid|pdpe1gb|spec-ctrl|ssbd|virt-ssbd)"
+)
+DRIVE_VALUES = {
+    "discard": "on|ignore",
+    "cache": "none|writethrough|writeback|unsafe|directsync",
+    "aio": "native|threads|io_uring",
+    "format": "raw|qcow2|vmdk",
+    "version": r"v1\.2|v2\.0",
+    **dict.fromkeys(("ssd", "iothread", "backup", "replicate"), FLAG),
+}
+# vmconfig_update_disk in QemuServer.pm leaves a change of these pending.
+COLD_DRIVE_KEYS = ("aio", "cache", "discard", "iothread", "ssd")
+DEVICE_KEYS = {"hostpci": {"host", "mapping", "mdev", "pcie", "rombar", "x-vga"}, "usb": {"host", "mapping", "usb3"}}
+NUMERIC = {"cpuunits", "cores", "sockets", "numa", "onboot", "protection", "balloon", "template"}
 DRIVE_KEYS = {
     "file",
     "media",
@@ -70,12 +84,19 @@ DRIVE_KEYS = {
     "replicate",
     "wwn",
     "aio",
+    "version",
 }
 NIC_KEYS = {"model", "macaddr", "bridge", "tag", "mtu", "firewall", "link_down", "queues", "rate", *NIC_MODELS}
 
 
 def is_drive(key: str) -> bool:
-    return bool(re.fullmatch(r"scsi([12]?\d|30)|virtio(\d|1[0-5])|sata[0-5]|ide[0-3]|efidisk0|unused\d+", key))
+    return bool(
+        re.fullmatch(r"scsi([12]?\d|30)|virtio(\d|1[0-5])|sata[0-5]|ide[0-3]|efidisk0|tpmstate0|unused\d+", key)
+    )
+
+
+def is_device(key: str) -> bool:
+    return bool(re.fullmatch(r"hostpci(\d|1[0-5])|usb(\d|1[0-3])", key))
 
 
 def is_nic(key: str) -> bool:
@@ -133,9 +154,14 @@ def _normalise_nic(key: str, value: str) -> str:
 def normalise(key: str, value: str) -> str:
     if is_nic(key):
         return _normalise_nic(key, value)
+    if is_device(key):
+        _check_keys(key, parse_properties(value, "host"), DEVICE_KEYS[key.rstrip("0123456789")])
+        return value
     if is_drive(key):
         drive = parse_properties(value, "file")
-        _check_keys(key, drive, DRIVE_KEYS)
+        _check_keys(key, drive, {"file", "size", "version"} if key == "tpmstate0" else DRIVE_KEYS - {"version"})
+        if not all(re.fullmatch(form, drive[name]) for name, form in DRIVE_VALUES.items() if name in drive):
+            raise bad_parameter(key, "invalid format - format error")
         if "file" not in drive or len(drive.get("serial", "")) > 20:
             raise bad_parameter(key, "invalid format - format error")
         if "wwn" in drive and (key.startswith("virtio") or not re.fullmatch("0x[0-9a-fA-F]{16}", drive["wwn"])):
@@ -153,6 +179,9 @@ def normalise(key: str, value: str) -> str:
         and not model.startswith("custom-")
     ):
         raise bad_parameter(key, "invalid format - format error")
+    flags = parse_properties(value, "cputype").get("flags") if key == "cpu" else None
+    if flags and not re.fullmatch(f"{CPU_FLAG}(;{CPU_FLAG})*", flags):
+        raise PveError("VM-specific CPU flags must be a subset of those that Proxmox lists")
     if key == "tags":
         return ";".join(sorted(set(re.findall(TAG, value.lower()))))
     return value.rstrip("\n") + "\n" if key == "description" else value

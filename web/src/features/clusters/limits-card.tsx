@@ -19,22 +19,24 @@ const FIELDS: { name: keyof Limits; label: string; help?: string; pattern?: stri
     pattern: "([0-9, ]|none)*",
   },
   { name: "storages", label: "Storages" },
+  { name: "devices", label: "Devices", help: "Names of resource mappings, or `none`." },
   { name: "cores", label: "Cores in all", help: "A number.", pattern: " *[0-9]* *" },
   { name: "memory", label: "Memory in all", help: "A size such as 64GiB." },
   { name: "disk", label: "Disk in all", help: "A size such as 500GiB." },
 ];
 
 function textOf(value: Limits[keyof Limits]): string {
-  return Array.isArray(value) ? value.map((item) => item || "none").join(", ") : String(value ?? "");
+  return Array.isArray(value) ? value.map((item) => item || "none").join(", ") || "none" : String(value ?? "");
 }
 
-function limitsFrom({ sites, bridges, vlans, storages, cores, memory, disk }: Fields): Limits {
+function limitsFrom({ sites, bridges, vlans, storages, devices, cores, memory, disk }: Fields): Limits {
   const list = (text?: string): string[] | undefined => (text ? words(text) : undefined);
   return {
     sites: list(sites),
     bridges: list(bridges),
     vlans: list(vlans)?.map((vlan) => (vlan === "none" ? 0 : Number(vlan))),
     storages: list(storages),
+    devices: list(devices)?.filter((name) => name !== "none"),
     cores: cores ? Number(cores) : undefined,
     memory,
     disk,

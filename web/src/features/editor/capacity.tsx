@@ -3,6 +3,8 @@ import type { ClusterNode, SiteCheck } from "../../shared/api/types";
 import { bytes, count, size } from "../../shared/format";
 import { Bar } from "../../shared/ui/bar";
 
+type Storages = string | string[] | Record<string, string>;
+
 /** The part of a normalised definition that says what it takes from the hosts. */
 export type Spec = {
   pools: Record<string, { role?: string }>;
@@ -12,10 +14,11 @@ export type Spec = {
       enabled: boolean;
       memory: string;
       disk: string;
-      storage: string;
+      storage: Storages;
       host?: string;
       hosts: string[];
-      dataDisks: { size: string; storage: string }[];
+      dataDisks: { size: string; storage?: string }[];
+      devices?: { pci?: string; usb?: string }[];
     }
   >;
 };
@@ -25,6 +28,19 @@ interface Share {
   roles: (string | undefined)[];
   memory: number;
   disks: Map<string, number>;
+}
+
+function storageOn(host: Share["host"], storages: Storages): string | undefined {
+  if (typeof storages === "string") return storages;
+  return Array.isArray(storages)
+    ? storages.find((name) => host.storages.some((storage) => storage.name === name))
+    : storages[host.name];
+}
+
+function hasDevices(check: SiteCheck, host: string, node: Spec["nodes"][string]): boolean {
+  return (node.devices ?? []).every(({ pci, usb }) =>
+    check.mappings?.some(({ name, hosts }) => name === (pci ?? usb) && hosts.some((other) => other.name === host)),
+  );
 }
 
 /** Spreads new nodes by the planner's rule. Nodes that exist count by the memory that they gain or lose. */
@@ -45,13 +61,15 @@ function place(spec: Spec, check: SiteCheck, existing: ClusterNode[]): Share[] {
       (room(share) < bytes(node.memory) ? 1e6 : 0) + share.roles.filter((other) => other === role).length;
     const [share] = shares
       .filter(({ host }) => !allowed.length || allowed.includes(host.name))
+      .filter(({ host }) => present || (storageOn(host, node.storage) && hasDevices(check, host.name, node)))
       .sort((a, b) => rank(a) - rank(b) || room(b) - room(a));
     if (!share) continue;
     share.roles.push(role);
     share.memory += bytes(node.memory);
-    for (const { storage, size: amount } of present
+    const own = storageOn(share.host, node.storage) ?? "";
+    for (const { storage = own, size: amount } of present
       ? []
-      : [{ storage: node.storage, size: node.disk }, ...node.dataDisks]) {
+      : [{ storage: own, size: node.disk }, ...node.dataDisks]) {
       const shared = share.host.storages.find((candidate) => candidate.name === storage)?.shared;
       for (const { disks } of shared ? shares : [share]) disks.set(storage, (disks.get(storage) ?? 0) + bytes(amount));
     }

@@ -3,8 +3,6 @@ import { isCollection } from "yaml";
 import { copy, write } from "./yaml-document";
 import { isEmpty, type Path, Source } from "./yaml-source";
 
-const INHERITED = ["defaults", "dataDisks"];
-
 /** Other pools that get that key from this one through an anchor keep what they have, in a copy of their own. */
 function detached(text: string, pool: string, key: string): string {
   const path = ["pools", pool, key];
@@ -40,10 +38,39 @@ export function removePool(text: string, pool: string): string {
   );
 }
 
-/** Where the pool's data disks are written. */
-export function disksOf(source: Source, pool: string): Path {
-  const own = ["pools", pool, "dataDisks"];
-  return isEmpty(source.at(own)) ? INHERITED : own;
+/** Where that list of the pool's is written. */
+export function listOf(source: Source, pool: string, key: string): Path {
+  const own = ["pools", pool, key];
+  return isEmpty(source.at(own)) ? ["defaults", key] : own;
+}
+
+export const disksOf = (source: Source, pool: string): Path => listOf(source, pool, "dataDisks");
+
+/** A pool's own list takes the place of the default one, so it starts as a copy of that. */
+function withOwnList(text: string, source: Source, pool: string, key: string): string {
+  const [list, alone] = [listOf(source, pool, key), detached(text, pool, key)];
+  return list[0] === "defaults" && source.items(list).length ? copy(alone, list, ["pools", pool, key]) : alone;
+}
+
+/** Without its last item the key goes, unless the pool would then inherit others. */
+function withoutList(text: string, pool: string, key: string): string {
+  const without = write(text, ["pools", pool, key], undefined);
+  const source = Source.of(without);
+  return source?.items(listOf(source, pool, key)).length ? write(text, ["pools", pool, key], []) : without;
+}
+
+export function toggleDevice(text: string, pool: string, kind: string, name: string): string {
+  const source = Source.of(text);
+  if (!source) return text;
+  const [list, path] = [listOf(source, pool, "devices"), ["pools", pool, "devices"]];
+  const names = source.items(list).map((_, index) => source.text([...list, index, kind]));
+  const own = withOwnList(text, source, pool, "devices");
+  if (!names.includes(name)) return write(own, [...path, names.length], { [kind]: name });
+  if (names.every((other) => other === name)) return withoutList(own, pool, "devices");
+  return names.reduceRight<string>(
+    (sum, other, index) => (other === name ? write(sum, [...path, index], undefined) : sum),
+    own,
+  );
 }
 
 /** A disk without a name is named by its place. */
@@ -51,7 +78,6 @@ export function diskNames(source: Source, disks: Path): string[] {
   return source.items(disks).map((_, index) => source.text([...disks, index, "name"]) ?? `data${index + 1}`);
 }
 
-/** A pool's own list takes the place of the default one, so it starts as a copy of that. */
 export function editDisks(
   text: string,
   pool: string,
@@ -60,8 +86,7 @@ export function editDisks(
   const [source, own] = [Source.of(text), ["pools", pool, "dataDisks"]];
   if (!source) return text;
   const names = diskNames(source, disksOf(source, pool));
-  const alone = detached(text, pool, "dataDisks");
-  return edit(names.length && disksOf(source, pool) === INHERITED ? copy(alone, INHERITED, own) : alone, own, names);
+  return edit(withOwnList(text, source, pool, "dataDisks"), own, names);
 }
 
 export function addDisk(text: string, pool: string): string {
@@ -77,9 +102,6 @@ export function addDisk(text: string, pool: string): string {
 export function removeDisk(text: string, pool: string, index: number): string {
   return editDisks(text, pool, (own, disks, names) => {
     const named = names.reduce((sum, name, at) => (at > index ? write(sum, [...disks, at, "name"], name) : sum), own);
-    if (names.length > 1) return write(named, [...disks, index], undefined);
-    const without = write(own, disks, undefined);
-    const source = Source.of(without);
-    return source?.items(disksOf(source, pool)).length ? write(own, disks, []) : without;
+    return names.length > 1 ? write(named, [...disks, index], undefined) : withoutList(own, pool, "dataDisks");
   });
 }

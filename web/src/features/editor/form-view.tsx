@@ -6,7 +6,7 @@ import { useResource } from "../../shared/api/use-resource";
 import { size } from "../../shared/format";
 import type { Schema } from "../../shared/json-schema";
 import { ActionButton } from "../../shared/ui/action-button";
-import type { Choice } from "../../shared/ui/inputs";
+import { type Choice, Remarks } from "../../shared/ui/inputs";
 import {
   type Binding,
   BindingContext,
@@ -17,6 +17,7 @@ import {
   Text,
   Toggle,
   useBinding,
+  useProblems,
 } from "./bound-fields";
 import { Pool } from "./pool-fields";
 import { Source } from "./yaml-source";
@@ -80,6 +81,8 @@ function System({ site, isNew }: { site: string; isNew: boolean }): VNode {
 function Machines({ check }: { check?: SiteCheck }): VNode {
   const { source, set, applies } = useBinding();
   const names = source.keys(["pools"]);
+  const storage = ["defaults", "storage"];
+  const storageProblems = useProblems("defaults.storage");
   const storages = new Map(
     check?.hosts
       .flatMap((host) => host.storages)
@@ -104,9 +107,16 @@ function Machines({ check }: { check?: SiteCheck }): VNode {
         </button>
       </div>
       {names.map((name) => (
-        <Pool key={name} name={name} />
+        <Pool key={name} name={name} mappings={check?.mappings} />
       ))}
-      <Pick label="Storage" path="defaults.storage" choices={choices} />
+      {source.keys(storage).length + source.items(storage).length ? (
+        <div>
+          <small>The storage is a list or a choice by host. Change it in the YAML view.</small>
+          <Remarks list={storageProblems} />
+        </div>
+      ) : (
+        <Pick label="Storage" path="defaults.storage" choices={choices} />
+      )}
       <Several label="Hosts" path="defaults.hosts" help="any" choices={check?.hosts.map((host) => host.name) ?? []} />
     </section>
   );

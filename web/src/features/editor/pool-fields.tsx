@@ -1,7 +1,8 @@
 import type { VNode } from "preact";
-import { Remarks } from "../../shared/ui/inputs";
+import type { SiteCheck } from "../../shared/api/types";
+import { Check, Remarks } from "../../shared/ui/inputs";
 import { Pick, Text, useBinding } from "./bound-fields";
-import { addDisk, diskNames, disksOf, nodesOf, removeDisk, removePool } from "./edits";
+import { addDisk, diskNames, disksOf, listOf, nodesOf, removeDisk, removePool, toggleDevice } from "./edits";
 
 function DataDisks({ pool }: { pool: string }): VNode {
   const { source, edit } = useBinding();
@@ -29,7 +30,29 @@ function DataDisks({ pool }: { pool: string }): VNode {
   );
 }
 
-export function Pool({ name }: { name: string }): VNode {
+type Mappings = NonNullable<SiteCheck["mappings"]>;
+
+function Devices({ pool, mappings }: { pool: string; mappings: Mappings }): VNode {
+  const { source, edit } = useBinding();
+  const devices = listOf(source, pool, "devices");
+  const has = (kind: string, name: string): boolean =>
+    source.items(devices).some((_, index) => source.text([...devices, index, kind]) === name);
+  return (
+    <div class="checks">
+      {mappings.map(({ kind, name, hosts, grant }) => (
+        <Check
+          key={kind + name}
+          label={`${kind.toUpperCase()} device ${name}`}
+          help={`On ${hosts.map((host) => host.name).join(", ")}.${grant ? " The site's token may not use it yet." : ""}`}
+          checked={has(kind, name)}
+          onChange={() => edit((text) => toggleDevice(text, pool, kind, name))}
+        />
+      ))}
+    </div>
+  );
+}
+
+export function Pool({ name, mappings = [] }: { name: string; mappings?: Mappings }): VNode {
   const { source, edit, applies, problems } = useBinding();
   const at = `pools.${name}`;
   const shown = /^\.(role|count|cores|memory|disk|dataDisks\[\d+]\.size)$/;
@@ -41,7 +64,7 @@ export function Pool({ name }: { name: string }): VNode {
   );
   const unshown = source
     .keys(["pools", name])
-    .filter((key) => !/^(role|count|cores|memory|disk|dataDisks|<<)$/.test(key));
+    .filter((key) => !/^(role|count|cores|memory|disk|dataDisks|devices|<<)$/.test(key));
   const remove = (): void => {
     const parts = [...source.keys(["pools", name]), ...nodesOf(source, name).map((node) => `nodes.${node}`)];
     if (!parts.length || window.confirm(`Remove the pool ${name} from the definition, with its ${parts.join(", ")}?`))
@@ -67,6 +90,7 @@ export function Pool({ name }: { name: string }): VNode {
         <Text label="Disk" path={`${at}.disk`} fallback={source.text(["defaults", "disk"])} />
       </div>
       {source.items(disksOf(source, name)).length > 0 && <DataDisks pool={name} />}
+      {mappings.length > 0 && <Devices pool={name} mappings={mappings} />}
       {unshown.length > 0 && <small>It has its own {unshown.join(", ")}, in the YAML view.</small>}
       <Remarks list={others} />
       <div class="row">

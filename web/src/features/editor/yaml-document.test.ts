@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { addDisk, removeDisk, removePool, scale } from "./edits";
+import { addDisk, removeDisk, removePool, scale, toggleDevice } from "./edits";
 import { type Value, write } from "./yaml-document";
 import type { Path } from "./yaml-source";
 
@@ -227,4 +227,14 @@ test("a pool takes its nodes' keys with it, and no other pool's", () => {
   const text = "pools:\n  b: {count: 2}\n  b-c: {count: 1}\nnodes:\n  b-2: {cores: 4}\n  b-c-1: {cores: 3}\n";
   expect(removePool(text, "b")).toBe("pools:\n  b-c: {count: 1}\nnodes:\n  b-c-1: {cores: 3}\n");
   expect(removePool("pools:\n  a: {}\n  b: {}\nnodes:\n  b-1: {cores: 4}\n", "b")).toBe("pools:\n  a: {}\n");
+});
+
+test("a device is given to one pool, and taken from it, without touching the others' or its own further keys", () => {
+  const text = "defaults: {devices: [{pci: gpu, mdev: half}]}\npools:\n  a:\n    count: 1\n";
+  const more = toggleDevice(text, "a", "usb", "zigbee");
+  expect(more).toBe(`${text}    devices: [{pci: gpu, mdev: half}, {usb: zigbee}]\n`);
+  expect(toggleDevice(more, "a", "pci", "gpu")).toBe(`${text}    devices: [{usb: zigbee}]\n`);
+  expect(toggleDevice(text, "a", "pci", "gpu")).toBe(`${text}    devices: []\n`);
+  const plain = "pools:\n  a:\n    count: 1\n";
+  expect(toggleDevice(toggleDevice(plain, "a", "pci", "gpu"), "a", "pci", "gpu")).toBe(plain);
 });

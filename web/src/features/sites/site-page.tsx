@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { api } from "../../shared/api/client";
 import type { SiteCheck } from "../../shared/api/types";
 import { useResource } from "../../shared/api/use-resource";
-import { clock, size } from "../../shared/format";
+import { clock, count, size } from "../../shared/format";
 import { navigate } from "../../shared/navigation";
 import { useMay } from "../../shared/session";
 import { ActionButton } from "../../shared/ui/action-button";
@@ -11,6 +11,31 @@ import { Page } from "../../shared/ui/layout";
 import { Loaded, Problems } from "../../shared/ui/notices";
 import { State } from "../../shared/ui/state";
 import { AddonTokens } from "./addon-tokens";
+
+function Devices({ mappings }: { mappings: NonNullable<SiteCheck["mappings"]> }): VNode {
+  return (
+    <section class="card form">
+      <h2>Devices</h2>
+      {mappings.map(({ kind, name, hosts, grant }) => (
+        <div key={kind + name}>
+          <strong>{name}</strong> <small>{kind.toUpperCase()}</small>
+          {hosts.map((host) => (
+            <p key={host.name}>
+              {count(host.devices, "device")} on {host.name}
+              {host.mediatedTypes.length > 0 && `, with the mediated types ${host.mediatedTypes.join(", ")}`}.{" "}
+              <span class="bad">{host.trouble}</span>
+            </p>
+          ))}
+          {grant && (
+            <p>
+              To let Slipway use it, run <code>{grant}</code> on a Proxmox host.
+            </p>
+          )}
+        </div>
+      ))}
+    </section>
+  );
+}
 
 function Report({ name, check }: { name: string; check: SiteCheck }): VNode {
   return (
@@ -62,6 +87,7 @@ function Report({ name, check }: { name: string; check: SiteCheck }): VNode {
           </section>
         ))}
       </div>
+      {!!check.mappings?.length && <Devices mappings={check.mappings} />}
     </>
   );
 }

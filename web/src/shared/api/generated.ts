@@ -529,7 +529,7 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Check a site's version, privileges, storages and bridges */
+        /** Check a site's version, privileges, storages, bridges and devices */
         get: operations["checkSite"];
         put?: never;
         post?: never;
@@ -1842,6 +1842,21 @@ export interface components {
                     gateway: string | null;
                 }[];
             }[];
+            mappings?: {
+                /** @enum {unknown} */
+                kind: "pci" | "usb";
+                name: string;
+                description: string;
+                migratesLive: boolean;
+                /** @description the command that lets the token use it; null once it may */
+                grant: string | null;
+                hosts: {
+                    name: string;
+                    devices: number;
+                    mediatedTypes: string[];
+                    trouble: string | null;
+                }[];
+            }[];
         };
         Problem: {
             /** @enum {unknown} */
@@ -2140,6 +2155,8 @@ export interface components {
             vlans?: number[];
             /** @description a list of 1 to 100 storages */
             storages?: string[];
+            /** @description a list of up to 100 resource mappings */
+            devices?: string[];
             /** @description a number of cores from 1 to 1000000 */
             cores?: number;
             /** @description a size such as 64GiB */

@@ -1,0 +1,78 @@
+"""Devices and the VM's other hardware, on Proxmox."""
+
+import pytest
+from harness import effects, machines, messages
+
+
+def test_the_lab_refuses_devices_as_proxmox_does(demo):
+    assert "only root can set 'hostpci0'" in demo.pve("POST", "/nodes/pve2/qemu", vmid=900, hostpci0="0000:00:02.0")[1]
+    assert "only root can set 'usb0'" in demo.pve("POST", "/nodes/pve1/qemu", vmid=900, usb0="host=10c4:ea60")[1]
+    for vmid in (900, 901):
+        demo.admin("POST", "/nodes/pve2/qemu", vmid=vmid, hostpci0="mapping=gpu")
+    demo.admin("POST", "/nodes/pve2/qemu/900/status/start")
+    assert "already in use by VMID '900'" in demo.pve("POST", "/nodes/pve2/qemu/901/status/start")[1]
+    assert "can't live migrate" in demo.pve("POST", "/nodes/pve2/qemu/900/migrate", target="pve3", online=1)[1]
+    assert "missing mapped devices" in demo.pve("POST", "/nodes/pve2/qemu/901/migrate", target="pve1")[1]
+
+    # The plan counts both, and finds the one that is free.
+    two = demo.plan(machines({"box": {"count": 2, "devices": [{"pci": "gpu"}]}}), status=1)
+    assert "gpu is taken by VM 900" in messages(two)
+    demo.lab(
+        "/world",
+        {
+            "mappings": {
+                "vgpu": {
+                    "kind": "pci",
+                    "id": "10de:1eb8",
+                    "paths": {"pve1": ["0000:41:00.0"]},
+                    "mediated": {"nvidia-222": 2},
+                }
+            }
+        },
+    )
+    shares = machines({"box": {"count": 3, "devices": [{"pci": "vgpu", "mdev": "nvidia-222"}]}})
+    [grant] = [mapping["grant"] for mapping in demo.json("site", "check", "lab")["mappings"] if mapping["grant"]]
+    assert grant in messages(demo.plan(shares, status=1))
+    demo.lab("/shell", {"command": grant})
+    assert "vgpu has no nvidia-222 left" in messages(demo.plan(shares, status=1))
+
+
+@pytest.mark.both_versions
+def test_a_machine_gets_its_hardware_and_takes_it_to_another_host(demo):
+    hardware = {
+        "count": 1,
+        "host": "pve2",
+        "devices": [{"pci": "gpu"}],
+        "storage": {"pve2": "local-lvm", "pve3": "ceph"},
+        "diskOptions": {"ssd": True, "backup": False},
+        "sockets": 2,
+        "numa": True,
+        "hugePages": "2MiB",
+        "cpuFlags": ["+aes"],
+        "cpuWeight": 50,
+        "nicQueues": 2,
+        "tpm": True,
+    }
+    spec = machines({"box": hardware}, placement={"overcommit": {"memory": 1.5, "storage": 2}})
+    assert "--hugepages 2" in demo.apply(spec).stderr
+    vm = demo.vms()["homelab-box-1"]
+    assert vm["config"]["hostpci0"] == "mapping=gpu,pcie=1" and "version=v2.0" in vm["config"]["tpmstate0"]
+    assert "backup=0" in vm["config"]["scsi0"] and "queues=2" in vm["config"]["net0"]
+    demo.assert_settled(spec)
+
+    demo.lab(f"/vms/{vm['vmid']}", {"setAsRoot": {"hugepages": "2"}})
+    hardware |= {"host": "pve3", "diskOptions": {"cache": "writeback"}, "cpuLimit": 1.5}
+    assert effects(demo.plan(spec), "box-1") == {
+        "host": "restart",
+        "hugePages": "restart",
+        "cpuLimit": "live",
+        "diskOptions.ssd": "restart",
+        "diskOptions.cache": "restart",
+        "diskOptions.backup": "live",
+    }
+    demo.apply(spec)
+    vm = demo.vms()["homelab-box-1"]
+    assert vm["host"] == "pve3" and vm["config"]["scsi0"].startswith("ceph:") and vm["config"]["hugepages"] == "2"
+    demo.assert_settled(spec)
+    demo.cli("destroy", "homelab", "--confirm=homelab")
+    assert demo.volumes("images") == []
