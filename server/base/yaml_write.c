@@ -28,6 +28,16 @@ static int add_scalar(yaml_document_t *document, const char *text, bool quoted)
                                                          : YAML_ANY_SCALAR_STYLE);
 }
 
+/* With every digit that it takes to read it back, and with the point that makes it a number in YAML 1.1. */
+static const char *fraction_text(Arena *a, const json_t *value)
+{
+    const char *text = jdump(a, value);
+    if (!json_equal(jparse(a, text), value))
+        text = str_format(a, "%#.17g", json_real_value(value));
+    const char *pointed = strchr(text, '.') ? text : str_replace(a, text, "e", ".0e");
+    return str_matches(pointed, "\\.$") ? str_format(a, "%s0", pointed) : pointed;
+}
+
 static int add_value(Arena *a, yaml_document_t *document, json_t *value)
 {
     if (json_is_object(value)) {
@@ -46,6 +56,8 @@ static int add_value(Arena *a, yaml_document_t *document, json_t *value)
             yaml_document_append_sequence_item(document, sequence, add_value(a, document, item));
         return sequence;
     }
+    if (json_is_real(value))
+        return add_scalar(document, fraction_text(a, value), false);
     return add_scalar(document, jtext(a, value), json_is_string(value) && needs_quotes(json_string_value(value)));
 }
 
