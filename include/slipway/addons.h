@@ -23,7 +23,15 @@ typedef struct {
     /* Of a storage: */
     const char *storage_class, *disk;
     bool is_default, has_thin_pool;
+    /* Of one for GPUs: the PCI mapping of its devices, their vendor's ID, and what a pod asks for. */
+    struct {
+        const char *mapping, *vendor, *resource;
+    } gpu;
 } Addon;
+
+/* Of its workloads. NULL for the user's manifests. */
+const char *addon_namespace(const Addon *addon);
+bool addon_has_gpu_on(const Addon *addon, const NodeSpec *node);
 typedef LIST(Addon) Addons;
 
 /* ---- Pure ---- */

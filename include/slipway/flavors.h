@@ -46,7 +46,8 @@ typedef struct {
     void (*check)(Arena *a, const Spec *spec, Problems *problems);
     /* All that the node's configuration depends on, by definition path, without secrets. */
     json_t *(*settings)(Arena *a, const Spec *spec, const Ledger *ledger, const NodeSpec *node);
-    Image (*image)(Arena *a, const Site *site, const Spec *spec, const json_t *state);
+    /* `node` may be NULL. */
+    Image (*image)(Arena *a, const Site *site, const Spec *spec, const NodeSpec *node, const json_t *state);
     /* For a system that joins the cluster whether they work or not. The ledger and the record may be NULL. */
     NodeVolumes (*volumes)(Arena *a, const Spec *spec, const Ledger *ledger, const NodeRecord *record,
                            const NodeSpec *node);

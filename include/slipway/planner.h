@@ -90,6 +90,8 @@ const NodeFacts *facts_of(const World *world, const NodeRecord *record);
 NodeActions decide_node_actions(Arena *a, const Inputs *inputs, const World *world, Problems *problems);
 
 const Field *version_change(const NodeAction *action, const char *setting);
+/* In what it is built with, whatever its version. */
+bool changes_image(const NodeAction *action);
 
 bool needs_new_machine(const NodeAction *action);
 

@@ -169,10 +169,12 @@ typedef struct {
     int vmid; /* these three are 0 unless pinned */
     Address address;
     const char *mac;
-    json_t *json;            /* normalised, with the flavor's keys */
-    json_t *origins;         /* machine key to the path that set it */
-    json_t *needs;           /* add-on name to what it asks of the node's system, in the flavor's terms */
-    Pairs needed_extensions; /* among that: an add-on, and one extension */
+    json_t *json;                    /* normalised, with the flavor's keys */
+    json_t *origins;                 /* machine key to the path that set it */
+    json_t *needs;                   /* add-on name to what it asks of the node's system, in the flavor's terms */
+    Pairs needed_extensions;         /* among that: an add-on, and one extension */
+    Strings idle_addons;             /* those of them that run nothing on it, and so add nothing to its system */
+    Strings extensions, kernel_args; /* the cluster's, and then its own */
 } NodeSpec;
 
 typedef struct {

@@ -176,9 +176,16 @@ static void add_entry_keys(Arena *a, Keys *keys, const json_t *entry)
     Keys own = {0};
     push(a, own,
          (Key){"version", KEY_VERSION,
-               "The chart's version. By default the one that Slipway pins for the cluster's Kubernetes.",
+               jget(entry, "chart")
+                   ? "The chart's version. By default the one that Slipway pins for the cluster's Kubernetes."
+                   : "Its image's version.",
                .example = jstr(entry, "version"), .usual = jstr(entry, "version")});
-    push(a, own, (Key){"values", KEY_DATA, "Chart values, merged over Slipway's.", .fallback = "{}"});
+    if (jget(entry, "gpu"))
+        push(a, own,
+             (Key){"mapping", KEY_TEXT, "The PCI mapping of its GPUs. Needed when the nodes have several.", "gpu",
+                   .max = 100});
+    if (jget(entry, "chart"))
+        push(a, own, (Key){"values", KEY_DATA, "Chart values, merged over Slipway's.", .fallback = "{}"});
     push(a, own, (Key){"managedBy", KEY_TEXT, manager_summary, "argocd", "slipway", .choices = "slipway argocd"});
     json_t *option;
     json_object_foreach(jget(entry, "options"), name, option)

@@ -54,3 +54,9 @@ void observe_replicas(Arena *a, Kube *kube, AddonFacts *facts);
 /* ---- values.c ---- */
 
 void check_values(Arena *a, const Spec *spec, const Addon *addon, Problems *problems);
+
+/* ---- gpus.c ---- */
+
+/* The one PCI mapping that the definition uses, or NULL. */
+const char *usual_gpu_mapping(Arena *a, const Spec *spec);
+void check_gpus(Arena *a, const Spec *spec, const Addon *addon, Problems *problems);

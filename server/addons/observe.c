@@ -123,10 +123,15 @@ static const char *pod_complaint(Arena *a, Kube *kube, const char *namespace, co
     return "";
 }
 
+const char *addon_namespace(const Addon *addon)
+{
+    return str_or(addon->release.namespace, jstr(addon->entry, "namespace"));
+}
+
 const char *addon_shortfall(Arena *a, Kube *kube, const Addon *addon, bool with_operated)
 {
     AUTO_ERROR error = {0};
-    const char *namespace = addon->release.namespace;
+    const char *namespace = addon_namespace(addon);
     if (!namespace)
         return NULL;
     KubeNodes nodes;
@@ -157,7 +162,7 @@ const char *addon_shortfall(Arena *a, Kube *kube, const Addon *addon, bool with_
     each(name, operated)
         if (!strings_have(seen, *name))
             return str_format(a, "%s to make %s", addon->name, *name);
-    return !seen.count && addon->rank != RANK_OWN && !addon->handed_over
+    return !seen.count && addon->release.chart && addon->rank != RANK_OWN && !addon->handed_over
                ? str_format(a, "the workloads of %s, of which there are none", addon->name)
                : NULL;
 }

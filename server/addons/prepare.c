@@ -1,13 +1,26 @@
 /* What add-ons ask of the nodes, and what can be wrong with them in a definition. Pure. */
 #include "internal.h"
 
+/* A storage's own pods stay off a control-plane node that takes no workloads, unless its values let them on. */
+static bool is_idle_on(Arena *a, const Spec *spec, const Addon *addon, const NodeSpec *node)
+{
+    return addon->rank == RANK_STORAGE && jget(addon->entry, "storage.label") && node->controlplane &&
+           !spec->schedule_on_controlplane && !addon->handed_over &&
+           !str_matches(jdump(a, jget(jget(spec->json, addon->path), "values")), "[tT]oleration");
+}
+
 static void declare_needs(Arena *a, Spec *spec, const Addon *addon)
 {
     const char *disk = jstr(addon->options, "disk");
     each(node, spec->nodes) {
         json_t *needs = addon_needs(a, spec, addon, node);
         jset(node->needs, addon->name, needs);
-        each_json(extension, jget(needs, "extensions"))
+        bool idle = is_idle_on(a, spec, addon, node);
+        if (idle)
+            push(a, node->idle_addons, addon->name);
+        if (addon_has_gpu_on(addon, node))
+            pairs_set(a, &node->labels, jstr(addon->entry, "gpu.label"), "true");
+        each_json(extension, idle ? NULL : jget(needs, "extensions"))
             push(a, node->needed_extensions, (Pair){addon->name, json_string_value(extension)});
         if (!disk || !node_stores(spec, node, disk))
             continue;
@@ -134,6 +147,8 @@ void addons_prepare(Arena *a, Spec *spec, Problems *problems)
         if (!addon->handed_over && spec->flavor)
             check_values(a, spec, addon, problems);
         check_options(a, spec, addon, problems);
+        if (addon->gpu.resource)
+            check_gpus(a, spec, addon, problems);
         declare_needs(a, spec, addon);
     }
 }

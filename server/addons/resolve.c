@@ -67,12 +67,15 @@ static json_t *specialize(Arena *a, const Site *site, const Spec *spec, const Ad
     push(a, traits, spec->load_balancer_range.last ? "loadBalancers" : NULL);
     push(a, traits, str_eq(disk, SYSTEM_DISK_NAME) ? "systemDisk" : disk ? "dataDisk" : NULL);
     push(a, traits, node_trait);
-    json_object_foreach(variables, key, value)
+    json_object_foreach(variables, key, value) {
         push(a, traits, json_is_false(value) ? NULL : key);
+        push(a, traits, str_format(a, "%s=%s", key, jtext(a, value)));
+    }
     each(trait, traits)
         merge_part(entry, *trait ? json_object_get(jget(entry, "when"), *trait) : NULL);
     json_object_del(entry, "when");
     jmerge(variables, line_variables(a, entry, addon->release.version));
+    jset_str(variables, "version", addon->release.version);
     jmerge(variables, jpack(a, "{ss ss ss ss}", "loadBalancerFirst", address_format(a, spec->load_balancer_range.first),
                             "loadBalancerLast", address_format(a, spec->load_balancer_range.last), "diskWwn",
                             disk_wwn(a, str_or(disk, "")), "tokenDigest", token_digest(a, site, addon->name)));
@@ -89,7 +92,9 @@ json_t *addon_needs(Arena *a, const Spec *spec, const Addon *addon, const NodeSp
     const char *disk = jstr(addon->options, "disk");
     bool holds_disk = disk && !str_eq(disk, SYSTEM_DISK_NAME) && node_stores(spec, node, disk);
     json_t *entry = holds_disk ? specialize(a, NULL, spec, addon, "holdsDisk") : addon->entry;
-    return spec->flavor ? json_object_get(jget(entry, "needs"), spec->flavor) : NULL;
+    return spec->flavor && (!addon->gpu.resource || addon_has_gpu_on(addon, node))
+               ? json_object_get(jget(entry, "needs"), spec->flavor)
+               : NULL;
 }
 
 static void collect_secrets(Arena *a, json_t *value, Strings *names)
@@ -126,6 +131,9 @@ static Addon from_catalog(Arena *a, const Site *site, const Spec *spec, const js
         jset(addon.options, key, jclone(a, jget(given, key) ? jget(given, key) : jget(option, "default")));
     if (addon.rank == RANK_STORAGE)
         choose_storage_options(a, spec, entry, addon.options);
+    if (jget(entry, "gpu"))
+        jset_str(addon.options, "mapping",
+                 jget(given, "mapping") ? jstr(given, "mapping") : usual_gpu_mapping(a, spec));
     addon.unpinned = !jget(given, "version") || strings_have(spec->unpinned_addons, name);
     addon.release.version = str_or(str_or(version, jstr(given, "version")),
                                    addon_pin(name, version_minor(jstr(spec->json, "kubernetes.version"))));
@@ -134,12 +142,15 @@ static Addon from_catalog(Arena *a, const Site *site, const Spec *spec, const js
     addon.disk = jstr(addon.options, "disk");
     addon.is_default = jbool(addon.options, "default");
     addon.has_thin_pool = jget(addon.entry, "thinPool");
+    addon.gpu.mapping = jstr(addon.options, "mapping");
+    addon.gpu.vendor = jstr(addon.entry, "gpu.vendor");
+    addon.gpu.resource = jstr(addon.entry, "gpu.resource");
     addon.own_values = jclone(a, jget(addon.entry, "values"));
     each_json(object, mirror ? jget(addon.entry, "before") : NULL)
         if (jget(object, "mirrorName"))
             jset_str(object, "url", str_format(a, "%s/%s", mirror, jstr(object, "mirrorName")));
     addon.release = (HelmRelease){name,
-                                  jstr(entry, "namespace"),
+                                  jget(entry, "chart") ? jstr(entry, "namespace") : NULL,
                                   jstr(entry, "chart"),
                                   addon.release.version,
                                   str_or(mirror, jstr(entry, "repository")),

@@ -121,7 +121,7 @@ StepResult addon_await(Scope *scope, Kube *kube, const Addon *addon)
         missing = str_format(a, "the StorageClass %s", class);
     if (missing) {
         step_hint(scope->step, "Look at `kubectl -n %s get pods`. The nodes must be able to pull its images.",
-                  addon->release.namespace);
+                  addon_namespace(addon));
         return step_wait(scope->step, "%s", missing);
     }
     InstalledAddon installed = scope->args->addon.summary;

@@ -142,6 +142,7 @@ Owned machine_owned(Arena *a, const NodeSpec *node)
                    .start_order = node->start_order >= 0 || node->start_delay >= 0,
                    .uefi = node->uefi,
                    .settings = optional_settings_of(a, node),
+                   .extensions = node->extensions,
                    .storage = node->storage,
                    .storage_by_host = node->storage_by_host};
     each(device, node->devices)

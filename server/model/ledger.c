@@ -11,6 +11,7 @@ static const Codec owned_codec = STRUCT_CODEC(Owned,
     MEMBER(Owned, uefi, "uefi"),
     MEMBER(Owned, settings, "settings"),
     MEMBER(Owned, devices, "devices"),
+    MEMBER(Owned, extensions, "extensions"),
     MEMBER(Owned, storage, "storage"),
     MEMBER(Owned, storage_by_host, "storageByHost"),
     MEMBER(Owned, data_disks, "dataDisks"),
@@ -100,6 +101,19 @@ Versions record_versions(const NodeRecord *record)
 {
     return (Versions){setting_of(record, SETTING_OS), setting_of(record, SETTING_CONTROL_PLANE),
                       setting_of(record, SETTING_KUBELET)};
+}
+
+const char *image_content_format(Arena *a, ImageContent content)
+{
+    return str_format(a, "%s%s%s", strings_join(a, content.extensions, ", "), content.kernel_args.count ? "; " : "",
+                      strings_join(a, content.kernel_args, " "));
+}
+
+ImageContent image_content_parse(Arena *a, const char *text)
+{
+    text = str_or(text, "");
+    size_t end = strcspn(text, ";");
+    return (ImageContent){str_split(a, str_slice(a, text, end), ", "), str_split(a, text + end + !!text[end], " ")};
 }
 
 const char *record_extensions(const NodeRecord *record)

@@ -79,6 +79,7 @@ static void gather_in_pools(Survey *survey)
     Arena *a = survey->arena;
     json_t *nodes = jget(survey->definition, "nodes");
     Strings keys = machine_setting_keys(a);
+    push(a, keys, "extensions");
     each(first, survey->ledger->nodes) {
         json_t *pool = json_object_get(jget(survey->definition, "pools"), first->pool);
         each(key, keys) {

@@ -201,7 +201,11 @@ static void observe_devices(Observer *observer, NodeActions actions)
         for (size_t i = 0; takes && i < action->node->devices.count; i++)
             push(a, wanted, action->node->devices.items[i]);
     }
-    if (!wanted.count)
+    bool adds_gpus = false;
+    each(addon, observer->addons)
+        adds_gpus =
+            adds_gpus || (addon->gpu.mapping && !by_key(observer->inputs->ledger->state.addons.installed, addon->name));
+    if (!wanted.count && !adds_gpus)
         return;
     site_observe_mappings(a, observer->env->proxmox, &observer->world->site);
     site_observe_holders(a, observer->env->proxmox, &observer->world->site, wanted);
@@ -219,7 +223,7 @@ void observe_for_changes(Observer *observer, const Problems *known)
         adjusts = adjusts || action->adjustments.count ||
                   (action->kind == NODE_KEEP && !str_eq(action->node->host, action->record->host_key));
         upgrades = upgrades || action->versions.count;
-        new_image = new_image || version_change(action, SETTING_OS) || version_change(action, SETTING_EXTENSIONS);
+        new_image = new_image || version_change(action, SETTING_OS) || changes_image(action);
     }
     bool renderable = (spec->kubernetes_version || !spec->kubernetes) && spec->subnet.last && spec->gateway &&
                       !problems_at(known, "os.version") && !problems_at(known, "ssh") &&
@@ -238,7 +242,7 @@ void observe_for_changes(Observer *observer, const Problems *known)
         world->own_address = spec->gateway ? net_own_address(spec->gateway) : 0;
         world->site_firewall_off = site_firewall_is_off(a, observer->env->proxmox);
     }
-    Image image = observer->driver->flavor->image(a, observer->inputs->site, spec, world->flavor_state);
+    Image image = observer->driver->flavor->image(a, observer->inputs->site, spec, NULL, world->flavor_state);
     if (builds && image.template && !world->site.trouble)
         world->template = template_observe(a, observer->env->proxmox, &world->site, image, &world->findings);
     if ((builds || adjusts) && !world->site.trouble)

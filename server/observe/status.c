@@ -67,7 +67,7 @@ static void add_addons(Arena *a, const Inputs *inputs, const World *world, Clust
         const InstalledAddon *installed = by_key(inputs->ledger->state.addons.installed, addon->name);
         const AddonTrouble *trouble = by_key(world->addons.troubles, addon->name);
         push(a, status->addons,
-             (AddonStatus){addon->name, addon->path, addon->release.namespace,
+             (AddonStatus){addon->name, addon->path, addon_namespace(addon),
                            addon->handed_over || !installed ? NULL : installed->version,
                            installed ? addon_state(world, addon) : "pending", trouble ? trouble->reason : NULL});
         Strings secret = installed ? addon_secret_outputs(a, addon) : (Strings){0};

@@ -12,9 +12,22 @@ static InstalledAddon summary_of(const Planner *planner, const Addon *addon)
     return addon_summary(planner->arena, addon, planner->inputs->secrets);
 }
 
+static void check_vendor(Planner *planner, const Addon *addon)
+{
+    const Mapping *mapping = site_mapping(&planner->world->site, &(Device){DEVICE_PCI, .mapping = addon->gpu.mapping});
+    if (!mapping)
+        return;
+    each(devices, mapping->hosts)
+        if (!str_starts(str_lower(planner->arena, devices->id), addon->gpu.vendor))
+            problem_error(planner->problems, addon->path, "Use its vendor's add-on, or name another `mapping`.",
+                          "On %s, %s is the device %s, and %s is for those of the vendor %s.", devices->host,
+                          mapping->name, devices->id, addon->name, addon->gpu.vendor);
+}
+
 static void check_addon(Planner *planner, const Addon *addon)
 {
     Arena *a = planner->arena;
+    check_vendor(planner, addon);
     const AddonRelease *known = by_key(recorded(planner)->releases, addon->name);
     const InstalledAddon *last = by_key(recorded(planner)->installed, addon->name);
     const char *status = pairs_get(planner->world->addons.releases, addon->name), *disk = last ? last->disk : NULL;
@@ -165,7 +178,8 @@ StepId upgrade_addon(Planner *planner, const Stage *stage, StepId after)
 {
     Addon addon = addon_at(planner->arena, planner->inputs->site, planner->spec, stage->name, stage->to);
     Run run = run_for(planner, NULL, after);
-    install(&run, &addon);
+    if (addon.release.chart)
+        install(&run, &addon);
     return await(&run, &addon);
 }
 

@@ -287,9 +287,9 @@ void plan_apply(Planner *planner)
 {
     Arena *a = planner->arena;
     Apply apply = {.planner = planner, .upkeeps = arena_alloc(a, planner->actions.count * sizeof(Upkeep))};
-    planner->image = planner->flavor->image(
-        a, planner->inputs->site, spec_at(a, planner->spec, base_versions(a, planner->inputs, planner->world)),
-        planner->world->flavor_state);
+    planner->birth_spec = spec_at(a, planner->spec, base_versions(a, planner->inputs, planner->world));
+    planner->image =
+        planner->flavor->image(a, planner->inputs->site, planner->birth_spec, NULL, planner->world->flavor_state);
     each(action, planner->actions) {
         drop_start_order(planner, action);
         if (action->kind == NODE_KEEP || action->kind == NODE_FINISH)

@@ -28,21 +28,20 @@ static const char *storage_place(const Planner *planner, const char *host, const
                       storage && storage->shared ? "" : str_or(host, ""), name);
 }
 
-static StepId fetch_image(Planner *planner, const char *host, const char *volume)
+static StepId fetch_image(Planner *planner, const char *host, Image image, const char *volume)
 {
     Arena *a = planner->arena;
     const SiteFacts *site = &planner->world->site;
     const HostFacts *facts = site_host(site, host);
-    const char *name = str_format(a, "image/%s/%s", storage_place(planner, host, planner->inputs->site->file_storage),
-                                  planner->image.file);
+    const char *name =
+        str_format(a, "image/%s/%s", storage_place(planner, host, planner->inputs->site->file_storage), image.file);
     if (!facts || strings_have(facts->images, volume) || shared_step(planner, name))
         return shared_step(planner, name);
     if (!site_allows(site, "/", "Sys.Modify"))
         site_require(planner->problems, SEVERITY_ERROR, site, "site", str_format(a, "/nodes/%s", host),
                      "Sys.AccessNetwork", "let hosts download images");
-    StepId step = add_shared_step(
-        planner, name, STEP_IMAGE_FETCH, str_format(a, "Fetch the image on %s", host),
-        &(StepArgs){.host = host, .download = {planner->image.file, planner->image.url, planner->image.checksum}});
+    StepId step = add_shared_step(planner, name, STEP_IMAGE_FETCH, str_format(a, "Fetch the image on %s", host),
+                                  &(StepArgs){.host = host, .download = {image.file, image.url, image.checksum}});
     plan_hold_lane(planner->plan, step, (Lane){name, 1, 0});
     return step;
 }
@@ -91,8 +90,10 @@ static void create_machine(Run *run, const NodeAction *action)
     } else if (planner->image.template) {
         args.create.image = template->disk.volume;
     } else {
-        args.create.image = str_format(a, "%s:import/%s", planner->inputs->site->file_storage, planner->image.file);
-        run_await(run, fetch_image(planner, host, args.create.image));
+        Image image = planner->flavor->image(a, planner->inputs->site, planner->birth_spec, action->node,
+                                             planner->world->flavor_state);
+        args.create.image = str_format(a, "%s:import/%s", planner->inputs->site->file_storage, image.file);
+        run_await(run, fetch_image(planner, host, image, args.create.image));
     }
     run_await(run, ensure_pool(planner, action->node->proxmox_pool));
     StepId step = run_step(run, STEP_MACHINE_CREATE,

@@ -50,8 +50,9 @@ typedef struct {
     const World *world;
     const Flavor *flavor;
     NodeActions actions;
-    Claims claims; /* other clusters', and strays' */
-    Image image;
+    Claims claims;          /* other clusters', and strays' */
+    const Spec *birth_spec; /* at the versions that new nodes are made with */
+    Image image;            /* of a node with nothing of its own in it */
     LIST(SharedStep) shared_steps;
     LIST(NodeVersions) versions; /* only during an upgrade or a restore */
     Strings batch;               /* host names of the nodes that are disrupted together */
@@ -67,6 +68,7 @@ bool is_there(Planner *planner, const NodeAction *action);
 bool is_fit(Planner *planner, const NodeAction *action);
 void check_removal(Planner *planner, const NodeAction *action);
 void write_ledger(Planner *planner);
+Strings extensions_asked_before(Arena *a, const Inputs *inputs, const NodeRecord *record);
 void plan_apply(Planner *planner);
 void plan_destroy(Planner *planner);
 void plan_stop(Planner *planner);

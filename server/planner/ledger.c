@@ -37,6 +37,7 @@ static Owned widen_owned(Arena *a, Owned owned, const NodeSpec *node)
     owned.taints = union_of(a, owned.taints, wanted.taints);
     owned.settings = union_of(a, owned.settings, wanted.settings);
     owned.devices = union_of(a, owned.devices, wanted.devices);
+    owned.extensions = union_of(a, owned.extensions, wanted.extensions);
     owned.protect = owned.protect || wanted.protect;
     owned.start_order = owned.start_order || wanted.start_order;
     each(disk, wanted.data_disks)
@@ -53,8 +54,16 @@ static void update_record(Planner *planner, NodeAction *action)
         next->owned = machine_owned_after(planner->arena, action->node, next);
         next->host_key = action->node->host;
     } else {
+        next->owned.extensions = extensions_asked_before(planner->arena, planner->inputs, next);
         next->owned = widen_owned(planner->arena, next->owned, action->node);
     }
+}
+
+/* A record from 0.1.0 has none, so the revision in force counts too. */
+Strings extensions_asked_before(Arena *a, const Inputs *inputs, const NodeRecord *record)
+{
+    const NodeSpec *before = inputs->previous ? spec_node(inputs->previous, record->name) : NULL;
+    return union_of(a, record->owned.extensions, before ? before->extensions : (Strings){0});
 }
 
 void write_ledger(Planner *planner)

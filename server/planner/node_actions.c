@@ -93,6 +93,11 @@ Versions base_versions(Arena *a, const Inputs *inputs, const World *world)
     return (Versions){str_or(os, inputs->spec->os_version), kubernetes, kubernetes};
 }
 
+bool changes_image(const NodeAction *action)
+{
+    return version_change(action, SETTING_EXTENSIONS) || version_change(action, "kernelArgs");
+}
+
 const Field *version_change(const NodeAction *action, const char *setting)
 {
     each(field, action->versions)

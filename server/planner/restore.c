@@ -155,8 +155,9 @@ void plan_restore(Planner *planner)
     Arena *a = planner->arena;
     Versions base = base_versions(a, planner->inputs, planner->world);
     const StepArgs *chosen = &(StepArgs){.snapshot = planner->inputs->snapshot->id};
+    planner->birth_spec = spec_at(a, planner->spec, base);
     planner->image =
-        planner->flavor->image(a, planner->inputs->site, spec_at(a, planner->spec, base), planner->world->flavor_state);
+        planner->flavor->image(a, planner->inputs->site, planner->birth_spec, NULL, planner->world->flavor_state);
     allocate(planner);
     write_ledger(planner);
     describe_restore(planner, base.control_plane);

@@ -11,9 +11,9 @@ static void describe_lost_extensions(Planner *planner, const NodeAction *action,
     fields_add_text(a, fields, SETTING_EXTENSIONS, now, before, EFFECT_RESTART, "The earlier system has these.");
     Pairs needs = action->node ? action->node->needed_extensions : (Pairs){0};
     each(need, needs)
-        if (!strings_have(str_split(a, before, ", "), need->value))
+        if (!strings_have(image_content_parse(a, before).extensions, need->value))
             problem_warning(planner->problems, str_format(a, "addons.%s", need->key),
-                            "Until the next apply, its volumes cannot be used on this node.",
+                            "Until the next apply, it does not work on this node.",
                             "Rolling %s back takes away %s, which %s needs.", action->record->name, need->value,
                             need->key);
 }

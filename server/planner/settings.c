@@ -28,6 +28,39 @@ static void compare_setting(Arena *a, NodeAction *action, const char *path, json
                              : "The node takes the new configuration while it runs."});
 }
 
+static void add_image_field(Arena *a, NodeAction *action, const char *path, const char *from, const char *to)
+{
+    if (!str_eq(from, to))
+        push(a, action->versions,
+             (Field){path, jpack(a, "s?", str_or(from, NULL)), jpack(a, "s?", str_or(to, NULL)), EFFECT_RESTART,
+                     "The node installs an image with these beside the running system, and restarts into it."});
+}
+
+/* What an add-on no longer needs is no reason for an upgrade. It goes with the next one. */
+static void compare_image(Arena *a, const Inputs *inputs, NodeAction *action, const char *last, const char *wanted)
+{
+    ImageContent has = image_content_parse(a, last), needs = image_content_parse(a, wanted);
+    Strings asked = extensions_asked_before(a, inputs, action->record), spare = {0};
+    bool matters = version_change(action, SETTING_OS);
+    each(extension, needs.extensions)
+        matters = matters || !strings_have(has.extensions, *extension);
+    each(extension, has.extensions) {
+        if (!strings_have(needs.extensions, *extension) && strings_have(asked, *extension))
+            matters = true;
+        else if (!strings_have(needs.extensions, *extension))
+            push(a, spare, *extension);
+    }
+    add_image_field(a, action, "kernelArgs", strings_join(a, has.kernel_args, " "),
+                    strings_join(a, needs.kernel_args, " "));
+    if (!matters && !changes_image(action))
+        return;
+    add_image_field(a, action, SETTING_EXTENSIONS, strings_join(a, has.extensions, ", "),
+                    strings_join(a, needs.extensions, ", "));
+    if (spare.count && action->node->idle_addons.count)
+        fields_add_text(a, &action->settings, "addons.unused", strings_join(a, action->node->idle_addons, ", "), NULL,
+                        EFFECT_LIVE, "They run nothing on this node, so it loses what they had added.");
+}
+
 static void compare_birth(Arena *a, NodeAction *action, json_t *wanted, Problems *problems)
 {
     const char *path;
@@ -61,11 +94,17 @@ void compare_settings(Arena *a, const Inputs *inputs, Versions base, NodeAction 
         if (!last && before && record->settings && str_eq(path, SETTING_ENCRYPTION))
             last =
                 json_object_get(flavor_find(spec->flavor)->settings(a, inputs->previous, inputs->ledger, before), path);
+        if (!last && record->settings && str_matches(path, LATER_SETTINGS))
+            last = json_null();
         const char *key = str_slice(a, path, strcspn(path, "."));
         bool ignored = record->joined && !str_eq(key, "network") && strings_have(action->node->ignore, key);
         if (str_eq(path, SETTING_BIRTH))
             compare_birth(a, action, value, problems);
-        else if (last && !json_equal(last, value) && !ignored)
+        else if (!last || json_equal(last, value) || ignored)
+            continue;
+        else if (str_eq(path, SETTING_EXTENSIONS) && record->joined)
+            compare_image(a, inputs, action, json_string_value(last), json_string_value(value));
+        else
             compare_setting(a, action, path, last, value);
     }
     if (json_object_get(record->settings, SETTING_UNKNOWN) && record->joined)
@@ -97,9 +136,9 @@ bool node_has_changed(Arena *a, const Inputs *inputs, const NodeAction *action)
 
 void describe_defined_values(Arena *a, const NodeSpec *node, Fields *fields)
 {
-    static const char *const keys[] = {"cores",       "sockets",   "memory",    "disk",       "storage",
-                                       "diskOptions", "dataDisks", "extraNics", "devices",    "tpm",
-                                       "tags",        "labels",    "taints",    "proxmoxPool"};
+    static const char *const keys[] = {"cores",     "sockets",   "memory",  "disk",       "storage",    "diskOptions",
+                                       "dataDisks", "extraNics", "devices", "tpm",        "extensions", "kernelArgs",
+                                       "tags",      "labels",    "taints",  "proxmoxPool"};
     for (size_t i = 0; i < COUNT(keys); i++) {
         json_t *value = jget(node->json, keys[i]);
         if (json_is_array(value) || json_is_object(value) ? jcount(value, "") != 0 : value != NULL)
@@ -129,7 +168,10 @@ static bool is_related(const char *left, const char *right)
 /* The field that a node's change has for the key. */
 static const char *field_for(const char *key)
 {
-    static const Pair others[] = {{"os.packages", "packages"}, {"startDelay", "startOrder"}};
+    static const Pair others[] = {{"os.packages", "packages"},
+                                  {"extensions", SETTING_EXTENSIONS},
+                                  {"os.kernelArgs", "kernelArgs"},
+                                  {"startDelay", "startOrder"}};
     for (size_t i = 0; i < COUNT(others); i++)
         if (str_eq(key, others[i].key))
             return others[i].value;

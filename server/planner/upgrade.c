@@ -34,8 +34,7 @@ static void note_versions(Planner *planner)
         bool stays = action->kind == NODE_KEEP;
         Versions own = stays ? versions_of(a, planner->inputs, action->record, action->facts) : base;
         own.control_plane = action->node->controlplane ? own.control_plane : NULL;
-        push(a, planner->versions,
-             (NodeVersions){action->next.uuid, own, stays && version_change(action, SETTING_EXTENSIONS)});
+        push(a, planner->versions, (NodeVersions){action->next.uuid, own, stays && changes_image(action)});
     }
 }
 
@@ -136,7 +135,8 @@ Upgrade describe_upgrade(Planner *planner)
     each(stage, upgrade.stages) {
         upgrade.moves_nodes = upgrade.moves_nodes || stage->kind != STAGE_ADDON;
         fields_add_text(a, &change.fields, str_format(a, "%zu. %s", change.fields.count + 1, stage->name), stage->from,
-                        stage->to, EFFECT_NONE, str_eq(stage->from, stage->to) ? "With other extensions." : NULL);
+                        stage->to, EFFECT_NONE,
+                        str_eq(stage->from, stage->to) ? "With other extensions or kernel arguments." : NULL);
     }
     if (upgrade.moves_nodes) {
         check_health(planner);

@@ -111,9 +111,11 @@ void run_restart(Run *run, const NodeAction *action, bool with_changes, const ch
     plan_step(planner->plan, first)->args.gate.whole_etcd = os_version;
     /* A system that takes its configuration only while it runs may need the new devices for it. */
     bool afterwards = planner->flavor->configures_after_boot;
+    /* An upgrade reads the configuration that runs, and not one that is staged. */
+    bool staged = !os_version || action->facts->config_needs_restart || !by_key(action->settings, SETTING_UPGRADE_ARGS);
     if (with_changes && action->settings.count && !afterwards)
-        run_step(run, STEP_NODE_CONFIGURE, "Stage the new configuration",
-                 &(StepArgs){.configure = {.staged = true, .mounts = volumes_to_mount(a, action)}}, 0);
+        run_step(run, STEP_NODE_CONFIGURE, staged ? "Stage the new configuration" : "Apply the new configuration",
+                 &(StepArgs){.configure = {.staged = staged, .mounts = volumes_to_mount(a, action)}}, 0);
     /* An upgrade restarts the system but not the VM, so it takes up none of Proxmox's changes. */
     bool migrates = with_changes && moves_cold_for(planner, action),
          cold = action->facts->config_needs_restart || migrates;

@@ -42,6 +42,10 @@ void run_checks(Planner *planner, StepIds after)
         add_check(&end, begin.last, STEP_VERIFY_STORAGE,
                   str_format(a, "A claim of the class %s binds and is written to", addon->storage_class), storage);
     }
+    each(addon, addons)
+        if (addon->gpu.resource)
+            add_check(&end, begin.last, STEP_VERIFY_GPU, str_format(a, "Nodes offer %s to pods", addon->gpu.resource),
+                      (StepArgs){.addon.name = addon->name, .check = quick.check});
     if (!storage.check.storage_class)
         add_check(&end, begin.last, STEP_VERIFY_STORAGE, "A claim binds and is written to", usual);
     run_step(&end, STEP_CLUSTER_VERIFIED, "Record that the checks passed", NULL, 0);

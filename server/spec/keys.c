@@ -120,7 +120,7 @@ const Key common_keys[] = {
     {"verify", KEY_OBJECT, "The checks that end a build, and that `slipway verify` repeats.", .fallback = "{}", .only = TRAIT_KUBERNETES},
     {"verify.image", KEY_TEXT, "The BusyBox image that the checks' pods run.", "registry.example.com/busybox:1.37.0", "busybox:1.37.0", .rule = &rule_image},
     {"verify.skip", KEY_LIST, "Checks to leave out.", "[loadBalancer]", .fallback = "[]"},
-    {"verify.skip.*", KEY_TEXT, .choices = "dns network loadBalancer storage"},
+    {"verify.skip.*", KEY_TEXT, .choices = "dns network loadBalancer storage gpu"},
 
     {"firewall", KEY_OBJECT, "Proxmox firewall rules on each VM.", .fallback = "{}"},
     {"firewall.enabled", KEY_BOOLEAN, "Drops what comes in on the first NIC, unless the cluster needs it or it is listed here.", "true", .fallback = "false"},

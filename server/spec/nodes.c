@@ -69,6 +69,15 @@ static Nic read_nic(const json_t *json)
                  jbool(json, "dhcp")};
 }
 
+static Strings added_to_clusters(Arena *a, const Spec *spec, const json_t *machine, const char *key)
+{
+    Strings all = jstrings(a, jget(jget(spec->json, "os"), key));
+    each_json(item, jget(machine, key))
+        if (json_is_string(item))
+            strings_add_once(a, &all, json_string_value(item));
+    return all;
+}
+
 static void read_node(Arena *a, const Spec *spec, NodeSpec *node)
 {
     const json_t *json = node->json;
@@ -87,6 +96,8 @@ static void read_node(Arena *a, const Spec *spec, NodeSpec *node)
     each(label, labels)
         push(a, node->labels, (Pair){*label, json_string_value(json_object_get(jget(json, "labels"), *label))});
     node->needs = jpack(a, "{}");
+    node->extensions = added_to_clusters(a, spec, json, "extensions");
+    node->kernel_args = added_to_clusters(a, spec, json, "kernelArgs");
     node->ignore = jstrings(a, jget(json, "ignore"));
     each_json(key, jget(spec->json, "ignore"))
         strings_add_once(a, &node->ignore, json_string_value(key));

@@ -101,6 +101,35 @@ static StepResult check_addons(Step *step)
                        : step_conclude(step, false, "Slipway manages none.");
 }
 
+static StepResult check_gpu(Step *step)
+{
+    AUTO_SCOPE scope;
+    Kube *kube = scope_open_kube(&scope, step, NEEDS_LEDGER);
+    if (!kube)
+        return scope.result;
+    Arena *a = scope.arena;
+    const Addon *addon = addons_find(addons_wanted(a, scope.env->site, scope.env->spec), scope.args->addon.name);
+    if (scope.args->check.inapplicable || !addon)
+        return step_conclude(step, false, "%s", str_or(scope.args->check.inapplicable, "The add-on is gone."));
+    KubeNodes nodes;
+    if (!kube_list_nodes(a, kube, &nodes, &scope.error))
+        return wait_or_fail(&scope, str_format(a, "Kubernetes: %s", scope.error.message));
+    step_hint(step, "Look at the log of the device plugin in %s, and for the GPU's driver in the node's kernel log.",
+              addon_namespace(addon));
+    Strings offers = {0};
+    each(record, scope.ledger->nodes) {
+        const NodeSpec *defined = spec_node(scope.env->spec, record->name);
+        const KubeNode *node = by_key(nodes, record->hostname);
+        int64_t count = node ? pairs_int(node->allocatable, addon->gpu.resource) : 0;
+        if (!defined || !addon_has_gpu_on(addon, defined))
+            continue;
+        if (!count)
+            return wait_or_fail(&scope, str_format(a, "%s to offer %s", record->hostname, addon->gpu.resource));
+        push(a, offers, str_format(a, "%s offers %d", record->hostname, (int)count));
+    }
+    return step_conclude(step, offers.count, "%s.", str_or(strings_join(a, offers, ", "), "No node has such a GPU"));
+}
+
 static const char *namespace_path(const Scope *scope)
 {
     const char *token = json_string_value(step_recall(scope->step, "token"));
@@ -239,6 +268,7 @@ const StepHandler verify_steps[] = {
     {STEP_VERIFY_ETCD, check_etcd, 15 * MINUTE, SECOND, NULL},
     {STEP_VERIFY_NODES, check_nodes, 15 * MINUTE, SECOND, NULL},
     {STEP_VERIFY_ADDONS, check_addons, 15 * MINUTE, SECOND, NULL},
+    {STEP_VERIFY_GPU, check_gpu, 15 * MINUTE, SECOND, NULL},
     {STEP_VERIFY_DNS, check_dns, 15 * MINUTE, 20 * SECOND, abandon_probe},
     {STEP_VERIFY_NETWORK, check_network, 15 * MINUTE, 30 * SECOND, abandon_probe},
     {STEP_VERIFY_LOAD_BALANCER, check_load_balancer, 15 * MINUTE, 30 * SECOND, abandon_probe},

@@ -240,7 +240,8 @@ def test_storage_and_the_cloud_controller_roll_through_a_running_cluster_and_rem
     demo.apply(spec)
     spec["addons"] = {"longhorn": {}, "proxmox-ccm": {}}
     plan = demo.plan(spec)
-    assert actions(plan) == dict.fromkeys(["cluster", "cp-1", "work-1", "work-2"], "upgrade") | {
+    assert actions(plan) == dict.fromkeys(["cluster", "work-1", "work-2"], "upgrade") | {
+        "cp-1": "update",
         "addons.proxmox-ccm": "create",
         "addons.longhorn": "create",
     }

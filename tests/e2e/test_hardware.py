@@ -1,7 +1,7 @@
 """Devices and the VM's other hardware, on Proxmox."""
 
 import pytest
-from harness import effects, machines, messages
+from harness import actions, definition, effects, machines, messages
 
 
 def test_the_lab_refuses_devices_as_proxmox_does(demo):
@@ -76,3 +76,37 @@ def test_a_machine_gets_its_hardware_and_takes_it_to_another_host(demo):
     demo.assert_settled(spec)
     demo.cli("destroy", "homelab", "--confirm=homelab")
     assert demo.volumes("images") == []
+
+
+def test_each_vendors_gpu_is_offered_to_pods_and_only_its_pool_gets_another_image(demo):
+    for name, device, host in (("radeon", "1002:73df", "pve1"), ("tesla", "10de:1eb8", "pve1")):
+        demo.lab(
+            "/world",
+            {
+                "mappings": {
+                    name: {"kind": "pci", "id": device, "paths": {host: [f"0000:{device[:2]}:0{device[3] == 'e':d}.0"]}}
+                }
+            },
+        )
+        demo.admin("PUT", "/access/acl", path=f"/mapping/pci/{name}", users="slipway@pve", roles="PVEMappingUser")
+    spec = definition(os={"flavor": "talos", "version": "1.11.1"})
+    spec["pools"]["work"] = {"role": "worker", "count": 1, "devices": [{"pci": name} for name in ("radeon", "tesla")]}
+    spec["pools"]["video"] = {"role": "worker", "count": 1, "devices": [{"pci": "gpu"}], "taints": ["gpu:NoSchedule"]}
+    spec["addons"] = {"amd-gpu": {"mapping": "radeon"}, "nvidia-gpu": {"mapping": "gpu"}}
+    assert "gpu is the device 8086:4680" in messages(demo.plan(spec, status=1))
+    spec["addons"] |= {"nvidia-gpu": {"mapping": "tesla"}, "intel-gpu": {"mapping": "gpu", "shares": 4}}
+    job = demo.json("job", "wait", demo.start(spec))
+    assert [check["result"] for check in job["checks"] if check["name"] == "gpu"] == ["passed"] * 3
+    assert demo.kube_nodes()["homelab-video-1"]["status"]["allocatable"]["gpu.intel.com/i915"] == "4"
+    assert [len(vm["image"]["extensions"]) for _, vm in sorted(demo.vms().items())] == [1, 2, 4]
+    demo.assert_settled(spec)
+
+    spec["pools"]["video"]["kernelArgs"] = ["i915.enable_guc=3"]
+    del spec["addons"]["amd-gpu"]
+    plan = demo.plan(spec)
+    assert actions(plan) == {"cluster": "upgrade", "video-1": "upgrade", "work-1": "update", "addons.amd-gpu": "delete"}
+    demo.apply(spec)
+    assert {name: vm["image"]["kernelArgs"] for name, vm in demo.vms().items() if vm["boots"] > 1} == {
+        "homelab-video-1": ["i915.enable_guc=3"]
+    }
+    demo.assert_settled(spec)

@@ -179,6 +179,10 @@ class Guest:
         """Before anything implements Services."""
         return f"https://{host}:{port}" == self.setup.endpoint
 
+    def has_driver(self, name: str) -> bool:
+        """A GPU's, or as NAME-runtime its container runtime."""
+        return False
+
     def has_iscsi(self) -> bool:
         raise NotImplementedError
 

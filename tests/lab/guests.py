@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from .common import Json
 from .guest import Guest, image_on, system_disk
 from .kube.cluster import Cluster
 from .linux.guest import LinuxGuest
@@ -11,7 +12,7 @@ from .talos.guest import TalosGuest
 
 
 class Guests:
-    def __init__(self, dc: Datacenter, folder: Path, schematics: dict[str, list[str]], url: str) -> None:
+    def __init__(self, dc: Datacenter, folder: Path, schematics: dict[str, Json], url: str) -> None:
         self.url = url
         self.dc, self.folder, self.schematics = dc, folder, schematics
         self.running: dict[int, Guest] = {}

@@ -7,11 +7,19 @@ import os
 import yaml
 from aiohttp import web
 
-from .common import KUBERNETES_VERSIONS, dig, talos_versions
+from .common import KUBERNETES_VERSIONS, Json, dig, talos_versions
 
 QCOW2_MAGIC = b"QFI\xfb"
 EXTENSIONS = [
-    f"siderolabs/{name}" for name in ("drbd", "intel-ucode", "iscsi-tools", "qemu-guest-agent", "util-linux-tools")
+    f"siderolabs/{name}"
+    for name in (
+        *("amdgpu", "drbd", "i915", "intel-ucode", "iscsi-tools", "qemu-guest-agent", "util-linux-tools", "xe"),
+        *(
+            f"{part}-{branch}"
+            for part in ("nonfree-kmod-nvidia", "nvidia-container-toolkit", "nvidia-open-gpu-kernel-modules")
+            for branch in ("lts", "production")
+        ),
+    )
 ]
 
 
@@ -32,7 +40,7 @@ class Mirrors:
     def __init__(self) -> None:
         # Raised as time passes: the distributions publish new images, and Kubernetes renews its expired package key.
         self.image_build = 1
-        self.schematics: dict[str, list[str]] = {}
+        self.schematics: dict[str, Json] = {}
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -100,11 +108,14 @@ class Mirrors:
     async def add_schematic(self, request: web.Request) -> web.Response:
         schematic = yaml.safe_load(await request.text())
         names = dig(schematic, "customization.systemExtensions.officialExtensions", [])
+        arguments = schematic["customization"].pop("extraKernelArgs", [])
         if schematic != {"customization": {"systemExtensions": {"officialExtensions": names}}}:
             raise web.HTTPBadRequest(text="the schematic has unknown fields")
-        canonical = "customization:\n    systemExtensions:\n        officialExtensions:\n"
-        digest = hashlib.sha256((canonical + "".join(f"            - {name}\n" for name in names)).encode()).hexdigest()
-        self.schematics[digest] = names
+        lines = ["customization:"]
+        lines += ["    extraKernelArgs:", *(f"        - {item}" for item in arguments)] if arguments else []
+        lines += ["    systemExtensions:", "        officialExtensions:", *(f"            - {name}" for name in names)]
+        digest = hashlib.sha256("".join(f"{line}\n" for line in lines).encode()).hexdigest()
+        self.schematics[digest] = {"extensions": names, "kernelArgs": arguments}
         return web.json_response({"id": digest}, status=201)
 
     async def image(self, request: web.Request) -> web.Response:
@@ -112,7 +123,7 @@ class Mirrors:
         schematic, version = request.match_info["id"], request.match_info["version"]
         if schematic not in self.schematics or version not in talos_versions():
             raise web.HTTPNotFound
-        if set(self.schematics[schematic]) - set(EXTENSIONS):
+        if set(self.schematics[schematic]["extensions"]) - set(EXTENSIONS):
             raise web.HTTPBadRequest(text="official extension is not available")
-        image = {"version": version, "schematic": schematic, "extensions": self.schematics[schematic]}
+        image = {"version": version, "schematic": schematic, **self.schematics[schematic]}
         return web.Response(body=QCOW2_MAGIC + json.dumps(image).encode())

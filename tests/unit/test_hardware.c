@@ -216,6 +216,47 @@ TEST(test_hardware_that_cannot_start_is_refused_offline)
     }
 }
 
+TEST(test_an_image_changes_for_its_own_nodes_alone_and_not_to_lose_an_addons_extension)
+{
+    Model model = built(a, "addons: {longhorn: {}}");
+    assert_string_equal(record_extensions(ledger_find(model.ledger, "cp-1")), "siderolabs/qemu-guest-agent");
+    assert_has(record_extensions(ledger_find(model.ledger, "work-1")), "iscsi-tools");
+    /* As 0.1.0 made it. */
+    NodeRecord *first = ledger_find(model.ledger, "cp-1");
+    json_object_set(first->settings, SETTING_EXTENSIONS,
+                    jpack(a, "s", record_extensions(ledger_find(model.ledger, "work-1"))));
+    json_object_del(first->settings, "kernelArgs.forUpgrades");
+    assert_string_equal(apply(&model, "addons: {longhorn: {}}"), "");
+
+    const char *lines =
+        apply(&model, "{addons: {longhorn: {}}, nodes: {work-2: {extensions: [a/b], kernelArgs: [quiet]}}}");
+    assert_has(lines, "work-2 upgrade: kernelArgs none → quiet");
+    assert_false(str_matches(lines, "work-1|cp-1"));
+    assert_has(apply(&model, "{addons: {longhorn: {}}, nodes: {work-2: {kernelArgs: [quiet]}}}"),
+               "work-2 upgrade: os.extensions a/b, ");
+    assert_has(apply(&model, "{addons: {longhorn: {}}, os: {kernelArgs: [quiet]}}"),
+               "cp-1 upgrade: addons.unused longhorn → none");
+    assert_string_equal(record_extensions(ledger_find(model.ledger, "cp-1")), "siderolabs/qemu-guest-agent; quiet");
+}
+
+TEST(test_a_gpu_addon_takes_the_one_pci_device_or_is_told_which)
+{
+    Problems problems;
+    const Grammar *grammar = cluster_grammar(a);
+    const Spec *spec = cluster_parse(
+        a, grammar,
+        definition_with(a, "{addons: {nvidia-gpu: {driver: proprietary}}, nodes: {work-1: {devices: [{pci: gpu}]}}}"),
+        &problems);
+    const NodeSpec *with = spec_node(spec, "work-1"), *without = spec_node(spec, "work-2");
+    assert_string_equal(with->needed_extensions.items[1].value, "siderolabs/nonfree-kmod-nvidia-lts");
+    assert_true(by_key(with->labels, "nvidia.com/gpu.present") && !without->needed_extensions.count &&
+                !without->labels.count);
+    cluster_parse(a, grammar,
+                  definition_with(a, "{addons: {intel-gpu: {}}, defaults: {devices: [{pci: gpu}, {pci: nic}]}}"),
+                  &problems);
+    assert_has(errors_of(a, &problems), "Add `mapping` with one of: gpu, nic.");
+}
+
 TEST(test_adoption_describes_only_what_is_unusual)
 {
     Model model =
@@ -239,6 +280,8 @@ int main(void)
         cmocka_unit_test(test_overcommit_goes_by_what_guests_are_assigned),
         cmocka_unit_test(test_an_admin_limits_a_cluster_to_some_devices),
         cmocka_unit_test(test_hardware_that_cannot_start_is_refused_offline),
+        cmocka_unit_test(test_an_image_changes_for_its_own_nodes_alone_and_not_to_lose_an_addons_extension),
+        cmocka_unit_test(test_a_gpu_addon_takes_the_one_pci_device_or_is_told_which),
         cmocka_unit_test(test_adoption_describes_only_what_is_unusual),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

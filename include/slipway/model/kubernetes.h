@@ -30,6 +30,7 @@ typedef struct {
     LIST(KubeCondition) conditions;
     LIST(KubeAddress) addresses;
     const char *boot_id, *system_uuid, *os_image, *kubelet_version;
+    Pairs allocatable;
 } KubeNode;
 typedef LIST(KubeNode) KubeNodes;
 

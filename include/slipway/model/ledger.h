@@ -7,7 +7,10 @@
 
 /* The keys of a node's `settings` that only an upgrade changes. The first two make up the disk image. */
 #define SETTING_OS "os.version"
-#define SETTING_EXTENSIONS "os.extensions"
+#define SETTING_EXTENSIONS "os.extensions" /* as image_content_format writes it */
+#define SETTING_UPGRADE_ARGS "kernelArgs.forUpgrades"
+/* Those that a record from 0.1.0 lacks. They are null until a definition has them. */
+#define LATER_SETTINGS "^(kernelArgs\\.forUpgrades)$"
 #define SETTING_CONTROL_PLANE "kubernetes.controlPlane"
 #define SETTING_KUBELET "kubernetes.version"
 /* One that only a new node can take up, and that therefore replaces a node. */
@@ -25,6 +28,7 @@ typedef struct {
     bool protect, start_order, uefi;
     Strings settings; /* the optional keys that the definition had, which go back to the usual when it drops them */
     Strings devices;
+    Strings extensions; /* that the definition asked for, unlike an add-on's */
     const char *storage;
     Pairs storage_by_host;
     Pairs data_disks; /* name to storage */
@@ -56,6 +60,15 @@ typedef LIST(NodeRecord) NodeRecords;
 /* As they were last configured. */
 Versions record_versions(const NodeRecord *record);
 const char *record_extensions(const NodeRecord *record);
+
+/* What a system's image is built with. */
+typedef struct {
+    Strings extensions, kernel_args;
+} ImageContent;
+
+/* `a/b, c/d; quiet`, or just the extensions. */
+const char *image_content_format(Arena *a, ImageContent content);
+ImageContent image_content_parse(Arena *a, const char *text);
 
 /* ---- Add-ons ---- */
 

@@ -77,6 +77,7 @@
     KIND(STEP_VERIFY_API, "verify.api")                    \
     KIND(STEP_VERIFY_DNS, "verify.dns")                    \
     KIND(STEP_VERIFY_ETCD, "verify.etcd")                  \
+    KIND(STEP_VERIFY_GPU, "verify.gpu")                    \
     KIND(STEP_VERIFY_LOAD_BALANCER, "verify.loadBalancer") \
     KIND(STEP_VERIFY_MACHINE, "verify.machine")            \
     KIND(STEP_VERIFY_NETWORK, "verify.network")            \

@@ -123,8 +123,9 @@ void linux_prepare(Arena *a, const ClusterEnv *env, json_t *state, Problems *pro
                       file_of(a, image, NULL), error.message);
 }
 
-Image linux_image(Arena *a, const Site *site, const Spec *spec, const json_t *state)
+Image linux_image(Arena *a, const Site *site, const Spec *spec, const NodeSpec *node, const json_t *state)
 {
+    (void)node;
     const json_t *os = jget(spec->json, "os");
     const CloudImage *image = image_of(spec);
     if (jget(os, "template"))

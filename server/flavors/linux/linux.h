@@ -32,7 +32,7 @@ void linux_check_package_sources(Arena *a, const Site *site, const Spec *spec, P
 
 /* image.c */
 void linux_prepare(Arena *a, const ClusterEnv *env, json_t *state, Problems *problems);
-Image linux_image(Arena *a, const Site *site, const Spec *spec, const json_t *state);
+Image linux_image(Arena *a, const Site *site, const Spec *spec, const NodeSpec *node, const json_t *state);
 
 /* config.c. A node's configuration is the guest scripts' input files, by name. */
 json_t *linux_files(Arena *a, Guest guest, Error *error);

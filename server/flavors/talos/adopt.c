@@ -68,6 +68,26 @@ static Strings extensions_of(Arena *a, const KubeNode *kube_node)
     return names;
 }
 
+/* The cluster keeps those that every node so far has, and each node its others. */
+static void share_extensions(Arena *a, json_t *definition, const char *name, Strings own)
+{
+    json_t *nodes = jget(definition, "nodes"), *node;
+    Strings before = json_object_size(nodes) > 1 ? jstrings(a, jget(definition, "os.extensions")) : own, shared = {0};
+    each(extension, before)
+        if (strings_have(own, *extension))
+            push(a, shared, *extension);
+    const char *key;
+    json_object_foreach(nodes, key, node) {
+        Strings had = str_eq(key, name) ? own : before, others = jstrings(a, jget(node, "extensions"));
+        each(extension, had)
+            if (!strings_have(shared, *extension))
+                push(a, others, *extension);
+        strings_sort(&others);
+        jset(node, "extensions", others.count ? jarray_of(a, others) : NULL);
+    }
+    jset(definition, "os.extensions", shared.count ? jarray_of(a, shared) : NULL);
+}
+
 bool talos_adopt(Arena *a, Guest guest, const json_t *given, const KubeNode *kube_node, json_t *definition,
                  Error *error)
 {
@@ -93,7 +113,7 @@ bool talos_adopt(Arena *a, Guest guest, const json_t *given, const KubeNode *kub
     offer(definition, "network.ntp", jget(main, "machine.time.servers"));
     offer(definition, "network.podSubnet", json_array_get(jget(main, "cluster.network.podSubnets"), 0));
     offer(definition, "network.serviceSubnet", json_array_get(jget(main, "cluster.network.serviceSubnets"), 0));
-    offer(definition, "os.extensions", jarray_of(a, extensions_of(a, kube_node)));
+    share_extensions(a, definition, guest.record->name, extensions_of(a, kube_node));
     if (!guest.record->controlplane)
         return true;
     offer(definition, "kubernetes.endpoint", jget(main, "cluster.controlPlane.endpoint"));

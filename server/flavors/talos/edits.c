@@ -13,7 +13,8 @@ typedef struct {
 static bool changed(const Editor *editor, const char *setting)
 {
     json_t *value = json_object_get(editor->settings, setting);
-    return value && (!editor->baseline || !json_equal(value, json_object_get(editor->baseline, setting)));
+    json_t *before = json_object_get(editor->baseline, setting);
+    return value && (!editor->baseline || !json_equal(value, before ? before : json_null()));
 }
 
 static void set_unless_empty(const Editor *editor, const char *path, json_t *value)
@@ -167,8 +168,10 @@ bool talos_edit(Arena *a, Guest guest, json_t *documents, const json_t *baseline
     if (!editor.main)
         return fail(error, ERROR_FAILED, "The machine configuration has no v1alpha1 document.");
     if (!guest.record->adopted || changed(&editor, SETTING_OS) || changed(&editor, SETTING_EXTENSIONS))
-        jset_str(editor.main, "machine.install.image",
-                 talos_installer(a, env->site, env->spec, guest.ledger->state.flavor));
+        jset_str(editor.main, "machine.install.image", talos_installer(a, guest));
+    /* An upgrade of a node that boots with GRUB takes them from here, unless it is told to take the image's. */
+    if (changed(&editor, SETTING_UPGRADE_ARGS) && !jbool(editor.main, "machine.install.grubUseUKICmdline"))
+        set_unless_empty(&editor, "machine.install.extraKernelArgs", jarray_of(a, guest.node->kernel_args));
     if (!guest.record->adopted) {
         edit_identity(&editor);
     } else if (changed(&editor, "network.gateway") || changed(&editor, "network.mtu")) {

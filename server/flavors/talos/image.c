@@ -47,7 +47,17 @@ bool talos_offered_extensions(Arena *a, const ClusterEnv *env, const char *versi
     return official;
 }
 
-static bool check_offer(Arena *a, const ClusterEnv *env, Strings extensions, Problems *problems, Error *error)
+static const char *asker_of(Arena *a, const Spec *spec, const NodeSpec *node, const char *extension)
+{
+    each(need, node->needed_extensions)
+        if (str_eq(need->value, extension))
+            return str_format(a, "addons.%s", need->key);
+    return strings_have(jstrings(a, jget(spec->json, "os.extensions")), extension) || !jget(node->json, "extensions")
+               ? "os.extensions"
+               : node_key_path(a, node, "extensions");
+}
+
+static bool check_offer(Arena *a, const ClusterEnv *env, Problems *problems, Error *error)
 {
     const char *version = str_format(a, "v%s", env->spec->os_version);
     Strings offered = {0}, names = {0};
@@ -61,15 +71,39 @@ static bool check_offer(Arena *a, const ClusterEnv *env, Strings extensions, Pro
         return true;
     }
     bool official = talos_offered_extensions(a, env, version + 1, &names, error);
-    each(extension, extensions) {
-        const char *nearest = strings_nearest(names, *extension);
-        if (official && !strings_have(names, *extension))
-            problem_error(problems, "os.extensions",
+    each(node, env->spec->nodes) {
+        AUTO_ARENA scratch = arena_new();
+        Strings extensions = talos_image_content(scratch, node).extensions;
+        each(extension, extensions) {
+            if (!official || strings_have(names, *extension))
+                continue;
+            const char *nearest = strings_nearest(names, *extension);
+            problem_error(problems, asker_of(a, env->spec, node, *extension),
                           nearest ? str_format(a, "Did you mean %s?", nearest)
                                   : str_format(a, "%s lists them.", factory_of(env->site)),
                           "Talos %s has no extension %s.", version + 1, *extension);
+        }
     }
     return official;
+}
+
+static const char *add_schematic(Arena *a, const ClusterEnv *env, ImageContent content, Error *error)
+{
+    json_t *schematic = jpack(a, "{s{sO* s{sO}}}", "customization", "extraKernelArgs",
+                              content.kernel_args.count ? jarray_of(a, content.kernel_args) : NULL, "systemExtensions",
+                              "officialExtensions", jarray_of(a, content.extensions));
+    const char *id = jstr(ask_factory(a, env, "/schematics", yaml_dump(a, schematic), error), "id");
+    return str_matches(id, "^[0-9a-f]{64}$") ? id : NULL;
+}
+
+/* `images` has, by content, each schematic and the version that it was checked for. 0.1.0 kept one for all nodes. */
+static const json_t *known_image(Arena *a, const json_t *state, const char *content)
+{
+    const json_t *known = json_object_get(jget(state, "images"), content);
+    bool is_first = str_eq(content, strings_join(a, jstrings(a, jget(state, "schematicOf.extensions")), ", "));
+    return known || !is_first ? known
+                              : jpack(a, "{sO? sO?}", "schematic", jget(state, "schematic"), "version",
+                                      jget(state, "schematicOf.version"));
 }
 
 /* The form decides defaults, so it is fixed once: the cluster's Talos version, or talosctl's if that is older. */
@@ -89,36 +123,52 @@ void talos_prepare(Arena *a, const ClusterEnv *env, json_t *state, Problems *pro
         problem_error(problems, "os.flavor", error.hint, "%s", error.message);
         return;
     }
-    Strings extensions = talos_extensions(a, env->spec);
-    json_t *wanted = jpack(a, "{ss sO}", "version", env->spec->os_version, "extensions", jarray_of(a, extensions));
-    /* Known from an earlier plan, so scaling works while the factory is away. */
-    if (json_equal(wanted, jget(state, "schematicOf")))
-        return;
-    const char *schematic = yaml_dump(a, jpack(a, "{s{s{sO}}}", "customization", "systemExtensions",
-                                               "officialExtensions", jget(wanted, "extensions")));
-    const char *id = check_offer(a, env, extensions, problems, &error)
-                         ? jstr(ask_factory(a, env, "/schematics", schematic, &error), "id")
-                         : NULL;
-    if (!str_matches(id, "^[0-9a-f]{64}$") && !problems_block(problems))
-        problem_error(problems, "os", "Check that Slipway reaches it, or set the site's imageFactory mirror.",
-                      "The Image Factory at %s gave no schematic: %s", factory_of(env->site),
-                      str_or(error.message, "its answer has no ID"));
-    if (!problems_block(problems)) {
-        jset_str(state, "schematic", id);
-        jset(state, "schematicOf", wanted);
+    json_t *made = jpack(a, "{}");
+    each(node, env->spec->nodes) {
+        ImageContent content = talos_image_content(a, node);
+        const char *name = image_content_format(a, content);
+        /* Known from an earlier plan, so scaling works while the factory is away. */
+        if (json_object_get(made, name) || str_eq(jstr(known_image(a, state, name), "version"), env->spec->os_version))
+            continue;
+        const char *id = json_object_size(made) || check_offer(a, env, problems, &error)
+                             ? add_schematic(a, env, content, &error)
+                             : NULL;
+        if (!id && !problems_block(problems))
+            problem_error(problems, "os", "Check that Slipway reaches it, or set the site's imageFactory mirror.",
+                          "The Image Factory at %s gave no schematic: %s", factory_of(env->site),
+                          str_or(error.message, "its answer has no ID"));
+        if (problems_block(problems))
+            return;
+        json_object_set(made, name, jpack(a, "{ss ss}", "schematic", id, "version", env->spec->os_version));
     }
+    json_object_update_missing(made, jget(state, "images"));
+    jset(state, "images", made);
 }
 
-Image talos_image(Arena *a, const Site *site, const Spec *spec, const json_t *state)
+/* A node may keep an extension that it no longer needs, and then no plan has asked for the image without it. */
+static const char *schematic_of(Arena *a, const json_t *state, const NodeSpec *node, const NodeRecord *record)
 {
-    const char *id = str_or(jstr(state, "schematic"), "unknown"), *version = str_or(spec->os_version, "unknown");
+    const json_t *wanted = node ? known_image(a, state, image_content_format(a, talos_image_content(a, node))) : NULL,
+                 *running =
+                     record && record_extensions(record) ? known_image(a, state, record_extensions(record)) : NULL;
+    return str_or(jstr(wanted ? wanted : running ? running : state, "schematic"), "unknown");
+}
+
+const char *talos_schematic(Arena *a, Guest guest)
+{
+    return schematic_of(a, guest.ledger->state.flavor, guest.node, guest.record);
+}
+
+Image talos_image(Arena *a, const Site *site, const Spec *spec, const NodeSpec *node, const json_t *state)
+{
+    const char *id = schematic_of(a, state, node, NULL), *version = str_or(spec->os_version, "unknown");
     return (Image){.file = str_format(a, "talos-%s-%.16s.qcow2", version, id),
                    .url = str_format(a, "%s/image/%s/v%s/nocloud-amd64.qcow2", factory_of(site), id, version)};
 }
 
 /* Any other installer would drop the extensions at the first upgrade. */
-const char *talos_installer(Arena *a, const Site *site, const Spec *spec, const json_t *state)
+const char *talos_installer(Arena *a, Guest guest)
 {
-    return str_format(a, "%s/nocloud-installer/%s:v%s", strchr(factory_of(site), ':') + strlen("://"),
-                      str_or(jstr(state, "schematic"), "unknown"), spec->os_version);
+    return str_format(a, "%s/nocloud-installer/%s:v%s", strchr(factory_of(guest.env->site), ':') + strlen("://"),
+                      talos_schematic(a, guest), guest.env->spec->os_version);
 }

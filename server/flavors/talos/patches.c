@@ -6,7 +6,8 @@ json_t *talos_patches(Arena *a, const Spec *spec, const NodeSpec *node)
     json_t *patches = jpack(a, "[]"), *needs;
     const char *addon;
     json_object_foreach(node->needs, addon, needs)
-        json_array_extend(patches, jget(needs, "patches"));
+        if (!strings_have(node->idle_addons, addon))
+            json_array_extend(patches, jget(needs, "patches"));
     json_array_extend(patches, jget(spec->json, "os.patches"));
     json_array_extend(patches, jget(node->json, "patches"));
     return patches;
@@ -56,8 +57,8 @@ static const Rule rules[] = {
 
     {"machine.install.image", REFUSED, "Slipway upgrades nodes with its own image all the same.", .advice = "Use os.version and os.extensions.", .set_by_slipway = true},
     {"machine.install.extensions", REFUSED, "That has no effect: extensions come with the image.", .key = "os.extensions"},
-    {"machine.install.extraKernelArgs", REFUSED, "That has no effect: kernel arguments come with the image.", .advice = "Use machine.sysctls, machine.sysfs or the parameters of machine.kernel.modules. On BIOS nodes, `grubUseUKICmdline: false` beside it has the next Talos upgrade apply them.", .when = WITH_IMAGE_ARGUMENTS},
-    {"machine.install.extraKernelArgs", FOLLOWED, "That changes no node now, nor a new one. Only a BIOS node takes them up, at its next Talos upgrade.", .advice = "Use machine.sysctls, machine.sysfs or the parameters of machine.kernel.modules where they do the same.", .when = WITH_GRUB_ARGUMENTS},
+    {"machine.install.extraKernelArgs", REFUSED, "That has no effect: kernel arguments come with the image.", .advice = "Use os.kernelArgs, or a pool's `kernelArgs`.", .when = WITH_IMAGE_ARGUMENTS},
+    {"machine.install.extraKernelArgs", FOLLOWED, "That changes no node now, nor a new one. Only a BIOS node takes them up, at its next Talos upgrade.", .advice = "Use os.kernelArgs, or a pool's `kernelArgs`.", .when = WITH_GRUB_ARGUMENTS},
     INSTALLED("machine.install.disk"), INSTALLED("machine.install.diskSelector"), INSTALLED("machine.install.wipe"),
     {"machine.disks", FOLLOWED, "A name such as /dev/sdb can be another disk after each boot, the system disk too.", .advice = "Use `dataDisks` with `mount: true`."},
 

@@ -4,11 +4,20 @@
 static const TextRule rule_extension = {"^[a-z0-9-]+/[a-z0-9._-]+$",
                                         "an Image Factory extension such as siderolabs/iscsi-tools"};
 
+static const TextRule rule_kernel_arg = {"^[A-Za-z0-9_-][A-Za-z0-9_.,:;=/+@()-]*$",
+                                         "one kernel argument such as i915.enable_guc=3, without spaces or quotes"};
+
 /* clang-format off */
 const Key talos_keys[] = {
     {"os.version", KEY_VERSION, "The Talos version.", "1.12.6", .required = true, .only = "talos"},
     {"os.extensions", KEY_LIST, "System extensions. The QEMU guest agent is always included.", "[siderolabs/iscsi-tools]", .fallback = "[]", .only = "talos"},
     {"os.extensions.*", KEY_TEXT, .rule = &rule_extension},
+    {"os.kernelArgs", KEY_LIST, "Kernel arguments. One that starts with `-` removes Talos's own of that name.", "[mitigations=off]", .max = 50, .only = "talos"},
+    {"os.kernelArgs.*", KEY_TEXT, .max = 500, .rule = &rule_kernel_arg},
+    {"machine.extensions", KEY_LIST, "System extensions, besides `os.extensions`.", "[siderolabs/i915]", .max = 50, .only = "talos"},
+    {"machine.extensions.*", KEY_TEXT, .rule = &rule_extension},
+    {"machine.kernelArgs", KEY_LIST, "Kernel arguments, after `os.kernelArgs`.", "[i915.enable_guc=3]", .max = 50, .only = "talos"},
+    {"machine.kernelArgs.*", KEY_TEXT, .max = 500, .rule = &rule_kernel_arg},
     {"os.patches", KEY_LIST, "Strategic merge patches for every node, applied before a machine's own.", "[{machine: {sysctls: {vm.max_map_count: \"262144\"}}}]", .fallback = "[]", .only = "talos"},
     {"os.patches.*", .type = KEY_DATA, .misshapen = TALOS_PATCH_FORM},
     {"machine.patches", KEY_LIST, "Strategic merge patches.", "[{machine: {kernel: {modules: [{name: nbd}]}}}]", .fallback = "[]", .only = "talos"},
@@ -84,21 +93,16 @@ void talos_check(Arena *a, const Spec *spec, Problems *problems)
     }
 }
 
-Strings talos_extensions(Arena *a, const Spec *spec)
+ImageContent talos_image_content(Arena *a, const NodeSpec *node)
 {
     Strings extensions = str_split(a, "siderolabs/qemu-guest-agent", " ");
-    each_json(name, jget(spec->json, "os.extensions"))
-        strings_add_once(a, &extensions, json_string_value(name));
-    /* One image serves the whole cluster. */
-    each(node, spec->nodes) {
-        AUTO_ARENA scratch = arena_new();
-        Strings names = needed(scratch, node, "extensions");
-        each(name, names)
-            strings_add_once(a, &extensions, *name);
-    }
+    each(name, node->extensions)
+        strings_add_once(a, &extensions, *name);
+    each(need, node->needed_extensions)
+        strings_add_once(a, &extensions, need->value);
     /* The schematic's ID depends on the order. */
     strings_sort(&extensions);
-    return extensions;
+    return (ImageContent){extensions, node->kernel_args};
 }
 
 json_t *talos_settings(Arena *a, const Spec *spec, const Ledger *ledger, const NodeSpec *node)
@@ -111,9 +115,11 @@ json_t *talos_settings(Arena *a, const Spec *spec, const Ledger *ledger, const N
             json_array_append(system_volumes, jpack(a, "s", *name));
     json_object_set(settings, SETTING_ENCRYPTION, system_volumes);
     json_object_update(settings, jpack(a, "{ss? ss sO sO sO}", SETTING_OS, spec->os_version, SETTING_EXTENSIONS,
-                                       strings_join(a, talos_extensions(a, spec), ", "), "taints.atRegistration",
+                                       image_content_format(a, talos_image_content(a, node)), "taints.atRegistration",
                                        jarray_of(a, node->taints), "os.patches",
                                        summarize(a, jget(spec->json, "os.patches"), "patch", "patches"), "patches",
                                        summarize(a, jget(node->json, "patches"), "patch", "patches")));
+    json_object_set(settings, SETTING_UPGRADE_ARGS,
+                    jpack(a, "s?", str_or(strings_join(a, node->kernel_args, " "), NULL)));
     return settings;
 }

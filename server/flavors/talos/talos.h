@@ -14,7 +14,7 @@ enum { GATEWAY_METRIC = 512 };
 void talos_check(Arena *a, const Spec *spec, Problems *problems);
 json_t *talos_settings(Arena *a, const Spec *spec, const Ledger *ledger, const NodeSpec *node);
 bool talos_supports(const char *os_version, int kubernetes_minor);
-Strings talos_extensions(Arena *a, const Spec *spec);
+ImageContent talos_image_content(Arena *a, const NodeSpec *node);
 
 /* patches.c */
 void talos_check_patches(Arena *a, const Spec *spec, Problems *problems);
@@ -42,8 +42,10 @@ bool talos_configure(Arena *a, Guest guest, const Secret *config, ConfigureMode 
 bool talos_offered_extensions(Arena *a, const ClusterEnv *env, const char *version, Strings *names, Error *error);
 bool talos_releases(Arena *a, const ClusterEnv *env, Strings *versions, Error *error);
 void talos_prepare(Arena *a, const ClusterEnv *env, json_t *state, Problems *problems);
-Image talos_image(Arena *a, const Site *site, const Spec *spec, const json_t *state);
-const char *talos_installer(Arena *a, const Site *site, const Spec *spec, const json_t *state);
+Image talos_image(Arena *a, const Site *site, const Spec *spec, const NodeSpec *node, const json_t *state);
+/* Of the image that the node is to run. */
+const char *talos_schematic(Arena *a, Guest guest);
+const char *talos_installer(Arena *a, Guest guest);
 
 /* secrets.c */
 const Secret *talos_make_secrets(Arena *a, const Tools *tools, Error *error);

@@ -1,11 +1,6 @@
 /* Changing the system and the Kubernetes that a running node has. */
 #include "talos.h"
 
-static const char *installer_of(Arena *a, Guest guest)
-{
-    return talos_installer(a, guest.env->site, guest.env->spec, guest.ledger->state.flavor);
-}
-
 /* The node pulls the image before it answers. */
 static bool run_pulling(Arena *a, Guest guest, const char *words, const char *image, Error *error)
 {
@@ -23,14 +18,14 @@ static bool run_pulling(Arena *a, Guest guest, const char *words, const char *im
 
 bool talos_upgrade(Arena *a, Guest guest, Error *error)
 {
-    return run_pulling(a, guest, "upgrade --wait=false --image", installer_of(a, guest), error);
+    return run_pulling(a, guest, "upgrade --wait=false --image", talos_installer(a, guest), error);
 }
 
 bool talos_runs_image(Arena *a, Guest guest, const KubeNode *kube_node)
 {
     const char *schematic = pairs_get(kube_node->annotations, "extensions.talos.dev/schematic");
     return str_eq(talos_os_version(a, kube_node), guest.env->spec->os_version) && schematic &&
-           str_eq(schematic, jstr(guest.ledger->state.flavor, "schematic"));
+           str_eq(schematic, talos_schematic(a, guest));
 }
 
 bool talos_roll_back(Arena *a, Guest guest, Error *error)
@@ -48,7 +43,7 @@ static bool pull(Arena *a, Guest guest, const char *namespace, const char *image
 bool talos_fetch_images(Arena *a, Guest guest, bool system, Error *error)
 {
     if (system)
-        return pull(a, guest, "system", installer_of(a, guest), error);
+        return pull(a, guest, "system", talos_installer(a, guest), error);
     const Secret *config = talos_render(a, guest, error);
     const json_t *main = config ? main_document(yaml_load_all(a, secret_reveal(config), error)) : NULL;
     for (const KubernetesImage *image = kubernetes_images; main && image->path; image++) {

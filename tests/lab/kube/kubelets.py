@@ -9,6 +9,7 @@ from ..common import Json, dig
 from .addons.argocd import ArgoCd
 from .addons.cilium import Cilium, is_agent
 from .addons.controller import Controller
+from .addons.gpus import GpuPlugins
 from .addons.longhorn import Longhorn
 from .addons.piraeus import Piraeus
 from .addons.proxmox import UNINITIALIZED, CloudController, ProxmoxCsi
@@ -29,7 +30,9 @@ class Kubelets:
         processes: dict[str, Process] = {}
         self.cilium = Cilium(cluster, api, processes)
         self.controllers: list[Controller] = [self.cilium]
-        self.controllers += [kind(cluster, api) for kind in (CloudController, ProxmoxCsi, Longhorn, Piraeus, ArgoCd)]
+        self.controllers += [
+            kind(cluster, api) for kind in (CloudController, ProxmoxCsi, Longhorn, Piraeus, ArgoCd, GpuPlugins)
+        ]
         self.pods = Pods(api, self.controllers, processes)
 
     async def _register(self, guest: "Guest") -> None:

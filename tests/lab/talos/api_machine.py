@@ -132,7 +132,14 @@ async def upgrade(guest: "TalosGuest", request: Fields) -> Message:
     # Any installer but a schematic's silently drops the extensions.
     schematic = repository.partition("/nocloud-installer/")[2]
     if guest.vm.config.get("name") not in guest.guests.falling_back:
-        image = {"version": target, "schematic": schematic, "extensions": guest.guests.schematics.get(schematic, [])}
+        image = {
+            "version": target,
+            "schematic": schematic,
+            **guest.guests.schematics.get(schematic, {"extensions": []}),
+        }
+        # cmd/installer: GRUB gets the image's arguments only when the configuration says so.
+        if guest.vm.config.get("bios") != "ovmf" and not guest.config.get("machine.install.grubUseUKICmdline"):
+            image["kernelArgs"] = guest.config.get("machine.install.extraKernelArgs", [])
         guest.disk |= {"image": image, "otherImage": guest.image}
     guest.power_off_soon(again=True)
     return {2: "Upgrade request received", 3: guest.boot_id}

@@ -116,6 +116,17 @@ class TalosGuest(Guest):
         for path in disks.hidden_files(self):
             self.guests.dc.referee.record(f"{self.hostname} mounted a disk over {path}")
 
+    def has_driver(self, name: str) -> bool:
+        """NVIDIA's modules are not loaded unasked, and its runtime must be of their branch."""
+        has = {extension.partition("/")[2] for extension in self.image["extensions"]}
+        if not name.startswith("nvidia"):
+            return name in has
+        return {"nvidia", "nvidia_uvm"} <= self._modules().keys() and any(
+            {f"{modules}-{branch}", f"nvidia-container-toolkit-{branch}"} <= has
+            for modules in ("nvidia-open-gpu-kernel-modules", "nonfree-kmod-nvidia")
+            for branch in ("lts", "production")
+        )
+
     def has_iscsi(self) -> bool:
         return {"siderolabs/iscsi-tools", "siderolabs/util-linux-tools"} <= set(self.image["extensions"])
 
