@@ -63,7 +63,7 @@ class Route:
     @cached_property
     def pattern(self) -> re.Pattern[str]:
         template = self.template.replace("{volume}", "(?P<volume>.+)").replace("{vmid}", r"(?P<vmid>\d+)")
-        return re.compile(re.sub(r"\{([\w-]+)\}", lambda part: f"(?P<{part[1].replace('-', '_')}>[^/]+)", template))
+        return re.compile(re.sub(r"\{(\w+)\}", r"(?P<\1>[^/]+)", re.sub(r"-(?=[\w-]*\})", "_", template)))
 
     def match(self, method: str, path: str) -> dict[str, str] | None:
         found = self.pattern.fullmatch(path) if method == self.method else None

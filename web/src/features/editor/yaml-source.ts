@@ -33,8 +33,9 @@ function parsed(text: string, joins = 100): Document.Parsed {
   const document = parseDocument(text, { schema: "failsafe", uniqueKeys: false, logLevel: "error" });
   const [first] = document.errors;
   const before = text.slice(0, first?.pos[0]);
-  const gap = first?.code === "BAD_INDENT" && first.message.startsWith("Flow") && /(?:\s#.*|\s)+$/.exec(before)?.[0];
-  if (!gap || !gap.includes("\n") || !joins) return document;
+  const gap =
+    first?.code === "BAD_INDENT" && first.message.startsWith("Flow") ? /(?:\s#.*|\s)+$/.exec(before)?.[0] : undefined;
+  if (!gap?.includes("\n") || !joins) return document;
   return parsed(before.slice(0, -gap.length) + " ".repeat(gap.length) + text.slice(before.length), joins - 1);
 }
 
