@@ -31,7 +31,8 @@ make_deb() {
     meson install -C "$build" --quiet --no-rebuild --destdir "$staged"
     install -D -t "$staged/usr/libexec/slipway" "$LAB_TOOLS"/pinned/{talosctl,helm}
     install -D -m 644 -t "$staged/usr/share/doc/slipway/manual" "$source"/docs/*.md
-    install -D -m 644 -t "$staged/usr/share/doc/slipway/examples" "$source"/examples/*
+    install -D -m 644 -t "$staged/usr/share/doc/slipway/examples" "$source"/examples/*.yaml
+    install -D -m 644 -t "$staged/usr/share/doc/slipway/examples/patches" "$source"/examples/patches/*
     third_party_notices >"$staged/usr/share/doc/slipway/third-party-notices"
     cp -r "$here/debian" "$work/package"
     cd "$work/package"

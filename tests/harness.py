@@ -67,6 +67,19 @@ def example(subnet=0):
     return (ROOT / "examples/homelab.yaml").read_text().replace("127.10.1.", address("", subnet))
 
 
+def moved_to_the_lab(text):
+    """Each private /24 of an example becomes one of this worker's, so that no test ever contacts it."""
+    subnets = list(dict.fromkeys(re.findall(r"\b192\.168\.\d+\.", text)))
+    assert len(subnets) <= 4
+    return re.sub(r"\b192\.168\.\d+\.", lambda found: address("", subnets.index(found[0])), text)
+
+
+def example_in(folder, name):
+    shutil.copytree(ROOT / "examples/patches", folder / "patches", dirs_exist_ok=True)
+    (folder / name).write_text(moved_to_the_lab((ROOT / "examples" / name).read_text()))
+    return folder / name
+
+
 def definition(controlplanes=1, workers=0, subnet=0, flavor="talos", **more):
     spec = yaml.safe_load(example(subnet))
     if flavor != "talos":

@@ -16,7 +16,7 @@ PURE_IMPORTS = re.compile(
     r"""(__)?(mem(cpy|pcpy|move|set|cmp|chr) | v?snprintf | explicit_bzero | (isoc23_)?strto[dl]l?)(_chk)?
     | str(n?(case)?cmp | (case)?str | r?chr | c?spn | pbrk | n?len | n?dup | verscmp) | to(lower|upper)
     | calloc | free | malloc_usable_size | abort | atexit | qsort | inet_(pton|ntop|aton) | htonl | ntohl
-    | reg(comp|exec|free) | pthread_(once|mutex_\w+) | EVP_(Digest|sha256|DecodeBlock) | HMAC
+    | reg(comp|exec|free) | pthread_(once|mutex_\w+) | EVP_(Digest|sha256|DecodeBlock) | HMAC | d2i_X509 | X509_free
     | json_(array|object|string|integer|real|number)\w* | json_(true|false|null|equal|delete|copy|deep_copy|loads|dump_callback|vpack_ex)
     | yaml_(event_delete | parser_(initialize|set_input_string|parse|delete))
     | __(ctype|errno|stack_chk|asan|ubsan|tsan|aarch64)_\w+ | __u?(div|mod)ti3 | _GLOBAL_OFFSET_TABLE_""",

@@ -148,5 +148,18 @@ void flavors_add_keys(Arena *a, Keys *keys);
 Dialects flavors_dialects(Arena *a);
 /* For checking the configurations of a cluster that has no secrets yet. */
 const Secret *flavor_trial_secrets(Arena *a, const FlavorDriver *driver, Tools *tools, Error *error);
+/* A stored secret that goes into nodes' configurations. */
+typedef struct {
+    const char *name, *path;
+    const char *purpose; /* completes "uses the stored secret NAME" */
+} SecretUse;
+typedef LIST(SecretUse) SecretUses;
+
+/* Of one node, or with NULL of all. */
+SecretUses node_secret_uses(Arena *a, const Spec *spec, const NodeSpec *node);
+/* The flavor's settings, and which of `secret_versions` the node has. */
+json_t *node_settings(Arena *a, const Spec *spec, const Ledger *ledger, const NodeSpec *node, Pairs secret_versions);
+/* Takes these texts out of the error's message. */
+void redact_secrets(Arena *a, Error *error, Strings revealed);
 /* Where nodes and users reach the Kubernetes API; NULL before its node has an address. */
 const char *kubernetes_endpoint(Arena *a, const Spec *spec, const Ledger *ledger);

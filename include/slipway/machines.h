@@ -12,6 +12,7 @@ typedef struct {
     Proxmox *proxmox;
     const Spec *spec;
     Cache *cache; /* for a job or a plan, whose parts would otherwise each mint a certificate and shake hands */
+    Strings withheld_secrets; /* stored ones that no admin has granted yet, for which a plan takes a stand-in */
 } ClusterEnv;
 
 /* ---- A site ---- */

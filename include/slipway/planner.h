@@ -97,15 +97,18 @@ bool needs_new_machine(const NodeAction *action);
 
 bool is_running(const NodeFacts *facts);
 
+/* The stored secrets that go to nodes for a use which the revision in force lacks. */
+Strings ungranted_node_secrets(Arena *a, const Inputs *inputs);
+
 bool is_bootstrapped(const Inputs *inputs);
 
 bool is_powered_off(const Inputs *inputs, const World *world);
 
-/* The first `count` addresses of the node range that nothing is known to hold. */
-Addresses free_addresses(Arena *a, const Inputs *inputs, const World *world, size_t count);
+/* For each action that needs one, the next address of its node range that nothing is known to hold. Else 0. */
+Addresses free_addresses(Arena *a, const Inputs *inputs, const World *world, NodeActions actions);
 
 /* What a new machine keeps from its predecessor or has pinned; 0 when it needs a new one. */
-Address settled_address(const Inputs *inputs, const NodeAction *action);
+Address settled_address(const NodeAction *action);
 
 int settled_vmid(const NodeAction *action);
 

@@ -21,13 +21,17 @@ typedef enum {
     KEY_OBJECT, /* its members are the keys below its path */
     KEY_LIST,   /* its items are the key `PATH.*` */
     KEY_MAP,    /* likewise its values; `rule` is for the names */
-    KEY_DATA,   /* any mapping, passed on as it is */
+    KEY_DATA,   /* any mapping, passed on as it is. It may be given as YAML text, or as `@FILE`. */
 } KeyType;
 
 typedef struct {
     const char *pattern; /* valid both as a POSIX and as a JavaScript expression */
     const char *description;
 } TextRule;
+
+typedef enum { FAMILY_IPV4, FAMILY_IPV6, FAMILY_EITHER } AddressFamily;
+
+typedef struct Problems Problems;
 
 typedef struct {
     const char *path; /* keys below `machine` may stand in `defaults`, a pool or a node */
@@ -42,6 +46,10 @@ typedef struct {
     const char *usual;     /* text that the schema gives as the default, where the rest of the definition decides it */
     const char *misshapen; /* the hint for a value of another shape, where the example would not help */
     const char *synonyms;  /* other tools' words for its values, as `theirs=ours`, separated by spaces */
+    AddressFamily family;
+    bool or_file; /* text that may be given as `@FILE` */
+    /* For KEY_DATA: reports a value that is a known mistake, and then answers true. */
+    bool (*reports)(Problems *problems, const json_t *value, const char *path);
     /* A single value's key may also take several: */
     bool or_list;
     const TextRule *or_map; /* under such names */
@@ -95,11 +103,11 @@ typedef LIST(Problem) ProblemList;
 
 extern const Codec problem_list_codec;
 
-typedef struct {
+struct Problems {
     Arena *arena;
     json_t *positions; /* path to [line, column] */
     ProblemList list;
-} Problems;
+};
 
 /* Placed at the path, or at the nearest parent that the text holds. A repeat is dropped. */
 void problem_add(Problems *problems, Severity severity, const char *path, const char *hint, const char *format, ...)
@@ -129,6 +137,44 @@ typedef struct {
     const char *address; /* extra NICs: with its prefix */
     bool dhcp;
 } Nic;
+
+typedef struct {
+    Range to;
+    Address via;
+    int metric; /* 0 unless stated */
+} StaticRoute;
+
+/* What a node's first NIC is in: the cluster's network, or its pool's own. */
+typedef struct {
+    const char *path; /* where it is written */
+    Nic nic;
+    Range subnet, node_range, subnet6;
+    Address gateway, gateway6;
+    Strings dns;
+    LIST(StaticRoute) routes;
+} Network;
+
+/* A node's IPv6 address ends in its IPv4 one. 0 on a network without IPv6. */
+Address network_address6(const Network *network, Address ipv4);
+/* Those of a node with that address, each with its prefix. */
+Strings network_addresses(Arena *a, const Network *network, Address ipv4);
+bool network_has(const Network *network, Range range);
+
+typedef struct {
+    Address address;
+    int64_t asn;
+} BgpPeer;
+
+typedef struct {
+    int64_t asn; /* 0 without BGP */
+    LIST(BgpPeer) peers;
+    const char *password; /* the name of a stored secret */
+} BgpSpec;
+
+typedef struct {
+    const char *host, *username;
+    const char *password; /* the name of a stored secret */
+} RegistryLogin;
 
 typedef enum { DEVICE_PCI, DEVICE_USB } DeviceKind;
 
@@ -163,7 +209,8 @@ typedef struct {
     Strings tags, taints, ignore;
     Pairs labels;
     LIST(DataDisk) data_disks;
-    LIST(Nic) nics; /* the cluster network's first */
+    const Network *network;
+    LIST(Nic) nics; /* that network's first */
     const char *host;
     Strings allowed_hosts;
     int vmid; /* these three are 0 unless pinned */
@@ -203,9 +250,17 @@ typedef struct {
     const char *endpoint;        /* only when the definition overrides it */
     bool kubernetes;             /* else its nodes are plain machines */
     bool protect, schedule_on_controlplane, check_addresses;
-    Range subnet, node_range, load_balancer_range, pod_subnet, service_subnet;
-    Address gateway, vip;
-    Strings dns, ntp, api_names;
+    LIST(const Network *) networks;      /* the cluster's, and then each other one that nodes are in */
+    const Network *network;              /* the first of those */
+    Ranges pod_subnets, service_subnets; /* the IPv4 one first */
+    Ranges load_balancer_ranges;
+    bool layer2; /* whether those are announced by ARP and NDP */
+    BgpSpec bgp;
+    Address vip;
+    Strings ntp, search_domains, api_names;
+    const char *proxy;
+    Strings unproxied, trusted_certificates;
+    LIST(RegistryLogin) registry_logins;
     int64_t boot_timeout, ready_timeout, drain_timeout, shutdown_timeout, verify_timeout, upgrade_timeout;
     double memory_overcommit, storage_overcommit; /* 0 unless stated */
     ApprovalRule approval;
@@ -217,6 +272,7 @@ typedef struct {
     Strings listed_addons;
     LIST(NodeSpec) nodes; /* the enabled ones */
     size_t controlplanes;
+    Pairs files;             /* each that it names as `@NAME`; without a value when it is not attached */
     Strings unpinned_addons; /* those whose version in `json` is Slipway's choice */
     json_t *json;            /* normalised: itself a definition that gives the same Spec */
     const Grammar *grammar;  /* its flavor's */
@@ -226,6 +282,14 @@ typedef struct {
 
 /* Reports every problem, and leaves bad values out. NULL only when the text is no YAML mapping at all. */
 Spec *spec_parse(Arena *a, const Grammar *grammar, const char *text, Problems *problems);
+
+/* The names of the files that the text refers to, as `@NAME`. Those that it holds under `files` have their content. */
+Pairs spec_files(Arena *a, const Grammar *grammar, const char *text);
+/* The text with more files under `files`, and every line that it had in its place. NULL if that cannot be done. */
+const char *spec_attach_files(Arena *a, const char *text, Pairs files);
+
+/* Adds the name of each `{$secret: NAME}` in the value. */
+void collect_secrets(Arena *a, json_t *value, Strings *names);
 
 /* One value that two definitions differ in. What may hold a secret is given as its digest. */
 typedef struct {
@@ -251,5 +315,7 @@ const char *node_key_path(Arena *a, const NodeSpec *node, const char *key);
 /* With that storage for all its disks that name none of their own. */
 const NodeSpec *node_on_storage(Arena *a, const NodeSpec *node, const char *storage);
 const char *node_role(bool controlplane);
+/* Each as a CIDR. */
+Strings subnets_format(Arena *a, Ranges subnets);
 /* Whether ordinary pods, which tolerate no taint, run on it. */
 bool node_takes_pods(const Spec *spec, const NodeSpec *node);

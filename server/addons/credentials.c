@@ -173,17 +173,3 @@ json_t *fill_credentials(Scope *scope, const Addon *addon, const json_t *value, 
 {
     return fill(scope, addon, jclone(scope->arena, value), revealed);
 }
-
-void redact_error(Scope *scope, Strings revealed)
-{
-    Arena *a = scope->arena;
-    const char *message = str_or(scope->error.message, "");
-    each(secret, revealed) {
-        /* By line too, since a quoted key has its line breaks escaped. */
-        Strings forms = str_split(a, *secret, "\r\n");
-        push(a, forms, base64_encode(a, *secret));
-        each(form, forms)
-            message = str_replace(a, message, *form, "[secret]");
-    }
-    error_set(&scope->error, scope->error.kind, "%s", message);
-}

@@ -30,8 +30,6 @@ json_t *addon_needs(Arena *a, const Spec *spec, const Addon *addon, const NodeSp
 
 /* A copy with each `{$secret: …}` and `{$proxmox: …}` filled in. Their texts are added to `revealed`. */
 json_t *fill_credentials(Scope *scope, const Addon *addon, const json_t *value, Strings *revealed);
-/* Takes them out of the scope's error, where helm or Kubernetes may have quoted them. */
-void redact_error(Scope *scope, Strings revealed);
 
 /* ---- objects.c ---- */
 
@@ -60,3 +58,9 @@ void check_values(Arena *a, const Spec *spec, const Addon *addon, Problems *prob
 /* The one PCI mapping that the definition uses, or NULL. */
 const char *usual_gpu_mapping(Arena *a, const Spec *spec);
 void check_gpus(Arena *a, const Spec *spec, const Addon *addon, Problems *problems);
+
+/* ---- network.c ---- */
+
+void add_network_traits(Arena *a, const Spec *spec, Strings *traits);
+json_t *network_variables(Arena *a, const Spec *spec);
+void prepare_network(Arena *a, Spec *spec, Addons addons, Problems *problems);

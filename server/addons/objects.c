@@ -177,7 +177,7 @@ StepResult sync_objects(Scope *scope, Kube *kube, const Addon *addon, ObjectsPar
     each_json(object, objects) {
         if (apply_object(scope, kube, object))
             continue;
-        redact_error(scope, revealed);
+        redact_secrets(scope->arena, &scope->error, revealed);
         error_set(&scope->error, scope->error.kind, "%s was not applied. %s", describe(a, object),
                   scope->error.message);
         if (scope->error.kind != ERROR_NOT_FOUND)

@@ -68,7 +68,7 @@ static void check_options(Arena *a, const Spec *spec, const Addon *addon, Proble
             secret = key;
     }
     json_object_foreach(jget(addon->entry, "outputs"), key, option)
-        if (jget(option, "service") && !spec->load_balancer_range.last)
+        if (jget(option, "service") && !spec->load_balancer_ranges.count)
             problem_warning(problems, addon->path, "Set network.loadBalancerRange.",
                             "The Service %s will get no address.", jstr(option, "service"));
 }
@@ -119,9 +119,6 @@ static void check_own(Arena *a, const Spec *spec, Addons addons, const Addon *ad
 
 void addons_prepare(Arena *a, Spec *spec, Problems *problems)
 {
-    if (spec->load_balancer_range.last && str_eq(jstr(spec->json, "kubernetes.cni"), "system"))
-        problem_warning(problems, "network.loadBalancerRange", "Configure your own load balancer with it.",
-                        "With `kubernetes.cni: system`, Slipway only keeps this range free.");
     each_json(entry, catalog_entries()) {
         const char *path = str_format(a, "addons.%s", jstr(entry, "name"));
         if (!entry_is_wanted(spec, entry) && jget(spec->json, path))
@@ -129,6 +126,7 @@ void addons_prepare(Arena *a, Spec *spec, Problems *problems)
                           jstr(entry, "name"));
     }
     Addons addons = addons_wanted(a, NULL, spec);
+    prepare_network(a, spec, addons, problems);
     check_storage(a, spec, addons, problems);
     each(addon, addons) {
         each(name, addon->secrets)

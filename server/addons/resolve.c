@@ -28,8 +28,15 @@ static json_t *substitute(Arena *a, json_t *value, json_t *variables)
             text = str_replace(a, text, str_format(a, "${%s}", key), jtext(a, member));
         return jpack(a, "s", text);
     }
-    json_object_foreach(value, key, member)
-        json_object_set(value, key, substitute(a, member, variables));
+    void *next;
+    json_object_foreach_safe(value, next, key, member)
+    {
+        json_t *filled = substitute(a, member, variables);
+        if (json_is_null(filled) && !json_is_null(member))
+            json_object_del(value, key);
+        else
+            json_object_set(value, key, filled);
+    }
     each_json(item, value)
         json_array_set(value, item_index, substitute(a, item, variables));
     return value;
@@ -57,14 +64,28 @@ static const json_t *line_variables(Arena *a, const json_t *entry, const char *v
     return jget(chosen, "variables");
 }
 
+/* The control plane's own taint does not count, since system pods tolerate it. */
+static size_t count_untainted(const Spec *spec)
+{
+    size_t count = 0;
+    each(node, spec->nodes) {
+        bool tainted = false;
+        each(taint, node->taints)
+            tainted = tainted || (!str_has(*taint, ":PreferNoSchedule") &&
+                                  !str_starts(*taint, "node-role.kubernetes.io/control-plane"));
+        count += !tainted;
+    }
+    return count;
+}
+
 static json_t *specialize(Arena *a, const Site *site, const Spec *spec, const Addon *addon, const char *node_trait)
 {
     json_t *entry = jclone(a, addon_entry(addon->name)), *variables = jclone(a, addon->options), *value;
     const char *disk = jstr(variables, "disk"), *key;
     Strings traits = {0};
     push(a, traits, spec->flavor);
-    push(a, traits, spec->nodes.count == 1 ? "singleNode" : NULL);
-    push(a, traits, spec->load_balancer_range.last ? "loadBalancers" : NULL);
+    push(a, traits, count_untainted(spec) <= 1 ? "onePlace" : NULL);
+    add_network_traits(a, spec, &traits);
     push(a, traits, str_eq(disk, SYSTEM_DISK_NAME) ? "systemDisk" : disk ? "dataDisk" : NULL);
     push(a, traits, node_trait);
     json_object_foreach(variables, key, value) {
@@ -76,9 +97,9 @@ static json_t *specialize(Arena *a, const Site *site, const Spec *spec, const Ad
     json_object_del(entry, "when");
     jmerge(variables, line_variables(a, entry, addon->release.version));
     jset_str(variables, "version", addon->release.version);
-    jmerge(variables, jpack(a, "{ss ss ss ss}", "loadBalancerFirst", address_format(a, spec->load_balancer_range.first),
-                            "loadBalancerLast", address_format(a, spec->load_balancer_range.last), "diskWwn",
-                            disk_wwn(a, str_or(disk, "")), "tokenDigest", token_digest(a, site, addon->name)));
+    json_object_update(variables, network_variables(a, spec));
+    jmerge(variables, jpack(a, "{ss ss}", "diskWwn", disk_wwn(a, str_or(disk, "")), "tokenDigest",
+                            token_digest(a, site, addon->name)));
     const Flavor *flavor = flavor_find(spec->flavor);
     /* A lone node without a VIP has no address until it is made. */
     Strings api = str_split(a, kubernetes_endpoint(a, spec, &(Ledger){0}), ":/");
@@ -95,18 +116,6 @@ json_t *addon_needs(Arena *a, const Spec *spec, const Addon *addon, const NodeSp
     return spec->flavor && (!addon->gpu.resource || addon_has_gpu_on(addon, node))
                ? json_object_get(jget(entry, "needs"), spec->flavor)
                : NULL;
-}
-
-static void collect_secrets(Arena *a, json_t *value, Strings *names)
-{
-    const char *key;
-    json_t *member;
-    if (json_object_get(value, "$secret"))
-        strings_add_once(a, names, jtext(a, json_object_get(value, "$secret")));
-    json_object_foreach(value, key, member)
-        collect_secrets(a, member, names);
-    each_json(item, value)
-        collect_secrets(a, item, names);
 }
 
 static AddonRank rank_of(const json_t *entry)

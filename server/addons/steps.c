@@ -58,7 +58,7 @@ StepResult addon_install(Scope *scope, Kube *kube, const Addon *addon)
     if ((release.values = fill_credentials(scope, addon, release.values, &revealed)) &&
         helm_install(a, scope->env->tools, kube, &release, &scope->error))
         return STEP_DONE;
-    redact_error(scope, revealed);
+    redact_secrets(scope->arena, &scope->error, revealed);
     return scope_error(scope);
 }
 

@@ -240,7 +240,10 @@ ValidationRequest:
 Validation:
   type: object
   required: [problems, spec]
-  properties: {problems: *problems, spec: {type: [object, "null"]}}
+  properties:
+    problems: *problems
+    spec: {type: [object, "null"]}
+    files: {type: array, items: {type: string}, description: "Those that the definition names as @NAME, attached or not."}
 PlanRequest:
   type: object
   additionalProperties: false
@@ -358,7 +361,7 @@ Cluster:
     network:
       type: object
       description: as in the definition, whose JSON Schema has the other keys
-      properties: {bridge: {type: string}, vlan: {type: integer}, subnet: {type: string}, gateway: {type: string}, vip: {type: string}, nodeRange: {type: string}, loadBalancerRange: {type: string}}
+      properties: {bridge: {type: string}, vlan: {type: integer}, subnet: {type: string}, gateway: {type: string}, vip: {type: string}, nodeRange: {type: string}, loadBalancerRange: {type: string, description: "Each range as FIRST-LAST, with commas between them."}, ipv6: {type: object, properties: {subnet: {type: string}}}}
     pools: {type: array, items: {type: object, required: [name, role, count], properties: {name: *name, role: *optionalText, count: {type: integer}}}}
     scheduled: *appointment
     lastSnapshot: *optionalTime

@@ -135,6 +135,7 @@ static bool read_scalar(Reader *reader, YamlNode *node)
     const yaml_event_t *event = &reader->event;
     node->text = str_slice(reader->arena, (const char *)event->data.scalar.value, event->data.scalar.length);
     node->plain = event->data.scalar.plain_implicit;
+    node->literal = event->data.scalar.style == YAML_LITERAL_SCALAR_STYLE;
     if (strlen(node->text) != event->data.scalar.length)
         return fail(reader->error, ERROR_INVALID, "text holds a NUL character");
     return weigh(reader, (Weight){.bytes = event->data.scalar.length});

@@ -110,6 +110,8 @@ void print_changes(Arena *a, json_t *changes);
 const char *ask(Arena *a, const char *prompt, bool hidden);
 /* UTF-8, whichever Unicode form the file is in. */
 const char *read_text_file(Cli *cli, const char *path);
+/* With the files that it names as `@NAME`. */
+const char *read_definition(Cli *cli, const char *path);
 
 /* follow.c: shows a job until it ends, riding out restarts of the server, and returns the exit status. */
 typedef enum { SHOW_NOTHING, SHOW_PROGRESS, SHOW_LOG, SHOW_LOG_SO_FAR } Show;

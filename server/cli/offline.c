@@ -4,7 +4,7 @@
 int run_validate(Cli *cli)
 {
     Arena *a = cli->arena;
-    const char *file = argument(cli, 0), *text = read_text_file(cli, file);
+    const char *file = argument(cli, 0), *text = read_definition(cli, file);
     if (!text)
         return EXIT_FAILURE;
     Problems problems;

@@ -33,7 +33,7 @@ void print_plan(Cli *cli, const json_t *plan)
 json_t *build_request(Cli *cli, const char *operation)
 {
     Arena *a = cli->arena;
-    const char *file = option(cli, "file"), *definition = file ? read_text_file(cli, file) : NULL;
+    const char *file = option(cli, "file"), *definition = file ? read_definition(cli, file) : NULL;
     if (!file && !argument(cli, 0))
         error_set(&cli->error, ERROR_INVALID, "Name a definition with -f FILE, or a cluster to use its stored one.");
     else if (str_matches(argument(cli, 0), "\\.(ya?ml|json)$"))

@@ -151,6 +151,15 @@ Identity pki_new_authority(Arena *a, const char *name, int64_t lifetime)
     return sign(a, certificate, key, certificate, key);
 }
 
+bool pki_is_certificate(Bytes der)
+{
+    const unsigned char *rest = (const unsigned char *)der.data;
+    X509 *certificate = der.size ? d2i_X509(NULL, &rest, (long)der.size) : NULL;
+    bool whole = certificate != NULL;
+    X509_free(certificate);
+    return whole;
+}
+
 const char *pki_public_key(Arena *a, const Secret *key)
 {
     EVP_PKEY *pair = read_key(a, key);

@@ -19,6 +19,18 @@ void offer(json_t *definition, const char *path, json_t *value);
 /* Offers the subnet, if the text is that address with a prefix. */
 void offer_address(Arena *a, json_t *definition, const char *text, Address own);
 
+/* Offers a list of subnets, one of each family, as `podSubnet` or `serviceSubnet`. */
+void offer_subnets(Arena *a, json_t *definition, const char *key, Strings subnets);
+/* The variables that send a program through the proxy. Empty without one. */
+Pairs proxy_environment(Arena *a, const Spec *spec);
+
+/* ---- secret_values.c ---- */
+
+/* Its text is added to `revealed`. */
+const char *reveal_secret(Arena *a, const ClusterEnv *env, const char *name, Strings *revealed, Error *error);
+/* Puts its value in the place of each `{$secret: NAME}` below. */
+bool fill_secrets(Arena *a, const ClusterEnv *env, json_t *parent, Strings *revealed, Error *error);
+
 /* ---- seed.c ---- */
 
 /* The NoCloud files. */

@@ -1,6 +1,8 @@
 sources = files(
   'drivers.c',
   'flavors.c',
+  'secret_uses.c',
+  'secret_values.c',
   'seed.c',
   'settings.c',
 )

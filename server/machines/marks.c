@@ -6,8 +6,8 @@ const char *machine_mark(Arena *a, const char *appliance, const Spec *spec, cons
     VmMark mark = {appliance, spec->name, record->name, record->uuid, record->vmid, .address = record->address};
     if (spec->vip)
         push(a, mark.shared, (Range){spec->vip, spec->vip});
-    if (spec->load_balancer_range.last)
-        push(a, mark.shared, spec->load_balancer_range);
+    each(range, spec->load_balancer_ranges)
+        push(a, mark.shared, *range);
     return mark_format(a, &mark);
 }
 

@@ -172,18 +172,18 @@ static void check_bridges(const Placer *placer, const Room *room, const NodeSpec
             zone_limit = vnet_mtu(placer->facts, nic->bridge);
         if (nic->bridge && !strings_have(names, nic->bridge))
             push(a, *lacks,
-                 (Lack){first ? "network.bridge" : node_key_path(a, node, "extraNics"),
+                 (Lack){first ? str_format(a, "%s.bridge", node->network->path) : node_key_path(a, node, "extraNics"),
                         str_format(a, "no bridge named %s", nic->bridge),
                         str_format(a, "Bridges that the token may use (SDN.Use) on %s: %s.", room->facts->name,
                                    str_or(strings_join(a, names, ", "), "none"))});
         else if (limit && nic->mtu > limit)
             push(a, *lacks,
-                 (Lack){first ? "network.mtu" : node_key_path(a, node, "extraNics"),
+                 (Lack){first ? str_format(a, "%s.mtu", node->network->path) : node_key_path(a, node, "extraNics"),
                         str_format(a, "the bridge %s has an MTU of %d, less than %d", nic->bridge, limit, nic->mtu),
                         "Use a smaller MTU, or raise the bridge's under the host's System > Network in Proxmox."});
         else if (zone_limit && nic->mtu > zone_limit)
             push(a, *lacks,
-                 (Lack){first ? "network.mtu" : node_key_path(a, node, "extraNics"),
+                 (Lack){first ? str_format(a, "%s.mtu", node->network->path) : node_key_path(a, node, "extraNics"),
                         str_format(a, "the VNet %s has an MTU of %d, less than %d", nic->bridge, zone_limit, nic->mtu),
                         "Use a smaller MTU, or raise the zone's under Datacenter > SDN > Zones in Proxmox."});
     }
@@ -331,7 +331,7 @@ static void require_privileges(Placer *placer, const NodeSpec *node, const Room 
     each(nic, node->nics)
         if (by_key(room->facts->bridges, nic->bridge) &&
             str_has(by_key(room->facts->bridges, nic->bridge)->type, "ridge"))
-            site_require(placer->problems, SEVERITY_ERROR, facts, "network.bridge",
+            site_require(placer->problems, SEVERITY_ERROR, facts, str_format(a, "%s.bridge", node->network->path),
                          str_format(a, "/sdn/zones/localnetwork/%s%s", nic->bridge,
                                     nic->vlan ? str_format(a, "/%d", nic->vlan) : ""),
                          "SDN.Use", "attach VMs to that bridge");

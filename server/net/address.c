@@ -120,6 +120,24 @@ bool ranges_overlap(Range left, Range right)
     return left.last && right.last && left.first <= right.last && right.first <= left.last;
 }
 
+char *cidr_format(Arena *a, Range network)
+{
+    return str_format(a, "%s/%d", address_format(a, network.first), range_prefix(network));
+}
+
+const Range *ranges_find(Ranges ranges, Range range)
+{
+    each(candidate, ranges)
+        if (ranges_overlap(*candidate, range))
+            return candidate;
+    return NULL;
+}
+
+bool ranges_equal(Ranges left, Ranges right)
+{
+    return left.count == right.count && (!left.count || !memcmp(left.items, right.items, left.count * sizeof(Range)));
+}
+
 const char *https_origin(Arena *a, const char *text, const char *port, Error *error)
 {
     const char *rest = str_trim(a, text);

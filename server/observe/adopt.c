@@ -80,6 +80,7 @@ static void gather_in_pools(Survey *survey)
     json_t *nodes = jget(survey->definition, "nodes");
     Strings keys = machine_setting_keys(a);
     push(a, keys, "extensions");
+    strings_add_once(a, &keys, "network");
     each(first, survey->ledger->nodes) {
         json_t *pool = json_object_get(jget(survey->definition, "pools"), first->pool);
         each(key, keys) {
@@ -117,6 +118,57 @@ static bool agree(Survey *survey, const char *path, json_t *value, const char *h
     return true;
 }
 
+/* Nodes that use DHCP do not say what their network is. Only new nodes need to know. */
+static void guess_subnet(Survey *survey, json_t *network, const char *path, Address own)
+{
+    Arena *a = survey->arena;
+    Address address;
+    Range subnet = {own & ~(Address)255, own | 255U};
+    if (!cidr_parse(jstr(network, "subnet"), &address, &subnet)) {
+        jset_str(network, "subnet", cidr_format(a, subnet));
+        push(a, survey->guessed, str_format(a, "%s.subnet", path));
+    }
+    if (!jget(network, "gateway")) {
+        jset_str(network, "gateway", address_format(a, subnet.first + 1));
+        push(a, survey->guessed, str_format(a, "%s.gateway", path));
+    }
+}
+
+static bool differs(const json_t *own, const json_t *shared, const char *key)
+{
+    return jget(own, key) != jget(shared, key) && !json_equal(jget(own, key), jget(shared, key));
+}
+
+/* The definition has what this node says of the network, and `shared` what those before it said. */
+static bool settle_network(Survey *survey, const NodeRecord *record, json_t *shared)
+{
+    Arena *a = survey->arena;
+    json_t *own = jclone(a, jget(survey->definition, "network"));
+    Address address;
+    Range subnet;
+    if (!jcount(shared, ""))
+        return true;
+    jset(survey->definition, "network", shared);
+    bool outside = cidr_parse(jstr(shared, "subnet"), &address, &subnet) && !range_has(subnet, record->address);
+    const char *key = differs(own, shared, "bridge") ? "bridge" : differs(own, shared, "vlan") ? "vlan" : NULL;
+    if (record->controlplane && key)
+        return fail(survey->error, ERROR_INVALID, "The control-plane nodes differ in network.%s: %s has %s.", key,
+                    record->hostname, jget(own, key) ? jtext(a, jget(own, key)) : "none");
+    if (record->controlplane || (!key && !outside)) {
+        json_object_update_missing(shared, own);
+        return true;
+    }
+    const char *path = str_format(a, "nodes.%s.network", record->name);
+    Strings keys = str_split(a, "bridge vlan subnet gateway dns routes ipv6.subnet ipv6.gateway", " ");
+    json_t *network = jpack(a, "{}");
+    each(kept, keys)
+        if (jget(own, *kept))
+            jset(network, *kept, jget(own, *kept));
+    guess_subnet(survey, network, path, record->address);
+    jset(survey->definition, path, network);
+    return true;
+}
+
 static bool adopt_machine(Survey *survey, const Vm *vm)
 {
     Arena *a = survey->arena;
@@ -150,14 +202,16 @@ static bool adopt_machine(Survey *survey, const Vm *vm)
     const FlavorDriver *driver = survey->adoption->driver;
 
     Pairs link = nics.items[0].properties;
+    json_t *shared = jclone(a, jget(survey->definition, "network"));
+    jset(survey->definition, "network",
+         jpack(a, "{ss* sO*}", "bridge", pairs_get(link, "bridge"), "vlan",
+               pairs_int(link, "tag") ? jpack(a, "i", (int)pairs_int(link, "tag")) : NULL));
     return (!driver->upgrade ||
             agree(survey, "os.version", jpack(a, "s?", driver->flavor->os_version(a, node)), record.hostname)) &&
            agree(survey, "kubernetes.version", jpack(a, "s", str_or(kube_node_version(node), "")), record.hostname) &&
-           agree(survey, "network.bridge", jpack(a, "s?", pairs_get(link, "bridge")), record.hostname) &&
-           (!pairs_int(link, "tag") ||
-            agree(survey, "network.vlan", jpack(a, "i", (int)pairs_int(link, "tag")), record.hostname)) &&
            driver->adopt(a, (Guest){&survey->env, survey->ledger, &record, NULL, NULL},
-                         survey->adoption->request->access, node, survey->definition, survey->error);
+                         survey->adoption->request->access, node, survey->definition, survey->error) &&
+           settle_network(survey, &record, shared);
 }
 
 static bool adopt_machines(Survey *survey)
@@ -171,16 +225,22 @@ static bool adopt_machines(Survey *survey)
     each(vmid, survey->adoption->request->vmids)
         if (!strings_have(vmids, str_format(a, "%d", *vmid)))
             return fail(survey->error, ERROR_INVALID, "The site shows no VM %d.", *vmid);
+    LIST(Vm) vms = {0};
     each(vmid, vmids) {
         each(guest, survey->site.guests) {
             Vm vm = str_eq(str_format(a, "%d", guest->vmid), *vmid) ? machine_read(a, survey->env.proxmox, guest)
                                                                     : (Vm){.presence = FACT_ABSENT};
             if (vm.presence == FACT_UNKNOWN)
                 return fail(survey->error, ERROR_FAILED, "%s.", vm.reason);
-            if (vm.presence == FACT_PRESENT && !adopt_machine(survey, &vm))
-                return false;
+            if (vm.presence == FACT_PRESENT)
+                push(a, vms, vm);
         }
     }
+    /* The control plane first, since its network is the cluster's. */
+    for (int workers = 0; workers <= 1; workers++)
+        each(vm, vms)
+            if (kube_node_is_control_plane(node_of(survey, vm)) != workers && !adopt_machine(survey, vm))
+                return false;
     /* A control-plane node that Slipway does not know would look like a dead etcd member for ever. */
     each(node, survey->kube_nodes) {
         bool chosen = false;
@@ -195,22 +255,37 @@ static bool adopt_machines(Survey *survey)
     return survey->ledger->nodes.count || fail(survey->error, ERROR_INVALID, "No VM matches.");
 }
 
-/* Nodes that use DHCP do not say what their network is. Only new nodes need to know. */
+static void drop_from_networks(Survey *survey, const char *key)
+{
+    json_t *place;
+    const char *name;
+    json_object_del(jget(survey->definition, "network"), key);
+    json_object_foreach(jget(survey->definition, "pools"), name, place)
+        json_object_del(jget(place, "network"), key);
+    json_object_foreach(jget(survey->definition, "nodes"), name, place)
+        json_object_del(jget(place, "network"), key);
+}
+
+/* What a definition cannot say of these stays in the nodes' own configurations. */
+static void drop_inexpressible(Survey *survey, const Grammar *grammar)
+{
+    Arena *a = survey->arena;
+    if (!jget(survey->definition, "network.ipv6.podSubnet") || !jget(survey->definition, "network.ipv6.serviceSubnet"))
+        drop_from_networks(survey, "ipv6");
+    Strings keys = str_split(a, "ipv6 routes searchDomains", " ");
+    Problems problems;
+    cluster_parse(a, grammar, yaml_dump(a, survey->definition), &problems);
+    each(problem, problems.list)
+        each(key, keys)
+            if (problem->severity == SEVERITY_ERROR && str_has(problem->path, str_format(a, "network.%s", *key)))
+                drop_from_networks(survey, *key);
+}
+
 static void complete_network(Survey *survey)
 {
     Arena *a = survey->arena;
     json_t *definition = survey->definition;
-    Address address;
-    Range subnet = {survey->ledger->nodes.items[0].address & ~(Address)255,
-                    survey->ledger->nodes.items[0].address | 255U};
-    if (!cidr_parse(jstr(definition, "network.subnet"), &address, &subnet)) {
-        jset_str(definition, "network.subnet", str_format(a, "%s/24", address_format(a, subnet.first)));
-        push(a, survey->guessed, "network.subnet");
-    }
-    if (!jget(definition, "network.gateway")) {
-        jset_str(definition, "network.gateway", address_format(a, subnet.first + 1));
-        push(a, survey->guessed, "network.gateway");
-    }
+    guess_subnet(survey, jget(definition, "network"), "network", survey->ledger->nodes.items[0].address);
     if (str_eq(jstr(definition, "kubernetes.endpoint"),
                str_format(a, "https://%s:6443", str_or(jstr(definition, "network.vip"), "?"))))
         jset(definition, "kubernetes.endpoint", NULL);
@@ -272,6 +347,7 @@ bool cluster_survey(Arena *a, const ClusterEnv *env, const Grammar *grammar, con
         return false;
     gather_in_pools(&survey);
     complete_network(&survey);
+    drop_inexpressible(&survey, grammar);
     keep_exported_rules(&survey);
     *definition =
         str_format(a, "# Written from the running cluster.%s\n%s%s",

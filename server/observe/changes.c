@@ -17,19 +17,20 @@ static void observe_addresses(Observer *observer, NodeActions actions)
     Addresses fixed = {0}, probed = {0};
     size_t needed = 0;
     if (!inputs->ledger->state.founder && !inputs->ledger->state.bootstrapped &&
-        range_has(inputs->spec->subnet, inputs->spec->vip))
+        range_has(inputs->spec->network->subnet, inputs->spec->vip))
         push(a, fixed, inputs->spec->vip);
     each(action, actions) {
-        Address address = needs_new_machine(action) ? settled_address(inputs, action) : 0;
+        Address address = needs_new_machine(action) ? settled_address(action) : 0;
         needed += needs_new_machine(action) && !address;
-        if (range_has(inputs->spec->subnet, address) && !is_own_address(observer, address))
+        if (address && range_has(action->node->network->subnet, address) && !is_own_address(observer, address))
             push(a, fixed, address);
     }
     do {
-        Addresses candidates = free_addresses(a, inputs, world, needed), batch = fixed;
+        Addresses candidates = free_addresses(a, inputs, world, actions), batch = fixed;
         fixed = (Addresses){0};
         each(address, candidates)
-            if (!addresses_have(probed, *address) && range_has(inputs->spec->subnet, *address))
+            if (*address && !addresses_have(probed, *address) &&
+                range_has(actions.items[address - candidates.items].node->network->subnet, *address))
                 push(a, batch, *address);
         if (!batch.count)
             return;
@@ -65,6 +66,15 @@ static void observe_vmids(Observer *observer, NodeActions actions)
     site_observe_vmids(a, observer->env->proxmox, &observer->world->site, search);
 }
 
+static bool patches_withheld_secret(Arena *a, const ClusterEnv *env, const NodeSpec *node)
+{
+    SecretUses uses = node_secret_uses(a, env->spec, node);
+    each(use, uses)
+        if (str_has(use->path, "patches") && strings_have(env->withheld_secrets, use->name))
+            return true;
+    return false;
+}
+
 /* Renders the configuration, and asks a running node what taking it would need. */
 static void check_configuration(void *context, size_t index)
 {
@@ -74,11 +84,19 @@ static void check_configuration(void *context, size_t index)
     AUTO_ERROR error = {0};
     NodeRecord record = needs_new_machine(action) ? new_record(a, observer->inputs, action) : action->next;
     if (!record.address)
-        record.address = observer->inputs->spec->node_range.first;
-    Guest guest = {observer->env, &observer->trial, &record, action->node, NULL};
+        record.address = action->node->network->node_range.first;
+    /* Anyone who may plan may name any secret, and may own the node that is asked. */
+    ClusterEnv env = *observer->env;
+    env.withheld_secrets = ungranted_node_secrets(a, observer->inputs);
+    Guest guest = {&env, &observer->trial, &record, action->node, NULL};
     const Secret *config = observer->driver->render(a, guest, &error);
     if (!config) {
-        observer->verdicts[index] = (Verdict){error.kind, str_copy(a, error.message), str_copy(a, error.hint)};
+        bool doubtful = error.kind == ERROR_INVALID && patches_withheld_secret(a, &env, action->node);
+        observer->verdicts[index] =
+            (Verdict){error.kind, str_copy(a, error.message), str_copy(a, error.hint), doubtful};
+        each(facts, observer->world->nodes)
+            if (facts == action->facts && doubtful)
+                facts->config_needs_restart = true;
         return;
     }
     each(facts, observer->world->nodes)
@@ -124,13 +142,19 @@ static void observe_configurations(Observer *observer, NodeActions actions)
     for (size_t i = 0; i < observer->to_check.count; i++) {
         const NodeSpec *node = observer->to_check.items[i].node;
         const Verdict *verdict = &observer->verdicts[i];
+        const char *path = jcount(node->json, "patches")              ? node_key_path(a, node, "patches")
+                           : jcount(inputs->spec->json, "os.patches") ? "os.patches"
+                                                                      : "os";
         if (verdict->kind == ERROR_CONFLICT)
             problem_error(findings, "os", verdict->hint, "%s", verdict->message);
+        else if (verdict->doubtful)
+            problem_warning(
+                findings, path,
+                "If this is about the secret's value, go on: the job checks the real one before it uses it.",
+                "With a stand-in for its new stored secret, the configuration of a %s node is not valid: %s",
+                node_role(node->controlplane), verdict->message);
         else if (verdict->kind)
-            problem_error(findings,
-                          jcount(node->json, "patches")              ? node_key_path(a, node, "patches")
-                          : jcount(inputs->spec->json, "os.patches") ? "os.patches"
-                                                                     : "os",
+            problem_error(findings, path,
                           node->controlplane ? "Correct what it names."
                                              : "Correct what it names. A patch that only control-plane nodes can take "
                                                "belongs in their pool's `patches`.",
@@ -211,6 +235,14 @@ static void observe_devices(Observer *observer, NodeActions actions)
     site_observe_holders(a, observer->env->proxmox, &observer->world->site, wanted);
 }
 
+static bool has_whole_networks(const Spec *spec)
+{
+    each(network, spec->networks)
+        if (!(*network)->subnet.last || !(*network)->gateway)
+            return false;
+    return true;
+}
+
 void observe_for_changes(Observer *observer, const Problems *known)
 {
     Arena *a = observer->arena;
@@ -225,7 +257,7 @@ void observe_for_changes(Observer *observer, const Problems *known)
         upgrades = upgrades || action->versions.count;
         new_image = new_image || version_change(action, SETTING_OS) || changes_image(action);
     }
-    bool renderable = (spec->kubernetes_version || !spec->kubernetes) && spec->subnet.last && spec->gateway &&
+    bool renderable = (spec->kubernetes_version || !spec->kubernetes) && has_whole_networks(spec) &&
                       !problems_at(known, "os.version") && !problems_at(known, "ssh") &&
                       !problems_at(known, "kubernetes.version");
     if (spec->kubernetes && renderable && !is_bootstrapped(observer->inputs))
@@ -239,7 +271,11 @@ void observe_for_changes(Observer *observer, const Problems *known)
     if (!world->site.trouble && observer->inputs->operation != OPERATION_RESTORE)
         addons_check_tokens(a, observer->env, observer->addons, observer->inputs->ledger, &world->findings);
     if (!world->site.trouble && spec->firewall.enabled) {
-        world->own_address = spec->gateway ? net_own_address(spec->gateway) : 0;
+        each(network, spec->networks) {
+            Address own = (*network)->gateway ? net_own_address((*network)->gateway) : 0;
+            if ((*network)->gateway && !addresses_have(world->own_addresses, own))
+                push(a, world->own_addresses, own);
+        }
         world->site_firewall_off = site_firewall_is_off(a, observer->env->proxmox);
     }
     Image image = observer->driver->flavor->image(a, observer->inputs->site, spec, NULL, world->flavor_state);

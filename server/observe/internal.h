@@ -6,6 +6,7 @@
 typedef struct {
     ErrorKind kind;
     const char *message, *hint;
+    bool doubtful; /* a stand-in for a stored secret may be the cause */
 } Verdict;
 
 typedef struct {

@@ -78,6 +78,20 @@ static void add_addons(Arena *a, const Inputs *inputs, const World *world, Clust
         put_keyed(a, status->outputs, *output);
 }
 
+/* With each range as FIRST-LAST, however it is written. */
+static json_t *network_of(Arena *a, const Spec *spec)
+{
+    json_t *network = jclone(a, jget(spec->json, "network"));
+    Strings balanced = {0};
+    each(range, spec->load_balancer_ranges)
+        push(a, balanced, range_format(a, *range));
+    if (balanced.count)
+        jset_str(network, "loadBalancerRange", strings_join(a, balanced, ", "));
+    if (spec->network->node_range.last)
+        jset_str(network, "nodeRange", range_format(a, spec->network->node_range));
+    return network;
+}
+
 static void add_definition(Arena *a, const Spec *spec, ClusterStatus *status)
 {
     const FlavorDriver *driver = driver_find(spec->flavor);
@@ -86,7 +100,7 @@ static void add_definition(Arena *a, const Spec *spec, ClusterStatus *status)
     /* An image's name cannot be compared with what a node says of its system. */
     status->defined_os_version = driver->flavor->os_version ? spec->os_version : jstr(spec->json, "os.image");
     status->defined_kubernetes_version = spec->kubernetes_version;
-    status->network = jget(spec->json, "network");
+    status->network = network_of(a, spec);
     pairs_set(a, &status->outputs, "vip", jstr(status->network, "vip"));
     pairs_set(a, &status->outputs, "loadBalancerRange", jstr(status->network, "loadBalancerRange"));
     const char *abilities[] = {driver->kubernetes_authority ? "kubernetes" : NULL, driver->login ? "ssh" : NULL,

@@ -57,12 +57,11 @@ static bool may_hand_out_addresses(const Inputs *inputs, const World *world)
 {
     const Spec *spec = inputs->spec, *previous = inputs->previous;
     bool may = !previous || spec->vip != previous->vip ||
-               spec->load_balancer_range.first != previous->load_balancer_range.first ||
-               spec->load_balancer_range.last != previous->load_balancer_range.last;
+               !ranges_equal(spec->load_balancer_ranges, previous->load_balancer_ranges);
     each(node, spec->nodes) {
         const NodeRecord *record = ledger_find(inputs->ledger, node->name);
         may = may || !record || facts_of(world, record)->vm.presence == FACT_ABSENT ||
-              (node->address && node->address != record->address);
+              (node->address ? node->address != record->address : !range_has(node->network->subnet, record->address));
     }
     return traits_of(inputs->operation)->builds && (may || inputs->operation == OPERATION_RECREATE);
 }

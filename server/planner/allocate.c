@@ -21,46 +21,85 @@ typedef struct {
     Arena *arena;
     const Inputs *inputs;
     Claims claims;
-    Addresses taken, found;
+    Addresses taken;
+    Range range;
+    Addresses found;
     size_t count;
 } AddressSearch;
 
 static void consider(AddressSearch *search, Address address)
 {
     Range one = {address, address};
-    if (search->found.count < search->count && range_has(search->inputs->spec->node_range, address) &&
-        !addresses_have(search->taken, address) && !addresses_have(search->found, address) &&
-        !own_holder(search->inputs, NULL, one, 0) && !claim_on(search->claims, CLAIM_ADDRESS, one))
+    if (search->found.count < search->count && range_has(search->range, address) &&
+        !addresses_have(search->taken, address) && !own_holder(search->inputs, NULL, one, 0) &&
+        !claim_on(search->claims, CLAIM_ADDRESS, one)) {
         push(search->arena, search->found, address);
+        push(search->arena, search->taken, address);
+    }
 }
 
-Addresses free_addresses(Arena *a, const Inputs *inputs, const World *world, size_t count)
+static void search_range(AddressSearch *search)
+{
+    const Inputs *inputs = search->inputs;
+    each(allotment, inputs->allotted)
+        consider(search, allotment->address);
+    for (int earmarked = 0; earmarked <= 1; earmarked++)
+        for (Address address = search->range.first;
+             range_has(search->range, address) && search->found.count < search->count; address++)
+            if (earmarked || !claim_on(inputs->earmarked, CLAIM_ADDRESS, (Range){address, address}))
+                consider(search, address);
+}
+
+static Addresses named_addresses(Arena *a, const Spec *spec)
+{
+    Addresses named = {0};
+    Address server;
+    each(node, spec->nodes)
+        push(a, named, node->address);
+    each(peer, spec->bgp.peers)
+        push(a, named, peer->address);
+    each(network, spec->networks) {
+        push(a, named, (*network)->gateway);
+        each(text, (*network)->dns)
+            if (address_parse(*text, &server))
+                push(a, named, server);
+        each(route, (*network)->routes)
+            push(a, named, route->via);
+    }
+    return named;
+}
+
+static bool needs_address_in(const NodeAction *action, const Network *network)
+{
+    return needs_new_machine(action) && action->node->network == network && !settled_address(action);
+}
+
+Addresses free_addresses(Arena *a, const Inputs *inputs, const World *world, NodeActions actions)
 {
     const Spec *spec = inputs->spec;
     AddressSearch search = {a, inputs, claims_with_strays(a, inputs->others, world->strays, spec->name),
-                            .taken = world->answering, .count = count};
-    Address server;
-    search.taken.capacity = 0;
-    each(node, spec->nodes)
-        push(a, search.taken, node->address);
-    each(text, spec->dns)
-        if (address_parse(*text, &server))
-            push(a, search.taken, server);
-    each(allotment, inputs->allotted)
-        consider(&search, allotment->address);
-    for (int earmarked = 0; earmarked <= 1; earmarked++)
-        for (Address address = spec->node_range.first;
-             range_has(spec->node_range, address) && search.found.count < count; address++)
-            if (earmarked || !claim_on(inputs->earmarked, CLAIM_ADDRESS, (Range){address, address}))
-                consider(&search, address);
-    return search.found;
+                            .taken = named_addresses(a, spec)};
+    Addresses given = {arena_alloc(a, actions.count * sizeof(Address)), actions.count, 0};
+    each(address, world->answering)
+        push(a, search.taken, *address);
+    each(network, spec->networks) {
+        search.range = (*network)->node_range;
+        search.found.count = search.count = 0;
+        each(action, actions)
+            search.count += needs_address_in(action, *network);
+        search_range(&search);
+        for (size_t i = 0, used = 0; i < actions.count && used < search.found.count; i++)
+            if (needs_address_in(&actions.items[i], *network))
+                given.items[i] = search.found.items[used++];
+    }
+    return given;
 }
 
-Address settled_address(const Inputs *inputs, const NodeAction *action)
+Address settled_address(const NodeAction *action)
 {
     if (action->node->address || !action->record)
         return action->node->address;
-    return range_has(inputs->spec->subnet, action->record->address) ? action->record->address : 0;
+    return range_has(action->node->network->subnet, action->record->address) ? action->record->address : 0;
 }
 
 int settled_vmid(const NodeAction *action)
@@ -100,7 +139,7 @@ NodeRecord new_record(Arena *a, const Inputs *inputs, const NodeAction *action)
                          .controlplane = node->controlplane,
                          .uuid = str_format(a, "%.8s-%.4s-%.4s-%.4s-%.12s", hex, hex + 8, hex + 12, hex + 16, hex + 20),
                          .vmid = settled_vmid(action),
-                         .address = settled_address(inputs, action),
+                         .address = settled_address(action),
                          .host_key = node->host,
                          .owned = machine_owned(a, node)};
     /* A successor keeps the MACs, so that DHCP reservations and switch rules still hold. */
@@ -230,10 +269,11 @@ void allocate(Planner *planner)
     const Inputs *inputs = planner->inputs;
     bool site_seen = !planner->world->site.trouble;
     check_addresses(planner, (Range){spec->vip, spec->vip}, "network.vip", NULL);
-    check_addresses(planner, spec->load_balancer_range, "network.loadBalancerRange", NULL);
+    each(range, spec->load_balancer_ranges)
+        check_addresses(planner, *range, "network.loadBalancerRange", NULL);
 
-    Addresses addresses = free_addresses(a, inputs, planner->world, planner->actions.count);
-    size_t addresses_used = 0, vmids_used = 0;
+    Addresses addresses = free_addresses(a, inputs, planner->world, planner->actions);
+    size_t vmids_used = 0;
     each(action, planner->actions) {
         if (!needs_new_machine(action)) {
             if (inputs->operation == OPERATION_ADOPT)
@@ -246,10 +286,10 @@ void allocate(Planner *planner)
         if (next->address)
             check_addresses(planner, (Range){next->address, next->address}, node_key_path(a, action->node, "address"),
                             next->name);
-        else if (addresses_used < addresses.count)
-            next->address = addresses.items[addresses_used++];
-        else if (!problems_at(planner->problems, "network") && !problems_at(planner->problems, "nodes"))
-            problem_error(planner->problems, "network.nodeRange",
+        else if (!(next->address = addresses.items[action - planner->actions.items]) &&
+                 !problems_at(planner->problems, action->node->network->path) &&
+                 !problems_at(planner->problems, "nodes"))
+            problem_error(planner->problems, str_format(a, "%s.nodeRange", action->node->network->path),
                           "Widen the range. Addresses that answer, or that another cluster holds, are skipped.",
                           "The range has no free address left for %s.", next->name);
         if (action->node->vmid && site_seen)

@@ -303,6 +303,7 @@ void plan_apply(Planner *planner)
     allocate(planner);
     write_ledger(planner);
     check_snapshot_settings(planner);
+    check_node_secrets(planner);
     apply.upgrade = describe_upgrade(planner);
     describe_nodes(&apply);
     apply.addons = describe_addons(planner);

@@ -1,6 +1,15 @@
 /* What a plan must refuse, or warn of, because of the cluster that exists. */
 #include "losses.h"
 
+/* Kubernetes gives a node its share of each pod subnet once, as it joins. */
+static const char *fixed_ipv6_keys(const Inputs *inputs)
+{
+    return !inputs->spec->kubernetes ? ""
+           : inputs->spec->network->subnet6.last && inputs->previous->network->subnet6.last
+               ? "network.ipv6.subnet network.ipv6.podSubnet network.ipv6.serviceSubnet"
+               : "network.ipv6";
+}
+
 static void check_fixed_keys(Planner *planner)
 {
     Arena *a = planner->arena;
@@ -9,8 +18,8 @@ static void check_fixed_keys(Planner *planner)
         str_split(a,
                   str_format(a,
                              "os.flavor kubernetes.cni network.subnet network.vlan network.vip network.podSubnet "
-                             "network.serviceSubnet %s",
-                             str_or(planner->flavor->fixed_keys, "")),
+                             "network.serviceSubnet %s %s",
+                             fixed_ipv6_keys(planner->inputs), str_or(planner->flavor->fixed_keys, "")),
                   " ");
     check_keys_are_kept(a, planner->inputs, keys, planner->problems);
     const char *endpoint = planner->inputs->ledger->state.endpoint;

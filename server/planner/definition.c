@@ -34,6 +34,9 @@ Strings cluster_secret_names(Arena *a, const Spec *spec)
     each(addon, addons)
         each(name, addon->secrets)
             strings_add_once(a, &names, *name);
+    SecretUses uses = node_secret_uses(a, spec, NULL);
+    each(use, uses)
+        strings_add_once(a, &names, use->name);
     if (spec->snapshots.secret_key)
         strings_add_once(a, &names, spec->snapshots.secret_key);
     return names;

@@ -65,6 +65,8 @@ void describe_creation(Planner *planner, const NodeAction *action)
     if (next->vmid)
         push(a, fields, (Field){.path = "vmid", .to = jpack(a, "i", next->vmid)});
     add(a, &fields, "address", next->address ? address_format(a, next->address) : NULL);
+    Address second = network_address6(node->network, next->address);
+    add(a, &fields, "ipv6Address", second ? address_format(a, second) : NULL);
     add(a, &fields, "storage", node->storages.count ? node->storage : NULL);
     describe_defined_values(a, node, &fields);
     const char *device = device_in_the_way(&planner->world->site, node->devices);

@@ -20,6 +20,9 @@ Strings cluster_grants(Arena *a, const Spec *spec)
         /* Even what is handed over to Argo CD is installed once by Slipway. */
         add_address(a, &grants, addon->url, addon->path);
     }
+    SecretUses uses = node_secret_uses(a, spec, NULL);
+    each(use, uses)
+        push(a, grants, str_format(a, "uses the stored secret %s %s", use->name, use->purpose));
     const SnapshotSpec *snapshots = &spec->snapshots;
     if (snapshots->secret_key && snapshots->endpoint && snapshots->bucket)
         push(a, grants,
@@ -27,4 +30,41 @@ Strings cluster_grants(Arena *a, const Spec *spec)
                         snapshots->endpoint, snapshots->bucket, str_or(snapshots->prefix, spec->name)));
     add_address(a, &grants, snapshots->endpoint, "snapshots.s3");
     return grants;
+}
+
+Pairs node_secret_versions(Arena *a, const Inputs *inputs)
+{
+    Pairs versions = {0};
+    SecretUses uses = node_secret_uses(a, inputs->spec, NULL);
+    each(use, uses) {
+        const SecretVersion *stored = by_key(inputs->secrets, use->name);
+        pairs_set(a, &versions, use->name, stored ? str_format(a, "%d", (int)stored->version) : NULL);
+    }
+    return versions;
+}
+
+void check_node_secrets(Planner *planner)
+{
+    Arena *a = planner->arena;
+    SecretUses uses = node_secret_uses(a, planner->spec, NULL);
+    each(use, uses)
+        if (!by_key(planner->inputs->secrets, use->name) && str_matches(use->name, rule_name.pattern))
+            problem_error(planner->problems, use->path,
+                          str_format(a, "Store it with `slipway secret set %s`, or under Settings.", use->name),
+                          "There is no stored secret named %s.", use->name);
+}
+
+Strings ungranted_node_secrets(Arena *a, const Inputs *inputs)
+{
+    Strings names = {0};
+    SecretUses uses = node_secret_uses(a, inputs->spec, NULL),
+               granted = inputs->previous ? node_secret_uses(a, inputs->previous, NULL) : (SecretUses){0};
+    each(use, uses) {
+        bool known = false;
+        each(earlier, granted)
+            known = known || (str_eq(earlier->name, use->name) && str_eq(earlier->purpose, use->purpose));
+        if (!known)
+            strings_add_once(a, &names, use->name);
+    }
+    return names;
 }

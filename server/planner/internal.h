@@ -185,6 +185,12 @@ StepId roll_upgrade(Planner *planner, const Upgrade *upgrade, const Upkeep *upke
 void run_snapshot(Run *run, SnapshotReason reason);
 void check_snapshot_settings(Planner *planner);
 
+/* ---- grants.c ---- */
+
+/* Name to version, of the stored secrets that go to nodes. */
+Pairs node_secret_versions(Arena *a, const Inputs *inputs);
+void check_node_secrets(Planner *planner);
+
 /* ---- addons.c ---- */
 
 typedef struct {

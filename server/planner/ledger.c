@@ -81,11 +81,13 @@ void write_ledger(Planner *planner)
             add_record(planner, &action->next);
     }
     claim_addresses(plan, (Range){planner->spec->vip, planner->spec->vip}, NULL);
-    claim_addresses(plan, planner->spec->load_balancer_range, NULL);
+    each(range, planner->spec->load_balancer_ranges)
+        claim_addresses(plan, *range, NULL);
 
     LedgerState *state = &plan->ledger->state;
     if (!traits->only_looks) {
         state->dismantling = traits->dismantles;
+        state->secret_versions = node_secret_versions(planner->arena, inputs);
         state->powered_off = inputs->operation == OPERATION_STOP ||
                              (inputs->operation == OPERATION_APPLY && is_powered_off(inputs, planner->world));
     }

@@ -24,8 +24,10 @@ static Uses uses_of(Arena *a, const NodeSpec *node)
     Uses uses = {0};
     each(nic, node->nics) {
         const char *extra = nic == node->nics.items ? NULL : node_key_path(a, node, "extraNics");
-        push(a, uses, (Use){USE_BRIDGE, nic->bridge, str_or(extra, "network.bridge"), 0});
-        push(a, uses, (Use){USE_VLAN, vlan_name(a, nic->vlan), str_or(extra, "network.vlan"), 0});
+        push(a, uses,
+             (Use){USE_BRIDGE, nic->bridge, str_or(extra, str_format(a, "%s.bridge", node->network->path)), 0});
+        push(a, uses,
+             (Use){USE_VLAN, vlan_name(a, nic->vlan), str_or(extra, str_format(a, "%s.vlan", node->network->path)), 0});
     }
     push(a, uses, (Use){USE_STORAGE, node->storage, node_key_path(a, node, "storage"), node->disk});
     each(storage, node->storages)

@@ -37,7 +37,7 @@ bool is_powered_off(const Inputs *inputs, const World *world)
     return inputs->ledger->state.powered_off;
 }
 
-static void compare_identity(Arena *a, const Spec *spec, NodeAction *action)
+static void compare_identity(Arena *a, NodeAction *action)
 {
     const NodeSpec *node = action->node;
     const NodeRecord *record = action->record;
@@ -48,7 +48,7 @@ static void compare_identity(Arena *a, const Spec *spec, NodeAction *action)
     if (!str_eq(node->hostname, record->hostname))
         fields_add_text(a, &action->identity, "hostname", record->hostname, node->hostname, EFFECT_REPLACE, why);
     if (node->address ? node->address != record->address
-                      : spec->subnet.last && !range_has(spec->subnet, record->address))
+                      : node->network->subnet.last && !range_has(node->network->subnet, record->address))
         fields_add_text(a, &action->identity, "address", address_format(a, record->address),
                         node->address ? address_format(a, node->address) : "a new one", EFFECT_REPLACE, why);
     if (node->mac && !str_eq(node->mac, record->macs.items[0]))
@@ -121,7 +121,7 @@ static void decide_existing(Arena *a, const Inputs *inputs, Versions base, NodeA
     const NodeRecord *record = action->record;
     const NodeFacts *facts = action->facts;
     bool member = is_member(record, facts), present = facts->vm.presence == FACT_PRESENT;
-    compare_identity(a, inputs->spec, action);
+    compare_identity(a, action);
     compare_settings(a, inputs, base, action, problems);
     action->why = inputs->operation == OPERATION_RECREATE ? "The whole cluster is made anew."
                   : strings_have(inputs->chosen, record->uuid) && inputs->operation == OPERATION_APPLY

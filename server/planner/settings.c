@@ -15,6 +15,11 @@ static void compare_setting(Arena *a, NodeAction *action, const char *path, json
     else if (str_eq(path, SETTING_ENCRYPTION))
         push(a, action->identity,
              (Field){path, last, wanted, EFFECT_REPLACE, "A partition is encrypted only as it is made."});
+    else if (str_eq(path, SETTING_SIGNED_IMAGE))
+        push(a, action->identity,
+             (Field){path, last, wanted, EFFECT_REPLACE, "A key in the TPM needs a node made from another image."});
+    else if (str_eq(path, SETTING_NODE_SUBNET6))
+        push(a, action->identity, (Field){path, last, wanted, EFFECT_REPLACE, "It is part of what the node is."});
     else if (str_eq(path, SETTING_CONTROL_PLANE) && joined)
         push(a, action->versions,
              (Field){path, last, wanted, EFFECT_LIVE, "Its API server, controller manager and scheduler restart."});
@@ -79,12 +84,18 @@ static void compare_birth(Arena *a, NodeAction *action, json_t *wanted, Problems
     }
 }
 
+static Pairs versions_for(Arena *a, const Inputs *inputs, const NodeSpec *node)
+{
+    return node_secret_uses(a, inputs->spec, node).count ? node_secret_versions(a, inputs) : (Pairs){0};
+}
+
 void compare_settings(Arena *a, const Inputs *inputs, Versions base, NodeAction *action, Problems *problems)
 {
     const NodeRecord *record = action->record;
     const Spec *spec = record->joined ? inputs->spec : spec_at(a, inputs->spec, base);
     const char *path;
-    json_t *value, *wanted = flavor_find(spec->flavor)->settings(a, spec, inputs->ledger, action->node);
+    json_t *value,
+        *wanted = node_settings(a, spec, inputs->ledger, action->node, versions_for(a, inputs, action->node));
     Versions seen = versions_of(a, inputs, record, action->facts);
     json_object_foreach(wanted, path, value) {
         const char *running = str_eq(path, SETTING_OS) ? seen.os : str_eq(path, SETTING_KUBELET) ? seen.kubelet : NULL;
@@ -129,16 +140,21 @@ json_t *assumed_settings(Arena *a, const Inputs *inputs, const NodeSpec *node, c
 bool node_has_changed(Arena *a, const Inputs *inputs, const NodeAction *action)
 {
     const NodeSpec *before = inputs->previous ? spec_node(inputs->previous, action->node->name) : NULL;
-    json_t *settings = flavor_find(inputs->spec->flavor)->settings(a, inputs->spec, inputs->ledger, action->node);
+    json_t *settings =
+        node_settings(a, inputs->spec, inputs->ledger, action->node, versions_for(a, inputs, action->node));
+    Strings paths = jkeys(a, settings);
+    each(path, paths)
+        if (json_is_null(json_object_get(settings, *path)) && !json_object_get(action->record->settings, *path))
+            json_object_del(settings, *path);
     json_object_set(settings, SETTING_BIRTH, json_object_get(action->record->settings, SETTING_BIRTH));
     return !before || !json_equal(before->json, action->node->json) || !json_equal(settings, action->record->settings);
 }
 
 void describe_defined_values(Arena *a, const NodeSpec *node, Fields *fields)
 {
-    static const char *const keys[] = {"cores",     "sockets",   "memory",  "disk",       "storage",    "diskOptions",
-                                       "dataDisks", "extraNics", "devices", "tpm",        "extensions", "kernelArgs",
-                                       "tags",      "labels",    "taints",  "proxmoxPool"};
+    static const char *const keys[] = {"cores",     "sockets",   "memory",  "disk",   "storage",    "diskOptions",
+                                       "dataDisks", "extraNics", "devices", "tpm",    "extensions", "kernelArgs",
+                                       "network",   "tags",      "labels",  "taints", "proxmoxPool"};
     for (size_t i = 0; i < COUNT(keys); i++) {
         json_t *value = jget(node->json, keys[i]);
         if (json_is_array(value) || json_is_object(value) ? jcount(value, "") != 0 : value != NULL)

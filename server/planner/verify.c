@@ -24,8 +24,12 @@ void run_checks(Planner *planner, StepIds after)
     const StepArgs quick = {.check.patience = brief}, usual = {.check.patience = patience};
     StepArgs network = usual, balancer = usual, storage = usual;
     network.check.inapplicable = spec->nodes.count == 1 ? "The cluster has one node." : NULL;
-    balancer.check.inapplicable =
-        spec->load_balancer_range.last ? NULL : "The definition has no network.loadBalancerRange.";
+    balancer.check.inapplicable = spec->load_balancer_ranges.count
+                                      ? "network.loadBalancerRange has only IPv6 addresses."
+                                      : "The definition has no network.loadBalancerRange.";
+    each(range, spec->load_balancer_ranges)
+        if (address_is_ipv4(range->first))
+            balancer.check.inapplicable = NULL;
     add_check(&end, begin.last, STEP_VERIFY_API, "The Kubernetes API answers at its address", quick);
     add_check(&end, begin.last, STEP_VERIFY_ETCD, "etcd is healthy", quick);
     add_check(&end, begin.last, STEP_VERIFY_NODES, "Nodes are Ready", quick);

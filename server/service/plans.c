@@ -15,8 +15,9 @@ json_t *validate_definition(Call *call)
     if (jbool(call->body, "new") && spec && spec->name && call_may(call, ROLE_VIEWER, spec->name) &&
         cluster_exists(call->app->store, spec->name))
         problem_error(&problems, "name", TAKEN_NAME_HINT, "There is already a cluster named %s.", spec->name);
-    return jpack(call->arena, "{sO sO?}", "problems", problems_to_json(call->arena, &problems), "spec",
-                 spec ? spec->json : NULL);
+    Strings files = pairs_keys(call->arena, spec ? spec->files : (Pairs){0});
+    return jpack(call->arena, "{sO sO? sO}", "problems", problems_to_json(call->arena, &problems), "spec",
+                 spec ? spec->json : NULL, "files", jarray_of(call->arena, files));
 }
 
 static const Spec *spec_of(Call *call, const char *definition)

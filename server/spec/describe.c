@@ -28,7 +28,7 @@ static json_t *bare_schema(Arena *a, const KeyNode *node)
         return jpack(a, "{ss s{ss*} sO}", "type", "object", "propertyNames", "pattern", pattern, "additionalProperties",
                      schema_of(a, key_member(node, "*")));
     case KEY_DATA:
-        return jpack(a, "{ss}", "type", "object");
+        return jpack(a, "{s[ss]}", "type", "object", "string");
     case KEY_INTEGER:
     case KEY_NUMBER:
         return jpack(a, "{ss sI sI}", "type", key->type == KEY_NUMBER ? "number" : "integer", "minimum",

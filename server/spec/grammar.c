@@ -93,8 +93,9 @@ Grammar *grammar_new(Arena *a, Keys more, Dialects dialects)
     return grow_tree(a, all, more);
 }
 
-const char *key_type_name(KeyType type)
+const char *key_type_name(Arena *a, const Key *key)
 {
+    static const char *const families[] = {[FAMILY_IPV4] = "IPv4", [FAMILY_IPV6] = "IPv6", [FAMILY_EITHER] = "IP"};
     static const char *const names[] = {
         [KEY_TEXT] = "text",
         [KEY_INTEGER] = "a whole number",
@@ -113,5 +114,5 @@ const char *key_type_name(KeyType type)
         [KEY_MAP] = "a mapping",
         [KEY_DATA] = "a mapping",
     };
-    return names[type];
+    return str_replace(a, names[key->type], "IPv4", families[key->family]);
 }

@@ -5,7 +5,7 @@
 extern const Key common_keys[];
 
 KeyNode *key_member(const KeyNode *parent, const char *name);
-const char *key_type_name(KeyType type);
+const char *key_type_name(Arena *a, const Key *key);
 const char *path_join(Arena *a, const char *parent, const char *name);
 void problem_add_at(Problems *problems, Position at, const char *path, const char *hint, const char *message);
 
@@ -26,6 +26,37 @@ typedef struct {
 /* Adds what the node has inherited, and reports it if that is past a limit. */
 bool expansion_add(Arena *a, const Grammar *grammar, const Spec *spec, const NodeSpec *node, Expansion *all,
                    Problems *problems);
+
+/* Reports a value that two things have. */
+typedef struct {
+    Arena *arena;
+    const Spec *spec;
+    Problems *problems;
+    json_t *used; /* "kind value" to its first user */
+} Checker;
+
+void use_once(Checker *checker, const char *kind, const char *value, const char *path, const char *user);
+
+/* ---- texts.c ---- */
+
+/* The document without `files`, and with what was given as YAML text or as a file in its place. `files` gets each that
+   it refers to. */
+const YamlNode *resolve_texts(Problems *problems, const KeyNode *root, const YamlNode *document, Pairs *files);
+const YamlNode *yaml_member(const YamlNode *mapping, const char *name);
+
+/* ---- network.c, network_check.c ---- */
+
+void read_cluster_network(Arena *a, Spec *spec);
+/* Nodes with the same settings share one. */
+const Network *network_of_node(Arena *a, Spec *spec, const NodeSpec *node);
+Nic read_nic(const json_t *json);
+void check_networks(Checker *checker);
+void check_node_addresses(Checker *checker, const NodeSpec *node);
+void check_node_ranges(Checker *checker);
+
+/* ---- trust.c ---- */
+
+void read_trust(Arena *a, Spec *spec, Problems *problems);
 
 /* ---- hardware.c ---- */
 

@@ -36,6 +36,14 @@ static const TextRule rule_registry = {"^(\\*|[A-Za-z0-9][A-Za-z0-9.-]*(:[0-9]+)
                                        "a registry's host, or * for all"};
 static const TextRule rule_endpoint = {"^https://[A-Za-z0-9.-]+:[0-9]+$", "https://HOST:PORT"};
 
+static const TextRule rule_proxy = {"^https?://[A-Za-z0-9.-]+(:[0-9]+)?/?$",
+                                    "an address such as http://proxy.example.com:3128, without a user name"};
+static const TextRule rule_unproxied = {"^[A-Za-z0-9.:][A-Za-z0-9.:-]*(/[0-9]+)?$",
+                                        "a host name, a domain such as .example.com, an address or a subnet"};
+static const TextRule rule_login_host = {"^[A-Za-z0-9][A-Za-z0-9.-]*(:[0-9]+)?$",
+                                         "the host of a mirror or a registry, without https://"};
+static const TextRule rule_username = {"^[^: \t\r\n]+$", "a name without spaces or colons"};
+
 static const TextRule rule_ports = {"^[1-9][0-9]{0,4}(-[1-9][0-9]{0,4})?$", "a port, or a range such as 30000-32767"};
 static const TextRule rule_prefix = {"^[A-Za-z0-9_-][A-Za-z0-9._-]*(/[A-Za-z0-9_-][A-Za-z0-9._-]*)*$",
                                      "names of letters, digits and . _ - between single slashes"};
@@ -56,6 +64,16 @@ static const TextRule rule_image = {"^[a-z0-9][A-Za-z0-9._:/@-]*$", "the name of
     {path ".replicate", KEY_BOOLEAN, SAY("Includes it in Proxmox's replication. On by default."), .example = "false"}, \
     {path ".format", KEY_TEXT, SAY("Its format. By default `qcow2` on a storage that holds files, and else `raw`."), "raw", .choices = "raw qcow2"}
 
+#define ROUTES(path, SAY) \
+    {path, KEY_LIST, "Static routes.", "[{to: 198.51.100.0/24, via: 192.0.2.2}]", .max = 50}, \
+    {path ".*", .type = KEY_OBJECT}, \
+    {path ".*.to", KEY_NETWORK, SAY("The network that it leads to."), "198.51.100.0/24", .required = true, .family = FAMILY_EITHER}, \
+    {path ".*.via", KEY_ADDRESS, SAY("The router, in the nodes' subnet."), "192.0.2.2", .required = true, .family = FAMILY_EITHER}, \
+    {path ".*.metric", KEY_INTEGER, SAY("Of two routes to one network, the lower wins."), "100", .min = 1, .max = 65535}
+#define STORED_SECRET(path, summary, is_required) \
+    {path, KEY_OBJECT, summary, "{$secret: my-password}", .required = (is_required), .misshapen = "Store the value with `slipway secret set NAME`, and write `{$secret: NAME}`."}, \
+    {path ".$secret", KEY_TEXT, .example = "my-password", .required = true, .rule = &rule_name}
+
 const Key common_keys[] = {
     {"name", KEY_TEXT, "The cluster's name, which also starts each VM's name.", "homelab", .required = true, .rule = &rule_name},
     {"site", KEY_TEXT, "The Proxmox site that runs it.", "lab", .required = true, .rule = &rule_name},
@@ -67,6 +85,12 @@ const Key common_keys[] = {
     {"os.registryMirrors", KEY_MAP, "Mirrors to pull container images from, by registry.", "{registry.example.com: [\"https://mirror.example.com\"]}", "{}", .rule = &rule_registry, .only = TRAIT_KUBERNETES},
     {"os.registryMirrors.*", KEY_LIST, .example = "[\"https://mirror.example.com\"]"},
     {"os.registryMirrors.*.*", KEY_TEXT, .rule = &rule_url},
+    {"os.registryCredentials", KEY_MAP, "How nodes sign in to a mirror or a registry, by its host.", "{mirror.example.com: {username: pull, password: {$secret: mirror}}}", .max = 20, .rule = &rule_login_host, .only = TRAIT_KUBERNETES},
+    {"os.registryCredentials.*", .type = KEY_OBJECT},
+    {"os.registryCredentials.*.username", KEY_TEXT, "The user name.", "pull", .required = true, .rule = &rule_username},
+    STORED_SECRET("os.registryCredentials.*.password", "The stored secret with the password or token.", true),
+    {"os.trustedCertificates", KEY_LIST, "More certificate authorities for the nodes to trust, each as PEM text or as a file.", "[\"@home-ca.pem\"]", .max = 20},
+    {"os.trustedCertificates.*", KEY_TEXT, .max = 64 * KIB, .or_file = true},
 
     {"kubernetes", KEY_OBJECT, "Kubernetes itself.", .required = true, .only = TRAIT_KUBERNETES},
     {"kubernetes.version", KEY_VERSION, "The Kubernetes version.", "1.34.3", .required = true},
@@ -75,19 +99,39 @@ const Key common_keys[] = {
     {"kubernetes.endpoint", KEY_TEXT, "Your own load balancer in front of the API, instead of the VIP.", "https://k8s.example.com:6443", .rule = &rule_endpoint},
     {"kubernetes.scheduleOnControlPlane", KEY_BOOLEAN, "Lets workloads run on control-plane nodes. On by default when there are no workers.", .example = "true"},
 
-    {"network", KEY_OBJECT, "The network that all nodes share.", .required = true},
+    {"network", KEY_OBJECT, "The network that the nodes are in, unless their pool has its own.", .required = true},
     {"network.bridge", KEY_TEXT, "The Proxmox bridge or SDN VNet.", "vmbr1", "vmbr0", .rule = &rule_bridge},
     {"network.vlan", KEY_INTEGER, "The VLAN tag of the nodes' first NIC.", "30", .min = 1, .max = 4094},
     {"network.mtu", KEY_INTEGER, "The MTU of the nodes' first NIC.", "9000", .min = 1280, .max = 65520},
     {"network.subnet", KEY_NETWORK, "The subnet that the nodes are in.", "192.0.2.0/24", .required = true},
     {"network.gateway", KEY_ADDRESS, "The nodes' default gateway.", "192.0.2.1", .required = true},
     {"network.dns", KEY_LIST, "Name servers. The gateway by default.", .example = "[192.0.2.1]"},
-    {"network.dns.*", .type = KEY_ADDRESS},
+    {"network.dns.*", KEY_ADDRESS, .family = FAMILY_EITHER},
+    {"network.searchDomains", KEY_LIST, "Domains that nodes and pods add to short names.", "[lan.example.com]", .max = 6},
+    {"network.searchDomains.*", KEY_TEXT, .rule = &rule_host_name},
+    ROUTES("network.routes", AS_IT_IS),
+    {"network.proxy", KEY_OBJECT, "An HTTP proxy through which nodes fetch images and packages.", .misshapen = "Write it like `proxy: {url: \"http://proxy.example.com:3128\"}`."},
+    {"network.proxy.url", KEY_TEXT, "Its address.", "http://proxy.example.com:3128", .required = true, .rule = &rule_proxy},
+    {"network.proxy.noProxy", KEY_LIST, "What nodes reach without it, besides the cluster's own networks.", "[.lan.example.com]", .max = 50},
+    {"network.proxy.noProxy.*", KEY_TEXT, .rule = &rule_unproxied},
     {"network.ntp", KEY_LIST, "Time servers. The operating system's own by default.", "[ntp.example.com]", .fallback = "[]"},
     {"network.ntp.*", KEY_TEXT, .rule = &rule_host_name},
     {"network.vip", KEY_ADDRESS, "The Kubernetes API's address, which moves between control-plane nodes.", .example = "192.0.2.10", .only = TRAIT_KUBERNETES},
-    {"network.nodeRange", KEY_RANGE, "Addresses for nodes that pin none.", .example = "192.0.2.11-192.0.2.99"},
-    {"network.loadBalancerRange", KEY_RANGE, "Addresses for Services of type LoadBalancer.", .example = "192.0.2.200-192.0.2.220", .only = TRAIT_KUBERNETES},
+    {"network.nodeRange", KEY_RANGE, "Addresses for nodes that pin none, as a range or a subnet.", .example = "192.0.2.11-192.0.2.99"},
+    {"network.loadBalancerRange", KEY_RANGE, "Addresses for Services of type LoadBalancer: a range, a subnet, or a list of those.", .example = "192.0.2.200-192.0.2.220", .only = TRAIT_KUBERNETES, .family = FAMILY_EITHER, .or_list = true},
+    {"network.layer2", KEY_BOOLEAN, "Answers for those addresses on the nodes' own network. On by default when one of them is in the subnet.", .example = "false", .only = TRAIT_KUBERNETES},
+    {"network.bgp", KEY_OBJECT, "Announces those addresses to routers by BGP.", .only = TRAIT_KUBERNETES},
+    {"network.bgp.asn", KEY_INTEGER, "The cluster's AS number.", "64513", .required = true, .min = 1, .max = 4294967294},
+    {"network.bgp.peers", KEY_LIST, "The routers. Each learns the addresses of its own family.", "[{address: 192.0.2.1, asn: 64512}]", .required = true, .max = 16},
+    {"network.bgp.peers.*", .type = KEY_OBJECT},
+    {"network.bgp.peers.*.address", KEY_ADDRESS, "Its address.", "192.0.2.1", .required = true, .family = FAMILY_EITHER},
+    {"network.bgp.peers.*.asn", KEY_INTEGER, "Its AS number.", "64512", .required = true, .min = 1, .max = 4294967294},
+    STORED_SECRET("network.bgp.password", "The stored secret with the sessions' password.", false),
+    {"network.ipv6", KEY_OBJECT, .summary = "Adds IPv6 for nodes, pods and Services."},
+    {"network.ipv6.subnet", KEY_NETWORK, "The nodes' IPv6 subnet. A node's address in it ends in its IPv4 address.", "fd00:1::/64", .required = true, .family = FAMILY_IPV6},
+    {"network.ipv6.gateway", KEY_ADDRESS, "Their IPv6 default gateway, in that subnet or link-local.", "fd00:1::1", .family = FAMILY_IPV6},
+    {"network.ipv6.podSubnet", KEY_NETWORK, "IPv6 addresses for pods; each node takes a /64.", "fd00:32::/56", "fd00:10:244::/56", .only = TRAIT_KUBERNETES, .family = FAMILY_IPV6},
+    {"network.ipv6.serviceSubnet", KEY_NETWORK, "IPv6 addresses for Services.", "fd00:33::/112", "fd00:10:96::/112", .only = TRAIT_KUBERNETES, .family = FAMILY_IPV6},
     {"network.podSubnet", KEY_NETWORK, "Addresses for pods; each node takes a /24.", "10.32.0.0/16", .fallback = "10.244.0.0/16", .only = TRAIT_KUBERNETES},
     {"network.serviceSubnet", KEY_NETWORK, "Addresses for Services.", "10.33.0.0/16", .fallback = "10.96.0.0/12", .only = TRAIT_KUBERNETES},
     {"network.checkAddresses", KEY_BOOLEAN, "Checks that nothing answers at an address before a node gets it. Turn it off behind a firewall that answers for every address.", "false", .fallback = "true"},
@@ -125,14 +169,14 @@ const Key common_keys[] = {
     {"firewall", KEY_OBJECT, "Proxmox firewall rules on each VM.", .fallback = "{}"},
     {"firewall.enabled", KEY_BOOLEAN, "Drops what comes in on the first NIC, unless the cluster needs it or it is listed here.", "true", .fallback = "false"},
     {"firewall.apiFrom", KEY_LIST, "Networks that may reach the Kubernetes API, and the system's own API or SSH, besides Slipway and the nodes.", "[198.51.100.0/24]", "[]", .max = 24},
-    {"firewall.apiFrom.*", KEY_NETWORK, .example = "198.51.100.0/24"},
+    {"firewall.apiFrom.*", KEY_NETWORK, .example = "198.51.100.0/24", .family = FAMILY_EITHER},
     {"firewall.loadBalancersFrom", KEY_LIST, "Networks that may reach the load balancer range. All by default.", "[198.51.100.0/24]", "[]", .max = 24, .only = TRAIT_KUBERNETES},
-    {"firewall.loadBalancersFrom.*", KEY_NETWORK, .example = "198.51.100.0/24"},
+    {"firewall.loadBalancersFrom.*", KEY_NETWORK, .example = "198.51.100.0/24", .family = FAMILY_EITHER},
     {"firewall.open", KEY_LIST, "More ports to open on every node.", "[{ports: 30000-32767}]", "[]", .max = 50},
     {"firewall.open.*", .type = KEY_OBJECT},
     {"firewall.open.*.ports", KEY_TEXT, "A port or a range.", "30000-32767", .required = true, .rule = &rule_ports},
     {"firewall.open.*.protocol", KEY_TEXT, "Their protocol.", "udp", "tcp", .choices = "tcp udp"},
-    {"firewall.open.*.from", KEY_NETWORK, "The network that may reach them. All by default.", .example = "198.51.100.0/24"},
+    {"firewall.open.*.from", KEY_NETWORK, "The network that may reach them. All by default.", .example = "198.51.100.0/24", .family = FAMILY_EITHER},
 
     {"placement", KEY_OBJECT, "How much may go on a host.", .fallback = "{}"},
     {"placement.overcommit", KEY_OBJECT, "Plans from what all guests are assigned, and lets that exceed what there is.", .fallback = "{}"},
@@ -184,6 +228,19 @@ const Key common_keys[] = {
     {"machine.dataDisks.*.mount", KEY_BOOLEAN, "Formats it and mounts it at `/var/mnt/NAME`. Otherwise it stays raw.", "true", .fallback = "false"},
     {"machine.dataDisks.*.diskOptions", KEY_OBJECT, "Its own options, over the machine's `diskOptions`.", .example = "{backup: false}"},
     DISK_OPTIONS("machine.dataDisks.*.diskOptions", UNSAID),
+    {"machine.network", KEY_OBJECT, "A network of its own, in place of the cluster's. Not for control-plane nodes.", .example = "{vlan: 50, subnet: 198.51.100.0/24, gateway: 198.51.100.1, nodeRange: 198.51.100.11-99}"},
+    {"machine.network.bridge", KEY_TEXT, "Its bridge or SDN VNet. The cluster's by default.", "vmbr1", .rule = &rule_bridge},
+    {"machine.network.vlan", KEY_INTEGER, "Its VLAN tag. None by default.", "50", .min = 1, .max = 4094},
+    {"machine.network.mtu", KEY_INTEGER, "Its MTU. The cluster's by default.", "1500", .min = 1280, .max = 65520},
+    {"machine.network.subnet", KEY_NETWORK, "Its subnet.", "198.51.100.0/24", .required = true},
+    {"machine.network.gateway", KEY_ADDRESS, "Its gateway, which must route to the other nodes.", "198.51.100.1", .required = true},
+    {"machine.network.nodeRange", KEY_RANGE, "Addresses for its nodes that pin none.", .example = "198.51.100.11-198.51.100.99"},
+    {"machine.network.dns", KEY_LIST, "Name servers. The cluster's by default, or its own gateway where the cluster uses its gateway.", .example = "[198.51.100.1]"},
+    {"machine.network.dns.*", KEY_ADDRESS, .family = FAMILY_EITHER},
+    ROUTES("machine.network.routes", UNSAID),
+    {"machine.network.ipv6", KEY_OBJECT, .summary = "Its IPv6. Kubernetes nodes have it if, and only if, the cluster does."},
+    {"machine.network.ipv6.subnet", KEY_NETWORK, "Its IPv6 subnet.", "fd00:50::/64", .required = true, .family = FAMILY_IPV6},
+    {"machine.network.ipv6.gateway", KEY_ADDRESS, "Its IPv6 gateway.", "fd00:50::1", .family = FAMILY_IPV6},
     {"machine.extraNics", KEY_LIST, "More network interfaces.", "[{bridge: vmbr1}]", "[]", .max = 15},
     {"machine.extraNics.*", .type = KEY_OBJECT},
     {"machine.extraNics.*.bridge", KEY_TEXT, "Its bridge or SDN VNet.", "vmbr1", .required = true, .rule = &rule_bridge},
@@ -211,6 +268,9 @@ const Key common_keys[] = {
     {"nodes.*.mac", KEY_MAC, "Pins the first NIC's MAC.", .example = "BC:24:11:00:00:42"},
     {"nodes.*.hostname", KEY_TEXT, "The host and Kubernetes node name. `CLUSTER-POOL-N` by default.", "gpu-box", .rule = &rule_node_name},
     {"nodes.*.vmName", KEY_TEXT, "The VM's name in Proxmox. The host name by default.", "gpu-box", .rule = &rule_host_name},
+
+    {"files", KEY_MAP, "The content of each file that the definition names as `\"@NAME\"`. The CLI and the dashboard's upload fill it in.", .example = "{etcd.yaml: \"cluster: {etcd: {}}\"}"},
+    {"files.*", KEY_TEXT, .max = MAX_DEFINITION_SIZE},
 
     {"addons", KEY_OBJECT, "What is installed into the cluster.", .fallback = "{}", .only = TRAIT_KUBERNETES},
     {0},

@@ -63,12 +63,6 @@ static void fill_derived(Arena *a, const Spec *spec, const NodeSpec *node)
     jset(json, "tags", jarray_of(a, tags));
 }
 
-static Nic read_nic(const json_t *json)
-{
-    return (Nic){jstr(json, "bridge"), (int)jint(json, "vlan"), (int)jint(json, "mtu"), jstr(json, "address"),
-                 jbool(json, "dhcp")};
-}
-
 static Strings added_to_clusters(Arena *a, const Spec *spec, const json_t *machine, const char *key)
 {
     Strings all = jstrings(a, jget(jget(spec->json, "os"), key));
@@ -78,7 +72,7 @@ static Strings added_to_clusters(Arena *a, const Spec *spec, const json_t *machi
     return all;
 }
 
-static void read_node(Arena *a, const Spec *spec, NodeSpec *node)
+static void read_node(Arena *a, Spec *spec, NodeSpec *node)
 {
     const json_t *json = node->json;
     node->hostname = jstr(json, "hostname");
@@ -107,7 +101,8 @@ static void read_node(Arena *a, const Spec *spec, NodeSpec *node)
     address_parse(jstr(json, "address"), &node->address);
     node->mac = jstr(json, "mac");
 
-    push(a, node->nics, read_nic(jget(spec->json, "network")));
+    node->network = network_of_node(a, spec, node);
+    push(a, node->nics, node->network->nic);
     each_json(item, jget(json, "extraNics"))
         push(a, node->nics, read_nic(item));
 }

@@ -7,6 +7,8 @@ static const char *syntax_hint(const char *text)
         return "Remove the lines with three backticks; they are Markdown, not YAML.";
     if (str_has(text, "\xC2\xA0"))
         return "The text has non-breaking spaces, as copied from a web page. Replace them with ordinary ones.";
+    if (str_matches(text, "(- |: |\\[|, )@"))
+        return "Put a file's name in quotes, as in \"@patches/etcd.yaml\".";
     if (str_has(text, "\n\t"))
         return "Indent with spaces, not tabs.";
     return "Check the indentation, close brackets and quotes, and quote values that hold `: ` or ` #`.";
@@ -32,14 +34,6 @@ static const YamlNode *read_document(Arena *a, const char *text, Problems *probl
     else
         return documents.items[0];
     return NULL;
-}
-
-static Range read_network(const json_t *json, const char *path)
-{
-    Address address;
-    Range network = {0};
-    cidr_parse(jstr(json, path), &address, &network);
-    return network;
 }
 
 static const char *approval_name(unsigned rule)
@@ -104,15 +98,8 @@ static void read_cluster(Arena *a, Spec *spec, Problems *problems)
     spec->memory_overcommit = json_number_value(jget(json, "placement.overcommit.memory"));
     spec->storage_overcommit = json_number_value(jget(json, "placement.overcommit.storage"));
     spec->snapshots.copied = jget(json, "snapshots.s3");
-    spec->subnet = read_network(json, "network.subnet");
-    spec->pod_subnet = read_network(json, "network.podSubnet");
-    spec->service_subnet = read_network(json, "network.serviceSubnet");
-    range_parse(jstr(json, "network.nodeRange"), &spec->node_range);
-    range_parse(jstr(json, "network.loadBalancerRange"), &spec->load_balancer_range);
-    address_parse(jstr(json, "network.vip"), &spec->vip);
-    if (address_parse(jstr(json, "network.gateway"), &spec->gateway) && !jcount(json, "network.dns"))
-        jset(json, "network.dns", jpack(a, "[O]", jget(json, "network.gateway")));
-    spec->dns = jstrings(a, jget(json, "network.dns"));
+    read_cluster_network(a, spec);
+    read_trust(a, spec, problems);
 }
 
 const Spec *spec_at(Arena *a, const Spec *spec, Versions versions)
@@ -125,22 +112,24 @@ const Spec *spec_at(Arena *a, const Spec *spec, Versions versions)
     return staged;
 }
 
-static const YamlNode *member_of(const YamlNode *mapping, const char *name)
-{
-    for (size_t i = 0; mapping && mapping->kind == YAML_MAPPING && i < mapping->entries.count; i++)
-        if (str_eq(mapping->entries.items[i].key->text, name))
-            return mapping->entries.items[i].value;
-    return NULL;
-}
-
 /* All keys while the flavor is missing or wrong, so that it is the one complaint. */
 static const Grammar *dialect_of(const Grammar *grammar, const YamlNode *document)
 {
-    const YamlNode *flavor = member_of(member_of(document, "os"), "flavor");
+    const YamlNode *flavor = yaml_member(yaml_member(document, "os"), "flavor");
     each(other, grammar->dialects)
         if (flavor && str_eq(flavor->text, (*other)->dialect.flavor))
             return *other;
     return grammar;
+}
+
+Pairs spec_files(Arena *a, const Grammar *grammar, const char *text)
+{
+    Problems ignored = {.arena = a};
+    Pairs files = {0};
+    const YamlNode *document = read_document(a, text, &ignored);
+    if (document)
+        resolve_texts(&ignored, dialect_of(grammar, document)->root, document, &files);
+    return files;
 }
 
 Spec *spec_parse(Arena *a, const Grammar *grammar, const char *text, Problems *problems)
@@ -152,8 +141,9 @@ Spec *spec_parse(Arena *a, const Grammar *grammar, const char *text, Problems *p
     Spec *spec = NEW(a, Spec);
     spec->grammar = grammar = dialect_of(grammar, document);
     spec->kubernetes = grammar->dialect.flavor ? strings_have(grammar->dialect.traits, TRAIT_KUBERNETES)
-                                               : member_of(document, "kubernetes") != NULL;
-    spec->json = value_read(problems, grammar->root, document, "");
+                                               : yaml_member(document, "kubernetes") != NULL;
+    spec->json =
+        value_read(problems, grammar->root, resolve_texts(problems, grammar->root, document, &spec->files), "");
     read_cluster(a, spec, problems);
     spec_expand_nodes(a, grammar, spec, problems);
 

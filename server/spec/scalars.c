@@ -19,7 +19,7 @@ static json_t *refuse(const Scalar *scalar, const char *complaint, const char *h
 
 static json_t *wrong_type(const Scalar *scalar, const char *hint)
 {
-    return refuse(scalar, str_format(scalar->arena, "is not %s", key_type_name(scalar->key->type)), hint);
+    return refuse(scalar, str_format(scalar->arena, "is not %s", key_type_name(scalar->arena, scalar->key)), hint);
 }
 
 static json_t *out_of_bounds(const Scalar *scalar, const char *min, const char *max)
@@ -117,17 +117,52 @@ static json_t *read_version(const Scalar *scalar)
                  str_format(scalar->arena, "%d.%d.%d", version.major, version.minor, version.patch));
 }
 
+static bool is_of_family(const Scalar *scalar, Address address)
+{
+    return scalar->key->family == FAMILY_EITHER || address_is_ipv4(address) == (scalar->key->family == FAMILY_IPV4);
+}
+
+static json_t *read_address(const Scalar *scalar)
+{
+    Address address;
+    if (!address_parse(scalar->text, &address) || !is_of_family(scalar, address))
+        return wrong_type(scalar, scalar->key->family == FAMILY_IPV6 ? "Write it like fd00:1::1, without a prefix."
+                                                                     : "Write it like 192.0.2.10, without a prefix.");
+    return jpack(scalar->arena, "s", address_format(scalar->arena, address));
+}
+
 static json_t *read_cidr(const Scalar *scalar)
 {
     Arena *a = scalar->arena;
     Address address;
     Range network;
-    if (!cidr_parse(scalar->text, &address, &network) || !address_is_ipv4(address))
+    if (!cidr_parse(scalar->text, &address, &network) || !is_of_family(scalar, address))
         return wrong_type(scalar, str_format(a, "Write it like %s.", scalar->key->example));
-    if (scalar->key->type == KEY_NETWORK && address != network.first)
+    if (scalar->key->type != KEY_INTERFACE_ADDRESS && address != network.first)
         return refuse(scalar, "is an address inside a subnet, not the subnet",
                       str_format(a, "Write %s/%d.", address_format(a, network.first), range_prefix(network)));
     return jpack(a, "s", str_format(a, "%s/%d", address_format(a, address), range_prefix(network)));
+}
+
+/* Also a subnet, one address, or 192.0.2.11-99. */
+static json_t *read_range(const Scalar *scalar)
+{
+    Arena *a = scalar->arena;
+    const char *text = scalar->text;
+    Range range;
+    if (cidr_parse(text, &range.first, &(Range){0}) && is_of_family(scalar, range.first))
+        return read_cidr(scalar);
+    if (str_matches(text, "^([0-9]+\\.){3}[0-9]+ *- *[0-9]+$"))
+        text = str_format(a, "%.*s-%.*s%s", (int)strcspn(text, "-"), text, (int)(strrchr(text, '.') + 1 - text), text,
+                          str_trim(a, strchr(text, '-') + 1));
+    else if (!strchr(text, '-'))
+        text = str_format(a, "%s-%s", text, text);
+    if (range_parse(text, &range) && is_of_family(scalar, range.first))
+        return jpack(a, "s", range_format(a, range));
+    return wrong_type(scalar,
+                      scalar->key->or_list && strchr(text, ',')
+                          ? "Put several ranges in a list, between [ and ]."
+                          : "Write the lowest and the highest address, like 192.0.2.11-192.0.2.99, or a subnet.");
 }
 
 static json_t *read_mac(const Scalar *scalar)
@@ -155,8 +190,6 @@ json_t *scalar_read(Problems *problems, const Key *key, const char *text, const 
 {
     Arena *a = problems->arena;
     const Scalar scalar = {a, problems, key, in_our_words(a, key, str_trim(a, text)), path};
-    Address address;
-    Range range;
     switch (key->type) {
     case KEY_INTEGER:
         return read_integer(&scalar);
@@ -171,15 +204,12 @@ json_t *scalar_read(Problems *problems, const Key *key, const char *text, const 
     case KEY_VERSION:
         return read_version(&scalar);
     case KEY_ADDRESS:
-        return ipv4_parse(scalar.text, &address) ? jpack(a, "s", scalar.text)
-                                                 : wrong_type(&scalar, "Write it like 192.0.2.10, without a prefix.");
+        return read_address(&scalar);
     case KEY_NETWORK:
     case KEY_INTERFACE_ADDRESS:
         return read_cidr(&scalar);
     case KEY_RANGE:
-        return range_parse(scalar.text, &range) && address_is_ipv4(range.first)
-                   ? jpack(a, "s", range_format(a, range))
-                   : wrong_type(&scalar, "Write the lowest and the highest address, like 192.0.2.11-192.0.2.99.");
+        return read_range(&scalar);
     case KEY_MAC:
         return read_mac(&scalar);
     default:

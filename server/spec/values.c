@@ -168,6 +168,8 @@ json_t *value_read(Problems *problems, const KeyNode *node, const YamlNode *yaml
         return key->type == KEY_OBJECT ? read_mapping(problems, node, yaml, path) : NULL;
     if ((yaml->kind == YAML_SEQUENCE && key->or_list) || (yaml->kind == YAML_MAPPING && key->or_map))
         return read_several(problems, node, yaml, path);
+    if (key->reports && key->reports(problems, yaml_to_json(a, yaml), path))
+        return NULL;
     unsigned expected = key->type == KEY_LIST ? YAML_SEQUENCE : key->type >= KEY_OBJECT ? YAML_MAPPING : YAML_SCALAR;
     if (yaml->kind != expected) {
         static const char *const found[] = {
@@ -176,7 +178,7 @@ json_t *value_read(Problems *problems, const KeyNode *node, const YamlNode *yaml
                       key->misshapen ? key->misshapen
                       : key->example ? str_format(a, "Write it like `%s: %s`.", node->name, key->example)
                                      : "Check the indentation, and the spaces after colons and hyphens.",
-                      "Expected %s, but found %s.", key_type_name(key->type), found[yaml->kind]);
+                      "Expected %s, but found %s.", key_type_name(a, key), found[yaml->kind]);
         return NULL;
     }
     switch (key->type) {

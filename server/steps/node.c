@@ -3,7 +3,8 @@
 
 bool record_settings(Scope *scope, bool with_system)
 {
-    json_t *settings = scope_flavor(scope)->settings(scope->arena, scope->env->spec, scope->ledger, scope->node);
+    json_t *settings =
+        node_settings(scope->arena, scope->env->spec, scope->ledger, scope->node, scope->ledger->state.secret_versions);
     static const char *const system[] = {SETTING_OS, SETTING_EXTENSIONS, SETTING_BIRTH};
     for (size_t i = 0; !with_system && i < COUNT(system); i++)
         json_object_set(settings, system[i], json_object_get(scope->record->settings, system[i]));
@@ -47,7 +48,7 @@ static StepResult await_boot(Step *step)
         "Then retry the job.",
         scope.record->vmid, scope_flavor(&scope)->boot_advice, address_format(a, scope.record->address),
         nic ? nic->bridge : "its bridge", nic && nic->vlan ? str_format(a, " with VLAN %d", nic->vlan) : "",
-        jstr(scope.env->spec->json, "network.subnet"));
+        cidr_format(a, (scope.node ? scope.node->network : scope.env->spec->network)->subnet));
     return step_wait(step, "%s to answer (tried %s)", scope.record->hostname, scope.error.message);
 }
 

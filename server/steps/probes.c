@@ -74,15 +74,27 @@ bool probe_network(Probe *probe)
     if (!ipv4_parse(jstr(server, "status.podIP"), &address))
         return false;
     const char *there = jstr(server, "spec.nodeName");
-    json_t *spec = pod_spec(probe, str_format(a, "wget -q -T 5 -O /data/page http://%s:%d/ && grep -q %s /data/page",
-                                              address_format(a, address), HTTP_PORT, probe->token));
+    Strings hosts = {0}, commands = {0};
+    push(a, hosts, address_format(a, address));
+    probe->remark = "a pod to get an IPv6 address";
+    if (probe->scope->env->spec->network->subnet6.last) {
+        if (!address_parse(jstr(json_array_get(jget(server, "status.podIPs"), 1), "ip"), &address))
+            return false;
+        push(a, hosts, str_format(a, "[%s]", address_format(a, address)));
+    }
+    each(host, hosts)
+        push(a, commands,
+             str_format(a, "wget -q -T 5 -O /data/page 'http://%s:%d/' && grep -q %s /data/page", *host, HTTP_PORT,
+                        probe->token));
+    json_t *spec = pod_spec(probe, strings_join(a, commands, " && "));
     jset(spec, "affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution",
          jpack(a, "[{ss s{s{ss}}}]", "topologyKey", "kubernetes.io/hostname", "labelSelector", "matchLabels", "probe",
                "server"));
     const json_t *client =
         await_pod(probe, "client", spec, "Succeeded", str_format(a, "a pod to reach one on %s", there));
     if (client)
-        probe->remark = str_format(a, "A pod on %s reached one on %s.", jstr(client, "spec.nodeName"), there);
+        probe->remark = str_format(a, "A pod on %s reached one on %s%s.", jstr(client, "spec.nodeName"), there,
+                                   hosts.count > 1 ? ", by IPv4 and by IPv6" : "");
     return client;
 }
 
@@ -102,7 +114,7 @@ bool probe_load_balancer(Probe *probe)
         return false;
     /* The cluster names the address, and must not have the server call itself. */
     probe->remark = str_format(a, "the Service to get an address from network.loadBalancerRange, and not %s", text);
-    if (address_is_local(address) && !range_has(scope->env->spec->load_balancer_range, address))
+    if (address_is_local(address) && !ranges_find(scope->env->spec->load_balancer_ranges, (Range){address, address}))
         return false;
     HttpResponse response;
     HttpRequest request = {.url = str_format(a, "http://%s:%d/", text, HTTP_PORT), .timeout = 3 * SECOND};

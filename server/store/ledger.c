@@ -61,25 +61,40 @@ bool claims_of_others(Arena *a, Store *store, const char *cluster, const char *s
         claim.cluster = jstr(row, "cluster");
         push(a, *claims, claim);
     }
+    rows =
+        rows ? sql_rows(a, store, error, "SELECT cluster, addresses FROM ipv6_claims WHERE cluster != ?1", "s", cluster)
+             : NULL;
+    each_json(row, rows) {
+        Claim claim = {CLAIM_ADDRESS, .cluster = jstr(row, "cluster")};
+        if (range_parse(jstr(row, "addresses"), &claim.range))
+            push(a, *claims, claim);
+    }
     return rows;
+}
+
+static bool put_claim(Arena *a, Store *store, const char *cluster, const Claim *claim, Error *error)
+{
+    if (claim->kind == CLAIM_ADDRESS && !address_is_ipv4(claim->range.last))
+        return sql_run(store, error, "INSERT INTO ipv6_claims VALUES (?1, ?2)", "ss", cluster,
+                       range_format(a, claim->range));
+    return sql_run(store, error, "INSERT INTO claims VALUES (?1, ?2, ?3, ?4, ?5)", "sssii", cluster, claim->node_uuid,
+                   claim->kind == CLAIM_VMID ? "vmid" : "address", (int64_t)(uint32_t)claim->range.first,
+                   (int64_t)(uint32_t)claim->range.last);
 }
 
 static bool put_claims(Arena *a, Store *store, const Ledger *ledger, Claims claims, Error *error)
 {
     Claims others;
     if (!claims_of_others(a, store, ledger->cluster, ledger->site, &others, error) ||
-        !sql_run(store, error, "DELETE FROM claims WHERE cluster = ?1", "s", ledger->cluster))
+        !sql_run(store, error, "DELETE FROM claims WHERE cluster = ?1", "s", ledger->cluster) ||
+        !sql_run(store, error, "DELETE FROM ipv6_claims WHERE cluster = ?1", "s", ledger->cluster))
         return false;
     each(claim, claims) {
-        if (claim->kind == CLAIM_ADDRESS && !address_is_ipv4(claim->range.last))
-            return fail(error, ERROR_INTERNAL, "The store keeps claims on IPv4 addresses only.");
         each(other, others)
             if (other->kind == claim->kind && ranges_overlap(other->range, claim->range))
                 return fail(error, ERROR_CONFLICT, "The cluster %s has just taken %s that this plan needs.",
                             other->cluster, claim->kind == CLAIM_VMID ? "a VMID" : "an address");
-        if (!sql_run(store, error, "INSERT INTO claims VALUES (?1, ?2, ?3, ?4, ?5)", "sssii", ledger->cluster,
-                     claim->node_uuid, claim->kind == CLAIM_VMID ? "vmid" : "address",
-                     (int64_t)(uint32_t)claim->range.first, (int64_t)(uint32_t)claim->range.last))
+        if (!put_claim(a, store, ledger->cluster, claim, error))
             return false;
     }
     return true;

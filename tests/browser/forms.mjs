@@ -65,6 +65,32 @@ async function keepTheDraft() {
   await see("Hosts afterwards");
 }
 
+async function addNetworksAndAPatch() {
+  await follow("New cluster");
+  await follow(/^One node/);
+  await fill("Subnet", "192.0.2.0/24");
+  await fill("Gateway", "192.0.2.1");
+  await fill("API address", "192.0.2.10");
+  await fill("Node addresses", "192.0.2.11-99");
+  await fill("Load balancer addresses", "198.51.100.0/24, 192.0.2.200-220");
+  await noteOf("Load balancer addresses").getByText("announce it with network.bgp").waitFor();
+  await page.getByLabel(/^BGP/).check();
+  await fill("The cluster's AS number", "64513");
+  await fill("Router 1's address", "192.0.2.1");
+  await fill("Router 1's AS number", "64512");
+  await page.getByLabel(/^IPv6 Beside/).check();
+  await fill("IPv6 subnet", "fd00:1::/64");
+  await fill("Name", "routed");
+  await page.getByText("Files", { exact: true }).click();
+  const patch = (text) => ({ name: "own.yaml", mimeType: "text/yaml", buffer: Buffer.from(text) });
+  await field("Add a Talos patch for every node").setInputFiles(patch("machine:\r\n  type: worker\r\n"));
+  await see("This patch sets machine.type");
+  await field("own.yaml").setInputFiles(patch('machine: {sysctls: {vm.swappiness: "1"}}\n'));
+  await see("No mistakes");
+  await look("form-networks");
+  await press("Discard edits");
+}
+
 async function useTheOtherForms() {
   await follow("Sites");
   await follow(/^lab/);
@@ -110,4 +136,4 @@ async function stopAskingAndSayWhatIsOld() {
   });
 }
 
-await run(editInPlace, keepTheDraft, useTheOtherForms, stopAskingAndSayWhatIsOld);
+await run(editInPlace, keepTheDraft, addNetworksAndAPatch, useTheOtherForms, stopAskingAndSayWhatIsOld);

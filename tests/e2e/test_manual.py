@@ -5,7 +5,7 @@ import shlex
 
 import jsonschema
 import yaml
-from harness import ROOT, address, definition
+from harness import ROOT, address, definition, example_in
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -28,7 +28,9 @@ def test_the_reference_pages_and_every_example_match_the_program(demo):
     setup = demo.json("site", "setup")
     commands = [step["command"] for part in (setup, *setup["addonTokens"]) for step in part["commands"]]
     assert [command for command in commands if command not in (ROOT / "docs/sites.md").read_text()] == []
-    assert all(demo.plan(example.read_text())["id"] for example in (ROOT / "examples").iterdir())
+    for example in (ROOT / "examples").glob("*.yaml"):
+        plan = demo.json("plan", "-f", example_in(demo.folder, example.name))
+        assert plan["id"], example.name
     schema = demo.json("schema")
     jsonschema.validate(demo.json("validate", ROOT / "examples/homelab.yaml")["spec"], schema)
 
@@ -67,6 +69,6 @@ def test_every_command_and_link_in_the_manual_exists():
             target = page.parent / file if file else page
             headings = re.findall("^#+ (.*)", target.read_text(), re.M) if anchor else []
             assert target.exists(), f"{page.name}: {file}"
-            assert not anchor or anchor in [re.sub("[^a-z -]", "", h.lower()).replace(" ", "-") for h in headings], (
+            assert not anchor or anchor in [re.sub("[^a-z0-9 -]", "", h.lower()).replace(" ", "-") for h in headings], (
                 anchor
             )

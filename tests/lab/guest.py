@@ -1,6 +1,7 @@
 """What is the same inside every VM between power on and power off, whichever system it runs."""
 
 import asyncio
+import ipaddress
 import json
 import uuid
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from .pve.firewall import admits
 from .pve.model import Datacenter, Vm, Volume
 from .pve.settings import is_nic, nic_mac, parse_properties
 from .seed import read_seed
+from .way_out import Puller
 
 if TYPE_CHECKING:
     from .guests import Guests
@@ -48,6 +50,8 @@ class Setup:
     server: str = ""
     vip: str | None = None
     control: ServerSetup | None = None
+    # The kubelet's second address.
+    address6: str | None = None
 
     @property
     def controlplane(self) -> bool:
@@ -85,6 +89,7 @@ class Guest:
         self.guests, self.vm, self.delays = guests, vm, guests.dc.delays
         self.boot_id = str(uuid.uuid4())
         self.console: list[str] = []
+        self.puller = Puller()
         self.image: Json = {}
         self.disk: Json = {}
         self.up_since: float | None = None
@@ -114,12 +119,23 @@ class Guest:
         isos = (self.guests.dc.volume(self.vm.host, drive["file"]) for drive in drives)
         return next(filter(None, (read_seed(iso.data) for iso in isos if iso)), {})
 
+    def _carries(self, nic: dict[str, str], address: str) -> bool:
+        for subnet, segment in self.guests.segments.items():
+            if ipaddress.ip_address(address) in ipaddress.ip_network(subnet):
+                return segment == ".".join(filter(None, (nic.get("bridge"), nic.get("tag"))))
+        return nic.get("bridge") == "vmbr0"
+
+    def is_on_link(self, address: str) -> bool:
+        return any(
+            ipaddress.ip_address(address) in ipaddress.ip_interface(own).network for own in self.link_addresses()
+        )
+
     def take_address(self) -> bool:
-        """The lab has no DHCP server, and carries one network."""
+        """The lab has no DHCP server."""
         for key in sorted(filter(is_nic, self.vm.config)) if self.name not in self.guests.unplugged else ():
             nic = parse_properties(self.vm.config[key], "model")
             address = self.address_for(nic_mac(nic))
-            if address and nic.get("bridge") == "vmbr0" and nic.get("link_down") != "1":
+            if address and self._carries(nic, address) and nic.get("link_down") != "1":
                 self.address, self.mac = address, nic_mac(nic)
                 return True
         return False
@@ -167,6 +183,10 @@ class Guest:
 
     def address_for(self, mac: str) -> str | None:
         raise NotImplementedError
+
+    def link_addresses(self) -> list[str]:
+        """Of its first NIC, with their prefixes."""
+        return [f"{self.address}/24"]
 
     def os_image(self) -> str:
         raise NotImplementedError

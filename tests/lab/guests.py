@@ -9,6 +9,7 @@ from .linux.guest import LinuxGuest
 from .pve.model import Datacenter, Vm
 from .qemu import QemuGuest
 from .talos.guest import TalosGuest
+from .way_out import WayOut
 
 
 class Guests:
@@ -33,6 +34,9 @@ class Guests:
         self.missing_images: list[str] = []
         # How far the guests' clocks are ahead, when they judge a client's certificate.
         self.days_ahead = 0
+        self.way_out = WayOut()
+        # Subnets that only one bridge and VLAN carry, as BRIDGE or BRIDGE.VLAN. All others are on vmbr0, in any VLAN.
+        self.segments: dict[str, str] = {}
 
     def cluster_named(self, key: str) -> Cluster:
         if key not in self.clusters:

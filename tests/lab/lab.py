@@ -24,6 +24,7 @@ from .pve.server import Fault, Proxy
 from .pve.shell import translate
 from .talos import disks
 from .talos.guest import TalosGuest
+from .way_out import WayOut
 
 
 class Lab:
@@ -235,7 +236,10 @@ class Lab:
         if "lock" in change:
             vm.config.pop("lock", None)
             vm.config |= {"lock": change["lock"]} if change["lock"] else {}
-        (vm.pending if vm.started else vm.config).update(change.get("setAsRoot", {}))
+        if vm.started:
+            vm.pending |= change.get("setAsRoot", {})
+        else:
+            vm.config |= change.get("setAsRoot", {})
         if "ha" in change:
             set_managed(self.dc, vm, managed=change["ha"])
         for volume in volumes:
@@ -258,6 +262,10 @@ class Lab:
         change = await request.json()
         self.guests.missing_images = change.get("missingImages", self.guests.missing_images)
         self.dc.mappings |= {name: Mapping(**mapping) for name, mapping in change.get("mappings", {}).items()}
+        self.guests.way_out = WayOut(**change["wayOut"]) if "wayOut" in change else self.guests.way_out
+        self.guests.segments = change.get("segments", self.guests.segments)
+        for bridges in self.dc.bridges.values():
+            bridges |= {segment.partition(".")[0] for segment in self.guests.segments.values()}
         self.dc.vnets = change.get("vnets", self.dc.vnets)
         self.dc.clustered = change.get("clustered", self.dc.clustered)
         self.mirrors.image_build = change.get("imageBuild", self.mirrors.image_build)

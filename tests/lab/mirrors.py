@@ -47,7 +47,7 @@ class Mirrors:
             web.get("/factory/versions", self.versions),
             web.get("/factory/version/v{version}/extensions/official", self.extensions),
             web.post("/factory/schematics", self.add_schematic),
-            web.get("/factory/image/{id}/v{version}/nocloud-amd64.qcow2", self.image),
+            web.get("/factory/image/{id}/v{version}/nocloud-amd64{signed:(-secureboot)?}.qcow2", self.image),
             web.get("/kubernetes/stable{line:.*}.txt", self.stable),
             web.get("/images/{name}/{file:.+}", self.cloud_image),
             web.get("/kubernetes-packages/v{minor}/deb/Release.key", self.package_key),
@@ -125,5 +125,6 @@ class Mirrors:
             raise web.HTTPNotFound
         if set(self.schematics[schematic]["extensions"]) - set(EXTENSIONS):
             raise web.HTTPBadRequest(text="official extension is not available")
-        image = {"version": version, "schematic": schematic, **self.schematics[schematic]}
+        image: Json = {"version": version, "schematic": schematic, **self.schematics[schematic]}
+        image |= {"signed": bool(request.match_info["signed"])}
         return web.Response(body=QCOW2_MAGIC + json.dumps(image).encode())

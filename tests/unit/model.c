@@ -209,9 +209,10 @@ static void run_machine_step(Model *model, const PlannedStep *step, NodeRecord *
 static void take_settings(Model *model, const PlannedStep *step, NodeRecord *record, Machine *machine)
 {
     Arena *a = model->arena;
-    const Flavor *flavor = flavor_find("talos");
     const Spec *spec = spec_at(a, model->spec, step->args.versions);
-    json_t *wanted = flavor->settings(a, spec, model->ledger, spec_node(spec, record->name)), *value;
+    json_t *wanted = node_settings(a, spec, model->ledger, spec_node(spec, record->name),
+                                   model->ledger->state.secret_versions),
+           *value;
     bool seeds = step->kind == STEP_NODE_SEED, upgrades = step->kind == STEP_NODE_UPGRADE;
     const char *key;
     record->settings = seeds ? wanted : jclone(a, record->settings);
@@ -225,7 +226,7 @@ static void take_settings(Model *model, const PlannedStep *step, NodeRecord *rec
     if ((seeds || upgrades) && !stored)
         machine->os = spec->os_version;
     int kubelet = version_minor(json_string_value(json_object_get(record->settings, SETTING_KUBELET)));
-    assert_true(flavor->supports(stored ? spec->os_version : machine->os, kubelet));
+    assert_true(flavor_find("talos")->supports(stored ? spec->os_version : machine->os, kubelet));
     each(other, model->ledger->nodes) {
         const json_t *server = json_object_get(other->settings, SETTING_CONTROL_PLANE);
         const Machine *host = machine_of(model, other->uuid);
@@ -316,4 +317,24 @@ void model_apply(Model *model, const Plan *plan, const Spec *spec, size_t limit)
                 model->ledger->state.bootstrapped)
                 machine->in_etcd = true;
     }
+}
+
+const char *model_change(Model *model, const char *changes)
+{
+    Arena *a = model->arena;
+    const Spec *spec;
+    Plan plan = model_plan(model, definition_with(a, changes), &spec);
+    if (problems_block(&plan.problems))
+        return errors_of(a, &plan.problems);
+    model_apply(model, &plan, spec, SIZE_MAX);
+    Plan again = model_plan(model, definition_with(a, changes), &spec);
+    assert_string_equal(strings_join(a, changes_as_lines(a, again.changes), "; "), "");
+    return strings_join(a, changes_as_lines(a, plan.changes), "; ");
+}
+
+Model model_built(Arena *a, const char *changes)
+{
+    Model model = model_new(a, cluster_grammar(a), 1);
+    assert_has(model_change(&model, changes), "cp-1 create");
+    return model;
 }

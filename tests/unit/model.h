@@ -28,4 +28,8 @@ Model model_new(Arena *a, const Grammar *grammar, uint64_t seed);
 Plan model_plan(Model *model, const char *definition, const Spec **spec);
 /* In a random order that the graph allows, and at most `limit` steps. Fails the test when a rule is broken. */
 void model_apply(Model *model, const Plan *plan, const Spec *spec, size_t limit);
+/* Of the valid definition with those changes: its errors, or else its changes, after which it is applied and must plan
+   no more. */
+const char *model_change(Model *model, const char *changes);
+Model model_built(Arena *a, const char *changes);
 size_t model_count(const Model *model, bool etcd_only, bool running_only);

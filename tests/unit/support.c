@@ -48,3 +48,12 @@ unsigned draw(uint64_t *seed, unsigned limit)
     *seed = *seed * 6364136223846793005ULL + 1442695040888963407ULL;
     return (unsigned)(*seed >> 33) % limit;
 }
+
+const char *errors_of(Arena *a, const Problems *problems)
+{
+    Strings lines = {0};
+    each(problem, problems->list)
+        if (problem->severity == SEVERITY_ERROR)
+            push(a, lines, str_format(a, "%s: %s %s", problem->path, problem->message, problem->hint));
+    return strings_join(a, lines, "\n");
+}

@@ -27,5 +27,7 @@ const char *temporary_folder(Arena *a);
 Store *open_store(Arena *a, const char *folder, Error *error);
 /* A valid definition, with `changes` (YAML) merged over it. */
 const char *definition_with(Arena *a, const char *changes);
+/* A line for each, with its path and its hint. */
+const char *errors_of(Arena *a, const Problems *problems);
 /* Seeded, below `limit`. */
 unsigned draw(uint64_t *seed, unsigned limit);

@@ -1,29 +1,6 @@
 /* Devices, disks' options, storages and overcommit, from the plan to the VM. */
 #include "model.h"
 
-static const char *errors_of(Arena *a, const Problems *problems)
-{
-    Strings lines = {0};
-    each(problem, problems->list)
-        if (problem->severity == SEVERITY_ERROR)
-            push(a, lines, str_format(a, "%s: %s %s", problem->path, problem->message, problem->hint));
-    return strings_join(a, lines, "\n");
-}
-
-/* Its errors, or else its changes, after which it is applied and must plan no more. */
-static const char *apply(Model *model, const char *changes)
-{
-    Arena *a = model->arena;
-    const Spec *spec;
-    Plan plan = model_plan(model, definition_with(a, changes), &spec);
-    if (problems_block(&plan.problems))
-        return errors_of(a, &plan.problems);
-    model_apply(model, &plan, spec, SIZE_MAX);
-    Plan again = model_plan(model, definition_with(a, changes), &spec);
-    assert_string_equal(strings_join(a, changes_as_lines(a, again.changes), "; "), "");
-    return strings_join(a, changes_as_lines(a, plan.changes), "; ");
-}
-
 static Vm *vm_of(const Model *model, const char *name)
 {
     each(machine, model->machines)
@@ -32,23 +9,17 @@ static Vm *vm_of(const Model *model, const char *name)
     abort();
 }
 
-static Model built(Arena *a, const char *changes)
-{
-    Model model = model_new(a, cluster_grammar(a), 1);
-    assert_has(apply(&model, changes), "cp-1 create");
-    return model;
-}
-
 TEST(test_nodes_go_where_a_device_is_free_and_one_too_many_is_refused)
 {
-    Model model = built(a, "{pools: {work: {devices: [{pci: gpu}]}}, nodes: {cp-3: {devices: [{usb: zigbee}]}}}");
+    Model model = model_built(a, "{pools: {work: {devices: [{pci: gpu}]}}, nodes: {cp-3: {devices: [{usb: zigbee}]}}}");
     assert_string_equal(vm_of(&model, "cp-3")->host, "pve1");
     assert_string_not_equal(vm_of(&model, "work-1")->host, vm_of(&model, "work-2")->host);
     assert_string_equal(pairs_get(vm_of(&model, "work-1")->config, "hostpci0"), "mapping=gpu,pcie=1");
-    const char *refused = apply(&model, "pools: {work: {count: 3, devices: [{pci: gpu}]}}");
+    const char *refused = model_change(&model, "pools: {work: {count: 3, devices: [{pci: gpu}]}}");
     assert_has(refused, "pools.work.devices");
     assert_has(refused, "gpu is taken by VM");
-    assert_has(apply(&model, "nodes: {cp-1: {devices: [{pci: tuner}]}}"), "no PCI mapping named tuner. It sees: gpu.");
+    assert_has(model_change(&model, "nodes: {cp-1: {devices: [{pci: tuner}]}}"),
+               "no PCI mapping named tuner. It sees: gpu.");
 }
 
 static bool idle;
@@ -64,10 +35,11 @@ TEST(test_other_guests_count_and_one_that_is_off_gives_way_to_a_pinned_node)
     Model model = model_new(a, cluster_grammar(a), 1);
     model.amend = add_other_guest;
     idle = false;
-    assert_has(apply(&model, "pools: {work: {devices: [{pci: gpu}]}}"), "gpu is taken by VM 900 (plex)");
+    assert_has(model_change(&model, "pools: {work: {devices: [{pci: gpu}]}}"), "gpu is taken by VM 900 (plex)");
     idle = true;
-    assert_has(apply(&model, "pools: {work: {devices: [{pci: gpu}]}}"), "VM 900 (plex), which is off");
-    assert_has(apply(&model, "{pools: {work: {devices: [{pci: gpu}]}}, nodes: {work-1: {host: pve2}}}"), "create");
+    assert_has(model_change(&model, "pools: {work: {devices: [{pci: gpu}]}}"), "VM 900 (plex), which is off");
+    assert_has(model_change(&model, "{pools: {work: {devices: [{pci: gpu}]}}, nodes: {work-1: {host: pve2}}}"),
+               "create");
     assert_string_equal(vm_of(&model, "work-2")->host, "pve3");
 }
 
@@ -81,37 +53,39 @@ TEST(test_a_mediated_device_is_shared_as_far_as_it_goes)
 {
     Model model = model_new(a, cluster_grammar(a), 1);
     model.amend = offer_shares;
-    assert_has(apply(&model, "pools: {work: {count: 3, devices: [{pci: gpu, mdev: quarter}]}}"), "no quarter left");
-    assert_has(apply(&model, "pools: {work: {devices: [{pci: gpu, mdev: half}]}}"), "It has: quarter.");
-    assert_has(apply(&model, "pools: {work: {devices: [{pci: gpu, mdev: quarter}]}}"), "create");
+    assert_has(model_change(&model, "pools: {work: {count: 3, devices: [{pci: gpu, mdev: quarter}]}}"),
+               "no quarter left");
+    assert_has(model_change(&model, "pools: {work: {devices: [{pci: gpu, mdev: half}]}}"), "It has: quarter.");
+    assert_has(model_change(&model, "pools: {work: {devices: [{pci: gpu, mdev: quarter}]}}"), "create");
     assert_string_equal(pairs_get(vm_of(&model, "work-2")->config, "hostpci0"), "mapping=gpu,mdev=quarter,pcie=1");
 }
 
 TEST(test_a_node_with_a_device_moves_while_it_is_off_and_only_to_a_host_with_one)
 {
-    Model model = built(a, "nodes: {work-1: {host: pve2, devices: [{pci: gpu}]}}");
-    assert_has(apply(&model, "nodes: {work-1: {host: pve1, devices: [{pci: gpu}]}}"), "there is no gpu");
-    assert_has(apply(&model, "nodes: {work-1: {host: pve3, devices: [{pci: gpu}]}}"), "host pve2 → pve3");
+    Model model = model_built(a, "nodes: {work-1: {host: pve2, devices: [{pci: gpu}]}}");
+    assert_has(model_change(&model, "nodes: {work-1: {host: pve1, devices: [{pci: gpu}]}}"), "there is no gpu");
+    assert_has(model_change(&model, "nodes: {work-1: {host: pve3, devices: [{pci: gpu}]}}"), "host pve2 → pve3");
     assert_true(str_eq(vm_of(&model, "work-1")->host, "pve3") && vm_of(&model, "work-1")->running);
 }
 
 TEST(test_what_the_definition_drops_goes_back_and_what_a_person_added_stays)
 {
     const char *keys[] = {"sockets", "numa", "cpu", "cpulimit", "cpuunits", "machine", "scsi0", "net0", "usb1"};
-    Model model = built(a, "nodes: {work-1: {host: pve1}}");
+    Model model = model_built(a, "nodes: {work-1: {host: pve1}}");
     Vm *vm = vm_of(&model, "work-1");
     pairs_set(a, &vm->config, "usb0", "host=1-2");
     vm->current = vm->config;
-    apply(&model, "nodes: {work-1: {host: pve1, sockets: 2, numa: true, cpuFlags: [+aes], cpuLimit: 2.5, cpuWeight: 50,"
-                  " machineType: pc, nicQueues: 2, diskOptions: {ssd: on, discard: ignore, cache: writeback},"
-                  " devices: [{usb: zigbee}]}}");
+    model_change(&model,
+                 "nodes: {work-1: {host: pve1, sockets: 2, numa: true, cpuFlags: [+aes], cpuLimit: 2.5, cpuWeight: 50,"
+                 " machineType: pc, nicQueues: 2, diskOptions: {ssd: on, discard: ignore, cache: writeback},"
+                 " devices: [{usb: zigbee}]}}");
     const char *set[] = {
         "2", "1", "x86-64-v2-AES,flags=+aes", "2.5", "50", "pc", "ssd=1", "queues=2", "mapping=zigbee"};
     for (size_t i = 0; i < COUNT(keys); i++)
         assert_has(pairs_get(vm->config, keys[i]), set[i]);
     assert_false(str_has(pairs_get(vm->config, "scsi0"), "discard"));
 
-    apply(&model, "nodes: {work-1: {host: pve1}}");
+    model_change(&model, "nodes: {work-1: {host: pve1}}");
     const char *usual[] = {"^1$", "^0$", "^x86-64-v2-AES$", "^0$", "^100$", "^q35$", "discard=on", "vmbr0$"};
     for (size_t i = 0; i < COUNT(usual); i++)
         assert_true(str_matches(pairs_get(vm->config, keys[i]), usual[i]));
@@ -121,8 +95,8 @@ TEST(test_what_the_definition_drops_goes_back_and_what_a_person_added_stays)
 
 TEST(test_a_data_disk_has_its_own_options_over_the_machines)
 {
-    Model model = built(a, "defaults: {diskOptions: {ssd: true, backup: false},"
-                           " dataDisks: [{size: 1G, diskOptions: {backup: true}}]}");
+    Model model = model_built(a, "defaults: {diskOptions: {ssd: true, backup: false},"
+                                 " dataDisks: [{size: 1G, diskOptions: {backup: true}}]}");
     Pairs config = vm_of(&model, "cp-1")->config;
     assert_has(pairs_get(config, "scsi0"), "ssd=1,backup=0");
     assert_true(str_has(pairs_get(config, "scsi1"), "ssd=1") && !str_has(pairs_get(config, "scsi1"), "backup"));
@@ -137,14 +111,14 @@ static void fill_local_storage(Arena *a, Inputs *inputs, World *world)
 
 TEST(test_a_storage_is_taken_by_host_or_as_the_first_that_fits)
 {
-    Model model = built(a, "defaults: {storage: {pve1: ceph, pve2: local-lvm}}");
+    Model model = model_built(a, "defaults: {storage: {pve1: ceph, pve2: local-lvm}}");
     each(machine, model.machines)
         assert_has(pairs_get(machine->vm.config, "scsi0"), str_eq(machine->vm.host, "pve1")   ? "ceph:"
                                                            : str_eq(machine->vm.host, "pve2") ? "local-lvm:"
                                                                                               : "no other host");
     model = model_new(a, cluster_grammar(a), 1);
     model.amend = fill_local_storage;
-    assert_has(apply(&model, "defaults: {storage: [local-lvm, ceph]}"), "create");
+    assert_has(model_change(&model, "defaults: {storage: [local-lvm, ceph]}"), "create");
     size_t local = 0;
     each(machine, model.machines)
         local += str_starts(pairs_get(machine->vm.config, "scsi0"), "local-lvm:");
@@ -168,13 +142,14 @@ TEST(test_overcommit_goes_by_what_guests_are_assigned)
 {
     Model model = model_new(a, cluster_grammar(a), 1);
     model.amend = crowd_hosts;
-    assert_has(apply(&model, "{}"), "raise placement.overcommit.memory");
-    assert_has(apply(&model, "placement: {overcommit: {memory: 1.2, storage: 1.5}}"), "too little free memory");
-    assert_has(apply(&model, "placement: {overcommit: {memory: 1.5, storage: 1.1}}"), "too little disk space");
+    assert_has(model_change(&model, "{}"), "raise placement.overcommit.memory");
+    assert_has(model_change(&model, "placement: {overcommit: {memory: 1.2, storage: 1.5}}"), "too little free memory");
+    assert_has(model_change(&model, "placement: {overcommit: {memory: 1.5, storage: 1.1}}"), "too little disk space");
     assert_has(
-        apply(&model, "{placement: {overcommit: {memory: 1.5, storage: 1.5}}, pools: {work: {devices: [{pci: gpu}]}}}"),
+        model_change(&model,
+                     "{placement: {overcommit: {memory: 1.5, storage: 1.5}}, pools: {work: {devices: [{pci: gpu}]}}}"),
         "too little free memory");
-    assert_has(apply(&model, "placement: {overcommit: {memory: 1.5, storage: 1.5}}"), "create");
+    assert_has(model_change(&model, "placement: {overcommit: {memory: 1.5, storage: 1.5}}"), "create");
 }
 
 static const Strings no_devices;
@@ -187,10 +162,10 @@ static void forbid_devices(Arena *a, Inputs *inputs, World *world)
 
 TEST(test_an_admin_limits_a_cluster_to_some_devices)
 {
-    Model model = built(a, "nodes: {work-1: {devices: [{pci: gpu}]}}");
+    Model model = model_built(a, "nodes: {work-1: {devices: [{pci: gpu}]}}");
     model.amend = forbid_devices;
-    assert_string_equal(apply(&model, "nodes: {work-1: {devices: [{pci: gpu}]}}"), "");
-    assert_has(apply(&model, "pools: {work: {devices: [{pci: gpu}]}}"),
+    assert_string_equal(model_change(&model, "nodes: {work-1: {devices: [{pci: gpu}]}}"), "");
+    assert_has(model_change(&model, "pools: {work: {devices: [{pci: gpu}]}}"),
                "pools.work.devices: This cluster may not use the device gpu.");
 }
 
@@ -218,7 +193,7 @@ TEST(test_hardware_that_cannot_start_is_refused_offline)
 
 TEST(test_an_image_changes_for_its_own_nodes_alone_and_not_to_lose_an_addons_extension)
 {
-    Model model = built(a, "addons: {longhorn: {}}");
+    Model model = model_built(a, "addons: {longhorn: {}}");
     assert_string_equal(record_extensions(ledger_find(model.ledger, "cp-1")), "siderolabs/qemu-guest-agent");
     assert_has(record_extensions(ledger_find(model.ledger, "work-1")), "iscsi-tools");
     /* As 0.1.0 made it. */
@@ -226,15 +201,15 @@ TEST(test_an_image_changes_for_its_own_nodes_alone_and_not_to_lose_an_addons_ext
     json_object_set(first->settings, SETTING_EXTENSIONS,
                     jpack(a, "s", record_extensions(ledger_find(model.ledger, "work-1"))));
     json_object_del(first->settings, "kernelArgs.forUpgrades");
-    assert_string_equal(apply(&model, "addons: {longhorn: {}}"), "");
+    assert_string_equal(model_change(&model, "addons: {longhorn: {}}"), "");
 
     const char *lines =
-        apply(&model, "{addons: {longhorn: {}}, nodes: {work-2: {extensions: [a/b], kernelArgs: [quiet]}}}");
+        model_change(&model, "{addons: {longhorn: {}}, nodes: {work-2: {extensions: [a/b], kernelArgs: [quiet]}}}");
     assert_has(lines, "work-2 upgrade: kernelArgs none → quiet");
     assert_false(str_matches(lines, "work-1|cp-1"));
-    assert_has(apply(&model, "{addons: {longhorn: {}}, nodes: {work-2: {kernelArgs: [quiet]}}}"),
+    assert_has(model_change(&model, "{addons: {longhorn: {}}, nodes: {work-2: {kernelArgs: [quiet]}}}"),
                "work-2 upgrade: os.extensions a/b, ");
-    assert_has(apply(&model, "{addons: {longhorn: {}}, os: {kernelArgs: [quiet]}}"),
+    assert_has(model_change(&model, "{addons: {longhorn: {}}, os: {kernelArgs: [quiet]}}"),
                "cp-1 upgrade: addons.unused longhorn → none");
     assert_string_equal(record_extensions(ledger_find(model.ledger, "cp-1")), "siderolabs/qemu-guest-agent; quiet");
 }
@@ -260,7 +235,7 @@ TEST(test_a_gpu_addon_takes_the_one_pci_device_or_is_told_which)
 TEST(test_adoption_describes_only_what_is_unusual)
 {
     Model model =
-        built(a, "nodes: {work-1: {sockets: 2, cpuLimit: 1.5, tpm: true, nicQueues: 2, devices: [{pci: gpu}]}}");
+        model_built(a, "nodes: {work-1: {sockets: 2, cpuLimit: 1.5, tpm: true, nicQueues: 2, devices: [{pci: gpu}]}}");
     assert_string_equal(jdump(a, machine_describe_unusual(a, vm_of(&model, "cp-1"))), "{}");
     assert_string_equal(
         jdump(a, machine_describe_unusual(a, vm_of(&model, "work-1"))),

@@ -19,6 +19,7 @@ struct YamlNode {
     Position at;
     const char *text;
     bool plain;              /* unquoted, so it may be a number, a boolean or null */
+    bool literal;            /* a `|` block, whose lines are those below it */
     LIST(YamlEntry) entries; /* repeated keys are kept; aliases and `<<` are resolved */
 };
 

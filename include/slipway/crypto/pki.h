@@ -25,4 +25,5 @@ typedef struct {
 } CertificateInfo;
 
 bool pki_inspect(Arena *a, const char *certificate, CertificateInfo *info);
+bool pki_is_certificate(Bytes der);
 bool pki_covers(const char *certificate, const char *name);

@@ -10,11 +10,17 @@
 #define SETTING_EXTENSIONS "os.extensions" /* as image_content_format writes it */
 #define SETTING_UPGRADE_ARGS "kernelArgs.forUpgrades"
 /* Those that a record from 0.1.0 lacks. They are null until a definition has them. */
-#define LATER_SETTINGS "^(kernelArgs\\.forUpgrades)$"
+#define LATER_SETTINGS                                                                  \
+    "^(kernelArgs\\.forUpgrades|secrets|network\\.(searchDomains|routes|proxy|ipv6.*)|" \
+    "os\\.(registryCredentials|trustedCertificates|signedImage))$"
+/* The versions of the stored secrets in a node's configuration. */
+#define SETTING_SECRETS "secrets"
 #define SETTING_CONTROL_PLANE "kubernetes.controlPlane"
 #define SETTING_KUBELET "kubernetes.version"
-/* One that only a new node can take up, and that therefore replaces a node. */
+/* Those that only a new node can take up, and that therefore replace a node. */
 #define SETTING_ENCRYPTION "os.diskEncryption"
+#define SETTING_SIGNED_IMAGE "os.signedImage"
+#define SETTING_NODE_SUBNET6 "network.ipv6.subnet"
 /* And the one whose members count only as a node is made. They never replace one that has joined. */
 #define SETTING_BIRTH "birth"
 
@@ -138,6 +144,7 @@ typedef struct {
     json_t *flavor; /* the flavor's own notes, which nothing else reads */
     AddonLedger addons;
     Strings proxmox_pools; /* those that Slipway made */
+    Pairs secret_versions; /* of the nodes' stored secrets, when the last job was planned */
     int64_t snapshot_every, snapshot_tried;
     LIST(IssuedCredential) issued; /* the last download of each kind */
     /* By a node's UUID: */

@@ -250,7 +250,7 @@ typedef struct {
     AddonFacts addons;
     Residents residents;       /* read only when a node may be drained or deleted */
     LIST(KnownVolume) volumes; /* read only before a restore */
-    Address own_address;       /* from which Slipway reaches the nodes */
+    Addresses own_addresses;   /* from which Slipway reaches the nodes; 0 for a network that it has no route to */
     bool site_firewall_off;
     EtcdMembers etcd;                         /* empty when no member answered */
     Addresses answering;                      /* among the addresses that the plan could hand out */

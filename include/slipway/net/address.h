@@ -11,6 +11,7 @@ typedef LIST(Address) Addresses;
 typedef struct {
     Address first, last;
 } Range;
+typedef LIST(Range) Ranges;
 
 extern const Codec address_codec;
 
@@ -32,6 +33,10 @@ bool range_parse(const char *text, Range *range);
 char *range_format(Arena *a, Range range);
 bool range_has(Range range, Address address);
 bool ranges_overlap(Range left, Range right);
+char *cidr_format(Arena *a, Range network);
+/* The first that overlaps `range`, or NULL. */
+const Range *ranges_find(Ranges ranges, Range range);
+bool ranges_equal(Ranges left, Ranges right);
 
 /* Loopback or link-local: it leads to this machine itself, or to what only its neighbours are meant to reach. */
 bool address_is_local(Address address);

@@ -86,27 +86,77 @@ when:
       # Without kube-proxy the API's Service does not work yet. With `auto`, the chart asks the cluster.
       k8sServiceHost: $apiHost
       k8sServicePort: $apiPort
-  singleNode:
+  onePlace:
     values:
       # Two operators never share a node.
       operator: {replicas: 1}
     relies:
-      - {value: operator.replicas, because: "Two operators never share a node, so the second would never start.", instead: Remove it or add a node.}
+      - {value: operator.replicas, because: "Two operators never share a node, so the second would never start.", instead: Remove it or add a node without taints.}
   loadBalancers:
+    manifests:
+      - apiVersion: cilium.io/v2
+        kind: CiliumLoadBalancerIPPool
+        metadata: {name: slipway}
+        spec: {blocks: $loadBalancerBlocks}
+  layer2:
     values:
       l2announcements: {enabled: true}
       # Each announced Service renews a lease every few seconds.
       k8sClientRateLimit: {qps: 32, burst: 64}
     manifests:
-      - apiVersion: cilium.io/v2
-        kind: CiliumLoadBalancerIPPool
-        metadata: {name: slipway}
-        spec:
-          blocks: [{start: $loadBalancerFirst, stop: $loadBalancerLast}]
       - apiVersion: cilium.io/v2alpha1
         kind: CiliumL2AnnouncementPolicy
         metadata: {name: slipway}
-        spec: {loadBalancerIPs: true}
+        spec: {loadBalancerIPs: true, nodeSelector: $layer2Nodes}
+  bgp:
+    values:
+      bgpControlPlane: {enabled: true}
+    relies:
+      - {value: bgpControlPlane.enabled, because: Nothing would announce the load balancers to the routers., instead: Remove it or network.bgp.}
+    manifests:
+      - apiVersion: cilium.io/v2
+        kind: CiliumBGPAdvertisement
+        metadata: {name: slipway, labels: &advertised {slipway/advertisement: load-balancers}}
+        spec:
+          advertisements:
+            - advertisementType: Service
+              service: {addresses: [LoadBalancerIP]}
+              # Without a selector, no Service is announced.
+              selector: {matchExpressions: [{key: slipway/bgp, operator: NotIn, values: ["off"]}]}
+      # A session carries its own family alone, since a route needs a next hop of its family.
+      - apiVersion: cilium.io/v2
+        kind: CiliumBGPPeerConfig
+        metadata: {name: slipway-ipv4}
+        spec:
+          <<: &session
+            # A dead node is noticed within seconds, and a restart of Cilium withdraws nothing.
+            timers: {holdTimeSeconds: 9, keepAliveTimeSeconds: 3, connectRetryTimeSeconds: 5}
+            gracefulRestart: {enabled: true, restartTimeSeconds: 15}
+            ebgpMultihop: $bgpHops
+            authSecretRef: $bgpSecret
+          families: [{afi: ipv4, safi: unicast, advertisements: {matchLabels: *advertised}}]
+      - apiVersion: cilium.io/v2
+        kind: CiliumBGPPeerConfig
+        metadata: {name: slipway-ipv6}
+        spec:
+          <<: *session
+          families: [{afi: ipv6, safi: unicast, advertisements: {matchLabels: *advertised}}]
+      - apiVersion: cilium.io/v2
+        kind: CiliumBGPClusterConfig
+        metadata: {name: slipway}
+        spec:
+          bgpInstances: [{name: slipway, localASN: $bgpAsn, peers: $bgpPeers}]
+  bgpPassword:
+    before:
+      - apiVersion: v1
+        kind: Secret
+        metadata: {name: slipway-bgp, namespace: kube-system}
+        stringData: {password: {$secret: $bgpPassword}}
+  ipv6:
+    values:
+      ipv6: {enabled: true}
+    relies:
+      - {value: ipv6.enabled, because: Pods would get no IPv6 addresses., instead: Remove it.}
   ingress:
     values:
       ingressController: {enabled: true, default: true, loadbalancerMode: shared}

@@ -69,8 +69,8 @@ static bool read_cluster(Arena *a, Guest guest, json_t *definition, Error *error
                 str_or(endpoint, NULL) ? str_format(a, "https://%s%s", endpoint, strchr(endpoint, ':') ? "" : ":6443")
                                        : own));
     offer(definition, "kubernetes.apiNames", jget(config, "apiServer.certSANs"));
-    offer(definition, "network.podSubnet", jget(config, "networking.podSubnet"));
-    offer(definition, "network.serviceSubnet", jget(config, "networking.serviceSubnet"));
+    offer_subnets(a, definition, "podSubnet", str_split(a, jstr(config, "networking.podSubnet"), ","));
+    offer_subnets(a, definition, "serviceSubnet", str_split(a, jstr(config, "networking.serviceSubnet"), ","));
     return true;
 }
 
@@ -97,7 +97,8 @@ static bool read_network(Arena *a, Guest guest, const SshTarget *target, json_t 
     Strings lines = str_split(a, output, "\n");
     each(line, lines) {
         each_json(item, jparse(a, *line)) {
-            offer(definition, "network.gateway", jget(item, "gateway"));
+            offer(definition, str_has(jstr(item, "gateway"), ":") ? "network.ipv6.gateway" : "network.gateway",
+                  jget(item, "gateway"));
             each_json(address, jget(item, "addr_info"))
                 offer_address(
                     a, definition,

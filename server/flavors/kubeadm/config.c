@@ -19,11 +19,11 @@ json_t *kubeadm_own_configuration(Arena *a, const Spec *spec, const json_t *adop
 {
     json_t *config = jclone(a, adopted);
     if (!config)
-        config =
-            jpack(a, "{ss ss ss? ss ss s{sO? sO?} s{sb}}", "apiVersion", KUBEADM_API, "kind", "ClusterConfiguration",
-                  "clusterName", spec->name, "controlPlaneEndpoint", endpoint, "encryptionAlgorithm", "ECDSA-P256",
-                  "networking", "podSubnet", jget(spec->json, "network.podSubnet"), "serviceSubnet",
-                  jget(spec->json, "network.serviceSubnet"), "proxy", "disabled", !kubeadm_has_own_network(spec));
+        config = jpack(a, "{ss ss ss? ss ss s{ss ss} s{sb}}", "apiVersion", KUBEADM_API, "kind", "ClusterConfiguration",
+                       "clusterName", spec->name, "controlPlaneEndpoint", endpoint, "encryptionAlgorithm", "ECDSA-P256",
+                       "networking", "podSubnet", strings_join(a, subnets_format(a, spec->pod_subnets), ","),
+                       "serviceSubnet", strings_join(a, subnets_format(a, spec->service_subnets), ","), "proxy",
+                       "disabled", !kubeadm_has_own_network(spec));
     jset_str(config, "certificatesDir", "/etc/kubernetes/pki");
     jmerge(config, jpack(a, "{s{sO}}", "apiServer", "certSANs", jarray_of(a, spec->api_names)));
     return config;
@@ -127,7 +127,24 @@ static void add_control_plane(Arena *a, Guest guest, json_t *files)
                     jpack(a, "s", str_format(a, "%s---\n%s", yaml_dump(a, init), yaml_dump(a, cluster))));
 }
 
-static void add_runtime(Arena *a, Guest guest, json_t *files)
+/* More of containerd's configuration. In base64, so that no user name or password is ever read as TOML. */
+static bool add_logins(Arena *a, Guest guest, json_t *files, Error *error)
+{
+    Strings lines = {0};
+    each(login, guest.env->spec->registry_logins) {
+        const char *password = reveal_secret(a, guest.env, login->password, &(Strings){0}, error);
+        if (!password)
+            return false;
+        push(a, lines,
+             str_format(a, "\n[plugins.\"io.containerd.grpc.v1.cri\".registry.configs.\"%s\".auth]\nauth = \"%s\"",
+                        str_eq(login->host, "docker.io") ? "registry-1.docker.io" : login->host,
+                        base64_encode(a, str_format(a, "%s:%s", login->username, password))));
+    }
+    set_lines(a, files, "logins", lines);
+    return true;
+}
+
+static bool add_runtime(Arena *a, Guest guest, json_t *files, Error *error)
 {
     Strings mirrors = {0};
     const char *registry;
@@ -138,9 +155,20 @@ static void add_runtime(Arena *a, Guest guest, json_t *files)
                  str_format(a, "%s %s", str_eq(registry, "*") ? "_default" : registry, json_string_value(url)));
     set_lines(a, files, "mirrors", mirrors);
     jset_str(files, "runtime", RUNTIME);
-    jset_str(
-        files, "sysctl",
-        "net.ipv4.ip_forward = 1\nnet.bridge.bridge-nf-call-iptables = 1\nnet.bridge.bridge-nf-call-ip6tables = 1\n");
+    jset_str(files, "sysctl",
+             str_format(a,
+                        "net.ipv4.ip_forward = 1\nnet.bridge.bridge-nf-call-iptables = 1\n"
+                        "net.bridge.bridge-nf-call-ip6tables = 1\n%s",
+                        guest.node->network->subnet6.last ? "net.ipv6.conf.all.forwarding = 1\n"
+                                                            "net.ipv6.conf.default.forwarding = 1\n"
+                                                          : ""));
+    return add_logins(a, guest, files, error);
+}
+
+static const char *node_addresses(Arena *a, Guest guest)
+{
+    Address own = guest.record->address, second = network_address6(guest.node->network, own);
+    return second ? str_format(a, "%s,%s", address_format(a, own), address_format(a, second)) : address_format(a, own);
 }
 
 json_t *kubeadm_files(Arena *a, Guest guest, Error *error)
@@ -154,11 +182,11 @@ json_t *kubeadm_files(Arena *a, Guest guest, Error *error)
              str_or(jstr(site->mirrors, "kubernetesPackages"), "https://pkgs.k8s.io/core:/stable:"));
     jset_str(files, "etcd-folder", kubeadm_etcd_folder(a, guest));
     jset(files, "kubelet_mounts", jget(files, "mounts"));
-    if (!guest.record->adopted)
-        add_runtime(a, guest, files);
+    if (!guest.record->adopted && !add_runtime(a, guest, files, error))
+        return NULL;
     /* With the VIP or more NICs, the kubelet could otherwise pick another address. */
     const char *flags = guest.record->adopted ? str_or(jstr(guest.record->adopted, "kubeletFlags"), "")
-                                              : str_format(a, "--node-ip=%s", address_format(a, guest.record->address));
+                                              : str_format(a, "--node-ip=%s", node_addresses(a, guest));
     if (linux_concerns(a, guest, "addons"))
         jset_str(files, "flags",
                  str_format(a, "KUBELET_EXTRA_ARGS=%s %s\n", flags,

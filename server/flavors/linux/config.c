@@ -10,10 +10,11 @@ bool linux_concerns(Arena *a, Guest guest, const char *settings)
     const json_t *now = flavor_find(spec->flavor)->settings(a, spec, guest.ledger, guest.node);
     Strings names = str_split(a, settings, " ");
     each(name, names) {
-        const json_t *first = json_object_get(baseline, *name);
+        const json_t *first = json_object_get(baseline, *name), *last = json_object_get(guest.record->settings, *name);
+        if (!first && str_matches(*name, LATER_SETTINGS))
+            first = json_null();
         /* The second, for a change that is being set back. */
-        if (first && (!json_equal(first, json_object_get(now, *name)) ||
-                      !json_equal(first, json_object_get(guest.record->settings, *name))))
+        if (first && (!json_equal(first, json_object_get(now, *name)) || (last && !json_equal(first, last))))
             return true;
     }
     return false;
@@ -25,6 +26,24 @@ void set_lines(Arena *a, json_t *files, const char *name, Strings lines)
                     jpack(a, "s", str_format(a, "%s%s", strings_join(a, lines, "\n"), lines.count ? "\n" : "")));
 }
 
+static void add_routing(Arena *a, const Spec *spec, const Network *network, json_t *link)
+{
+    json_t *routes = jpack(a, "[{ss ss}]", "to", "0.0.0.0/0", "via", address_format(a, network->gateway));
+    if (network->gateway6)
+        json_array_append(routes, jpack(a, "{ss ss}", "to", "::/0", "via", address_format(a, network->gateway6)));
+    each(route, network->routes)
+        json_array_append(routes,
+                          jpack(a, "{ss ss sO*}", "to", cidr_format(a, route->to), "via", address_format(a, route->via),
+                                "metric", route->metric ? jpack(a, "i", route->metric) : NULL));
+    jset(link, "routes", routes);
+    jset(link, "nameservers.addresses", jarray_of(a, network->dns));
+    if (spec->search_domains.count)
+        jset(link, "nameservers.search", jarray_of(a, spec->search_domains));
+    /* Or it would add an address of its own making, and send from that. */
+    if (network->gateway6)
+        jset(link, "accept-ra", json_false());
+}
+
 /* By MAC, because interface names depend on the order of the VM's devices. */
 static json_t *network_of(Arena *a, Guest guest)
 {
@@ -32,23 +51,40 @@ static json_t *network_of(Arena *a, Guest guest)
     json_t *links = jpack(a, "{}");
     for (size_t i = 0; i < guest.node->nics.count && i < guest.record->macs.count; i++) {
         const Nic *nic = &guest.node->nics.items[i];
-        const char *name = str_format(a, "eth%zu", i),
-                   *address =
-                       i ? nic->address
-                         : str_format(a, "%s/%d", address_format(a, guest.record->address), range_prefix(spec->subnet));
+        const char *name = str_format(a, "eth%zu", i);
+        Strings addresses =
+            i ? str_split(a, nic->address, " ") : network_addresses(a, guest.node->network, guest.record->address);
         json_t *link = jpack(a, "{s{ss} sb}", "match", "macaddress", str_lower(a, guest.record->macs.items[i]), "dhcp4",
                              nic->dhcp);
-        jset(link, "addresses", address ? jpack(a, "[s]", address) : NULL);
+        jset(link, "addresses", addresses.count ? jarray_of(a, addresses) : NULL);
         jset(link, "mtu", nic->mtu ? jpack(a, "i", nic->mtu) : NULL);
-        if (i)
+        if (i) {
             jmerge(link, jpack(a, "{sb sO*}", "optional", true, "dhcp4-overrides",
                                nic->dhcp ? jpack(a, "{si}", "route-metric", 200) : NULL));
-        else
-            jmerge(link, jpack(a, "{ss s[{ss ss}] s{sO}}", "set-name", name, "routes", "to", "0.0.0.0/0", "via",
-                               address_format(a, spec->gateway), "nameservers", "addresses", jarray_of(a, spec->dns)));
+        } else {
+            jset_str(link, "set-name", name);
+            add_routing(a, spec, guest.node->network, link);
+        }
         jset(links, name, link);
     }
     return jpack(a, "{si sO}", "version", 2, "ethernets", links);
+}
+
+/* apt's own settings are for when Slipway does not start it. They know hosts, but no domains or subnets. */
+static void add_proxy(Arena *a, const Spec *spec, json_t *files)
+{
+    Pairs variables = proxy_environment(a, spec);
+    Strings lines = {0}, apt = {0}, schemes = str_split(a, spec->proxy ? "http https" : "", " ");
+    each(variable, variables)
+        push(a, lines, str_format(a, "%s=%s", variable->key, variable->value));
+    each(scheme, schemes) {
+        push(a, apt, str_format(a, "Acquire::%s::Proxy \"%s\";", *scheme, spec->proxy));
+        each(host, spec->unproxied)
+            if (str_matches(*host, rule_host_name.pattern))
+                push(a, apt, str_format(a, "Acquire::%s::Proxy::%s \"DIRECT\";", *scheme, *host));
+    }
+    set_lines(a, files, "proxy", lines);
+    set_lines(a, files, "apt-proxy", apt);
 }
 
 static void add_software(Arena *a, Guest guest, json_t *files)
@@ -90,7 +126,8 @@ json_t *linux_files(Arena *a, Guest guest, Error *error)
         jset_str(files, "machine-id", str_format(a, "%s\n", str_replace(a, guest.record->uuid, "-", "")));
         jset_str(files, "network", yaml_dump(a, jpack(a, "{sO}", "network", network_of(a, guest))));
     } else if (linux_concerns(a, guest,
-                              "network.dns network.gateway network.mtu extraNics.addressing os.registryMirrors")) {
+                              "network.dns network.searchDomains network.gateway network.ipv6.gateway network.routes "
+                              "network.mtu extraNics.addressing os.registryMirrors os.registryCredentials")) {
         error_set(error, ERROR_INVALID,
                   "an adopted node keeps its own network and container runtime settings; change them on the node, or "
                   "replace it");
@@ -107,6 +144,8 @@ json_t *linux_files(Arena *a, Guest guest, Error *error)
         jset_str(files, "facts", jdump(a, linux_facts(a, spec, guest.node)));
     if (linux_concerns(a, guest, "network.ntp"))
         set_lines(a, files, "ntp", spec->ntp);
+    add_proxy(a, spec, files);
+    jset_str(files, "authorities", strings_join(a, spec->trusted_certificates, ""));
     if (linux_concerns(a, guest, "dataDisks.mounted addons"))
         set_lines(a, files, "mounts", mounts);
     add_software(a, guest, files);
@@ -172,6 +211,10 @@ NamedFiles linux_seed(Arena *a, Guest guest, const Secret *rendered)
         file_entry(a, "/var/lib/slipway/applied/network", "0600", jstr(files, "network")),
         file_entry(a, "/var/lib/slipway/applied/keys", "0600", jstr(files, "keys")), "apt", package_mirror(a, guest));
     jmerge(config, linux_policy(a));
+    /* The user's own cloud-config may install packages. */
+    if (spec->proxy)
+        json_array_append(jget(config, "write_files"),
+                          file_entry(a, "/etc/apt/apt.conf.d/90slipway-proxy", "0644", jstr(files, "apt-proxy")));
     /* Where a socket unit listens for the server, it learns of the port only now. */
     if (linux_port(spec) != 22)
         jset(config, "runcmd",

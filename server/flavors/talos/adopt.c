@@ -46,14 +46,46 @@ const Secret *talos_recover_secrets(Arena *a, Tools *tools, const json_t *given,
     return NULL;
 }
 
+static void offer_routes(Arena *a, json_t *definition, const json_t *link)
+{
+    json_t *others = jpack(a, "[]");
+    each_json(route, jget(link, "routes")) {
+        const char *to = str_or(jstr(route, "network"), jstr(route, "destination")), *via = jstr(route, "gateway");
+        if (via && (!to || str_matches(to, "/0$")))
+            offer(definition, strchr(via, ':') ? "network.ipv6.gateway" : "network.gateway", jget(route, "gateway"));
+        else if (via && !strchr(via, ':'))
+            json_array_append(others, jpack(a, "{ss ss sO*}", "to", to, "via", via, "metric",
+                                            jint(route, "metric") ? jget(route, "metric") : NULL));
+    }
+    offer(definition, "network.routes", others);
+}
+
 static void offer_link(Arena *a, json_t *definition, const json_t *link, Address own)
 {
+    Strings addresses = {0};
+    bool is_primary = false;
     each_json(address, jget(link, "addresses"))
-        offer_address(a, definition, str_or(jstr(address, "address"), json_string_value(address)), own);
+        push(a, addresses, str_or(jstr(address, "address"), json_string_value(address)));
+    each(address, addresses)
+        is_primary = is_primary || str_starts(*address, str_format(a, "%s/", address_format(a, own)));
+    for (size_t i = 0; is_primary && i < addresses.count; i++)
+        offer_address(a, definition, addresses.items[i], own);
+    if (is_primary)
+        offer_routes(a, definition, link);
     each_json(route, jget(link, "routes"))
-        if (str_eq(str_or(jstr(route, "network"), str_or(jstr(route, "destination"), "0.0.0.0/0")), "0.0.0.0/0"))
+        if (str_eq(str_or(jstr(route, "network"), str_or(jstr(route, "destination"), "0.0.0.0/0")), "0.0.0.0/0") &&
+            !str_has(jstr(route, "gateway"), ":"))
             offer(definition, "network.gateway", jget(route, "gateway"));
     offer(definition, "network.vip", jget(link, "vip.ip"));
+}
+
+static void offer_resolver(Arena *a, json_t *definition, const json_t *resolver)
+{
+    json_t *servers = jpack(a, "[]");
+    each_json(server, jget(resolver, "nameservers"))
+        json_array_append(servers, jget(server, "address"));
+    offer(definition, "network.dns", servers);
+    offer(definition, "network.searchDomains", jget(resolver, "searchDomains.domains"));
 }
 
 static Strings extensions_of(Arena *a, const KubeNode *kube_node)
@@ -110,9 +142,11 @@ bool talos_adopt(Arena *a, Guest guest, const json_t *given, const KubeNode *kub
             offer(definition, "network.vip", jget(document, "name"));
     }
     offer(definition, "network.dns", jget(main, "machine.network.nameservers"));
+    offer(definition, "network.searchDomains", jget(main, "machine.network.searchDomains"));
+    offer_resolver(a, definition, jfind(documents, "kind", "ResolverConfig"));
     offer(definition, "network.ntp", jget(main, "machine.time.servers"));
-    offer(definition, "network.podSubnet", json_array_get(jget(main, "cluster.network.podSubnets"), 0));
-    offer(definition, "network.serviceSubnet", json_array_get(jget(main, "cluster.network.serviceSubnets"), 0));
+    offer_subnets(a, definition, "podSubnet", jstrings(a, jget(main, "cluster.network.podSubnets")));
+    offer_subnets(a, definition, "serviceSubnet", jstrings(a, jget(main, "cluster.network.serviceSubnets")));
     share_extensions(a, definition, guest.record->name, extensions_of(a, kube_node));
     if (!guest.record->controlplane)
         return true;

@@ -129,7 +129,7 @@ static bool set_aside(Arena *a, const char *complaint, json_t *documents, json_t
     return json_array_size(documents) < before;
 }
 
-const Secret *talos_render(Arena *a, Guest guest, Error *error)
+static const Secret *render(Arena *a, Guest guest, Strings *revealed, Error *error)
 {
     const json_t *adopted = guest.record->adopted;
     const json_t *model =
@@ -138,9 +138,11 @@ const Secret *talos_render(Arena *a, Guest guest, Error *error)
     json_t *documents = adopted ? jclone(a, jget(adopted, "config"))
                         : model ? strip_identity(a, jget(model, "config"))
                                 : generate(a, guest, error);
-    if (!documents || !talos_edit(a, guest, documents, jget(model, "settings"), error))
+    if (!documents || !talos_edit(a, guest, documents, jget(model, "settings"), revealed, error))
         return NULL;
     json_t *patches = patches_of(a, guest), *aside = jpack(a, "[]");
+    if (!fill_secrets(a, guest.env, patches, revealed, error))
+        return NULL;
     const Secret *config;
     /* What a cluster came with may be deprecated, which is no reason to refuse it. A Talos that is newer than talosctl
        has more kinds of documents, which go to the node as they are, and which it checks itself. */
@@ -157,13 +159,21 @@ const Secret *talos_render(Arena *a, Guest guest, Error *error)
                                   : config;
 }
 
+const Secret *talos_render(Arena *a, Guest guest, Error *error)
+{
+    Strings revealed = {0};
+    const Secret *config = render(a, guest, &revealed, error);
+    if (!config && revealed.count)
+        redact_secrets(a, error, revealed);
+    return config;
+}
+
 NamedFiles talos_seed(Arena *a, Guest guest, const Secret *config)
 {
-    const Spec *spec = guest.env->spec;
     const NodeRecord *record = guest.record;
     /* Its address, so that it never asks DHCP while it boots. No more than that: Talos keeps all of this for good. */
     json_t *link = jpack(a, "{s{ss} s[s]}", "match", "macaddress", str_lower(a, record->macs.items[0]), "addresses",
-                         str_format(a, "%s/%d", address_format(a, record->address), range_prefix(spec->subnet)));
+                         network_addresses(a, guest.node->network, record->address).items[0]);
     return seed_files(a, record, secret_reveal(config),
                       jpack(a, "{si s{sO}}", "version", 2, "ethernets", "primary", link));
 }

@@ -30,22 +30,39 @@ static void append(const Editor *editor, const char *path, json_t *item)
 }
 
 /* By MAC, because interface names depend on the order of the VM's devices. */
-static json_t *interface_of(const Editor *editor, size_t index, const char *address)
+static json_t *interface_of(const Editor *editor, size_t index, Strings addresses)
 {
     Arena *a = editor->arena;
     const Nic *nic = &editor->node->nics.items[index];
     json_t *interface = jpack(a, "{s{ss} sb}", "deviceSelector", "hardwareAddr",
                               str_lower(a, editor->record->macs.items[index]), "dhcp", nic->dhcp);
-    jset(interface, "addresses", address ? jpack(a, "[s]", address) : NULL);
+    jset(interface, "addresses", addresses.count ? jarray_of(a, addresses) : NULL);
     jset(interface, "mtu", nic->mtu ? jpack(a, "i", nic->mtu) : NULL);
     append(editor, "machine.network.interfaces", interface);
     return interface;
+}
+
+static json_t *route_to(Arena *a, const char *network, Address gateway, int metric)
+{
+    return jpack(a, "{ss ss sO*}", "network", network, "gateway", address_format(a, gateway), "metric",
+                 metric ? jpack(a, "i", metric) : NULL);
+}
+
+static json_t *routes_of(Arena *a, const Network *network)
+{
+    json_t *routes = jpack(a, "[O]", route_to(a, "0.0.0.0/0", network->gateway, GATEWAY_METRIC));
+    if (network->gateway6)
+        json_array_append(routes, route_to(a, "::/0", network->gateway6, GATEWAY_METRIC));
+    each(route, network->routes)
+        json_array_append(routes, route_to(a, cidr_format(a, route->to), route->via, route->metric));
+    return routes;
 }
 
 static void edit_identity(const Editor *editor)
 {
     Arena *a = editor->arena;
     const Spec *spec = editor->spec;
+    const Network *network = editor->node->network;
     /* From form 1.12 the name has a document of its own, and the older key beside it is an error. */
     json_t *naming = jfind(editor->documents, "kind", "HostnameConfig");
     if (naming)
@@ -57,36 +74,44 @@ static void edit_identity(const Editor *editor)
     jset(editor->main, "machine.install.disk", NULL);
     jset_str(editor->main, "machine.install.diskSelector.wwid", str_format(a, "naa.%s", disk_wwn(a, NULL)));
 
-    json_t *primary = interface_of(
-        editor, 0, str_format(a, "%s/%d", address_format(a, editor->record->address), range_prefix(spec->subnet)));
-    jset(primary, "routes",
-         jpack(a, "[{ss ss si}]", "network", "0.0.0.0/0", "gateway", address_format(a, spec->gateway), "metric",
-               GATEWAY_METRIC));
+    json_t *primary = interface_of(editor, 0, network_addresses(a, network, editor->record->address));
+    jset(primary, "routes", routes_of(a, network));
     /* With more NICs, the kubelet and etcd could otherwise pick another network's address. */
-    json_t *subnets = jpack(a, "[O]", jget(spec->json, "network.subnet"));
+    json_t *subnets = jpack(a, "[s]", cidr_format(a, network->subnet));
+    /* And not the one that a router's advertisements give it. */
+    Address second = network_address6(network, editor->record->address);
+    if (second)
+        json_array_append(subnets, jpack(a, "s", cidr_format(a, (Range){second, second})));
     if (editor->record->controlplane && spec->vip) {
         jset_str(primary, "vip.ip", address_format(a, spec->vip));
         json_array_append(subnets, jpack(a, "s", str_format(a, "!%s/32", address_format(a, spec->vip))));
     }
     jset(editor->main, "machine.kubelet.nodeIP.validSubnets", subnets);
     if (editor->record->controlplane)
-        jset(editor->main, "cluster.etcd.advertisedSubnets", jpack(a, "[O]", jget(spec->json, "network.subnet")));
+        jset(editor->main, "cluster.etcd.advertisedSubnets", jpack(a, "[s]", cidr_format(a, network->subnet)));
 }
 
 static void edit_extra_nics(const Editor *editor)
 {
     for (size_t i = 1; i < editor->node->nics.count && i < editor->record->macs.count; i++)
-        interface_of(editor, i, editor->node->nics.items[i].address);
+        interface_of(editor, i, str_split(editor->arena, editor->node->nics.items[i].address, " "));
 }
 
 static void edit_services(const Editor *editor)
 {
     Arena *a = editor->arena;
     const json_t *json = editor->spec->json;
-    if (changed(editor, "network.dns")) {
+    /* Talos refuses the document beside either of these keys. */
+    bool resolves_anew = changed(editor, "network.searchDomains") && jfind(editor->documents, "kind", "ResolverConfig");
+    if (changed(editor, "network.dns") || resolves_anew) {
         drop_documents(editor->documents, "^ResolverConfig$");
-        set_unless_empty(editor, "machine.network.nameservers", jget(json, "network.dns"));
+        set_unless_empty(editor, "machine.network.nameservers", jarray_of(a, editor->node->network->dns));
     }
+    if (changed(editor, "network.searchDomains") || editor->spec->search_domains.count)
+        set_unless_empty(editor, "machine.network.searchDomains", jarray_of(a, editor->spec->search_domains));
+    Pairs variables = proxy_environment(a, editor->spec);
+    each(variable, variables)
+        jset_str(editor->main, str_format(a, "machine.env.%s", variable->key), variable->value);
     if (changed(editor, "network.ntp")) {
         drop_documents(editor->documents, "^TimeSyncConfig$");
         set_unless_empty(editor, "machine.time.servers", jget(json, "network.ntp"));
@@ -96,6 +121,27 @@ static void edit_services(const Editor *editor)
     json_object_foreach(jget(json, "os.registryMirrors"), registry, endpoints)
         jmerge(editor->main,
                jpack(a, "{s{s{s{s{sO}}}}}", "machine", "registries", "mirrors", registry, "endpoints", endpoints));
+}
+
+static bool edit_trust(const Editor *editor, const ClusterEnv *env, Strings *revealed, Error *error)
+{
+    Arena *a = editor->arena;
+    const char *certificates = strings_join(a, editor->spec->trusted_certificates, "");
+    json_t *roots = jfind(editor->documents, "name", OWN_TRUSTED_ROOTS);
+    if (*certificates && roots)
+        jset_str(roots, "certificates", certificates);
+    else if (*certificates)
+        json_array_append(editor->documents,
+                          jpack(a, "{ss ss ss ss}", "apiVersion", "v1alpha1", "kind", "TrustedRootsConfig", "name",
+                                OWN_TRUSTED_ROOTS, "certificates", certificates));
+    each(login, editor->spec->registry_logins) {
+        const char *password = reveal_secret(a, env, login->password, revealed, error);
+        if (!password)
+            return false;
+        jmerge(editor->main, jpack(a, "{s{s{s{s{s{ss ss}}}}}}", "machine", "registries", "config", login->host, "auth",
+                                   "username", login->username, "password", password));
+    }
+    return true;
 }
 
 const KubernetesImage kubernetes_images[] = {
@@ -130,9 +176,10 @@ static void edit_kubernetes(const Editor *editor)
     Arena *a = editor->arena;
     const json_t *json = editor->spec->json;
     if (changed(editor, "network.podSubnet"))
-        jset(editor->main, "cluster.network.podSubnets", jpack(a, "[O]", jget(json, "network.podSubnet")));
+        jset(editor->main, "cluster.network.podSubnets", jarray_of(a, subnets_format(a, editor->spec->pod_subnets)));
     if (changed(editor, "network.serviceSubnet"))
-        jset(editor->main, "cluster.network.serviceSubnets", jpack(a, "[O]", jget(json, "network.serviceSubnet")));
+        jset(editor->main, "cluster.network.serviceSubnets",
+             jarray_of(a, subnets_format(a, editor->spec->service_subnets)));
     if (changed(editor, "kubernetes.apiNames"))
         set_unless_empty(editor, "cluster.apiServer.certSANs", jget(json, "kubernetes.apiNames"));
     if (changed(editor, "kubernetes.cni") && !str_eq(jstr(json, "kubernetes.cni"), "system")) {
@@ -154,7 +201,7 @@ static void edit_kubernetes(const Editor *editor)
                    encode(a, &taint_codec, (Taint[]){taint_parse(a, *taint)}));
 }
 
-bool talos_edit(Arena *a, Guest guest, json_t *documents, const json_t *baseline, Error *error)
+bool talos_edit(Arena *a, Guest guest, json_t *documents, const json_t *baseline, Strings *revealed, Error *error)
 {
     const ClusterEnv *env = guest.env;
     const Editor editor = {a,
@@ -174,15 +221,16 @@ bool talos_edit(Arena *a, Guest guest, json_t *documents, const json_t *baseline
         set_unless_empty(&editor, "machine.install.extraKernelArgs", jarray_of(a, guest.node->kernel_args));
     if (!guest.record->adopted) {
         edit_identity(&editor);
-    } else if (changed(&editor, "network.gateway") || changed(&editor, "network.mtu")) {
-        return fail(
-            error, ERROR_INVALID,
-            "an adopted node keeps its own interface settings; change its gateway or MTU with a patch, or replace it");
+    } else if (changed(&editor, "network.gateway") || changed(&editor, "network.mtu") ||
+               changed(&editor, "network.routes") || changed(&editor, "network.ipv6.gateway")) {
+        return fail(error, ERROR_INVALID,
+                    "an adopted node keeps its own interface settings; change its gateway, routes or MTU with a patch, "
+                    "or replace it");
     }
     edit_extra_nics(&editor);
     talos_add_volumes(a, guest, documents);
     edit_services(&editor);
     edit_versions(&editor);
     edit_kubernetes(&editor);
-    return true;
+    return edit_trust(&editor, env, revealed, error);
 }

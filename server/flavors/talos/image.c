@@ -162,13 +162,17 @@ const char *talos_schematic(Arena *a, Guest guest)
 Image talos_image(Arena *a, const Site *site, const Spec *spec, const NodeSpec *node, const json_t *state)
 {
     const char *id = schematic_of(a, state, node, NULL), *version = str_or(spec->os_version, "unknown");
-    return (Image){.file = str_format(a, "talos-%s-%.16s.qcow2", version, id),
-                   .url = str_format(a, "%s/image/%s/v%s/nocloud-amd64.qcow2", factory_of(site), id, version)};
+    const char *variant = node && talos_needs_signed_image(spec, node, NULL, state) ? "-secureboot" : "";
+    return (Image){.file = str_format(a, "talos-%s-%.16s%s.qcow2", version, id, variant),
+                   .url =
+                       str_format(a, "%s/image/%s/v%s/nocloud-amd64%s.qcow2", factory_of(site), id, version, variant)};
 }
 
 /* Any other installer would drop the extensions at the first upgrade. */
 const char *talos_installer(Arena *a, Guest guest)
 {
-    return str_format(a, "%s/nocloud-installer/%s:v%s", strchr(factory_of(guest.env->site), ':') + strlen("://"),
-                      talos_schematic(a, guest), guest.env->spec->os_version);
+    bool is_signed =
+        guest.node && talos_needs_signed_image(guest.env->spec, guest.node, guest.record, guest.ledger->state.flavor);
+    return str_format(a, "%s/nocloud-installer%s/%s:v%s", strchr(factory_of(guest.env->site), ':') + strlen("://"),
+                      is_signed ? "-secureboot" : "", talos_schematic(a, guest), guest.env->spec->os_version);
 }

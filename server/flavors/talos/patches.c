@@ -1,6 +1,36 @@
 /* Users' patches, held against what Slipway sets in a machine configuration or relies on. Pure. */
 #include "talos.h"
 
+/* Talos refuses these on a worker. */
+static json_t *for_worker(Arena *a, json_t *patch)
+{
+    static const char access[] = "machine.features.kubernetesTalosAPIAccess";
+    bool has_etcd = json_is_object(jget(patch, "cluster.etcd")), has_access = jbool(jget(patch, access), "enabled");
+    if (!has_etcd && !has_access)
+        return patch;
+    patch = jclone(a, patch);
+    const char *const paths[] = {has_etcd ? "cluster.etcd" : NULL, has_access ? access : NULL};
+    for (size_t i = 0; i < COUNT(paths); i++)
+        for (char *path = str_copy(a, paths[i]), *dot; path; path = dot ? path : NULL) {
+            if (str_eq(path, paths[i]) || !jcount(patch, path))
+                jset(patch, path, NULL);
+            if ((dot = strrchr(path, '.')))
+                *dot = 0;
+        }
+    return json_object_size(patch) ? patch : NULL;
+}
+
+json_t *talos_patches_at(Arena *a, const Spec *spec, const NodeSpec *node, bool own)
+{
+    json_t *given = own ? jget(node->json, "patches") : jget(spec->json, "os.patches");
+    if (node->controlplane)
+        return given;
+    json_t *patches = jpack(a, "[]");
+    each_json(patch, given)
+        json_array_append(patches, for_worker(a, patch));
+    return patches;
+}
+
 json_t *talos_patches(Arena *a, const Spec *spec, const NodeSpec *node)
 {
     json_t *patches = jpack(a, "[]"), *needs;
@@ -8,8 +38,8 @@ json_t *talos_patches(Arena *a, const Spec *spec, const NodeSpec *node)
     json_object_foreach(node->needs, addon, needs)
         if (!strings_have(node->idle_addons, addon))
             json_array_extend(patches, jget(needs, "patches"));
-    json_array_extend(patches, jget(spec->json, "os.patches"));
-    json_array_extend(patches, jget(node->json, "patches"));
+    json_array_extend(patches, talos_patches_at(a, spec, node, false));
+    json_array_extend(patches, talos_patches_at(a, spec, node, true));
     return patches;
 }
 
@@ -68,6 +98,8 @@ static const Rule rules[] = {
     {"machine.kubelet.skipNodeRegistration", REFUSED, "The node would never join Kubernetes.", .harmless = "false"},
     {"machine.network.interfaces", ADDED_TO, .key = "network"},
     {"machine.network.nameservers", FOLLOWED, "Nodes use these after those of network.dns.", "network.dns", .when = WITH_KEY, .set_by_slipway = true},
+    {"machine.network.searchDomains", FOLLOWED, "Nodes use these after those of network.searchDomains.", "network.searchDomains", .when = WITH_KEY, .set_by_slipway = true},
+    {"machine.env.no_proxy", FOLLOWED, "That replaces the list with which nodes reach each other past the proxy.", "network.proxy", .advice = "Use network.proxy.noProxy.", .when = WITH_KEY, .set_by_slipway = true},
     {"machine.time.servers", FOLLOWED, "Nodes use these after those of network.ntp.", "network.ntp", .when = WITH_KEY, .set_by_slipway = true},
     {"machine.time.disabled", REFUSED, "Nodes would not use network.ntp.", "network.ntp", "false", .when = WITH_KEY},
     {"machine.kubelet.nodeIP.validSubnets", FOLLOWED, "The kubelet may then announce another address than the one that Slipway shows and opens the firewall for.", "network.subnet", .set_by_slipway = true},
@@ -192,9 +224,9 @@ static void apply_rule(const Review *review, const Rule *rule)
     bool extends = json_equal(json_array_get(given, 0), own);
     if (json_equal(given, own) || (extends && json_array_size(given) == 1) || str_eq(jdump(a, given), rule->harmless))
         return;
-    if (extends && rule->verdict == REFUSED)
+    if (extends && rule->verdict == REFUSED && !review->spec->network->subnet6.last)
         problem_warning(review->problems, place_of(review, rule->path),
-                        "Allow the others in firewall.open if you use the firewall.",
+                        "For IPv6, use network.ipv6. Else allow the others in firewall.open if you use the firewall.",
                         "This patch adds ranges to %s. Slipway knows only the first, %s.", rule->path, rule->key);
     else
         problem_add(review->problems, rule->verdict == REFUSED ? SEVERITY_ERROR : SEVERITY_WARNING,
@@ -268,8 +300,13 @@ static void review_document(const Review *review)
             problem_add(review->problems, rule->verdict == REFUSED ? SEVERITY_ERROR : SEVERITY_WARNING, review->place,
                         rule->advice ? rule->advice : str_format(review->arena, "Use %s instead.", rule->key),
                         "This patch is a %s. %s", kind, rule->consequence);
-    if (jget(review->patch, "op") && jget(review->patch, "path"))
-        problem_error(review->problems, review->place, TALOS_PATCH_FORM, "This is a JSON patch (RFC 6902).");
+    Strings secrets = {0};
+    collect_secrets(review->arena, jclone(review->arena, review->patch), &secrets);
+    each(name, secrets)
+        if (!str_matches(*name, rule_name.pattern) || jget(review->patch, "$secret"))
+            problem_error(review->problems, review->place,
+                          "Store the value with `slipway secret set NAME`, and write `KEY: {$secret: NAME}`.",
+                          "A $secret stands for one value of a patch, and is followed by a stored secret's name.");
     if (!str_has(selector, "disk.serial"))
         return;
     const char *serial = strstr(selector, "sw-");

@@ -24,6 +24,17 @@ static json_t *read_at_boot(Arena *a, const json_t *documents)
     return machine;
 }
 
+/* Talos takes these at once, but containerd reads them only as it starts. */
+static json_t *read_by_containerd(Arena *a, const json_t *documents)
+{
+    const json_t *roots = jfind(documents, "name", OWN_TRUSTED_ROOTS);
+    json_t *logins = jpack(a, "{}"), *registry;
+    const char *host;
+    json_object_foreach(jget(main_document(documents), "machine.registries.config"), host, registry)
+        json_object_set(logins, host, jget(registry, "auth"));
+    return jpack(a, "[Os?]", logins, jstr(roots, "certificates"));
+}
+
 /* Talos accepts such a change, and at its next boot refuses to open the partition. */
 static bool keeps_encryption(Arena *a, json_t *running, json_t *wanted, Error *error)
 {
@@ -54,8 +65,9 @@ static bool compare_with_running(Arena *a, const TalosNode *node, const Secret *
            *wanted = running ? yaml_load_all(a, secret_reveal(config), error) : NULL;
     if (!wanted)
         return false;
-    *needs_restart = version_minor(str_slice(a, version, strcspn(version, "-"))) >= 14 &&
-                     !json_equal(read_at_boot(a, running), read_at_boot(a, wanted));
+    *needs_restart = (version_minor(str_slice(a, version, strcspn(version, "-"))) >= 14 &&
+                      !json_equal(read_at_boot(a, running), read_at_boot(a, wanted))) ||
+                     !json_equal(read_by_containerd(a, running), read_by_containerd(a, wanted));
     return keeps_encryption(a, running, wanted, error);
 }
 

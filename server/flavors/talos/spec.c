@@ -18,10 +18,10 @@ const Key talos_keys[] = {
     {"machine.extensions.*", KEY_TEXT, .rule = &rule_extension},
     {"machine.kernelArgs", KEY_LIST, "Kernel arguments, after `os.kernelArgs`.", "[i915.enable_guc=3]", .max = 50, .only = "talos"},
     {"machine.kernelArgs.*", KEY_TEXT, .max = 500, .rule = &rule_kernel_arg},
-    {"os.patches", KEY_LIST, "Strategic merge patches for every node, applied before a machine's own.", "[{machine: {sysctls: {vm.max_map_count: \"262144\"}}}]", .fallback = "[]", .only = "talos"},
-    {"os.patches.*", .type = KEY_DATA, .misshapen = TALOS_PATCH_FORM},
+    {"os.patches", KEY_LIST, "Strategic merge patches for every node, applied before a machine's own. Each is a mapping, YAML text or a file.", "[{machine: {sysctls: {vm.max_map_count: \"262144\"}}}]", .fallback = "[]", .only = "talos"},
+    {"os.patches.*", .type = KEY_DATA, .misshapen = TALOS_PATCH_FORM, .reports = talos_report_json_patch},
     {"machine.patches", KEY_LIST, "Strategic merge patches.", "[{machine: {kernel: {modules: [{name: nbd}]}}}]", .fallback = "[]", .only = "talos"},
-    {"machine.patches.*", .type = KEY_DATA, .misshapen = TALOS_PATCH_FORM},
+    {"machine.patches.*", .type = KEY_DATA, .misshapen = TALOS_PATCH_FORM, .reports = talos_report_json_patch},
     {0},
 };
 /* clang-format on */
@@ -79,6 +79,7 @@ void talos_check(Arena *a, const Spec *spec, Problems *problems)
             problem_error(problems, node_key_path(a, node, "cpuType"), "Use x86-64-v2-AES or newer, or host.",
                           "Talos needs an x86-64-v2 CPU, and restarts forever on %s.", node->cpu_type);
         check_needs(a, spec, node, problems);
+        talos_check_tpm(a, spec, node, problems);
         if (node->memory < memory)
             problem_error(problems, node_key_path(a, node, "memory"),
                           str_format(a, "Give it at least %s.", size_format(a, memory)),
@@ -114,11 +115,14 @@ json_t *talos_settings(Arena *a, const Spec *spec, const Ledger *ledger, const N
         if (str_eq(*name, "STATE") || str_eq(*name, "EPHEMERAL"))
             json_array_append(system_volumes, jpack(a, "s", *name));
     json_object_set(settings, SETTING_ENCRYPTION, system_volumes);
-    json_object_update(settings, jpack(a, "{ss? ss sO sO sO}", SETTING_OS, spec->os_version, SETTING_EXTENSIONS,
-                                       image_content_format(a, talos_image_content(a, node)), "taints.atRegistration",
-                                       jarray_of(a, node->taints), "os.patches",
-                                       summarize(a, jget(spec->json, "os.patches"), "patch", "patches"), "patches",
-                                       summarize(a, jget(node->json, "patches"), "patch", "patches")));
+    json_object_update(settings,
+                       jpack(a, "{ss? ss sO sO sO}", SETTING_OS, spec->os_version, SETTING_EXTENSIONS,
+                             image_content_format(a, talos_image_content(a, node)), "taints.atRegistration",
+                             jarray_of(a, node->taints), "os.patches",
+                             summarize(a, talos_patches_at(scratch, spec, node, false), "patch", "patches"), "patches",
+                             summarize(a, talos_patches_at(scratch, spec, node, true), "patch", "patches")));
+    json_object_set(settings, SETTING_SIGNED_IMAGE,
+                    talos_needs_signed_image(spec, node, NULL, NULL) ? json_true() : json_null());
     json_object_set(settings, SETTING_UPGRADE_ARGS,
                     jpack(a, "s?", str_or(strings_join(a, node->kernel_args, " "), NULL)));
     return settings;

@@ -3,12 +3,14 @@
 #include "../internal.h"
 extern const Key talos_keys[];
 
-#define TALOS_PATCH_FORM                                                                                              \
-    "Write the part of the configuration that is to change, such as `{machine: {sysctls: {vm.swappiness: \"1\"}}}`. " \
-    "JSON patches, with `op` and `path`, do not work on a configuration of several documents."
+#define TALOS_PATCH_FORM \
+    "Write the part of the configuration that is to change, such as `{machine: {sysctls: {vm.swappiness: \"1\"}}}`."
 
 /* Below Talos's usual 1024. A node that 0.1.0 made keeps its first gateway at that, from a cache of its seed. */
 enum { GATEWAY_METRIC = 512 };
+
+/* The name of the document with os.trustedCertificates. */
+#define OWN_TRUSTED_ROOTS "slipway-authorities"
 
 /* spec.c */
 void talos_check(Arena *a, const Spec *spec, Problems *problems);
@@ -20,6 +22,18 @@ ImageContent talos_image_content(Arena *a, const NodeSpec *node);
 void talos_check_patches(Arena *a, const Spec *spec, Problems *problems);
 /* The add-ons', the cluster's and the node's own, in that order. */
 json_t *talos_patches(Arena *a, const Spec *spec, const NodeSpec *node);
+
+/* One of the node's lists, less what a worker cannot take where the list is meant for control-plane nodes too. */
+json_t *talos_patches_at(Arena *a, const Spec *spec, const NodeSpec *node, bool own);
+
+/* json_patch.c */
+bool talos_report_json_patch(Problems *problems, const json_t *patch, const char *path);
+
+/* tpm.c */
+bool talos_seals_to_tpm(json_t *documents);
+/* `state` is the ledger's `flavor`. It and the record may be NULL. */
+bool talos_needs_signed_image(const Spec *spec, const NodeSpec *node, const NodeRecord *record, const json_t *state);
+void talos_check_tpm(Arena *a, const Spec *spec, const NodeSpec *node, Problems *problems);
 
 /* volumes.c */
 NodeVolumes talos_volumes(Arena *a, const Spec *spec, const Ledger *ledger, const NodeRecord *record,
@@ -67,7 +81,7 @@ const char *image_at_version(Arena *a, const char *image, const char *version);
 json_t *main_document(const json_t *documents);
 void drop_documents(json_t *documents, const char *kind_pattern);
 /* Writes the settings that differ from `baseline`; all of them when it is NULL. */
-bool talos_edit(Arena *a, Guest guest, json_t *documents, const json_t *baseline, Error *error);
+bool talos_edit(Arena *a, Guest guest, json_t *documents, const json_t *baseline, Strings *revealed, Error *error);
 
 /* node.c */
 bool talos_connect(Arena *a, Guest guest, TalosNode *node, Error *error);

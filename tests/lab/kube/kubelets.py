@@ -64,12 +64,14 @@ class Kubelets:
         }
         metadata = {"annotations": {"extensions.talos.dev/schematic": guest.image.get("schematic") or None}}
         addresses = [{"type": "InternalIP", "address": guest.address}, {"type": "Hostname", "address": guest.hostname}]
+        addresses += [{"type": "InternalIP", "address": guest.setup.address6}] if guest.setup.address6 else []
         status = {
             "conditions": [wanted],
             "capacity": room,
             "allocatable": room,
             "nodeInfo": info,
-            "addresses": addresses,
+            # As a kubelet sends them, since a merge would keep one address of each type.
+            "addresses": [*addresses, {"$patch": "replace"}],
         }
         await self.api.request(
             "PATCH",

@@ -7,6 +7,7 @@ import time
 from typing import TYPE_CHECKING
 
 from ..common import Json, dig
+from .addons.cilium import has_ipv6
 from .addons.controller import Controller
 from .control_plane import ApiError, ControlPlane
 from .shell import CommandError, Process, Shell
@@ -37,13 +38,20 @@ class Pods:
     def __init__(self, api: ControlPlane, controllers: list[Controller], processes: dict[str, Process]) -> None:
         self.api, self.controllers, self.processes = api, controllers, processes
         self.first_seen: dict[str, float] = {}
-        network = ipaddress.ip_network(api.setup.pod_subnet)
+        network, *self.other_networks = map(ipaddress.ip_network, api.setup.pod_subnet.split(","))
         self.addresses = (str(network[number]) for number in itertools.count(2))
 
     def _free_address(self, view: View) -> str:
         """After a restore, pods have addresses that this count did not give out."""
         taken = {dig(pod, "status.podIP") for pod in view.pods}
         return next(address for address in self.addresses if address not in taken)
+
+    async def _second_addresses(self, first: str, guest: "Guest") -> list[str]:
+        """A node's share of the IPv6 pod subnet is used only by a network that is set to, on a node with IPv6."""
+        offered = self.other_networks and guest.setup.address6
+        if not offered or not (self.api.setup.brings_network or await has_ipv6(self.api)):
+            return []
+        return [str(network[int(ipaddress.ip_address(first))]) for network in self.other_networks]
 
     async def _obstacle(self, pod: Json, guest: "Guest", *, networked: bool) -> str | None:
         """Why its containers cannot be started."""
@@ -52,6 +60,9 @@ class Pods:
             "SYS_MODULE" in dig(container, "securityContext.capabilities.add", []) for container in containers
         ):
             return "unable to apply caps: operation not permitted"
+        # The kubelet keeps what it has pulled, and the lab takes each pod for one with an image of its own.
+        if not dig(pod, "status.podIP") and (obstacle := guest.guests.way_out.obstacle(guest.puller)):
+            return obstacle
         if not networked and not pod["spec"].get("hostNetwork"):
             return NO_NETWORK
         for source in (volume["secret"] for volume in pod["spec"].get("volumes", []) if "secret" in volume):
@@ -129,4 +140,6 @@ class Pods:
         status: Json = {"phase": phase, "conditions": [wanted], "containerStatuses": [own]}
         if not waiting and not dig(pod, "status.podIP"):
             status["podIP"] = guest.address if pod["spec"].get("hostNetwork") else self._free_address(view)
+            others = [] if pod["spec"].get("hostNetwork") else await self._second_addresses(status["podIP"], guest)
+            status["podIPs"] = [{"ip": address} for address in (status["podIP"], *others)]
         await self.api.request("PATCH", f"{path}/status", {"status": status}, node=guest.hostname)

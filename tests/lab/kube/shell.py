@@ -50,8 +50,11 @@ class Shell:
 
     def _fetch(self, url: str) -> str:
         address = urlsplit(url)
-        server = next((pod for pod in self.view.serving() if dig(pod, "status.podIP") == address.hostname), None)
-        if not server or not self._reaches(server):
+        server = next(
+            (pod for pod in self.view.serving() if {"ip": address.hostname} in dig(pod, "status.podIPs", [])), None
+        )
+        lacks_family = ":" in str(address.hostname) and not self.view.guest_of(self.pod).setup.address6
+        if not server or lacks_family or not self._reaches(server):
             raise CommandError("wget: download timed out")
         page = self.processes.get(server["metadata"]["uid"], Process()).pages.get(address.port or 80)
         if page is None:

@@ -20,6 +20,8 @@ class Call:
     guest: "LinuxGuest"
     folder: str
     argv: list[str]
+    # From its environment.
+    proxy: str
 
     def words(self, *valued: str) -> list[str]:
         """Those that are no options, nor the values of the `valued` ones."""

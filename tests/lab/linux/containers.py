@@ -77,6 +77,8 @@ def _stop(guest: "LinuxGuest", names: list[str]) -> None:
 
 
 def pull(guest: "LinuxGuest", image: str) -> None:
+    if obstacle := guest.guests.way_out.obstacle(guest.puller):
+        raise CommandError(obstacle)
     exists = "/kube-" not in image or image.rpartition(":v")[2] in KUBERNETES_VERSIONS
     if not exists or any(part in image for part in guest.guests.missing_images):
         raise CommandError(f'pulling image: failed to resolve reference "{image}": not found')

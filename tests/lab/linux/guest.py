@@ -1,6 +1,7 @@
 """A VM that runs a cloud image. Each connection gets a real sshd of its own, so what is not detached dies with it."""
 
 import asyncio
+import base64
 import contextlib
 import ipaddress
 import os
@@ -18,6 +19,7 @@ from aiohttp import web
 from ..common import GUEST_NETWORK, Json, dig
 from ..guest import Guest, Setup, image_on, system_disk
 from ..pve.model import Volume
+from ..way_out import Puller
 from . import cloud_init, containers, kubeadm, packages, system  # noqa: F401 (they fill the table of commands)
 from .command import COMMANDS, Call, CommandError
 from .node import KUBERNETES, Node
@@ -68,6 +70,8 @@ class LinuxGuest(Guest):
             "kernel": self.kernel,
             "services": sorted(self.services),
             "mounted": sorted(self.mounted),
+            "routes": {route["to"]: route["via"] for route in self.link_for(self.mac).get("routes", [])},
+            "searchDomains": dig(self.link_for(self.mac), "nameservers.search", []),
         }
 
     def seed(self) -> dict[str, str]:
@@ -87,6 +91,9 @@ class LinuxGuest(Guest):
     def address_for(self, mac: str) -> str | None:
         addresses = (ipaddress.ip_interface(text).ip for text in self.link_for(mac).get("addresses", []))
         return next((str(address) for address in addresses if address in GUEST_NETWORK), None)
+
+    def link_addresses(self) -> list[str]:
+        return list(self.link_for(self.mac).get("addresses", []))
 
     def os_image(self) -> str:
         return str(self.image["title"])
@@ -135,6 +142,18 @@ class LinuxGuest(Guest):
         self.services.add(name)
         if name == "containerd":
             self.runtime = tomllib.loads(self.box.read("/etc/containerd/config.toml"))
+            self.puller = self._containerd_puller()
+
+    def _containerd_puller(self) -> Puller:
+        """pkg/cri/server/image_pull.go looks a login up by the host that it is about to ask."""
+        unit = self.box.read_all("/etc/systemd/system/containerd.service.d")
+        variables = "".join(self.box.read(file) for file in re.findall(r"^EnvironmentFile=-?(\S+)", unit, re.MULTILINE))
+        hosts = dig(self.runtime.get("plugins", {}).get("io.containerd.grpc.v1.cri", {}), "registry.configs", {})
+        return Puller(
+            next(iter(re.findall(r"^https_proxy=(.*)", variables, re.MULTILINE)), ""),
+            self.disk.get("authorities", ""),
+            {host: base64.b64decode(own["auth"]["auth"]).decode() for host, own in hosts.items()},
+        )
 
     def drop_connections(self) -> None:
         for session in self.sessions:
@@ -170,12 +189,12 @@ class LinuxGuest(Guest):
             self.start_service(name)
 
     async def _answer(self, request: web.BaseRequest) -> web.Response:
-        folder, name, *argv = (await request.text()).split("\0")[:-1]
+        folder, proxy, name, *argv = (await request.text()).split("\0")[:-1]
         handler, package = COMMANDS[name]
         try:
             if package and package not in self.disk["packages"]:
                 raise CommandError(f"{name}: command not found", 127)
-            return web.Response(text=f"0\n{await handler(Call(self, folder, argv))}")
+            return web.Response(text=f"0\n{await handler(Call(self, folder, argv, proxy))}")
         except CommandError as error:
             return web.Response(text=f"{error.status}\n{error}{os.linesep if str(error) else ''}")
 

@@ -76,6 +76,10 @@ class Node:
     def _read_setup(self) -> Setup:
         joined = self.guest.disk["node"]
         setup = Setup(joined["endpoint"], self.kubelet, {}, joined["taints"], "--cloud-provider=external" in self.flags)
+        # pkg/kubelet/nodestatus/setters.go takes a --node-ip only if an interface has it.
+        second = re.findall(r"--node-ip=[\d.]+,(\S+)", self.flags)
+        own = [text.partition("/")[0] for text in self.guest.link_addresses()] if second else []
+        setup.address6 = next((address for address in second if address in own), None)
         if server := self.pod("kube-apiserver"):
             setup.server, setup.control = server["containers"][0]["image"].rpartition(":v")[2], self._server_setup()
             setup.labels, setup.vip = CONTROL_PLANE_LABELS, self.vip()

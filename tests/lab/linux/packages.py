@@ -85,6 +85,10 @@ def _upgrade(guest: "LinuxGuest", *, with_new: bool) -> str:
 @command("apt-get")
 async def apt_get(call: Call) -> str:
     verb, *names = call.words("-o")
+    # methods/http.cc takes its own setting before the environment's.
+    own = re.findall(r'^Acquire::https::Proxy "(.*)";', call.guest.box.read_all("/etc/apt/apt.conf.d"), re.MULTILINE)
+    if call.guest.guests.way_out.blocks(own[-1] if own else call.proxy):
+        raise CommandError("E: Failed to fetch InRelease: Could not connect, connection timed out", 100)
     if verb == "update":
         return await _update(call.guest)
     if verb not in ("install", "upgrade") or "-y" not in call.argv:

@@ -124,10 +124,13 @@ async def netplan(call: Call) -> str:
 
 @command("ip")
 async def ip(call: Call) -> str:
-    link = call.guest.link_for(call.guest.mac)
+    link, ipv6 = call.guest.link_for(call.guest.mac), "-6" in call.argv
     if "route" in call.argv:
-        return json.dumps([{"dst": "default", "gateway": route["via"]} for route in link["routes"]]) + "\n"
-    addresses = ["127.0.0.1/8", *link["addresses"]]
+        gateways = [route["via"] for route in link["routes"] if route["to"] == ("::/0" if ipv6 else "0.0.0.0/0")]
+        if "-json" not in call.argv:
+            return "".join(f"default via {gateway} dev eth0 proto static\n" for gateway in gateways)
+        return json.dumps([{"dst": "default", "gateway": gateway} for gateway in gateways]) + "\n"
+    addresses = [text for text in ("127.0.0.1/8", "fe80::1/64", *link["addresses"]) if (":" in text) == ipv6]
     return (
         json.dumps(
             [{"addr_info": [{"local": text.split("/")[0], "prefixlen": int(text.split("/")[1])}]} for text in addresses]
@@ -139,6 +142,8 @@ async def ip(call: Call) -> str:
 @command("curl", "curl")
 async def curl(call: Call) -> str:
     url = call.argv[-1]
+    if call.guest.guests.way_out.blocks(call.proxy):
+        raise CommandError("curl: (28) Failed to connect: Connection timed out", 28)
     if not url.startswith(f"{call.guest.guests.url}/"):
         raise CommandError(f"curl: (6) Could not resolve host: {urlsplit(url).hostname}", 6)
     async with aiohttp.ClientSession() as session, session.get(url) as response:
@@ -146,6 +151,14 @@ async def curl(call: Call) -> str:
             raise CommandError(f"curl: (22) The requested URL returned error: {response.status}", 22)
         call.guest.box.write(call.file("-o"), await response.text())
     return ""
+
+
+@command("update-ca-certificates")
+async def update_ca_certificates(call: Call) -> str:
+    """It takes only files whose names end in .crt."""
+    files = sorted(call.guest.box.path("/usr/local/share/ca-certificates").glob("*.crt"))
+    call.guest.disk["authorities"] = "".join(file.read_text() for file in files)
+    return f"{len(files)} added, 0 removed; done.\n"
 
 
 def _disk(call: Call) -> Volume:

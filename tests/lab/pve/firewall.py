@@ -15,12 +15,15 @@ FLAGS = ("enable", "ipfilter", "macfilter", "dhcp", "ndp", "radv")
 
 
 def _ranges(text: str) -> list[tuple[int, int]]:
+    """parse_address_list in pve-firewall's Firewall.pm."""
+    if len({":" in item for item in re.split("[,-]", text)}) > 1:
+        raise ValueError(f"detected mixed ipv4/ipv6 addresses in address list '{text}'")
     if "-" in text:
-        first, last = (int(ipaddress.IPv4Address(end)) for end in text.split("-"))
+        first, last = (int(ipaddress.ip_address(end)) for end in text.split("-"))
         if "," in text or first >= last:
             raise ValueError("you can't use a range in a list, or one that is not rising")
         return [(first, last)]
-    networks = (ipaddress.IPv4Network(item) for item in text.split(","))
+    networks = (ipaddress.ip_network(item) for item in text.split(","))
     return [(int(network[0]), int(network[-1])) for network in networks]
 
 
@@ -101,6 +104,8 @@ async def add_rule(call: Call) -> None:
                 raise ValueError("value may only be 512 characters long")
         except ValueError as error:
             raise bad_parameter(key, f"invalid format - {error}") from None
+    if len({":" in str(rule[key]) for key in ("source", "dest") if key in rule}) > 1:
+        raise bad_parameter("dest", "detected mixed ipv4/ipv6 addresses in rule")
     if "dport" in rule and rule.get("proto") not in ("tcp", "udp"):
         raise bad_parameter("proto", "missing property - 'dport' requires this property")
     vm.rules.insert(0, rule)

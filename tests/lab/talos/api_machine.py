@@ -130,11 +130,12 @@ async def upgrade(guest: "TalosGuest", request: Fields) -> Message:
     if version_key(target)[1] - version_key(guest.image["version"])[1] not in (0, 1):
         guest.guests.dc.referee.record(f"{guest.hostname} went from Talos {guest.image['version']} to {target}")
     # Any installer but a schematic's silently drops the extensions.
-    schematic = repository.partition("/nocloud-installer/")[2]
+    schematic = repository.replace("-secureboot/", "/").partition("/nocloud-installer/")[2]
     if guest.vm.config.get("name") not in guest.guests.falling_back:
         image = {
             "version": target,
             "schematic": schematic,
+            "signed": "/nocloud-installer-secureboot/" in repository,
             **guest.guests.schematics.get(schematic, {"extensions": []}),
         }
         # cmd/installer: GRUB gets the image's arguments only when the configuration says so.

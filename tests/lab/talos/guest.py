@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import ipaddress
 import time
 
 import yaml
@@ -10,6 +11,7 @@ from .. import pki
 from ..common import Json, dig
 from ..guest import Guest, ServerSetup, Setup, image_on, system_disk
 from ..pve.settings import OLD_CPUS, parse_properties
+from ..way_out import Puller
 from . import disks
 from .api import TalosApi
 from .config import MachineConfig, validate
@@ -24,13 +26,23 @@ def _server_setup(config: MachineConfig) -> ServerSetup:
         account_key=account_key,
         account_public_key=account_key,
         issuer=config.get("cluster.controlPlane.endpoint"),
-        service_subnet=config.get("cluster.network.serviceSubnets")[0],
-        pod_subnet=config.get("cluster.network.podSubnets")[0],
+        service_subnet=",".join(config.get("cluster.network.serviceSubnets")),
+        pod_subnet=",".join(config.get("cluster.network.podSubnets")),
         proxy_image=None if config.get("cluster.proxy.disabled") else config.get("cluster.proxy.image"),
         names=config.get("cluster.apiServer.certSANs", []),
         admission=config.get("cluster.apiServer.admissionControl", []),
         runtime_config=config.get("cluster.apiServer.extraArgs.runtime-config", ""),
         brings_network=config.get("cluster.network.cni.name", "flannel") == "flannel",
+    )
+
+
+def _puller(config: MachineConfig) -> Puller:
+    roots = (document for document in config.documents if document.get("kind") == "TrustedRootsConfig")
+    registries = config.get("machine.registries.config", {})
+    return Puller(
+        config.get("machine.env", {}).get("https_proxy", ""),
+        "".join(document["certificates"] for document in roots),
+        {host: "{username}:{password}".format_map(own["auth"]) for host, own in registries.items() if "auth" in own},
     )
 
 
@@ -56,6 +68,12 @@ class TalosGuest(Guest):
             taints=list(config.get("machine.kubelet.extraConfig.registerWithTaints", [])),
             external_cloud=config.get("cluster.externalCloudProvider.enabled", default=False),
         )
+        # controllers/k8s/nodeip.go takes the first address of each family that validSubnets admits.
+        valid = [
+            ipaddress.ip_network(text) for text in config.get("machine.kubelet.nodeIP.validSubnets", []) if ":" in text
+        ]
+        own = (ipaddress.ip_interface(text).ip for text in self.link_addresses())
+        setup.address6 = next((str(address) for address in own if any(address in subnet for subnet in valid)), None)
         if config.controlplane:
             setup.control, setup.server = _server_setup(config), config.version_of("cluster.apiServer")
             setup.vip = dig(config.interface(self.mac), "vip.ip")
@@ -75,6 +93,9 @@ class TalosGuest(Guest):
 
     def address_for(self, mac: str) -> str | None:
         return self.config.address(mac)
+
+    def link_addresses(self) -> list[str]:
+        return list(self.config.interface(self.mac).get("addresses", []))
 
     def os_image(self) -> str:
         return f"Talos (v{self.image['version']})"
@@ -110,6 +131,10 @@ class TalosGuest(Guest):
             "mounts": sorted(disks.mounts(self)),
             "files": disks.files(self),
             "environment": self.environment,
+            "routes": {
+                route["network"]: route.get("gateway") for route in self.config.interface(self.mac).get("routes", [])
+            },
+            "searchDomains": self.config.get("machine.network.searchDomains", []),
         }
 
     def judge_mounts(self) -> None:
@@ -163,7 +188,18 @@ class TalosGuest(Guest):
         if system.size < 6 << 30 or vm.memory < 1 << 30:
             return "There is not enough disk space or memory for EPHEMERAL."
         self.disk, self.image = system.state, image_on(system)
-        return None
+        # pkg/imager/out.go gives a Secure Boot image no GRUB.
+        return "No bootable device." if self.image.get("signed") and vm.config.get("bios") != "ovmf" else None
+
+    def _sealing_trouble(self) -> str | None:
+        """internal/pkg/secureboot/tpm2/seal.go needs the PCR public key, which only uki.BuildSigned adds."""
+        volumes = [*self.config.get("machine.systemDiskEncryption", {}).values()]
+        volumes += [document.get("encryption", {}) for document in self.config.documents]
+        if not any("tpm" in key for volume in volumes for key in volume.get("keys", [])):
+            return None
+        if "tpmstate0" not in self.vm.config:
+            return "open /dev/tpmrm0: no such file or directory"
+        return None if self.image.get("signed") else "open /.extra/tpm2-pcr-public-key.pem: no such file or directory"
 
     async def _load_config(self) -> str | None:
         if "config" not in self.disk:
@@ -186,9 +222,9 @@ class TalosGuest(Guest):
         # controllers/block/internal/volumes/encrypt.go
         if self.disk.setdefault("encrypted", encrypted) != encrypted:
             return "block dev type mismatch: xfs != luks"
-        self.environment = self.config.get("machine.env", {})
+        self.environment, self.puller = self.config.get("machine.env", {}), _puller(self.config)
         self.judge_mounts()
-        return None
+        return self._sealing_trouble()
 
     def _has_certificate(self) -> bool:
         """A worker gets it from the control plane's trustd, at an endpoint that depends on etcd."""

@@ -5,6 +5,7 @@ set -euo pipefail
 umask 022
 export DEBIAN_FRONTEND=noninteractive NEEDRESTART_MODE=l LC_ALL=C.UTF-8
 STATE=/var/lib/slipway
+PROXY=/etc/default/slipway-proxy
 
 die() {
     echo "$*" >&2
@@ -28,9 +29,21 @@ put() {
     mv "$1.slipway-new" "$1"
 }
 
+# Whether that input is empty and always was, so that there is nothing to set or to take back.
+is_unused() {
+    [ ! -s "in/$1" ] && [ ! -s "$STATE/applied/$1" ]
+}
+
+# Only for what downloads. kubeadm would copy the variables into the control plane's pods.
+proxied() {
+    local variables=()
+    if [ -e "$PROXY" ]; then mapfile -t variables <"$PROXY"; fi
+    env "${variables[@]}" "$@"
+}
+
 apt_get() {
     # Unattended upgrades often hold the lock after a boot.
-    apt-get -q -y -o DPkg::Lock::Timeout=1800 -o Acquire::Retries=3 -o Dpkg::Use-Pty=0 \
+    proxied apt-get -q -y -o DPkg::Lock::Timeout=1800 -o Acquire::Retries=3 -o Dpkg::Use-Pty=0 \
         -o Dpkg::Options::=--force-confdef -o Dpkg::Options::=--force-confold "$@"
 }
 
@@ -51,7 +64,7 @@ own_repositories() {
 
 # fetch_key MINOR URL
 fetch_key() {
-    curl -fsSL --retry 3 -o release.key "${2}Release.key" || die "Cannot fetch ${2}Release.key."
+    proxied curl -fsSL --retry 3 -o release.key "${2}Release.key" || die "Cannot fetch ${2}Release.key."
     put "/etc/apt/keyrings/kubernetes-$1.asc" <release.key
 }
 

@@ -47,10 +47,36 @@ set_network() {
 }
 
 set_ntp() {
-    [ -s in/ntp ] || [ -s "$STATE/applied/ntp" ] || return 0
+    if is_unused ntp; then return; fi
     printf '[Time]\nNTP=%s\n' "$(xargs <in/ntp)" | put /etc/systemd/timesyncd.conf.d/slipway.conf
     systemctl try-restart systemd-timesyncd.service ||
         die "network.ntp needs systemd-timesyncd. Set this system's time servers in its cloudConfig instead."
+}
+
+# It reads its environment and the trusted certificates only as it starts. Containers keep running.
+restart_containerd() {
+    if systemctl is-active --quiet containerd; then systemctl restart containerd.service; fi
+}
+
+set_proxy() {
+    if is_unused proxy; then return; fi
+    put "$PROXY" <in/proxy
+    put /etc/apt/apt.conf.d/90slipway-proxy <in/apt-proxy
+    printf '[Service]\nEnvironmentFile=%s\n' "$PROXY" | put /etc/systemd/system/containerd.service.d/slipway.conf
+    systemctl daemon-reload
+    restart_containerd
+}
+
+# A file for each, since the tools index only the first certificate of a file.
+set_authorities() {
+    local folder=/usr/local/share/ca-certificates update=(update-ca-certificates --fresh)
+    if is_unused authorities; then return; fi
+    if [ ! -e /etc/debian_version ]; then folder=/etc/pki/ca-trust/source/anchors update=(update-ca-trust); fi
+    mkdir -p "$folder"
+    rm -f "$folder"/slipway-*.crt
+    if [ -s in/authorities ]; then csplit -s -z -f "$folder/slipway-" -b %02d.crt in/authorities '/BEGIN CERT/' '{*}'; fi
+    "${update[@]}"
+    restart_containerd
 }
 
 kernel_headers() {
@@ -68,7 +94,7 @@ set_packages() {
         refresh_packages ""
         apt_get install --no-install-recommends "${packages[@]}"
     else
-        dnf -q -y install "${packages[@]}"
+        proxied dnf -q -y install "${packages[@]}"
     fi
     # It starts when its device appears, which was before it was installed.
     if [ -e /dev/virtio-ports/org.qemu.guest_agent.0 ]; then systemctl start qemu-guest-agent.service; fi
@@ -119,7 +145,7 @@ set_kubelet_mounts() {
 }
 
 end_first_boot
-for part in keys facts network ntp packages modules services masked mounts kubelet_mounts; do
+for part in keys facts network ntp proxy authorities packages modules services masked mounts kubelet_mounts; do
     if is_due "$part"; then
         "set_$part"
         mark_applied "$part"

@@ -27,10 +27,14 @@ set_mirrors() {
 set_runtime() {
     local pause
     pause=$(kubeadm config images list --kubernetes-version "$(package_version kubeadm)" | grep /pause:)
-    sed "s|@PAUSE@|$pause|" containerd.toml | put /etc/containerd/config.toml
+    sed "s|@PAUSE@|$pause|" containerd.toml | cat - in/logins | put /etc/containerd/config.toml 600
     put /etc/crictl.yaml <<<"runtime-endpoint: $(<in/runtime)"
     systemctl enable --quiet containerd.service kubelet.service
     systemctl restart containerd.service
+}
+
+set_logins() {
+    if [ -e "$STATE/applied/runtime" ] && ! is_unused logins; then set_runtime; fi
 }
 
 set_flags() {
@@ -89,7 +93,7 @@ reconfigure_control_plane() {
 if [ "$joined" != joined ] && { [ "$(package_version kubelet)" != "$kubelet" ] || [ ! -e "$STATE/applied/runtime" ]; }; then
     pin "$kubelet" kubeadm kubelet kubectl
 fi
-for part in sysctl mirrors runtime flags; do
+for part in sysctl mirrors logins runtime flags; do
     if is_due "$part"; then
         "set_$part"
         mark_applied "$part"

@@ -9,7 +9,7 @@ update)
         # With new packages, because each kernel is one. Nothing is removed, and held packages stay.
         apt_get upgrade --with-new-pkgs
     else
-        dnf -y upgrade
+        proxied dnf -y upgrade
     fi
     ;;
 restart-reason) # Prints nothing when no restart is needed.
@@ -35,6 +35,11 @@ log)
 network)
     ip -json -4 address
     ip -json -4 route show default
+    device=$(ip -4 route show default | sed -n -E '1s/.* dev (\S+).*/\1/p')
+    if [ -n "$device" ]; then
+        ip -json -6 address show dev "$device"
+        ip -json -6 route show default dev "$device"
+    fi
     ;;
 power-off)
     systemctl --no-block poweroff

@@ -9,4 +9,4 @@ exec /usr/bin/perl -e '
     ($status, $text) = <LAB> =~ /\r\n\r\n(\d+)\n(.*)/s or exit 125;
     print { $status ? STDERR : STDOUT } $text;
     exit $status;
-' -- "$PWD" "${0##*/}" "$@"
+' -- "$PWD" "${https_proxy:-}" "${0##*/}" "$@"

@@ -4,6 +4,8 @@ k8sServiceHost: ""
 k8sServicePort: ""
 cgroup: {autoMount: {enabled: true}}
 l2announcements: {enabled: false}
+bgpControlPlane: {enabled: false}
+ipv6: {enabled: false}
 operator: {replicas: 2}
 securityContext:
   capabilities:

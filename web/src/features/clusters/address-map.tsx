@@ -15,10 +15,17 @@ export function AddressMap({
     { name: "Nodes", look: "nodes", text: network.nodeRange },
     { name: "Load balancers", look: "balancers", text: network.loadBalancerRange },
   ].filter((part): part is typeof part & { text: string } => !!part.text);
-  const marks = [...parts, ...nodes.map(({ name, address }) => ({ name, look: "node", text: address }))];
+  const [base = "", prefix] = network.subnet?.split("/") ?? [];
+  const size = 2 ** (32 - Number(prefix));
+  // The bar shows the cluster's own IPv4 subnet. The legend has the rest.
+  const isInside = (text: string): boolean =>
+    Math.floor(addressNumber(text.split("-")[0] ?? "") / size) === addressNumber(base) / size;
+  const marks = [...parts, ...nodes.map(({ name, address }) => ({ name, look: "node", text: address }))]
+    .flatMap((mark) => mark.text.split(", ").map((text) => ({ ...mark, text })))
+    .filter(({ text }) => isInside(text));
   const numbers = marks.flatMap(({ text }) => text.split("-").map(addressNumber));
   // The part of the subnet that is in use, in whole /24s.
-  const span = Math.min(256, 2 ** (32 - Number(network.subnet?.split("/")[1])));
+  const span = Math.min(256, size);
   const first = Math.floor(Math.min(...numbers) / span) * span;
   const total = Math.ceil((Math.max(...numbers) + 1 - first) / span) * span;
   const place = (text: string): { left: string; width: string } => {
@@ -37,7 +44,7 @@ export function AddressMap({
       <div aria-hidden="true">
         <div class="address-map">
           {marks.map(({ name, look, text }) => (
-            <i key={name} class={look} style={place(text)} title={`${name}: ${text}`} />
+            <i key={name + text} class={look} style={place(text)} title={`${name}: ${text}`} />
           ))}
         </div>
         <div class="row">
@@ -51,6 +58,11 @@ export function AddressMap({
             <i class={look} /> {name} <code>{text}</code>
           </li>
         ))}
+        {network.ipv6 && (
+          <li>
+            IPv6 <code>{network.ipv6.subnet}</code>
+          </li>
+        )}
       </ul>
     </section>
   );

@@ -1,6 +1,6 @@
 /** Form controls that each show and edit one key of the definition's text. */
 
-import { createContext, type VNode } from "preact";
+import { type ComponentChildren, createContext, type VNode } from "preact";
 import { useContext, useRef, useState } from "preact/hooks";
 import type { Problem } from "../../shared/api/types";
 import { words } from "../../shared/format";
@@ -85,6 +85,8 @@ export function Text({
   // While it has the focus, the field shows what was typed. An emptied key goes only afterwards, with its place kept till then.
   const [typed, setTyped] = useState<string>();
   const parse = (text: string): Value => {
+    if (Array.isArray(key?.type) && key.type.includes("array") && text.includes(","))
+      return text.split(/\s*,\s*/).filter(Boolean);
     if (key?.type !== "array") return text;
     return lines ? text.split(/\s*\n\s*/) : words(text);
   };
@@ -158,6 +160,23 @@ export function Presence({ label, path, help }: Bound): VNode | null {
     else if (!remove(path, label)) currentTarget.checked = true;
   };
   return applies(path) ? <Check {...{ label, help, problems, checked }} onChange={flip} /> : null;
+}
+
+/** The same, with its fields shown while it is on. They show its problems. */
+export function Section({ label, path, help, children }: Bound & { children: ComponentChildren }): VNode | null {
+  const { source, applies, set, remove } = useBinding();
+  const checked = source.has(pathOf(path));
+  const flip = ({ currentTarget }: { currentTarget: HTMLInputElement }): void => {
+    if (!checked) set({ [path]: {} });
+    else if (!remove(path, path)) currentTarget.checked = true;
+  };
+  if (!applies(path)) return null;
+  return (
+    <>
+      <Check {...{ label, help, checked }} onChange={flip} />
+      {checked && <div class="fields">{children}</div>}
+    </>
+  );
 }
 
 /** Any number of the choices, as a list. */

@@ -105,3 +105,16 @@ export function removeDisk(text: string, pool: string, index: number): string {
     return names.length > 1 ? write(named, [...disks, index], undefined) : withoutList(own, pool, "dataDisks");
   });
 }
+
+export const attachFile = (text: string, name: string, content: string): string =>
+  write(text, ["files", name], content);
+
+export function addPatchFile(text: string, name: string, content: string): string {
+  const [source, path] = [Source.of(text), ["os", "patches"]];
+  const single = isEmpty(source?.at(path)) ? undefined : source?.text(path);
+  const patches = single === undefined ? (source?.items(path) ?? []) : [single];
+  if (patches.includes(`@${name}`)) return attachFile(text, name, content);
+  const named =
+    single === undefined ? write(text, [...path, patches.length], `@${name}`) : write(text, path, [single, `@${name}`]);
+  return attachFile(named, name, content);
+}

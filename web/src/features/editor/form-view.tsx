@@ -1,11 +1,9 @@
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
-import { api } from "../../shared/api/client";
 import type { Problem, SiteCheck } from "../../shared/api/types";
 import { useResource } from "../../shared/api/use-resource";
 import { size } from "../../shared/format";
 import type { Schema } from "../../shared/json-schema";
-import { ActionButton } from "../../shared/ui/action-button";
 import { type Choice, Remarks } from "../../shared/ui/inputs";
 import {
   type Binding,
@@ -19,6 +17,7 @@ import {
   useBinding,
   useProblems,
 } from "./bound-fields";
+import { Network } from "./network-fields";
 import { Pool } from "./pool-fields";
 import { Source } from "./yaml-source";
 
@@ -118,47 +117,6 @@ function Machines({ check }: { check?: SiteCheck }): VNode {
         <Pick label="Storage" path="defaults.storage" choices={choices} />
       )}
       <Several label="Hosts" path="defaults.hosts" help="any" choices={check?.hosts.map((host) => host.name) ?? []} />
-    </section>
-  );
-}
-
-function Network({ site, check, isNew }: { site: string; check?: SiteCheck; isNew: boolean }): VNode {
-  const { source, set, applies } = useBinding();
-  const gateway = source.text(["network", "gateway"]);
-  const suggest = async (): Promise<void> => {
-    const found = Object.entries(
-      await api("GET /sites/{name}/addresses", {
-        path: { name: site },
-        query: { subnet: source.text(["network", "subnet"]), gateway },
-      }),
-    );
-    set(
-      Object.fromEntries(
-        found.map(([key, value]) => [`network.${key}`, value] as const).filter(([path]) => applies(path)),
-      ),
-    );
-  };
-  return (
-    <section class="card form">
-      <div class="row">
-        <h2>Network</h2>
-        {isNew && <ActionButton run={suggest}>Find free addresses</ActionButton>}
-      </div>
-      <div class="fields">
-        <Pick
-          label="Bridge"
-          path="network.bridge"
-          choices={[...new Set(check?.hosts.flatMap((host) => host.bridges.map((bridge) => bridge.name)))]}
-        />
-        <Text label="VLAN" path="network.vlan" fallback="None" />
-        <Text label="Subnet" path="network.subnet" />
-        <Text label="Gateway" path="network.gateway" />
-        <Text label="DNS servers" path="network.dns" fallback={gateway} />
-        <Text label="API address" path="network.vip" />
-        <Text label="Node addresses" path="network.nodeRange" />
-        <Text label="Load balancer addresses" path="network.loadBalancerRange" />
-      </div>
-      <small>Keep these addresses outside your DHCP server's range. Slipway sees only machines that answer.</small>
     </section>
   );
 }

@@ -3,6 +3,7 @@ import type { SiteCheck } from "../../shared/api/types";
 import { Check, Remarks } from "../../shared/ui/inputs";
 import { Pick, Text, useBinding } from "./bound-fields";
 import { addDisk, diskNames, disksOf, listOf, nodesOf, removeDisk, removePool, toggleDevice } from "./edits";
+import { PoolNetwork } from "./network-fields";
 
 function DataDisks({ pool }: { pool: string }): VNode {
   const { source, edit } = useBinding();
@@ -55,7 +56,8 @@ function Devices({ pool, mappings }: { pool: string; mappings: Mappings }): VNod
 export function Pool({ name, mappings = [] }: { name: string; mappings?: Mappings }): VNode {
   const { source, edit, applies, problems } = useBinding();
   const at = `pools.${name}`;
-  const shown = /^\.(role|count|cores|memory|disk|dataDisks\[\d+]\.size)$/;
+  const shown =
+    /^\.(role|count|cores|memory|disk|dataDisks\[\d+]\.size|network\.(bridge|vlan|subnet|gateway|nodeRange|ipv6\.\w+))$/;
   const inherited = ["cores", "memory", "disk"].filter((key) => !source.has(["pools", name, key]));
   const others = problems.filter(
     ({ path }) =>
@@ -64,7 +66,7 @@ export function Pool({ name, mappings = [] }: { name: string; mappings?: Mapping
   );
   const unshown = source
     .keys(["pools", name])
-    .filter((key) => !/^(role|count|cores|memory|disk|dataDisks|devices|<<)$/.test(key));
+    .filter((key) => !/^(role|count|cores|memory|disk|dataDisks|devices|network|<<)$/.test(key));
   const remove = (): void => {
     const parts = [...source.keys(["pools", name]), ...nodesOf(source, name).map((node) => `nodes.${node}`)];
     if (!parts.length || window.confirm(`Remove the pool ${name} from the definition, with its ${parts.join(", ")}?`))
@@ -91,6 +93,9 @@ export function Pool({ name, mappings = [] }: { name: string; mappings?: Mapping
       </div>
       {source.items(disksOf(source, name)).length > 0 && <DataDisks pool={name} />}
       {mappings.length > 0 && <Devices pool={name} mappings={mappings} />}
+      {(source.text(["pools", name, "role"]) !== "controlplane" || source.has(["pools", name, "network"])) && (
+        <PoolNetwork pool={name} />
+      )}
       {unshown.length > 0 && <small>It has its own {unshown.join(", ")}, in the YAML view.</small>}
       <Remarks list={others} />
       <div class="row">

@@ -11,6 +11,7 @@ import { Failure, Problems } from "../../shared/ui/notices";
 import { State } from "../../shared/ui/state";
 import { Capacity, type Spec } from "./capacity";
 import { allDrafts, type Draft, dropDraft, saveDraft } from "./drafts";
+import { Files } from "./files";
 import { FormView } from "./form-view";
 import { YamlView } from "./yaml-view";
 
@@ -154,6 +155,15 @@ export function Workbench({ site, stored, schema, check, nodes = [] }: Workbench
             !problems.some(
               ({ severity, path }) => severity === "error" && /^(pools|defaults|nodes|os|$)/.test(path),
             ) && <Capacity spec={verdict.spec as Spec} check={check} existing={nodes} />}
+          <Files
+            text={draft.text}
+            names={verdict.files ?? []}
+            takesPatches={(verdict.spec as { os?: { patches?: unknown } } | undefined)?.os?.patches !== undefined}
+            onChange={(edit) => {
+              change(edit);
+              setDiscards((count) => count + 1);
+            }}
+          />
           <small>Plan checks the definition against the site, and changes nothing.</small>
         </aside>
       </div>

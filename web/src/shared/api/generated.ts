@@ -1875,6 +1875,8 @@ export interface components {
         Validation: {
             problems: components["schemas"]["Problem"][];
             spec: Record<string, unknown> | null;
+            /** @description Those that the definition names as @NAME, attached or not. */
+            files?: string[];
         };
         PlanRequest: {
             /**
@@ -2082,7 +2084,11 @@ export interface components {
                 gateway?: string;
                 vip?: string;
                 nodeRange?: string;
+                /** @description Each range as FIRST-LAST, with commas between them. */
                 loadBalancerRange?: string;
+                ipv6?: {
+                    subnet?: string;
+                };
             };
             pools?: {
                 /** @description up to 40 lower-case letters, digits and hyphens, starting with a letter */

@@ -55,6 +55,11 @@ metadata: {name: cilium-config}
 data:
   kube-proxy-replacement: {{ quote .Values.kubeProxyReplacement }}
   enable-l2-announcements: {{ quote .Values.l2announcements.enabled }}
+  enable-ipv6: {{ quote .Values.ipv6.enabled }}
+{{- if .Values.bgpControlPlane.enabled }}
+  enable-bgp-control-plane: "true"
+  bgp-secrets-namespace: kube-system
+{{- end }}
 {{- if .Values.hubble.relay.enabled }}
 {{ include "workload" (list "Deployment" "hubble-relay" "hubble-relay") }}
 {{- end }}
