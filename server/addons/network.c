@@ -42,6 +42,23 @@ json_t *network_variables(Arena *a, const Spec *spec)
                  spec->bgp.password, "bgpSecret", spec->bgp.password ? "slipway-bgp" : NULL);
 }
 
+/* Cilium's operators tolerate the control plane's own taint, and no other. */
+static void check_room_for_operators(const Spec *spec, const Addon *cilium, Problems *problems)
+{
+    size_t places = 0;
+    each(node, spec->nodes) {
+        bool tainted = false;
+        each(taint, node->taints)
+            tainted = tainted || (!str_has(*taint, ":PreferNoSchedule") &&
+                                  !str_starts(*taint, "node-role.kubernetes.io/control-plane"));
+        places += !tainted;
+    }
+    const json_t *own = jget(cilium->release.values, "operator");
+    if (places < 2 && spec->nodes.count > 1 && !jget(own, "replicas") && !jget(own, "tolerations"))
+        problem_warning(problems, "pools", "Add `cilium: {values: {operator: {replicas: 1}}}` under `addons`.",
+                        "Cilium's two operators each need a node without taints, so installing it would never end.");
+}
+
 void prepare_network(Arena *a, Spec *spec, Addons addons, Problems *problems)
 {
     const Addon *cilium = addons_find(addons, "cilium");
@@ -51,6 +68,8 @@ void prepare_network(Arena *a, Spec *spec, Addons addons, Problems *problems)
     if (!cilium && spec->load_balancer_ranges.count)
         problem_warning(problems, "network.loadBalancerRange", "Configure your own load balancer with it.",
                         "With `kubernetes.cni: system`, Slipway only keeps this range free.");
+    if (cilium)
+        check_room_for_operators(spec, cilium, problems);
     if (!cilium && spec->bgp.asn)
         problem_error(problems, "network.bgp", "Remove it, and give your own load balancer the peers.",
                       "Slipway sets BGP up only in Cilium.");

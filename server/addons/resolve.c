@@ -64,27 +64,13 @@ static const json_t *line_variables(Arena *a, const json_t *entry, const char *v
     return jget(chosen, "variables");
 }
 
-/* The control plane's own taint does not count, since system pods tolerate it. */
-static size_t count_untainted(const Spec *spec)
-{
-    size_t count = 0;
-    each(node, spec->nodes) {
-        bool tainted = false;
-        each(taint, node->taints)
-            tainted = tainted || (!str_has(*taint, ":PreferNoSchedule") &&
-                                  !str_starts(*taint, "node-role.kubernetes.io/control-plane"));
-        count += !tainted;
-    }
-    return count;
-}
-
 static json_t *specialize(Arena *a, const Site *site, const Spec *spec, const Addon *addon, const char *node_trait)
 {
     json_t *entry = jclone(a, addon_entry(addon->name)), *variables = jclone(a, addon->options), *value;
     const char *disk = jstr(variables, "disk"), *key;
     Strings traits = {0};
     push(a, traits, spec->flavor);
-    push(a, traits, count_untainted(spec) <= 1 ? "onePlace" : NULL);
+    push(a, traits, spec->nodes.count == 1 ? "singleNode" : NULL);
     add_network_traits(a, spec, &traits);
     push(a, traits, str_eq(disk, SYSTEM_DISK_NAME) ? "systemDisk" : disk ? "dataDisk" : NULL);
     push(a, traits, node_trait);

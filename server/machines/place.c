@@ -246,16 +246,34 @@ static const NodeSpec *fit_disks(Placer *placer, const Room *room, const NodeSpe
     return NULL;
 }
 
+/* What QEMU does not mirror goes as a stream, in a format that both storages must know. */
+static bool can_stream(const char *volume, const StorageFacts *from, const StorageFacts *to)
+{
+    return str_eq(from->type, "zfspool") == str_eq(to->type, "zfspool") &&
+           (!str_matches(volume, "\\.qcow2$") || str_eq(from->type, to->type) || storage_holds_files(to->type));
+}
+
 static void check_moved_disks(Placer *placer, const Room *room, const NodeSpec *node, const Vm *vm, Lacks *lacks)
 {
+    Arena *a = placer->arena;
+    const HostFacts *source = by_key(placer->facts->hosts, vm->host);
+    bool cold = !vm->running || device_in_the_way(placer->facts, machine_devices(a, vm->current));
     const char *path = node_key_path(placer->arena, node, "host");
     VmDisks disks = machine_disks(placer->arena, vm->current);
     each(disk, disks) {
         const StorageFacts *storage = host_storage(room->facts, disk->storage);
         bool stays = storage && storage->shared;
-        check_storage(placer, room,
-                      stays ? disk->storage : storage_after_move(node, vm, room->facts->name, disk->storage), "images",
-                      stays ? 0 : disk->size, path, path, lacks);
+        const char *name = stays ? disk->storage : storage_after_move(node, vm, room->facts->name, disk->storage);
+        check_storage(placer, room, name, "images", stays ? 0 : disk->size, path, path, lacks);
+        const StorageFacts *from = source ? host_storage(source, disk->storage) : NULL,
+                           *to = host_storage(room->facts, name);
+        if (!stays && from && to && (cold || str_starts(disk->slot, "tpmstate")) && !can_stream(disk->volume, from, to))
+            push(a, *lacks,
+                 (Lack){path,
+                        str_format(a, "Proxmox cannot copy %s from %s (%s) to %s (%s)",
+                                   cold ? "a stopped VM's disks" : "a TPM's state", from->name, from->type, to->name,
+                                   to->type),
+                        "Move its disks to a shared storage in an earlier apply, or replace the node."});
     }
 }
 

@@ -7,7 +7,11 @@ extern const Key common_keys[];
 KeyNode *key_member(const KeyNode *parent, const char *name);
 const char *key_type_name(Arena *a, const Key *key);
 const char *path_join(Arena *a, const char *parent, const char *name);
+void problem_report_at(Problems *problems, Problem problem);
 void problem_add_at(Problems *problems, Position at, const char *path, const char *hint, const char *message);
+
+/* The parser's own words rarely name what pasting did to a text. */
+const char *syntax_hint(const char *text);
 
 /* The value checked and normalised; NULL when it is absent or was reported. */
 json_t *value_read(Problems *problems, const KeyNode *node, const YamlNode *yaml, const char *path);

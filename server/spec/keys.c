@@ -38,7 +38,7 @@ static const TextRule rule_endpoint = {"^https://[A-Za-z0-9.-]+:[0-9]+$", "https
 
 static const TextRule rule_proxy = {"^https?://[A-Za-z0-9.-]+(:[0-9]+)?/?$",
                                     "an address such as http://proxy.example.com:3128, without a user name"};
-static const TextRule rule_unproxied = {"^[A-Za-z0-9.:][A-Za-z0-9.:-]*(/[0-9]+)?$",
+static const TextRule rule_unproxied = {"^(\\*\\.)?[A-Za-z0-9.:][A-Za-z0-9.:-]*(/[0-9]+)?$",
                                         "a host name, a domain such as .example.com, an address or a subnet"};
 static const TextRule rule_login_host = {"^[A-Za-z0-9][A-Za-z0-9.-]*(:[0-9]+)?$",
                                          "the host of a mirror or a registry, without https://"};

@@ -118,6 +118,9 @@ void read_cluster_network(Arena *a, Spec *spec)
     spec->search_domains = jstrings(a, jget(json, "searchDomains"));
     spec->proxy = jstr(json, "proxy.url");
     spec->unproxied = jstrings(a, jget(json, "proxy.noProxy"));
+    /* curl and apt know no wildcard, and take the dot alone for one. */
+    each(name, spec->unproxied)
+        *name += **name == '*';
     read_load_balancers(a, spec, json);
 }
 

@@ -66,6 +66,20 @@ static bool lacks_family(Checker *checker, const Network *network, Address addre
     return true;
 }
 
+static bool is_within(Range range, Ranges subnets)
+{
+    const Range *subnet = ranges_find(subnets, range);
+    return subnet && range_has(*subnet, range.first) && range_has(*subnet, range.last);
+}
+
+static bool has_way_to(const Network *network, Address address)
+{
+    each(route, network->routes)
+        if (range_has(route->to, address))
+            return true;
+    return address_is_ipv4(address) || network->gateway6 || range_has(network->subnet6, address);
+}
+
 static void check_routes(Checker *checker, const Network *network)
 {
     Arena *a = checker->arena;
@@ -76,6 +90,12 @@ static void check_routes(Checker *checker, const Network *network)
         else if (!lacks_family(checker, network, route->via, path) && !is_link_local(route->via))
             check_in_subnet(checker, network, (Range){route->via, route->via}, path_join(a, path, "via"),
                             "Name a router in the nodes' own subnet.");
+        if (route->via == checker->spec->vip)
+            problem_error(checker->problems, path_join(a, path, "via"), "Name a router.", "This is the API's address.");
+        if (is_within(route->to, checker->spec->pod_subnets) || is_within(route->to, checker->spec->service_subnets))
+            problem_error(checker->problems, path_join(a, path, "to"),
+                          "Move network.podSubnet or network.serviceSubnet.",
+                          "%s is for the cluster's own pods or Services.", cidr_format(a, route->to));
         if (network_has(network, route->to))
             problem_error(checker->problems, path_join(a, path, "to"), "Remove the route.",
                           "%s is in the nodes' own subnet, which needs no router.", cidr_format(a, route->to));
@@ -251,6 +271,11 @@ static void check_load_balancers(Checker *checker)
         lacks_family(checker, spec->network, peer->address, path);
         use_once(checker, "peer", address_format(a, peer->address), path, path);
         check_not_balanced(checker, peer->address, path);
+        each(network, spec->networks)
+            if ((*network)->subnet6.last && !is_link_local(peer->address) && !has_way_to(*network, peer->address))
+                problem_warning(checker->problems, path, str_format(a, "Set %s.ipv6.gateway.", (*network)->path),
+                                "Nodes reach %s only if a router advertises the way.",
+                                address_format(a, peer->address));
         if (is_link_local(peer->address))
             problem_error(checker->problems, path, "Use the router's address in the subnet.",
                           "A peer cannot be link-local.");

@@ -1,7 +1,6 @@
 #include "internal.h"
 
-/* The parser's own words rarely name what pasting did to a text. */
-static const char *syntax_hint(const char *text)
+const char *syntax_hint(const char *text)
 {
     if (str_starts(text, "```") || str_has(text, "\n```"))
         return "Remove the lines with three backticks; they are Markdown, not YAML.";

@@ -13,7 +13,7 @@ static Position locate(const Problems *problems, const char *path)
     return (Position){1, 1};
 }
 
-static void add(Problems *problems, Problem problem)
+void problem_report_at(Problems *problems, Problem problem)
 {
     Arena *a = problems->arena;
     if (problems->list.count >= MAX_PROBLEMS && (problem.severity == SEVERITY_WARNING || problems_block(problems)))
@@ -45,12 +45,12 @@ void problem_add(Problems *problems, Severity severity, const char *path, const 
     /* A cause that ends the sentence may bring its own full stop. */
     if (str_matches(message, "[^.]\\.\\.$"))
         message[strlen(message) - 1] = 0;
-    add(problems, (Problem){severity, path, message, hint, locate(problems, path)});
+    problem_report_at(problems, (Problem){severity, path, message, hint, locate(problems, path)});
 }
 
 void problem_add_at(Problems *problems, Position at, const char *path, const char *hint, const char *message)
 {
-    add(problems, (Problem){SEVERITY_ERROR, path, message, hint, at});
+    problem_report_at(problems, (Problem){SEVERITY_ERROR, path, message, hint, at});
 }
 
 bool problems_at(const Problems *problems, const char *path)

@@ -136,6 +136,9 @@ static json_t *read_cidr(const Scalar *scalar)
     Arena *a = scalar->arena;
     Address address;
     Range network;
+    if (str_matches(scalar->text, "^(0\\.0\\.0\\.0|::)/0$"))
+        return refuse(scalar, "is every address",
+                      "For the default route, use `gateway`. In the firewall, name networks.");
     if (!cidr_parse(scalar->text, &address, &network) || !is_of_family(scalar, address))
         return wrong_type(scalar, str_format(a, "Write it like %s.", scalar->key->example));
     if (scalar->key->type != KEY_INTERFACE_ADDRESS && address != network.first)

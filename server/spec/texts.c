@@ -35,6 +35,11 @@ static const char *content_of(Resolver *resolver, const YamlNode *reference, con
 {
     Arena *a = resolver->arena;
     const char *name = str_trim(a, reference->text + 1);
+    if (!*name) {
+        problem_add_at(resolver->problems, reference->at, path, "Write it like \"@patches/etcd.yaml\".",
+                       "No file's name follows the @.");
+        return NULL;
+    }
     const YamlNode *file = yaml_member(resolver->given, name);
     const char *content = file && file->kind == YAML_SCALAR ? file->text : NULL;
     if (!by_key(*resolver->files, name) && resolver->files->count < 256)
@@ -82,11 +87,16 @@ static YamlDocuments documents_in(Resolver *resolver, const YamlNode *source, co
         /* As much as a text can take to read. */
         resolver->values += MAX_VALUES / 20;
         problem_add_at(resolver->problems, relocate(resolver, &(YamlNode){.at = at}, source)->at, path,
-                       "Check its indentation, brackets and quotes.",
+                       syntax_hint(text),
                        str_format(a, "Line %d of %.200s is not valid YAML: %s.", at.line,
                                   is_reference(source) ? source->text + 1 : "this text", error.message));
         return documents;
     }
+    if (!read.count && is_reference(source))
+        problem_report_at(resolver->problems,
+                          (Problem){SEVERITY_WARNING, path,
+                                    str_format(a, "The file %.200s is empty.", source->text + 1),
+                                    "Check that it was saved, or remove it from the definition.", source->at});
     each(document, read)
         push(a, documents, relocate(resolver, *document, source));
     if (!is_spent(resolver))

@@ -24,6 +24,8 @@ def test_the_routed_example_is_built_verified_and_adopted(demo):
     demo.cli("secret", "set", "bgp", stdin=ROUTER_PASSWORD)
     demo.lab("/world", {"segments": {f"{address(0, 2)}/24": "vmbr0.50"}})
     demo.admin("PUT", "/cluster/firewall/options", enable=1)
+    assert "operator: {replicas: 1}" in messages(demo.plan(spec), "warning")
+    spec["addons"] = {"cilium": {"values": {"operator": {"replicas": 1}}}}
     built = demo.apply(spec).stdout
     assert "by IPv4 and by IPv6" in built and f"The pod answered at {address(0, 1)}." in built
     demo.assert_settled(spec)
@@ -119,6 +121,7 @@ def test_a_talos_node_with_a_sealed_disk_pulls_through_a_proxy_from_a_private_mi
     assert "uses the stored secret token in a Talos patch" in demo.plan(spec)["grants"]
     demo.apply(spec)
     environment = demo.vms()["homelab-cp-1"]["environment"]
+    assert "kernel.kexec_load_disabled" in demo.vms()["homelab-cp-1"]["machineConfig"]
     assert environment["TOKEN"] == "a-long-token" and f"{address(0)}/24" in environment["no_proxy"].split(",")
     assert_pulls_with_a_new_password(demo, spec, way_out, "restart")
 

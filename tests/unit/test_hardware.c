@@ -109,6 +109,22 @@ static void fill_local_storage(Arena *a, Inputs *inputs, World *world)
         host->storages.items[0].available = 30 * GIB;
 }
 
+static void give_pve3_zfs(Arena *a, Inputs *inputs, World *world)
+{
+    (void)a, (void)inputs;
+    by_key(world->site.hosts, "pve3")->storages.items[0].type = "zfspool";
+}
+
+TEST(test_only_a_running_node_moves_between_zfs_and_another_kind_of_storage)
+{
+    Model model = model_built(a, "nodes: {work-1: {host: pve2, devices: [{pci: gpu}]}, work-2: {host: pve2}}");
+    model.amend = give_pve3_zfs;
+    assert_has(model_change(&model, "nodes: {work-1: {host: pve3, devices: [{pci: gpu}]}, work-2: {host: pve2}}"),
+               "cannot copy a stopped VM's disks from local-lvm (lvmthin) to local-lvm (zfspool)");
+    assert_has(model_change(&model, "nodes: {work-1: {host: pve2, devices: [{pci: gpu}]}, work-2: {host: pve3}}"),
+               "host pve2 → pve3");
+}
+
 TEST(test_a_storage_is_taken_by_host_or_as_the_first_that_fits)
 {
     Model model = model_built(a, "defaults: {storage: {pve1: ceph, pve2: local-lvm}}");
@@ -251,6 +267,7 @@ int main(void)
         cmocka_unit_test(test_a_node_with_a_device_moves_while_it_is_off_and_only_to_a_host_with_one),
         cmocka_unit_test(test_what_the_definition_drops_goes_back_and_what_a_person_added_stays),
         cmocka_unit_test(test_a_data_disk_has_its_own_options_over_the_machines),
+        cmocka_unit_test(test_only_a_running_node_moves_between_zfs_and_another_kind_of_storage),
         cmocka_unit_test(test_a_storage_is_taken_by_host_or_as_the_first_that_fits),
         cmocka_unit_test(test_overcommit_goes_by_what_guests_are_assigned),
         cmocka_unit_test(test_an_admin_limits_a_cluster_to_some_devices),

@@ -1,6 +1,8 @@
 /* Ranges, BGP, IPv6 and pools' own networks, from the definition to the plan. */
 #include "model.h"
 
+#include "../../server/flavors/talos/talos.h"
+
 #define IPV6 "ipv6: {subnet: 'fd00:1::/64', gateway: 'fd00:1::1'}"
 #define BGP "bgp: {asn: 64513, peers: [{address: 192.0.2.1, asn: 64512}]}"
 #define DMZ "{vlan: 50, subnet: 198.51.100.0/24, gateway: 198.51.100.1, nodeRange: 198.51.100.16/28}"
@@ -60,6 +62,9 @@ TEST(test_a_network_that_cannot_work_is_refused_offline)
         {"network: {dns: ['fd00:1::53']}", "the nodes have none"},
         {"network: {routes: [{to: 198.51.100.0/24, via: 203.0.113.1}]}", "routes[0].via: 203.0.113.1 is outside"},
         {"network: {routes: [{to: 'fd00:2::/64', via: 192.0.2.2}]}", "differ in family"},
+        {"network: {routes: [{to: 0.0.0.0/0, via: 192.0.2.2}]}", "use `gateway`"},
+        {"network: {routes: [{to: 198.51.100.0/24, via: 192.0.2.10}]}", "the API's address"},
+        {"network: {routes: [{to: 10.244.3.0/24, via: 192.0.2.2}]}", "the cluster's own pods"},
         {"network: {proxy: {url: 'http://me:pw@proxy.example.com'}}", "without a user name"},
         {"defaults: {network: " DMZ "}", "defaults.network: Control-plane nodes stay"},
         {"pools: {work: {network: {subnet: 192.0.2.128/25, gateway: 192.0.2.129}}}", "overlaps network.subnet"},
@@ -127,6 +132,26 @@ TEST(test_ipv6_is_chosen_as_a_cluster_is_made_and_the_rest_changes_later)
                "cp-1 update: network.ipv6.gateway fd00:1::1 → fe80::1");
 }
 
+/* Talos refuses a ResolverConfig beside the older keys. */
+TEST(test_an_adopted_resolver_stays_until_the_definition_changes_it)
+{
+    Model model = model_built(a, "network: {searchDomains: [lan]}");
+    NodeRecord record = *ledger_find(model.ledger, "work-1");
+    record.adopted = jpack(a, "{}");
+    static const Pair cases[] = {{"[lan]", "2 null"},
+                                 {"[home]", "1 {\"nameservers\":[\"192.0.2.1\"],\"searchDomains\":[\"home\"]}"}};
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        AUTO_ERROR error = {0};
+        Problems problems;
+        const Spec *spec = parse(a, str_format(a, "network: {searchDomains: %s}", cases[i].key), &problems);
+        json_t *documents = yaml_load_all(a, "version: v1alpha1\n---\nkind: ResolverConfig\n", &error);
+        Guest guest = {&(ClusterEnv){.spec = spec}, model.ledger, &record, spec_node(spec, "work-1"), NULL};
+        assert_true(talos_edit(a, guest, documents, record.settings, &(Strings){0}, &error));
+        json_t *network = jpack(a, "O?", jget(main_document(documents), "machine.network"));
+        assert_string_equal(str_format(a, "%zu %s", json_array_size(documents), jdump(a, network)), cases[i].value);
+    }
+}
+
 static void reach_from_elsewhere(Arena *a, Inputs *inputs, World *world)
 {
     (void)inputs;
@@ -163,6 +188,7 @@ int main(void)
         cmocka_unit_test(test_one_range_gives_cilium_the_objects_that_it_always_had),
         cmocka_unit_test(test_pools_take_addresses_from_their_own_network_and_a_move_replaces),
         cmocka_unit_test(test_ipv6_is_chosen_as_a_cluster_is_made_and_the_rest_changes_later),
+        cmocka_unit_test(test_an_adopted_resolver_stays_until_the_definition_changes_it),
         cmocka_unit_test(test_each_firewall_rule_is_of_one_family_and_a_family_that_is_not_listed_stays_out),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

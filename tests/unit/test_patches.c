@@ -52,6 +52,8 @@ TEST(test_a_mistake_in_a_text_or_a_file_is_named_with_its_place)
         {HEAD "\n  - @etcd.yaml\n", "Put a file's name in quotes", 10},
         {attach(a, HEAD " ['@x']", "x", "a: 1\n\tb: 2\n"), "Line 2 of x is not valid YAML", 9},
         {attach(a, HEAD " ['@x']", "x", "a: 1\na: 2\n"), "The key a is repeated", 9},
+        {attach(a, HEAD " ['@x']", "x", "a:\n\tb: 2\n"), "Indent with spaces", 9},
+        {HEAD " ['@']", "No file's name follows", 9},
         {HEAD " [patches/etcd.yaml]", "Expected a mapping", 9},
         {HEAD " [{machine: {env: {A: {$secret: Not A Name}}}}]", "a stored secret's name", 9},
         {attach(a, HEAD " ['@x']", "x",
@@ -72,6 +74,14 @@ TEST(test_a_mistake_in_a_text_or_a_file_is_named_with_its_place)
             if (problem->severity == SEVERITY_ERROR)
                 assert_int_equal(problem->at.line, cases[i].line);
     }
+}
+
+TEST(test_an_empty_file_is_pointed_out)
+{
+    Problems problems;
+    parse(a, attach(a, HEAD " ['@x']", "x", ""), &problems);
+    assert_has(jdump(a, problems_to_json(a, &problems)), "The file x is empty.");
+    assert_false(problems_block(&problems));
 }
 
 TEST(test_one_file_that_is_named_again_and_again_is_refused)
@@ -134,6 +144,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_text_and_a_file_mean_what_the_mappings_do),
         cmocka_unit_test(test_a_mistake_in_a_text_or_a_file_is_named_with_its_place),
+        cmocka_unit_test(test_an_empty_file_is_pointed_out),
         cmocka_unit_test(test_one_file_that_is_named_again_and_again_is_refused),
         cmocka_unit_test(test_an_etcd_patch_for_all_changes_the_control_plane_alone),
         cmocka_unit_test(test_a_stored_secret_needs_a_grant_for_each_use_and_a_new_value_reaches_its_nodes),

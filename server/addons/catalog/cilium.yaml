@@ -86,12 +86,12 @@ when:
       # Without kube-proxy the API's Service does not work yet. With `auto`, the chart asks the cluster.
       k8sServiceHost: $apiHost
       k8sServicePort: $apiPort
-  onePlace:
+  singleNode:
     values:
       # Two operators never share a node.
       operator: {replicas: 1}
     relies:
-      - {value: operator.replicas, because: "Two operators never share a node, so the second would never start.", instead: Remove it or add a node without taints.}
+      - {value: operator.replicas, because: "Two operators never share a node, so the second would never start.", instead: Remove it or add a node.}
   loadBalancers:
     manifests:
       - apiVersion: cilium.io/v2

@@ -103,8 +103,20 @@ static void check_keys(Arena *a, const Spec *spec, Problems *problems)
                             "This item holds a second key, which counts only as the first one's comment.");
 }
 
+static void refuse_secrets(json_t *value, const char *path, Problems *problems)
+{
+    AUTO_ARENA a = arena_new();
+    Strings names = {0};
+    collect_secrets(a, value, &names);
+    if (names.count)
+        problem_error(problems, path, "Give the machine the secret afterwards, such as over SSH.",
+                      "Slipway fills in no stored secret here.");
+}
+
 void linux_check(Arena *a, const Spec *spec, Problems *problems)
 {
+    refuse_secrets(jget(spec->json, "os.cloudConfig"), "os.cloudConfig", problems);
+    refuse_secrets(jget(spec->json, "kubernetes.clusterConfiguration"), "kubernetes.clusterConfiguration", problems);
     check_keys(a, spec, problems);
     check_source(a, spec, problems);
     linux_check_overrides(a, spec, problems);
@@ -117,6 +129,8 @@ void linux_check(Arena *a, const Spec *spec, Problems *problems)
         if (jget(spec->json, "os.image") && node->disk < 4 * GIB)
             problem_error(problems, node_key_path(a, node, "disk"), "Give it at least 4GiB.",
                           "%s is too small a disk for the image.", size_format(a, node->disk));
+        if (jget(node->json, "cloudConfig"))
+            refuse_secrets(jget(node->json, "cloudConfig"), node_key_path(a, node, "cloudConfig"), problems);
         if (spec->kubernetes && jget(node->json, "balloon"))
             problem_warning(problems, node_key_path(a, node, "balloon"), "Keep the pods' requests below it.",
                             "Kubernetes does not notice ballooning, and schedules pods into memory that may be gone.");

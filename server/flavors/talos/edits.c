@@ -42,6 +42,11 @@ static json_t *interface_of(const Editor *editor, size_t index, Strings addresse
     return interface;
 }
 
+static void set_sysctl(const Editor *editor, const char *name, const char *value)
+{
+    jmerge(editor->main, jpack(editor->arena, "{s{s{ss}}}", "machine", "sysctls", name, value));
+}
+
 static json_t *route_to(Arena *a, const char *network, Address gateway, int metric)
 {
     return jpack(a, "{ss ss sO*}", "network", network, "gateway", address_format(a, gateway), "metric",
@@ -76,6 +81,9 @@ static void edit_identity(const Editor *editor)
 
     json_t *primary = interface_of(editor, 0, network_addresses(a, network, editor->record->address));
     jset(primary, "routes", routes_of(a, network));
+    /* Or it would add an address of its own making, and send from that. On NoCloud, Talos names its NICs ethN. */
+    if (network->gateway6)
+        set_sysctl(editor, "net.ipv6.conf.eth0.autoconf", "0");
     /* With more NICs, the kubelet and etcd could otherwise pick another network's address. */
     json_t *subnets = jpack(a, "[s]", cidr_format(a, network->subnet));
     /* And not the one that a router's advertisements give it. */
@@ -107,7 +115,8 @@ static void edit_services(const Editor *editor)
         drop_documents(editor->documents, "^ResolverConfig$");
         set_unless_empty(editor, "machine.network.nameservers", jarray_of(a, editor->node->network->dns));
     }
-    if (changed(editor, "network.searchDomains") || editor->spec->search_domains.count)
+    if (!jfind(editor->documents, "kind", "ResolverConfig") &&
+        (changed(editor, "network.searchDomains") || editor->spec->search_domains.count))
         set_unless_empty(editor, "machine.network.searchDomains", jarray_of(a, editor->spec->search_domains));
     Pairs variables = proxy_environment(a, editor->spec);
     each(variable, variables)
@@ -227,6 +236,9 @@ bool talos_edit(Arena *a, Guest guest, json_t *documents, const json_t *baseline
                     "an adopted node keeps its own interface settings; change its gateway, routes or MTU with a patch, "
                     "or replace it");
     }
+    /* A restart by kexec skips the firmware's measurements, without which the TPM keeps the key. */
+    if (talos_needs_signed_image(env->spec, guest.node, guest.record, guest.ledger->state.flavor))
+        set_sysctl(&editor, "kernel.kexec_load_disabled", "1");
     edit_extra_nics(&editor);
     talos_add_volumes(a, guest, documents);
     edit_services(&editor);

@@ -32,6 +32,11 @@ static json_t *read_by_containerd(Arena *a, const json_t *documents)
     const char *host;
     json_object_foreach(jget(main_document(documents), "machine.registries.config"), host, registry)
         json_object_set(logins, host, jget(registry, "auth"));
+    for (size_t i = 0; i < json_array_size(documents); i++) {
+        json_t *document = json_array_get(documents, i);
+        if (str_eq(jstr(document, "kind"), "RegistryAuthConfig"))
+            json_object_set(logins, str_or(jstr(document, "name"), ""), document);
+    }
     return jpack(a, "[Os?]", logins, jstr(roots, "certificates"));
 }
 
@@ -71,7 +76,8 @@ static bool compare_with_running(Arena *a, const TalosNode *node, const Secret *
     return keeps_encryption(a, running, wanted, error);
 }
 
-bool talos_configure(Arena *a, Guest guest, const Secret *config, ConfigureMode mode, bool *needs_restart, Error *error)
+static bool configure(Arena *a, Guest guest, const Secret *config, ConfigureMode mode, bool *needs_restart,
+                      Error *error)
 {
     TalosNode node;
     /* Before each apply too, because a node that was off during the plan had no dry run. */
@@ -93,4 +99,19 @@ bool talos_configure(Arena *a, Guest guest, const Secret *config, ConfigureMode 
         return true;
     error_set(error, ERROR_FAILED, "Talos cannot take this configuration without a restart.");
     return fail_hint(error, "Plan again: the new plan restarts the node.");
+}
+
+bool talos_configure(Arena *a, Guest guest, const Secret *config, ConfigureMode mode, bool *needs_restart, Error *error)
+{
+    if (configure(a, guest, config, mode, needs_restart, error))
+        return true;
+    /* The node may quote what it refuses. */
+    AUTO_ERROR unread = {0};
+    Strings revealed = {0};
+    SecretUses uses = node_secret_uses(a, guest.env->spec, guest.node);
+    each(use, uses)
+        reveal_secret(a, guest.env, use->name, &revealed, &unread);
+    if (revealed.count)
+        redact_secrets(a, error, revealed);
+    return false;
 }

@@ -71,6 +71,9 @@ void talos_check(Arena *a, const Spec *spec, Problems *problems)
 {
     check_versions(a, spec, problems);
     talos_check_patches(a, spec, problems);
+    if (spec->proxy && !spec->ntp.count)
+        problem_warning(problems, "network.proxy", "Set network.ntp to a time server that the nodes reach directly.",
+                        "Talos starts nothing until it has the time, and cannot get that through a proxy.");
     each(node, spec->nodes) {
         int64_t memory = node->controlplane ? 2 * GIB : GIB;
         if (str_matches(

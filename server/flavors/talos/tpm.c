@@ -28,10 +28,22 @@ bool talos_needs_signed_image(const Spec *spec, const NodeSpec *node, const Node
            str_has(jstr(main_document(adopted), "machine.install.image"), "-secureboot");
 }
 
+static bool insists_on_secure_boot(Arena *a, const json_t *patches)
+{
+    return patches && str_has(jdump(a, patches), "\"checkSecurebootStatusOnEnroll\":true");
+}
+
 void talos_check_tpm(Arena *a, const Spec *spec, const NodeSpec *node, Problems *problems)
 {
     if (!talos_needs_signed_image(spec, node, NULL, NULL))
         return;
+    AUTO_ARENA scratch = arena_new();
+    bool for_all = insists_on_secure_boot(scratch, jget(spec->json, "os.patches"));
+    if (version_minor(spec->os_version) < 14 &&
+        (for_all || insists_on_secure_boot(scratch, jget(node->json, "patches"))))
+        problem_error(problems, for_all ? "os.patches" : node_key_path(a, node, "patches"),
+                      "Remove checkSecurebootStatusOnEnroll.",
+                      "Before 1.14, Talos's disk image leaves Secure Boot off, so it would never make this key.");
     if (!node->tpm)
         problem_error(problems, node_key_path(a, node, "tpm"), "Add `tpm: true`, or use a `nodeID` or `kms` key.",
                       "A patch seals a disk's key to the TPM, and the pool %s has none.", node->pool);

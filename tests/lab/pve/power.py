@@ -4,7 +4,7 @@ import asyncio
 
 from .devices import require_movable
 from .errors import PveError
-from .model import Datacenter, Task, Vm
+from .model import Datacenter, Storage, Task, Vm
 from .settings import print_drive
 
 
@@ -15,6 +15,15 @@ async def shut_down_vm(dc: Datacenter, vm: Vm, timeout: int, *, force: bool, jud
     if not obeys and not force:
         raise PveError("VM quit/powerdown failed - got timeout")
     await dc.machines.power_off(vm, by_slipway=judged)
+
+
+def _streams(storage: Storage, volume: str = "") -> set[str]:
+    """volume_export_formats of a volume, or volume_import_formats, in pve-storage's plugins."""
+    if storage.kind == "zfspool":
+        return {"zfs"}
+    if volume:
+        return {"qcow2+size" if volume.endswith(".qcow2") else "raw+size"}
+    return {"raw+size", "qcow2+size"} if storage.holds_files else {"raw+size"}
 
 
 async def migrate_vm(
@@ -38,6 +47,8 @@ async def migrate_vm(
             complaint = "online storage migration not possible if non-replicated snapshot exists"
         elif vm.is_in_snapshot(drive["file"]) and storage.kind != "zfspool" and not name.endswith(".qcow2"):
             complaint = "non-migratable snapshot exists"
+        elif (not vm.started or key == "tpmstate0") and not _streams(storage, name) & _streams(destination):
+            complaint = f"cannot migrate from storage type '{storage.kind}' to '{destination.kind}'"
         if complaint:
             task.log.append(f"can't migrate local disk '{drive['file']}': {complaint}")
             raise PveError("migration aborted")

@@ -142,7 +142,7 @@ async def upgrade(guest: "TalosGuest", request: Fields) -> Message:
         if guest.vm.config.get("bios") != "ovmf" and not guest.config.get("machine.install.grubUseUKICmdline"):
             image["kernelArgs"] = guest.config.get("machine.install.extraKernelArgs", [])
         guest.disk |= {"image": image, "otherImage": guest.image}
-    guest.power_off_soon(again=True)
+    guest.restart_into_other_system()
     return {2: "Upgrade request received", 3: guest.boot_id}
 
 
@@ -150,7 +150,7 @@ async def roll_back(guest: "TalosGuest", _: Fields) -> Message:
     if "otherImage" not in guest.disk:
         raise RpcError(Code.UNKNOWN, "cannot rollback to the other boot entry: it does not exist")
     guest.disk |= {"image": guest.disk["otherImage"], "otherImage": guest.disk["image"]}
-    guest.power_off_soon(again=True)
+    guest.restart_into_other_system()
     return {}
 
 

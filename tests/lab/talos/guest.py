@@ -8,7 +8,7 @@ import time
 import yaml
 
 from .. import pki
-from ..common import Json, dig
+from ..common import Json, dig, version_key
 from ..guest import Guest, ServerSetup, Setup, image_on, system_disk
 from ..pve.settings import OLD_CPUS, parse_properties
 from ..way_out import Puller
@@ -191,12 +191,23 @@ class TalosGuest(Guest):
         # pkg/imager/out.go gives a Secure Boot image no GRUB.
         return "No bootable device." if self.image.get("signed") and vm.config.get("bios") != "ovmf" else None
 
+    def restart_into_other_system(self) -> None:
+        """By kexec, which from 1.14 the kernel's lockdown no longer refuses (KexecPrepare in v1alpha1_sequencer_tasks.go)."""
+        disabled = self.config.get("machine.sysctls", {}).get("kernel.kexec_load_disabled") == "1"
+        self.disk["kexec"] = version_key(self.image["version"]) >= (1, 14) and not disabled
+        self.power_off_soon(again=True)
+
     def _sealing_trouble(self) -> str | None:
         """internal/pkg/secureboot/tpm2/seal.go needs the PCR public key, which only uki.BuildSigned adds."""
         volumes = [*self.config.get("machine.systemDiskEncryption", {}).values()]
         volumes += [document.get("encryption", {}) for document in self.config.documents]
         if not any("tpm" in key for volume in volumes for key in volume.get("keys", [])):
             return None
+        if self.disk.pop("kexec", False):
+            return "open /.extra/tpm2-pcr-signature.json: no such file or directory"
+        # internal/pkg/encryption/keys/tpm2.go. A disk image enrols its keys only from 1.14.
+        if "checkSecurebootStatusOnEnroll: true" in self.config.text and version_key(self.image["version"]) < (1, 14):
+            return "failed to enroll the TPM2 key, as SecureBoot is disabled"
         if "tpmstate0" not in self.vm.config:
             return "open /dev/tpmrm0: no such file or directory"
         return None if self.image.get("signed") else "open /.extra/tpm2-pcr-public-key.pem: no such file or directory"
