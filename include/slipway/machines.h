@@ -105,6 +105,8 @@ typedef LIST(Adjustment) Adjustments;
 
 /* Pure. The node on the storage that counts for it, where its definition leaves a choice. `vm` may be absent. */
 const NodeSpec *machine_settle_storage(Arena *a, const NodeSpec *node, const NodeRecord *record, const Vm *vm);
+/* A sentence for each local storage whose disks a move to the node's `host` copies. */
+const char *machine_describe_copies(Arena *a, const SiteFacts *site, const NodeSpec *node, const Vm *vm);
 /* Whether a step that was planned for those fields makes the adjustment. A key stands for all fields below it. */
 bool adjustment_is_among(Arena *a, const Adjustment *adjustment, Strings fields);
 /* Pure. How the settings that Slipway manages differ from the node's definition. `problems` may be NULL. */

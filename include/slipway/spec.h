@@ -41,11 +41,15 @@ typedef struct {
     bool required;
     int64_t min, max;
     const TextRule *rule;
-    const char *choices;   /* separated by spaces */
-    const char *only;      /* the trait that a flavor must have for the key to apply */
-    const char *usual;     /* text that the schema gives as the default, where the rest of the definition decides it */
-    const char *misshapen; /* the hint for a value of another shape, where the example would not help */
-    const char *synonyms;  /* other tools' words for its values, as `theirs=ours`, separated by spaces */
+    const char *choices;    /* separated by spaces */
+    const char *only;       /* the trait that a flavor must have for the key to apply */
+    const char *usual;      /* text that the schema gives as the default, where the rest of the definition decides it */
+    const char *misshapen;  /* the hint for a value of another shape, where the example would not help */
+    const char *synonyms;   /* other tools' words for its values, as `theirs=ours`, separated by spaces */
+    const char *alias;      /* another tool's name for the key */
+    const char *prefix;     /* that text without a slash is taken to have */
+    const char *separators; /* a KEY_LIST may be one text, with any of these between its items */
+    const char *shorthand;  /* a KEY_OBJECT may be the value of this member alone */
     AddressFamily family;
     bool or_file; /* text that may be given as `@FILE` */
     /* For KEY_DATA: reports a value that is a known mistake, and then answers true. */

@@ -361,7 +361,7 @@ Cluster:
     network:
       type: object
       description: as in the definition, whose JSON Schema has the other keys
-      properties: {bridge: {type: string}, vlan: {type: integer}, subnet: {type: string}, gateway: {type: string}, vip: {type: string}, nodeRange: {type: string}, loadBalancerRange: {type: string, description: "Each range as FIRST-LAST, with commas between them."}, ipv6: {type: object, properties: {subnet: {type: string}}}}
+      properties: {bridge: {type: string}, vlan: {type: integer}, subnet: {type: string}, gateway: {type: string}, vip: {type: string}, nodeRange: {type: string}, loadBalancerRange: {type: string, description: "Each range as FIRST-LAST, with commas between them."}, ipv6: {type: object, properties: {subnet: {type: string}}}, bgp: {type: object, properties: {asn: {type: integer}}}}
     pools: {type: array, items: {type: object, required: [name, role, count], properties: {name: *name, role: *optionalText, count: {type: integer}}}}
     scheduled: *appointment
     lastSnapshot: *optionalTime
@@ -392,6 +392,9 @@ Cluster:
           osVersion: *optionalText
           kubernetesVersion: *optionalText
           canRollBack: {type: boolean}
+          ipv6Address: {type: string, description: As its kubelet reports it.}
+          devices: {type: array, items: {type: string}, description: "The mappings of its VM's devices, and TPM if it has one."}
+          storages: {type: array, items: {type: string}}
           cordoned: {type: boolean}
           reason: *optionalText
           cores: {type: [integer, "null"]}

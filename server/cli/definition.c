@@ -17,11 +17,16 @@ static bool is_below(Arena *a, const char *path, const char *folder)
     return real && !str_eq(real, "/") && str_starts(path, str_format(a, "%s/", real));
 }
 
+static const char *path_of(Arena *a, const char *folder, const char *name)
+{
+    return *name == '/' ? name : str_format(a, "%s/%s", folder, str_replace(a, name, "\\", "/"));
+}
+
 /* A definition from someone else, as in a pull request, must not send this machine's other files to the server. */
 static const char *read_beside(Cli *cli, const char *folder, const char *name)
 {
     Arena *a = cli->arena;
-    const char *path = *name == '/' ? name : str_format(a, "%s/%s", folder, name), *real = real_path(a, path);
+    const char *path = path_of(a, folder, name), *real = real_path(a, path);
     if (real && !is_below(a, real, folder) && !is_below(a, real, ".")) {
         error_set(&cli->error, ERROR_INVALID,
                   "The definition names %s, which is outside its folder and the current one.", str_printable(a, name));
@@ -41,12 +46,12 @@ const char *read_definition(Cli *cli, const char *path)
     Pairs named = text && strchr(text, '@') ? spec_files(a, cluster_grammar(a), text) : (Pairs){0}, missing = {0};
     each(file, named) {
         /* As it is stored, a definition holds its files. */
-        if (file->value && access(str_format(a, "%s/%s", folder, file->key), F_OK) != 0)
+        if (file->value && access(path_of(a, folder, file->key), F_OK) != 0)
             continue;
         const char *content = read_beside(cli, folder, file->key);
         if (!content)
             return NULL;
-        if (file->value && !str_eq(content, file->value)) {
+        if (file->value && !str_eq(str_replace(a, content, "\r", ""), str_replace(a, file->value, "\r", ""))) {
             error_set(&cli->error, ERROR_INVALID, "%s differs from its copy under `files` in the definition.",
                       str_printable(a, file->key));
             error_set_hint(&cli->error, "Remove the one that is out of date.");

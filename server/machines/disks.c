@@ -123,6 +123,11 @@ void compare_system_disk(Comparison *comparison)
     Arena *a = comparison->arena;
     const NodeSpec *node = comparison->node;
     const VmDisk *system = find_disk(a, machine_disks(a, comparison->vm->config), comparison->record, NULL);
+    const char *host = comparison->vm->host;
+    if (node->storage_by_host.count && !node->host && host && !by_key(node->storage_by_host, host))
+        problem_warning(comparison->problems, node_key_path(a, node, "storage"),
+                        "Add that host to it, or set `host` to move the node.",
+                        "%s is on %s, for which no storage is named. It stays as it is.", node->name, host);
     if (system)
         compare_disk(comparison, system,
                      (WantedDisk){"disk", "disk", "storage", node->disk, node->storage,

@@ -93,14 +93,19 @@ static int64_t space_on(const Placer *placer, const StorageFacts *storage)
 }
 
 /* A PCI device needs all of its VM's memory to be there, so no ratio helps that. */
+static bool has_pci_device(const NodeSpec *node)
+{
+    each(device, node->devices)
+        if (device->kind == DEVICE_PCI)
+            return true;
+    return false;
+}
+
 static int64_t memory_for(const Placer *placer, const Room *room, const NodeSpec *node)
 {
     double ratio = placer->spec->memory_overcommit;
     int64_t unassigned = (int64_t)((double)room->facts->memory * ratio) - room->memory_assigned;
-    bool pinned = false;
-    each(device, node->devices)
-        pinned = pinned || device->kind == DEVICE_PCI;
-    return ratio <= 0 || (pinned && room->memory_free < unassigned) ? room->memory_free : unassigned;
+    return ratio <= 0 || (has_pci_device(node) && room->memory_free < unassigned) ? room->memory_free : unassigned;
 }
 
 static const char *storages_with(Arena *a, const HostFacts *host, const char *content)
@@ -145,14 +150,20 @@ static void check_memory(const Placer *placer, const Room *room, const NodeSpec 
 {
     Arena *a = placer->arena;
     int64_t left = memory_for(placer, room, node);
-    if (more > 0 && (more > left || node->memory > room->facts->memory))
+    if (more > 0 && more <= left && node->memory > room->facts->memory)
+        push(a, *lacks,
+             (Lack){node_key_path(a, node, "memory"),
+                    str_format(a, "less memory in all than %s", size_format(a, node->memory)),
+                    "Even with overcommit, one VM must fit into its host. Lower memory."});
+    if (more > 0 && more > left)
         push(a, *lacks,
              (Lack){node_key_path(a, node, "memory"),
                     str_format(a, "too little free memory for %s", size_format(a, node->memory)),
                     str_format(a,
-                               "On %s, %s is left once the nodes before it are placed. Lower memory or the count, free "
-                               "some, or raise placement.overcommit.memory.",
-                               room->facts->name, size_approximate(a, left > 0 ? left : 0))});
+                               "On %s, %s is left once the nodes before it are placed. Lower memory or the count, %s.",
+                               room->facts->name, size_approximate(a, left > 0 ? left : 0),
+                               has_pci_device(node) ? "or free some: a PCI device rules overcommit out"
+                                                    : "free some, or raise placement.overcommit.memory")});
     if (node->cores > room->facts->cores)
         push(a, *lacks,
              (Lack){node_key_path(a, node, "cores"), str_format(a, "fewer than %d cores", node->cores),
@@ -490,6 +501,8 @@ void placer_check_growth(Placer *placer, const NodeSpec *node, const Vm *vm, Adj
     if (!room || room->facts->trouble)
         return;
     Lacks lacks = {0};
+    each(choice, node->storage_by_host)
+        host_exists(placer, node, "storage", choice->key);
     each(adjustment, adjustments) {
         const char *path = adjustment->field.path,
                    *key = node_key_path(a, node, str_slice(a, path, strcspn(path, ".[")));

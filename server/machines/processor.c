@@ -114,10 +114,26 @@ void ask_root_for_huge_pages(Arena *a, const NodeSpec *node, int vmid, Problems 
         "%s lacks its huge pages, which Proxmox lets no token set.", node->name);
 }
 
+static void ask_root_to_remove_huge_pages(Comparison *comparison)
+{
+    Arena *a = comparison->arena;
+    const NodeSpec *node = comparison->node;
+    bool manages_numa = jget(node->json, "numa") || strings_have(comparison->record->owned.settings, "numa"),
+         loses_numa = manages_numa && !jbool(node->json, "numa") && !strings_have(node->ignore, "numa");
+    if (loses_numa || is_managed(comparison))
+        problem_add(comparison->problems, loses_numa ? SEVERITY_ERROR : SEVERITY_WARNING,
+                    node_key_path(a, node, "hugePages"),
+                    str_format(a, "As root on its host, run `qm set %d --delete hugepages`.", comparison->vm->vmid),
+                    "%s keeps its huge pages, which Proxmox lets no token remove%s.", node->name,
+                    loses_numa ? ", and would not start without NUMA" : "");
+}
+
 void compare_huge_pages(Comparison *comparison)
 {
     const Vm *vm = comparison->vm;
     const char *wanted = comparison->node->huge_pages;
+    if (!wanted && pages_of(vm->config))
+        ask_root_to_remove_huge_pages(comparison);
     if (wanted && !str_eq(pages_of(vm->config), wanted))
         ask_root_for_huge_pages(comparison->arena, comparison->node, vm->vmid, comparison->problems);
     else if (wanted && vm->running)

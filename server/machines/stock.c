@@ -13,6 +13,13 @@ static void report_unknown(DeviceStock *stock, const Device *device, const char 
                       stock->facts->mappings_trouble);
         return;
     }
+    each(mapping, stock->facts->mappings)
+        if (str_eq(mapping->name, device->mapping)) {
+            problem_error(stock->problems, path,
+                          str_format(a, "Write `{%s: %s}`.", device_kind_name(mapping->kind), mapping->name),
+                          "%s is a mapping of the other kind.", mapping->name);
+            return;
+        }
     problem_error(stock->problems, path,
                   str_format(a, "It sees: %s. Add yours under Datacenter > Resource Mappings in Proxmox, and run `%s`.",
                              str_or(strings_join(a, names, ", "), "none"),

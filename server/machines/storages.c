@@ -6,9 +6,10 @@ const NodeSpec *machine_settle_storage(Arena *a, const NodeSpec *node, const Nod
     if (!node || !record || !node->storages.count)
         return node;
     const char *last = record->owned.storage;
-    if (node->storage_by_host.count)
-        return node_on_storage(a, node, str_or(pairs_get(node->storage_by_host, vm->host), last));
     const VmDisk *disk = find_disk(a, machine_disks(a, vm->config), record, NULL);
+    if (node->storage_by_host.count)
+        return node_on_storage(a, node,
+                               str_or(pairs_get(node->storage_by_host, vm->host), disk ? disk->storage : last));
     if (!strings_have(node->storages, last) && disk)
         last = disk->storage;
     return strings_have(node->storages, last) ? node_on_storage(a, node, last) : node;
@@ -19,6 +20,23 @@ const char *storage_after_move(const NodeSpec *node, const Vm *vm, const char *t
     bool ours = str_eq(storage, pairs_get(node->storage_by_host, vm->host)) ||
                 (!by_key(node->storage_by_host, vm->host) && str_eq(storage, node->storage));
     return ours ? str_or(pairs_get(node->storage_by_host, target), storage) : storage;
+}
+
+const char *machine_describe_copies(Arena *a, const SiteFacts *site, const NodeSpec *node, const Vm *vm)
+{
+    Buffer text = {.arena = a};
+    const HostFacts *host = by_key(site->hosts, vm->host);
+    VmDisks disks = machine_disks(a, vm->current);
+    for (size_t i = 0; host && i < host->storages.count; i++) {
+        const StorageFacts *storage = &host->storages.items[i];
+        int64_t size = 0;
+        each(disk, disks)
+            size += !storage->shared && str_eq(disk->storage, storage->name) ? disk->size : 0;
+        if (size)
+            buffer_printf(&text, " It copies %s from %s to %s on %s.", size_approximate(a, size), storage->name,
+                          storage_after_move(node, vm, node->host, storage->name), node->host);
+    }
+    return buffer_text(&text);
 }
 
 static bool is_used(const Spec *spec, const char *storage)

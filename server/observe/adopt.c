@@ -80,6 +80,7 @@ static void gather_in_pools(Survey *survey)
     json_t *nodes = jget(survey->definition, "nodes");
     Strings keys = machine_setting_keys(a);
     push(a, keys, "extensions");
+    push(a, keys, "kernelArgs");
     strings_add_once(a, &keys, "network");
     each(first, survey->ledger->nodes) {
         json_t *pool = json_object_get(jget(survey->definition, "pools"), first->pool);
@@ -291,6 +292,29 @@ static void complete_network(Survey *survey)
         jset(definition, "kubernetes.endpoint", NULL);
 }
 
+/* A running node shows neither of these. */
+static void keep_exported_machine_keys(Survey *survey, const Grammar *grammar)
+{
+    Arena *a = survey->arena;
+    json_t *exported = survey->adoption->request->exported;
+    Problems problems;
+    const Spec *spec = exported ? cluster_parse(a, grammar, yaml_dump(a, exported), &problems) : NULL;
+    if (!spec)
+        return;
+    if (jget(spec->json, "os.kernelArgs"))
+        jset(survey->definition, "os.kernelArgs", jget(spec->json, "os.kernelArgs"));
+    each(node, spec->nodes) {
+        each(record, survey->ledger->nodes) {
+            json_t *own = json_object_get(jget(survey->definition, "nodes"), record->name);
+            if (!str_eq(record->hostname, node->hostname))
+                continue;
+            jset(own, "kernelArgs", jget(node->json, "kernelArgs"));
+            if (jget(own, "network"))
+                jset(own, "network.nodeRange", jget(node->json, "network.nodeRange"));
+        }
+    }
+}
+
 /* These are Slipway's own rules, which the running cluster cannot tell and which change nothing on it. */
 static void keep_exported_rules(Survey *survey)
 {
@@ -345,6 +369,7 @@ bool cluster_survey(Arena *a, const ClusterEnv *env, const Grammar *grammar, con
               adoption->driver->flavor->name, "kubernetes", "cni", "system", "network", "pools", "nodes");
     if (!adopt_machines(&survey))
         return false;
+    keep_exported_machine_keys(&survey, grammar);
     gather_in_pools(&survey);
     complete_network(&survey);
     drop_inexpressible(&survey, grammar);

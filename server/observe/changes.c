@@ -155,9 +155,10 @@ static void observe_configurations(Observer *observer, NodeActions actions)
                 node_role(node->controlplane), verdict->message);
         else if (verdict->kind)
             problem_error(findings, path,
-                          node->controlplane ? "Correct what it names."
-                                             : "Correct what it names. A patch that only control-plane nodes can take "
-                                               "belongs in their pool's `patches`.",
+                          node->controlplane || !str_matches(verdict->message, "control ?plane")
+                              ? "Correct what it names."
+                              : "Correct what it names. A patch that only control-plane nodes can take "
+                                "belongs in their pool's `patches`.",
                           "The configuration of a %s node is not valid: %s", node_role(node->controlplane),
                           verdict->message);
     }

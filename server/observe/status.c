@@ -6,6 +6,35 @@ static const char *image_of(const NodeRecord *record)
     return json_string_value(json_object_get(jget(record->settings, SETTING_BIRTH), "os.image"));
 }
 
+static const char *address6_of(const KubeNode *node)
+{
+    for (size_t i = 0; node && i < node->addresses.count; i++)
+        if (str_eq(node->addresses.items[i].type, "InternalIP") && str_has(node->addresses.items[i].address, ":"))
+            return node->addresses.items[i].address;
+    return NULL;
+}
+
+static Strings devices_of(Arena *a, const Vm *vm)
+{
+    Strings names = {0};
+    Devices devices = machine_devices(a, vm->current);
+    each(device, devices)
+        push(a, names, str_or(device->mapping, str_or(device->address, "unnamed")));
+    if (pairs_get(vm->current, "tpmstate0"))
+        push(a, names, "TPM");
+    return names;
+}
+
+static Strings storages_of(Arena *a, const Vm *vm)
+{
+    Strings names = {0};
+    VmDisks disks = machine_disks(a, vm->current);
+    each(disk, disks)
+        if (disk->storage)
+            strings_add_once(a, &names, disk->storage);
+    return names;
+}
+
 static NodeStatus node_status(Arena *a, const Inputs *inputs, const World *world, const NodeRecord *record)
 {
     const NodeFacts *facts = facts_of(world, record);
@@ -30,6 +59,9 @@ static NodeStatus node_status(Arena *a, const Inputs *inputs, const World *world
         .kubernetes_version = kube_node_version(facts->kube),
         .cordoned = facts->kube && facts->kube->unschedulable,
         .can_roll_back = upgrade && upgrade->to && str_eq(upgrade->to, system),
+        .address6 = address6_of(facts->kube),
+        .devices = devices_of(a, &facts->vm),
+        .storages = storages_of(a, &facts->vm),
         .cores = known ? machine_cores(facts->vm.current) : 0,
         .memory = known ? size_format(a, machine_memory(a, facts->vm.current)) : NULL,
     };

@@ -54,9 +54,12 @@ Upkeep upkeep_of(Planner *planner, const NodeAction *action)
                         "Add `ignore: [power]` to leave it paused.");
     upkeep.moves = moves(action);
     if (upkeep.moves)
-        fields_add_text(a, &upkeep.fields, "host", facts->vm.host, node->host, device ? EFFECT_RESTART : EFFECT_LIVE,
-                        device ? str_format(a, "With the device %s, Proxmox moves the VM only while it is off.", device)
-                               : "Proxmox migrates the VM while it runs.");
+        fields_add_text(
+            a, &upkeep.fields, "host", facts->vm.host, node->host, device ? EFFECT_RESTART : EFFECT_LIVE,
+            str_format(a, "%s%s",
+                       device ? str_format(a, "With the device %s, Proxmox moves the VM only while it is off.", device)
+                              : "Proxmox migrates the VM while it runs.",
+                       machine_describe_copies(a, &planner->world->site, node, &facts->vm)));
     upkeep.uncordons = cordoned_by_us(facts->kube);
     if (upkeep.uncordons)
         push(a, upkeep.fields,

@@ -86,9 +86,10 @@ void warn_of_export_losses(Arena *a, json_t *exported, const char *definition, P
         }
     }
     if (lost.count)
-        problem_warning(
-            problems, "",
-            "What they set up keeps running. Add them to the new definition where Slipway is to manage them.",
-            "The definition is written from the running cluster, without these keys of the export's: %s.",
-            strings_join(a, lost, ", "));
+        problem_warning(problems, "",
+                        "What they set up keeps running. Patches, certificates, logins and a proxy are in the nodes' "
+                        "configurations, "
+                        "so do not add those again. Add the others where Slipway is to manage them.",
+                        "The definition is written from the running cluster, without these keys of the export's: %s.",
+                        strings_join(a, lost, ", "));
 }

@@ -133,6 +133,9 @@ void check_hardware(Arena *a, const NodeSpec *node, Problems *problems)
     const char *storage = node_key_path(a, node, "storage");
     check_devices(a, node, problems);
     check_memory(a, node, problems);
+    if (node->nic_queues > node->cores)
+        problem_warning(problems, node_key_path(a, node, "nicQueues"), "Use at most one for each core.",
+                        "Queues beyond %d cores only cost the host time.", node->cores);
     check_disk_options(node->disk_options, node_key_path(a, node, "diskOptions"), problems);
     each(disk, node->data_disks)
         if (!problems_at(problems, node_key_path(a, node, "diskOptions")))

@@ -16,6 +16,10 @@ const char *syntax_hint(const char *text);
 /* The value checked and normalised; NULL when it is absent or was reported. */
 json_t *value_read(Problems *problems, const KeyNode *node, const YamlNode *yaml, const char *path);
 json_t *scalar_read(Problems *problems, const Key *key, const char *text, const char *path);
+/* Null without a text. */
+const YamlNode *scalar_at(Arena *a, const YamlNode *place, const char *text);
+/* The list or the mapping that a single value stands for, where the key allows that. */
+const YamlNode *written_out(Arena *a, const Key *key, const YamlNode *yaml);
 json_t *key_fallback(Arena *a, const KeyNode *node);
 
 void spec_expand_nodes(Arena *a, const Grammar *grammar, Spec *spec, Problems *problems);

@@ -67,8 +67,8 @@ static const TextRule rule_image = {"^[a-z0-9][A-Za-z0-9._:/@-]*$", "the name of
 #define ROUTES(path, SAY) \
     {path, KEY_LIST, "Static routes.", "[{to: 198.51.100.0/24, via: 192.0.2.2}]", .max = 50}, \
     {path ".*", .type = KEY_OBJECT}, \
-    {path ".*.to", KEY_NETWORK, SAY("The network that it leads to."), "198.51.100.0/24", .required = true, .family = FAMILY_EITHER}, \
-    {path ".*.via", KEY_ADDRESS, SAY("The router, in the nodes' subnet."), "192.0.2.2", .required = true, .family = FAMILY_EITHER}, \
+    {path ".*.to", KEY_NETWORK, SAY("The network that it leads to."), "198.51.100.0/24", .required = true, .family = FAMILY_EITHER, .alias = "network"}, \
+    {path ".*.via", KEY_ADDRESS, SAY("The router, in the nodes' subnet."), "192.0.2.2", .required = true, .family = FAMILY_EITHER, .alias = "gateway"}, \
     {path ".*.metric", KEY_INTEGER, SAY("Of two routes to one network, the lower wins."), "100", .min = 1, .max = 65535}
 #define STORED_SECRET(path, summary, is_required) \
     {path, KEY_OBJECT, summary, "{$secret: my-password}", .required = (is_required), .misshapen = "Store the value with `slipway secret set NAME`, and write `{$secret: NAME}`."}, \
@@ -89,7 +89,7 @@ const Key common_keys[] = {
     {"os.registryCredentials.*", .type = KEY_OBJECT},
     {"os.registryCredentials.*.username", KEY_TEXT, "The user name.", "pull", .required = true, .rule = &rule_username},
     STORED_SECRET("os.registryCredentials.*.password", "The stored secret with the password or token.", true),
-    {"os.trustedCertificates", KEY_LIST, "More certificate authorities for the nodes to trust, each as PEM text or as a file.", "[\"@home-ca.pem\"]", .max = 20},
+    {"os.trustedCertificates", KEY_LIST, "More certificate authorities for the nodes to trust, each as PEM text or as a file.", "[\"@home-ca.pem\"]", .max = 20, .separators = ""},
     {"os.trustedCertificates.*", KEY_TEXT, .max = 64 * KIB, .or_file = true},
 
     {"kubernetes", KEY_OBJECT, "Kubernetes itself.", .required = true, .only = TRAIT_KUBERNETES},
@@ -107,12 +107,12 @@ const Key common_keys[] = {
     {"network.gateway", KEY_ADDRESS, "The nodes' default gateway.", "192.0.2.1", .required = true},
     {"network.dns", KEY_LIST, "Name servers. The gateway by default.", .example = "[192.0.2.1]"},
     {"network.dns.*", KEY_ADDRESS, .family = FAMILY_EITHER},
-    {"network.searchDomains", KEY_LIST, "Domains that nodes and pods add to short names.", "[lan.example.com]", .max = 6},
+    {"network.searchDomains", KEY_LIST, "Domains that nodes and pods add to short names.", "[lan.example.com]", .max = 6, .separators = ", "},
     {"network.searchDomains.*", KEY_TEXT, .rule = &rule_host_name},
     ROUTES("network.routes", AS_IT_IS),
-    {"network.proxy", KEY_OBJECT, "An HTTP proxy through which nodes fetch images and packages.", .misshapen = "Write it like `proxy: {url: \"http://proxy.example.com:3128\"}`."},
+    {"network.proxy", KEY_OBJECT, "An HTTP proxy through which nodes fetch images and packages.", .shorthand = "url"},
     {"network.proxy.url", KEY_TEXT, "Its address.", "http://proxy.example.com:3128", .required = true, .rule = &rule_proxy},
-    {"network.proxy.noProxy", KEY_LIST, "What nodes reach without it, besides the cluster's own networks.", "[.lan.example.com]", .max = 50},
+    {"network.proxy.noProxy", KEY_LIST, "What nodes reach without it, besides the cluster's own networks.", "[.lan.example.com]", .max = 50, .separators = ", "},
     {"network.proxy.noProxy.*", KEY_TEXT, .rule = &rule_unproxied},
     {"network.ntp", KEY_LIST, "Time servers. The operating system's own by default.", "[ntp.example.com]", .fallback = "[]"},
     {"network.ntp.*", KEY_TEXT, .rule = &rule_host_name},
@@ -179,7 +179,7 @@ const Key common_keys[] = {
     {"firewall.open.*.from", KEY_NETWORK, "The network that may reach them. All by default.", .example = "198.51.100.0/24", .family = FAMILY_EITHER},
 
     {"placement", KEY_OBJECT, "How much may go on a host.", .fallback = "{}"},
-    {"placement.overcommit", KEY_OBJECT, "Plans from what all guests are assigned, and lets that exceed what there is.", .fallback = "{}"},
+    {"placement.overcommit", KEY_OBJECT, "Plans from what all guests are assigned, and lets that exceed what there is.", .fallback = "{}", .misshapen = "Say for what, as in `overcommit: {memory: 1.5}`."},
     {"placement.overcommit.memory", KEY_NUMBER, "All guests' memory may come to this many times the host's.", "1.5", .min = 1, .max = 10},
     {"placement.overcommit.storage", KEY_NUMBER, "All volumes on a thin storage may come to this many times its size.", "3", .min = 1, .max = 100},
 
@@ -195,7 +195,7 @@ const Key common_keys[] = {
     {"machine.sockets", KEY_INTEGER, "CPU sockets.", "2", .min = 1, .max = 16},
     {"machine.numa", KEY_BOOLEAN, "Gives the VM a NUMA node for each socket.", .example = "true"},
     {"machine.hugePages", KEY_TEXT, "The size of the host's pages behind its memory. Only root can set it, so the plan gives the command.", "2MiB", .choices = "2MiB 1GiB any", .synonyms = "2=2MiB 2M=2MiB 2MB=2MiB 2Mi=2MiB 1024=1GiB 1G=1GiB 1GB=1GiB 1Gi=1GiB"},
-    {"machine.cpuFlags", KEY_LIST, "CPU flags to turn on or off.", "[+aes, -pcid]", .max = 13},
+    {"machine.cpuFlags", KEY_LIST, "CPU flags to turn on or off.", "[+aes, -pcid]", .max = 13, .separators = ";, "},
     {"machine.cpuFlags.*", KEY_TEXT, .rule = &rule_cpu_flag},
     {"machine.cpuLimit", KEY_NUMBER, "The most CPU time that it gets, in cores. 0 is no limit.", "1.5", .max = 128},
     {"machine.cpuWeight", KEY_INTEGER, "Its share of a busy host's CPU. Other VMs have 100.", "200", .min = 1, .max = 10000},

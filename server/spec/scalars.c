@@ -182,6 +182,8 @@ static json_t *read_mac(const Scalar *scalar)
 
 static const char *in_our_words(Arena *a, const Key *key, const char *text)
 {
+    if (key->prefix && !strchr(text, '/'))
+        return str_format(a, "%s%s", key->prefix, text);
     Strings synonyms = str_split(a, key->synonyms, " =");
     for (size_t i = 0; i + 1 < synonyms.count; i += 2)
         if (strcasecmp(synonyms.items[i], text) == 0)

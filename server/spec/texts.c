@@ -111,13 +111,6 @@ static bool is_text(const YamlNode *yaml)
     return yaml->kind == YAML_SCALAR && !yaml_is_null(yaml);
 }
 
-static const YamlNode *scalar_at(Arena *a, const YamlNode *place, const char *text)
-{
-    YamlNode *node = NEW(a, YamlNode);
-    *node = (YamlNode){YAML_SCALAR, place->at, str_or(text, ""), .plain = !text};
-    return node;
-}
-
 static const YamlNode *one_document(Resolver *resolver, const YamlNode *source, const char *path)
 {
     YamlDocuments documents = documents_in(resolver, source, path);
@@ -160,6 +153,7 @@ static const YamlNode *resolve(Resolver *resolver, const KeyNode *node, const Ya
         return is_reference(yaml) ? scalar_at(a, yaml, content_of(resolver, yaml, path)) : yaml;
     if (node->key.type == KEY_DATA)
         return is_text(yaml) ? one_document(resolver, yaml, path) : yaml;
+    yaml = written_out(a, &node->key, yaml);
     bool is_list = node->key.type == KEY_LIST;
     if (is_list && key_member(node, "*")->key.type == KEY_DATA && (is_text(yaml) || yaml->kind == YAML_SEQUENCE))
         return list_of_documents(resolver, yaml, path);

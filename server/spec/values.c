@@ -78,6 +78,14 @@ static json_t *complete_object(Problems *problems, const KeyNode *node, const js
     return object;
 }
 
+static const char *own_name(const KeyNode *parent, const char *name)
+{
+    each(member, parent->members)
+        if (str_eq((*member)->key.alias, name))
+            return (*member)->name;
+    return name;
+}
+
 static json_t *read_mapping(Problems *problems, const KeyNode *node, const YamlNode *yaml, const char *path)
 {
     Arena *a = problems->arena;
@@ -89,9 +97,9 @@ static json_t *read_mapping(Problems *problems, const KeyNode *node, const YamlN
         return NULL;
     }
     each(entry, yaml->entries) {
-        const char *name = entry->key->text, *child_path = path_join(a, path, name);
+        const char *name = own_name(node, entry->key->text), *child_path = path_join(a, path, name);
         const KeyNode *child = key_member(node, named_by_user ? "*" : name);
-        if (is_repeated(problems, seen, entry, child_path))
+        if (is_repeated(problems, seen, &(YamlEntry){scalar_at(a, entry->key, name), entry->value}, child_path))
             continue;
         if (!child) {
             report_unknown(problems, node, entry, child_path);
@@ -160,10 +168,32 @@ static json_t *read_several(Problems *problems, const KeyNode *node, const YamlN
     return problems_at(problems, path) ? NULL : values;
 }
 
+const YamlNode *scalar_at(Arena *a, const YamlNode *place, const char *text)
+{
+    YamlNode *node = NEW(a, YamlNode);
+    *node = (YamlNode){YAML_SCALAR, place->at, str_or(text, ""), .plain = !text};
+    return node;
+}
+
+const YamlNode *written_out(Arena *a, const Key *key, const YamlNode *yaml)
+{
+    if (yaml->kind != YAML_SCALAR || yaml_is_null(yaml) || (!key->separators && !key->shorthand))
+        return yaml;
+    YamlNode *whole = NEW(a, YamlNode);
+    *whole = (YamlNode){key->shorthand ? YAML_MAPPING : YAML_SEQUENCE, .at = yaml->at};
+    if (key->shorthand)
+        push(a, whole->entries, (YamlEntry){scalar_at(a, yaml, key->shorthand), yaml});
+    Strings items = key->separators ? str_split(a, yaml->text, key->separators) : (Strings){0};
+    each(item, items)
+        push(a, whole->entries, (YamlEntry){.value = scalar_at(a, yaml, *item)});
+    return whole;
+}
+
 json_t *value_read(Problems *problems, const KeyNode *node, const YamlNode *yaml, const char *path)
 {
     Arena *a = problems->arena;
     const Key *key = &node->key;
+    yaml = written_out(a, key, yaml);
     if (yaml_is_null(yaml))
         return key->type == KEY_OBJECT ? read_mapping(problems, node, yaml, path) : NULL;
     if ((yaml->kind == YAML_SEQUENCE && key->or_list) || (yaml->kind == YAML_MAPPING && key->or_map))

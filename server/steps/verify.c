@@ -221,9 +221,10 @@ static StepResult check_network(Step *step)
 
 static StepResult check_load_balancer(Step *step)
 {
-    return run_probe(step, probe_load_balancer,
-                     "The range needs a free address, and Slipway's network must reach it. If it cannot, add "
-                     "loadBalancer to verify.skip.");
+    return run_probe(
+        step, probe_load_balancer,
+        "The range needs a free address. With BGP, the router must accept the nodes' AS number and password. "
+        "If Slipway's network cannot reach the range, add loadBalancer to verify.skip.");
 }
 
 /* Without an add-on's class, the cluster's default one is tried if there is one. */

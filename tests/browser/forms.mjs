@@ -76,8 +76,16 @@ async function addNetworksAndAPatch() {
   await noteOf("Load balancer addresses").getByText("announce it with network.bgp").waitFor();
   await page.getByLabel(/^BGP/).check();
   await fill("The cluster's AS number", "64513");
-  await fill("Router 1's address", "192.0.2.1");
-  await fill("Router 1's AS number", "64512");
+  await noteOf("Address of router 1").getByText("This is needed.").waitFor();
+  await fill("Address of router 1", "192.0.2.1");
+  await fill("AS number of router 1", "64512");
+  await page.getByText("More hardware").click();
+  await field("In backups").selectOption("Off");
+  await fill("Kernel arguments", "quiet console=ttyS0,115200");
+  await page.getByText("Static routes").click();
+  await press("Add a route");
+  await fill("Destination of route 1", "203.0.113.0/24");
+  await fill("Router of route 1", "192.0.2.2");
   await page.getByLabel(/^IPv6 Beside/).check();
   await fill("IPv6 subnet", "fd00:1::/64");
   await fill("Name", "routed");
@@ -88,6 +96,8 @@ async function addNetworksAndAPatch() {
   await field("own.yaml").setInputFiles(patch('machine: {sysctls: {vm.swappiness: "1"}}\n'));
   await see("No mistakes");
   await look("form-networks");
+  const text = await page.evaluate(() => Object.values(sessionStorage).join());
+  assert.match(text, /diskOptions: {backup: false}.*kernelArgs: \[quiet, \\"console=ttyS0,115200\\"]/);
   await press("Discard edits");
 }
 

@@ -70,7 +70,8 @@ def test_a_machine_gets_its_hardware_and_takes_it_to_another_host(demo):
         "diskOptions.cache": "restart",
         "diskOptions.backup": "live",
     }
-    demo.apply(spec)
+    assert "from local-lvm to ceph on pve3" in demo.apply(spec).stdout
+    assert demo.nodes()["box-1"]["devices"] == ["gpu", "TPM"]
     vm = demo.vms()["homelab-box-1"]
     assert vm["host"] == "pve3" and vm["config"]["scsi0"].startswith("ceph:") and vm["config"]["hugepages"] == "2"
     demo.assert_settled(spec)

@@ -21,6 +21,7 @@ def test_the_routed_example_is_built_verified_and_adopted(demo):
     spec["pools"]["cp"]["count"], spec["pools"]["work"]["count"] = 1, 0
     spec |= {"timeouts": definition()["timeouts"], "verify": {"skip": ["dns"]}}
     spec["network"]["bgp"]["password"] = {"$secret": "bgp"}
+    spec["pools"]["dmz"]["kernelArgs"] = ["quiet"]
     demo.cli("secret", "set", "bgp", stdin=ROUTER_PASSWORD)
     demo.lab("/world", {"segments": {f"{address(0, 2)}/24": "vmbr0.50"}})
     demo.admin("PUT", "/cluster/firewall/options", enable=1)
@@ -58,15 +59,16 @@ def test_the_routed_example_is_built_verified_and_adopted(demo):
     assert demo.kubectl("get", "ciliumbgpclusterconfigs", "-o", "name", name="routed") == ""
     assert verified(demo, "routed")["loadBalancer"] == "passed"
 
-    (demo.folder / "talosconfig").write_text(demo.cli("talosconfig", "routed").stdout)
-    vmids = ",".join(str(node["vmid"]) for node in demo.nodes("routed").values())
+    demo.cli("export", "routed", "--output=export")
     demo.cli("forget", "routed", "--confirm", "routed")
-    demo.cli("adopt", "routed", "--site=lab", f"--vmid={vmids}", "--talosconfig=talosconfig", "--yes")
+    demo.cli("adopt", "routed", "--site=lab", "--export=export", "--yes")
     adopted = yaml.safe_load(demo.cli("revision", "show", "routed").stdout)
     assert adopted["network"]["ipv6"]["podSubnet"] == "fd00:10:244::/56"
-    dmz = spec["pools"]["dmz"]["network"]
-    assert {key: adopted["pools"]["work"]["network"][key] for key in dmz.keys() - {"nodeRange"}} == {
-        key: dmz[key] for key in dmz.keys() - {"nodeRange"}
+    assert adopted["pools"]["work"]["kernelArgs"] == ["quiet"]
+    assert adopted["pools"]["work"]["network"] == spec["pools"]["dmz"]["network"] | {
+        "bridge": "vmbr0",
+        "dns": [address(1, 2)],
+        "nodeRange": f"{address(11, 2)}-{address(19, 2)}",
     }
     demo.assert_settled(adopted)
 

@@ -109,6 +109,23 @@ static void fill_local_storage(Arena *a, Inputs *inputs, World *world)
         host->storages.items[0].available = 30 * GIB;
 }
 
+TEST(test_numa_stays_until_root_has_taken_the_huge_pages_away)
+{
+    Model model = model_built(a, "nodes: {work-1: {numa: true, hugePages: 2MiB}}");
+    Vm *vm = vm_of(&model, "work-1");
+    pairs_set(a, &vm->config, "hugepages", "2");
+    assert_has(model_change(&model, "{}"), "--delete hugepages");
+    pairs_set(a, &vm->config, "hugepages", NULL);
+    assert_has(model_change(&model, "{}"), "numa true → false");
+}
+
+TEST(test_a_node_on_a_host_without_a_named_storage_stays_as_it_is)
+{
+    Model model = model_built(a, "pools: {work: {count: 1, storage: {pve3: ceph}}}");
+    assert_has(model_change(&model, "pools: {work: {count: 1, storage: {pve9: ceph}}}"), "no host named pve9");
+    assert_false(str_has(model_change(&model, "pools: {work: {count: 1, storage: {pve2: local-lvm}}}"), "work-1"));
+}
+
 static void give_pve3_zfs(Arena *a, Inputs *inputs, World *world)
 {
     (void)a, (void)inputs;
@@ -267,6 +284,8 @@ int main(void)
         cmocka_unit_test(test_a_node_with_a_device_moves_while_it_is_off_and_only_to_a_host_with_one),
         cmocka_unit_test(test_what_the_definition_drops_goes_back_and_what_a_person_added_stays),
         cmocka_unit_test(test_a_data_disk_has_its_own_options_over_the_machines),
+        cmocka_unit_test(test_numa_stays_until_root_has_taken_the_huge_pages_away),
+        cmocka_unit_test(test_a_node_on_a_host_without_a_named_storage_stays_as_it_is),
         cmocka_unit_test(test_only_a_running_node_moves_between_zfs_and_another_kind_of_storage),
         cmocka_unit_test(test_a_storage_is_taken_by_host_or_as_the_first_that_fits),
         cmocka_unit_test(test_overcommit_goes_by_what_guests_are_assigned),

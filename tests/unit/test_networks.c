@@ -37,6 +37,26 @@ TEST(test_a_range_is_taken_in_each_form_that_means_one_thing)
     }
 }
 
+TEST(test_other_tools_spellings_mean_the_same)
+{
+    static const Pair cases[] = {
+        {"network: {proxy: 'http://p:3128'}", "network: {proxy: {url: 'http://p:3128'}}"},
+        {"network: {proxy: {url: 'http://p', noProxy: 'a, b'}}",
+         "network: {proxy: {url: 'http://p', noProxy: [a, b]}}"},
+        {"network: {searchDomains: lan}", "network: {searchDomains: [lan]}"},
+        {"network: {routes: [{network: 198.51.100.0/24, gateway: 192.0.2.2}]}",
+         "network: {routes: [{to: 198.51.100.0/24, via: 192.0.2.2}]}"},
+        {"defaults: {cpuFlags: '+aes;-pcid', extensions: [i915]}",
+         "defaults: {cpuFlags: [+aes, -pcid], extensions: [siderolabs/i915]}"},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        Problems problems;
+        const Spec *ours = parse(a, cases[i].value, &problems), *theirs = parse(a, cases[i].key, &problems);
+        assert_string_equal(errors_of(a, &problems), "");
+        assert_string_equal(jdump(a, theirs->json), jdump(a, ours->json));
+    }
+}
+
 TEST(test_a_network_that_cannot_work_is_refused_offline)
 {
     static const Pair cases[] = {
@@ -184,6 +204,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_range_is_taken_in_each_form_that_means_one_thing),
+        cmocka_unit_test(test_other_tools_spellings_mean_the_same),
         cmocka_unit_test(test_a_network_that_cannot_work_is_refused_offline),
         cmocka_unit_test(test_one_range_gives_cilium_the_objects_that_it_always_had),
         cmocka_unit_test(test_pools_take_addresses_from_their_own_network_and_a_move_replaces),

@@ -35,8 +35,10 @@ typedef struct {
     const char *reason; /* for that state, if there is one */
     const char *os_version, *kubernetes_version;
     bool cordoned, can_roll_back;
-    int64_t cores;      /* 0 when unknown */
-    const char *memory; /* as a definition has it */
+    int64_t cores;        /* 0 when unknown */
+    const char *memory;   /* as a definition has it */
+    const char *address6; /* that its kubelet reports */
+    Strings devices, storages;
 } NodeStatus;
 
 typedef struct {

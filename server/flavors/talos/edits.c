@@ -237,7 +237,12 @@ bool talos_edit(Arena *a, Guest guest, json_t *documents, const json_t *baseline
                     "or replace it");
     }
     /* A restart by kexec skips the firmware's measurements, without which the TPM keeps the key. */
-    if (talos_needs_signed_image(env->spec, guest.node, guest.record, guest.ledger->state.flavor))
+    bool is_signed = talos_needs_signed_image(env->spec, guest.node, guest.record, guest.ledger->state.flavor);
+    if (talos_seals_to_tpm(documents) && !guest.record->adopted && (!guest.node->tpm || !guest.node->uefi))
+        return fail(error, ERROR_INVALID,
+                    "it starts from an adopted node that seals a disk's key to the TPM, so it needs `tpm: true` and "
+                    "`firmware: uefi`");
+    if (is_signed)
         set_sysctl(&editor, "kernel.kexec_load_disabled", "1");
     edit_extra_nics(&editor);
     talos_add_volumes(a, guest, documents);

@@ -39,8 +39,8 @@ bool talos_report_json_patch(Problems *problems, const json_t *patch, const char
     const char *same = converts ? jdump(a, merged) : NULL;
     problem_error(problems, path,
                   same && strlen(same) <= 2000 ? str_format(a, "This merge patch does the same: %s", same)
-                                               : TALOS_PATCH_FORM
-                      " It adds to a list, and `$patch: delete` removes a key.",
+                                               : "Write the part of the configuration that is to change. That adds to "
+                                                 "a list, and `$patch: delete` removes a key.",
                   "This is a JSON patch (RFC 6902), which Talos cannot apply to a configuration of several documents.");
     return true;
 }

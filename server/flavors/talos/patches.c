@@ -353,6 +353,9 @@ static void review_for_node(const Review *review, const NodeSpec *node)
                 review_need(review, name, NULL, needed);
         }
     }
+    if (!node->controlplane && jget(review->patch, "cluster.etcd") && str_matches(review->place, "^(pools|nodes)\\."))
+        problem_warning(review->problems, place_of(review, "cluster.etcd"), "Move it to os.patches.",
+                        "Workers run no etcd, so this does nothing.");
     if (!has_cloud && (jbool(review->patch, "cluster.externalCloudProvider.enabled") ||
                        jget(review->patch, "machine.kubelet.extraArgs.cloud-provider")))
         problem_warning(review->problems, review->place, "Use addons.proxmox-ccm, or install your own controller.",

@@ -11,11 +11,11 @@ static const TextRule rule_kernel_arg = {"^[A-Za-z0-9_-][A-Za-z0-9_.,:;=/+@()-]*
 const Key talos_keys[] = {
     {"os.version", KEY_VERSION, "The Talos version.", "1.12.6", .required = true, .only = "talos"},
     {"os.extensions", KEY_LIST, "System extensions. The QEMU guest agent is always included.", "[siderolabs/iscsi-tools]", .fallback = "[]", .only = "talos"},
-    {"os.extensions.*", KEY_TEXT, .rule = &rule_extension},
+    {"os.extensions.*", KEY_TEXT, .rule = &rule_extension, .prefix = "siderolabs/"},
     {"os.kernelArgs", KEY_LIST, "Kernel arguments. One that starts with `-` removes Talos's own of that name.", "[mitigations=off]", .max = 50, .only = "talos"},
     {"os.kernelArgs.*", KEY_TEXT, .max = 500, .rule = &rule_kernel_arg},
     {"machine.extensions", KEY_LIST, "System extensions, besides `os.extensions`.", "[siderolabs/i915]", .max = 50, .only = "talos"},
-    {"machine.extensions.*", KEY_TEXT, .rule = &rule_extension},
+    {"machine.extensions.*", KEY_TEXT, .rule = &rule_extension, .prefix = "siderolabs/"},
     {"machine.kernelArgs", KEY_LIST, "Kernel arguments, after `os.kernelArgs`.", "[i915.enable_guc=3]", .max = 50, .only = "talos"},
     {"machine.kernelArgs.*", KEY_TEXT, .max = 500, .rule = &rule_kernel_arg},
     {"os.patches", KEY_LIST, "Strategic merge patches for every node, applied before a machine's own. Each is a mapping, YAML text or a file.", "[{machine: {sysctls: {vm.max_map_count: \"262144\"}}}]", .fallback = "[]", .only = "talos"},

@@ -3,8 +3,9 @@
 #include "../internal.h"
 extern const Key talos_keys[];
 
-#define TALOS_PATCH_FORM \
-    "Write the part of the configuration that is to change, such as `{machine: {sysctls: {vm.swappiness: \"1\"}}}`."
+#define TALOS_PATCH_FORM                                                                                              \
+    "Write the part of the configuration that is to change, such as `{machine: {sysctls: {vm.swappiness: \"1\"}}}`. " \
+    "A file's name starts with @."
 
 /* Below Talos's usual 1024. A node that 0.1.0 made keeps its first gateway at that, from a cache of its seed. */
 enum { GATEWAY_METRIC = 512 };

@@ -59,6 +59,9 @@ async def migrate_vm(
         destination.volumes[destination.place(target), name] = storage.volumes.pop((vm.host, name))
         vm.wwns[f"{destination.name}:{name}"] = vm.wwns.pop(f"{storage.name}:{name}", "")
         vm.config[key] = print_drive(vm.drives()[key] | {"file": f"{destination.name}:{name}"})
+        # update_volume_ids in pve-guest-common's AbstractConfig.pm.
+        if pending := vm.pending.get(key):
+            vm.pending[key] = pending.replace(f"{storage.name}:{name}", f"{destination.name}:{name}")
     vm.host = target
     del vm.config["lock"]
     task.log.append("migration finished successfully")

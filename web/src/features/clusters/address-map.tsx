@@ -58,6 +58,16 @@ export function AddressMap({
             <i class={look} /> {name} <code>{text}</code>
           </li>
         ))}
+        {network.bgp && <li>Announced by BGP as AS {network.bgp.asn}</li>}
+        {nodes.some(({ address }) => !isInside(address)) && (
+          <li>
+            In other networks:{" "}
+            {nodes
+              .filter(({ address }) => !isInside(address))
+              .map(({ name }) => name)
+              .join(", ")}
+          </li>
+        )}
         {network.ipv6 && (
           <li>
             IPv6 <code>{network.ipv6.subnet}</code>

@@ -51,6 +51,8 @@ export function NodePage({ cluster: clusterName, name }: { cluster: string; name
                     ["Role", `${roleName(node.role)}, in ${node.pool}`],
                     ["Host", node.host],
                     ["Size", sizeOf(node)],
+                    ["Storage", node.storages?.join(", ")],
+                    ["Devices", node.devices?.join(", ") || "None"],
                     ["Versions", versionsOf(node)],
                   ]}
                 />
@@ -59,6 +61,7 @@ export function NodePage({ cluster: clusterName, name }: { cluster: string; name
                     Name: node.hostname,
                     VMID: node.vmid,
                     Address: node.address,
+                    ...(node.ipv6Address && { IPv6: node.ipv6Address }),
                     MAC: node.mac,
                   }).map(([label, value]) => [label, <Id key={label}>{value}</Id>])}
                 />

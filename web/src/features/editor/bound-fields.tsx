@@ -51,8 +51,16 @@ export function useBinding(): Binding & {
 /** Those at the key, or at anything within it. */
 export function useProblems(path: string): Problem[] {
   const place = path.replace(/\.(\d+)(?=\.|$)/g, "[$1]");
-  return useBinding().problems.filter(
-    (problem) => problem.path.startsWith(place) && /^([.[]|$)/.test(problem.path.slice(place.length)),
+  return (
+    useBinding()
+      .problems.filter(
+        (problem) => problem.path.startsWith(place) && /^([.[]|$)/.test(problem.path.slice(place.length)),
+      )
+      // A field has no lines to add.
+      .map((problem) => {
+        const example = problem.path === place && /^Add a line such as `\S+: (.*)`\.$/.exec(problem.hint)?.[1];
+        return example ? { ...problem, message: "This is needed.", hint: `For example \`${example}\`.` } : problem;
+      })
   );
 }
 
@@ -88,6 +96,8 @@ export function Text({
     if (Array.isArray(key?.type) && key.type.includes("array") && text.includes(","))
       return text.split(/\s*,\s*/).filter(Boolean);
     if (key?.type !== "array") return text;
+    // A kernel argument may hold commas.
+    if (path.endsWith(".kernelArgs")) return text.split(/\s+/);
     return lines ? text.split(/\s*\n\s*/) : words(text);
   };
   const shared = {
@@ -95,7 +105,10 @@ export function Text({
     help: anchor ? `Shared through &${anchor}.` : help,
     problems,
     readOnly: fixed,
-    value: typed ?? source.text(pathOf(path)) ?? source.items(pathOf(path)).join(lines ? "\n" : ", "),
+    value:
+      typed ??
+      source.text(pathOf(path)) ??
+      source.items(pathOf(path)).join(lines ? "\n" : path.endsWith(".kernelArgs") ? " " : ", "),
     placeholder: fallback ?? String(key?.default ?? ""),
     onInput: (event: { currentTarget: { value: string } }): void => {
       setTyped(event.currentTarget.value);
@@ -163,18 +176,24 @@ export function Presence({ label, path, help }: Bound): VNode | null {
 }
 
 /** The same, with its fields shown while it is on. They show its problems. */
-export function Section({ label, path, help, children }: Bound & { children: ComponentChildren }): VNode | null {
+export function Section({
+  label,
+  path,
+  help,
+  initial,
+  children,
+}: Bound & { initial?: Value; children: ComponentChildren }): VNode | null {
   const { source, applies, set, remove } = useBinding();
   const checked = source.has(pathOf(path));
   const flip = ({ currentTarget }: { currentTarget: HTMLInputElement }): void => {
-    if (!checked) set({ [path]: {} });
+    if (!checked) set({ [path]: initial ?? {} });
     else if (!remove(path, path)) currentTarget.checked = true;
   };
   if (!applies(path)) return null;
   return (
     <>
       <Check {...{ label, help, checked }} onChange={flip} />
-      {checked && <div class="fields">{children}</div>}
+      {checked && <div class={initial ? "form" : "fields"}>{children}</div>}
     </>
   );
 }

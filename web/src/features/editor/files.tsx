@@ -32,25 +32,32 @@ export function Files(props: {
     };
   if (!source || (!props.names.length && !props.takesPatches)) return null;
   return (
-    <details class="card form" open={props.names.length > 0}>
+    <details class="card" open={props.names.length > 0}>
       <summary>Files</summary>
-      {props.names.map((name) => (
-        <Input
-          key={name}
-          type="file"
-          label={name}
-          help={source.has(["files", name]) ? "Attached. Choose a file to replace it." : "Not attached yet."}
-          onChange={upload((text, _, content) => attachFile(text, name, content))}
-        />
-      ))}
-      {props.takesPatches && (
-        <Input
-          type="file"
-          label="Add a Talos patch for every node"
-          onChange={upload((text, file, content) => addPatchFile(text, file.name, content))}
-        />
-      )}
-      <Failure error={action.error} />
+      <div class="form">
+        {props.names.map((name) => (
+          <Input
+            key={name}
+            type="file"
+            label={name}
+            help={source.has(["files", name]) ? "Attached. Choose a file to replace it." : "Not attached yet."}
+            onChange={upload((text, _, content) => attachFile(text, name, content))}
+          />
+        ))}
+        {props.takesPatches && (
+          <Input
+            type="file"
+            label="Add a Talos patch for every node"
+            onChange={upload((text, file, content) => addPatchFile(text, file.name, content))}
+          />
+        )}
+        {props.names.length > 0 && (
+          <small>
+            Read or remove a file under <code>files</code> in the YAML view.
+          </small>
+        )}
+        <Failure error={action.error} />
+      </div>
     </details>
   );
 }

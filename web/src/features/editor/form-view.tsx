@@ -17,6 +17,7 @@ import {
   useBinding,
   useProblems,
 } from "./bound-fields";
+import { KeyFields, More, StorageByHost } from "./more-fields";
 import { Network } from "./network-fields";
 import { Pool } from "./pool-fields";
 import { Source } from "./yaml-source";
@@ -91,6 +92,10 @@ function Machines({ check }: { check?: SiteCheck }): VNode {
   const choices = [...storages.values()].map(
     ({ name, available, shared }): Choice => [name, `${name}, ${size(available)} free${shared ? ", shared" : ""}`],
   );
+  const hosts = (check?.hosts ?? []).map((host) => ({
+    name: host.name,
+    storages: host.storages.filter(({ content }) => content.includes("images")).map(({ name }) => name),
+  }));
   const add = (): void => {
     const name = ["work", ...names.map((_, index) => `pool${index + 2}`)].find(
       (candidate) => !names.includes(candidate),
@@ -108,15 +113,28 @@ function Machines({ check }: { check?: SiteCheck }): VNode {
       {names.map((name) => (
         <Pool key={name} name={name} mappings={check?.mappings} />
       ))}
+      {source.keys(storage).length > 0 && (
+        <StorageByHost hosts={hosts.filter(({ name }) => source.has([...storage, name]))} />
+      )}
       {source.keys(storage).length + source.items(storage).length ? (
         <div>
-          <small>The storage is a list or a choice by host. Change it in the YAML view.</small>
+          <small>Change which {source.keys(storage).length ? "hosts" : "storages"} it lists in the YAML view.</small>
           <Remarks list={storageProblems} />
         </div>
       ) : (
-        <Pick label="Storage" path="defaults.storage" choices={choices} />
+        <Pick
+          label="Storage"
+          path="defaults.storage"
+          choices={choices}
+          help={
+            names.some((name) => source.has(["pools", name, "storage"])) ? "For pools without their own." : undefined
+          }
+        />
       )}
       <Several label="Hosts" path="defaults.hosts" help="any" choices={check?.hosts.map((host) => host.name) ?? []} />
+      <More title="Overcommit">
+        <KeyFields at="placement.overcommit" labels={{ memory: "Memory, times", storage: "Thin storage, times" }} />
+      </More>
     </section>
   );
 }

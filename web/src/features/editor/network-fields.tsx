@@ -3,21 +3,25 @@ import { api } from "../../shared/api/client";
 import type { SiteCheck } from "../../shared/api/types";
 import { ActionButton } from "../../shared/ui/action-button";
 import { Pick, Section, Text, useBinding } from "./bound-fields";
+import { KeyFields, KeyRows, More } from "./more-fields";
 
 const bridgesOf = (check?: SiteCheck): string[] => [
   ...new Set(check?.hosts.flatMap((host) => host.bridges.map((bridge) => bridge.name))),
 ];
 
 function Bgp(): VNode {
-  const { source } = useBinding();
-  const peers = Math.max(source.items(["network", "bgp", "peers"]).length, 1);
   return (
-    <Section label="BGP" path="network.bgp" help="Announces the load balancer addresses to your router.">
-      <Text label="The cluster's AS number" path="network.bgp.asn" />
-      {Array.from({ length: peers }, (_, index) => `network.bgp.peers.${index}`).flatMap((peer, index) => [
-        <Text key={`${peer}.address`} label={`Router ${index + 1}'s address`} path={`${peer}.address`} />,
-        <Text key={`${peer}.asn`} label={`Router ${index + 1}'s AS number`} path={`${peer}.asn`} />,
-      ])}
+    <Section
+      label="BGP"
+      path="network.bgp"
+      help="Announces the load balancer addresses to your router."
+      initial={{ peers: [{}] }}
+    >
+      <KeyFields
+        at="network.bgp"
+        labels={{ asn: "The cluster's AS number", "password.$secret": "Stored secret with the password" }}
+      />
+      <KeyRows at="network.bgp.peers" noun="router" labels={{ address: "Address", asn: "AS number" }} />
     </Section>
   );
 }
@@ -85,6 +89,9 @@ export function Network({ site, check, isNew }: { site: string; check?: SiteChec
         <Text label="The proxy's address" path="network.proxy.url" />
         <Text label="Reached without it" path="network.proxy.noProxy" fallback="The cluster's own networks" />
       </Section>
+      <More title="Static routes">
+        <KeyRows at="network.routes" noun="route" labels={{ to: "Destination", via: "Router" }} />
+      </More>
     </section>
   );
 }

@@ -3,6 +3,7 @@ import type { SiteCheck } from "../../shared/api/types";
 import { Check, Remarks } from "../../shared/ui/inputs";
 import { Pick, Text, useBinding } from "./bound-fields";
 import { addDisk, diskNames, disksOf, listOf, nodesOf, removeDisk, removePool, toggleDevice } from "./edits";
+import { KeyFields, More } from "./more-fields";
 import { PoolNetwork } from "./network-fields";
 
 function DataDisks({ pool }: { pool: string }): VNode {
@@ -30,6 +31,33 @@ function DataDisks({ pool }: { pool: string }): VNode {
     </div>
   );
 }
+
+const HARDWARE = {
+  sockets: "Sockets",
+  numa: "NUMA",
+  hugePages: "Huge pages",
+  cpuFlags: "CPU flags",
+  cpuLimit: "CPU limit",
+  cpuWeight: "CPU weight",
+  balloon: "Balloon down to",
+  machineType: "Machine type",
+  firmware: "Firmware",
+  tpm: "TPM",
+  nicQueues: "NIC queues",
+  extensions: "More extensions",
+  kernelArgs: "Kernel arguments",
+};
+
+const DISK_OPTIONS = {
+  ssd: "Show as SSD",
+  discard: "Discard",
+  cache: "Cache",
+  aio: "Async IO",
+  iothread: "IO thread",
+  backup: "In backups",
+  replicate: "In replication",
+  format: "Format",
+};
 
 type Mappings = NonNullable<SiteCheck["mappings"]>;
 
@@ -96,7 +124,12 @@ export function Pool({ name, mappings = [] }: { name: string; mappings?: Mapping
       {(source.text(["pools", name, "role"]) !== "controlplane" || source.has(["pools", name, "network"])) && (
         <PoolNetwork pool={name} />
       )}
-      {unshown.length > 0 && <small>It has its own {unshown.join(", ")}, in the YAML view.</small>}
+      <More title="More hardware">
+        <KeyFields at={at} labels={HARDWARE} />
+        {source.has(["defaults", "diskOptions"]) && <small>Disk options here replace all those in the defaults.</small>}
+        <KeyFields at={`${at}.diskOptions`} labels={DISK_OPTIONS} />
+      </More>
+      {unshown.length > 0 && <small>It has its own {unshown.join(", ")}.</small>}
       <Remarks list={others} />
       <div class="row">
         <button type="button" class="link" onClick={() => edit((text) => addDisk(text, name))}>

@@ -2089,6 +2089,9 @@ export interface components {
                 ipv6?: {
                     subnet?: string;
                 };
+                bgp?: {
+                    asn?: number;
+                };
             };
             pools?: {
                 /** @description up to 40 lower-case letters, digits and hyphens, starting with a letter */
@@ -2144,6 +2147,11 @@ export interface components {
                 osVersion: string | null;
                 kubernetesVersion: string | null;
                 canRollBack?: boolean;
+                /** @description As its kubelet reports it. */
+                ipv6Address?: string;
+                /** @description The mappings of its VM's devices, and TPM if it has one. */
+                devices?: string[];
+                storages?: string[];
                 cordoned?: boolean;
                 reason?: string | null;
                 cores?: number | null;
