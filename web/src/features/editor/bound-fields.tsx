@@ -6,6 +6,7 @@ import type { Problem } from "../../shared/api/types";
 import { words } from "../../shared/format";
 import type { Schema } from "../../shared/json-schema";
 import { Area, Check, type Choice, Input, Remarks, Select } from "../../shared/ui/inputs";
+import { unset } from "./edits";
 import { type Value, write } from "./yaml-document";
 import type { Path, Source } from "./yaml-source";
 
@@ -86,7 +87,10 @@ export function Text({
   const put = (value?: Value): void =>
     edit((text) => {
       const before = typing.current?.after === text ? typing.current.before : text;
-      typing.current = { before, after: write(before, pathOf(path), value) };
+      typing.current = {
+        before,
+        after: value === undefined ? unset(before, pathOf(path)) : write(before, pathOf(path), value),
+      };
       return typing.current.after;
     });
   const anchor = source.anchorOver(pathOf(path));

@@ -109,12 +109,21 @@ export function removeDisk(text: string, pool: string, index: number): string {
 export const attachFile = (text: string, name: string, content: string): string =>
   write(text, ["files", name], content);
 
-export function addPatchFile(text: string, name: string, content: string): string {
-  const [source, path] = [Source.of(text), ["os", "patches"]];
+/** Attaches it, and names it in that list of `os`. */
+export function addFile(text: string, key: string, name: string, content: string): string {
+  const [source, path] = [Source.of(text), ["os", key]];
   const single = isEmpty(source?.at(path)) ? undefined : source?.text(path);
-  const patches = single === undefined ? (source?.items(path) ?? []) : [single];
-  if (patches.includes(`@${name}`)) return attachFile(text, name, content);
+  const items = single === undefined ? (source?.items(path) ?? []) : [single];
+  if (items.includes(`@${name}`)) return attachFile(text, name, content);
   const named =
-    single === undefined ? write(text, [...path, patches.length], `@${name}`) : write(text, path, [single, `@${name}`]);
+    single === undefined ? write(text, [...path, items.length], `@${name}`) : write(text, path, [single, `@${name}`]);
   return attachFile(named, name, content);
+}
+
+/** Left empty, these would still mean something, so they go with their last key. */
+export function unset(text: string, path: Path): string {
+  const parent = path.slice(0, -1);
+  const goes =
+    /^(diskOptions|password)$/.test(String(parent.at(-1))) || (parent[0] === "pools" && parent.at(-1) === "ipv6");
+  return write(text, goes && Source.of(text)?.keys(parent).join() === path.at(-1) ? parent : path, undefined);
 }

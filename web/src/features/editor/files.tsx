@@ -3,7 +3,7 @@ import type { VNode } from "preact";
 import { useAction } from "../../shared/hooks";
 import { Input } from "../../shared/ui/inputs";
 import { Failure } from "../../shared/ui/notices";
-import { addPatchFile, attachFile } from "./edits";
+import { addFile, attachFile } from "./edits";
 import { Source } from "./yaml-source";
 
 const LARGEST_DEFINITION = 256 * 1024;
@@ -30,9 +30,9 @@ export function Files(props: {
         props.onChange((text) => edit(text, file, content));
       })(event);
     };
-  if (!source || (!props.names.length && !props.takesPatches)) return null;
+  if (!source) return null;
   return (
-    <details class="card" open={props.names.length > 0}>
+    <details class="card form" open={props.names.length > 0}>
       <summary>Files</summary>
       <div class="form">
         {props.names.map((name) => (
@@ -48,9 +48,14 @@ export function Files(props: {
           <Input
             type="file"
             label="Add a Talos patch for every node"
-            onChange={upload((text, file, content) => addPatchFile(text, file.name, content))}
+            onChange={upload((text, file, content) => addFile(text, "patches", file.name, content))}
           />
         )}
+        <Input
+          type="file"
+          label="Add a certificate authority to trust"
+          onChange={upload((text, file, content) => addFile(text, "trustedCertificates", file.name, content))}
+        />
         {props.names.length > 0 && (
           <small>
             Read or remove a file under <code>files</code> in the YAML view.

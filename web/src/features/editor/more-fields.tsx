@@ -3,17 +3,20 @@ import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
 import { Select } from "../../shared/ui/inputs";
 import { Pick, pathOf, Text, useBinding, useProblems } from "./bound-fields";
+import { unset } from "./edits";
 
 /** For a key that has a third state: left alone. */
 function Choice({ label, path, choices }: { label: string; path: string; choices: [string, string][] }): VNode {
-  const { source, meaning, set } = useBinding();
+  const { source, meaning, set, edit } = useBinding();
   const problems = useProblems(path);
   return (
     <Select
       {...{ label, problems }}
       choices={[["", "Not set"], ...choices]}
       value={source.has(pathOf(path)) ? (meaning(path) ?? "") : ""}
-      onChange={({ currentTarget }) => set({ [path]: currentTarget.value || undefined })}
+      onChange={({ currentTarget }) =>
+        currentTarget.value ? set({ [path]: currentTarget.value }) : edit((text) => unset(text, pathOf(path)))
+      }
     />
   );
 }

@@ -19,7 +19,7 @@ function Bgp(): VNode {
     >
       <KeyFields
         at="network.bgp"
-        labels={{ asn: "The cluster's AS number", "password.$secret": "Stored secret with the password" }}
+        labels={{ asn: "The cluster's AS number", "password.$secret": "Password's secret" }}
       />
       <KeyRows at="network.bgp.peers" noun="router" labels={{ address: "Address", asn: "AS number" }} />
     </Section>

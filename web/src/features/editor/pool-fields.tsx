@@ -129,7 +129,7 @@ export function Pool({ name, mappings = [] }: { name: string; mappings?: Mapping
         {source.has(["defaults", "diskOptions"]) && <small>Disk options here replace all those in the defaults.</small>}
         <KeyFields at={`${at}.diskOptions`} labels={DISK_OPTIONS} />
       </More>
-      {unshown.length > 0 && <small>It has its own {unshown.join(", ")}.</small>}
+      {unshown.length > 0 && <small>It has its own {unshown.join(", ")}, which the YAML view shows.</small>}
       <Remarks list={others} />
       <div class="row">
         <button type="button" class="link" onClick={() => edit((text) => addDisk(text, name))}>
