@@ -47,7 +47,7 @@ void use_once(Checker *checker, const char *kind, const char *value, const char 
 
 /* ---- texts.c ---- */
 
-/* The document without `files`, and with what was given as YAML text or as a file in its place. `files` gets each that
+/* The document with what was given as YAML text or as a file in its place. `files` gets each that
    it refers to. */
 const YamlNode *resolve_texts(Problems *problems, const KeyNode *root, const YamlNode *document, Pairs *files);
 const YamlNode *yaml_member(const YamlNode *mapping, const char *name);

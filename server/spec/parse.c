@@ -143,6 +143,7 @@ Spec *spec_parse(Arena *a, const Grammar *grammar, const char *text, Problems *p
                                                : yaml_member(document, "kubernetes") != NULL;
     spec->json =
         value_read(problems, grammar->root, resolve_texts(problems, grammar->root, document, &spec->files), "");
+    json_object_del(spec->json, "files");
     read_cluster(a, spec, problems);
     spec_expand_nodes(a, grammar, spec, problems);
 

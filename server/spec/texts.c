@@ -163,8 +163,6 @@ static const YamlNode *resolve(Resolver *resolver, const KeyNode *node, const Ya
     *copy = (YamlNode){yaml->kind, .at = yaml->at};
     each(entry, yaml->entries) {
         const char *name = entry->key ? entry->key->text : NULL;
-        if (!*path && entry->value == resolver->given && str_eq(name, "files") && entry->value->kind == YAML_MAPPING)
-            continue;
         const YamlNode *value =
             resolve(resolver, key_member(node, node->key.type == KEY_OBJECT ? name : "*"), entry->value,
                     name ? path_join(a, path, name) : str_format(a, "%s[%zu]", path, copy->entries.count));
