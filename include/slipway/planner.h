@@ -116,7 +116,11 @@ NodeRecord new_record(Arena *a, const Inputs *inputs, const NodeAction *action);
 
 /* ---- What a step decides again when its turn comes ---- */
 
-/* Marks a cordon as Slipway's, so that it never lifts a person's. */
+/* For each of the site's hosts, from where the VMs are now. Empty unless Kubernetes and every VM can be seen. */
+HostLosses judge_host_losses(Arena *a, const Inputs *inputs, const World *world);
+
+/* Marks a cordon as Slipway's, so that it never lifts a person's. It is `true` for a job's own time, and `held` when a
+   person has drained the node. */
 #define CORDON_MARK "slipway/cordoned"
 
 NodeVolumes wanted_volumes(Arena *a, const Spec *spec, const Ledger *ledger, const NodeRecord *record,

@@ -248,13 +248,13 @@ PlanRequest:
   type: object
   additionalProperties: false
   properties:
-    operation: {type: string, enum: [apply, adopt, recreate, destroy, stop, start, restart, verify, rollback, snapshot, restore, update, renew], description: "apply (the default), adopt, recreate, destroy, stop, start, restart, verify, rollback, snapshot, restore, update or renew"}
+    operation: {type: string, enum: [apply, adopt, recreate, destroy, stop, start, restart, verify, rollback, snapshot, restore, update, renew, drain, uncordon], description: "apply (the default), adopt, recreate, destroy, stop, start, restart, verify, rollback, snapshot, restore, update, renew, drain or uncordon"}
     snapshot: {type: integer, minimum: 1, description: "the number of the snapshot to restore, or left out for the newest"}
     definition: {type: string, description: "YAML or JSON as text; without it the cluster's stored one is used"}
     cluster: *name
     revision: {type: integer, minimum: 1, description: "the number of a stored revision to plan instead of the newest"}
     baseRevision: {type: integer, minimum: 0, description: "the revision that was edited, or 0 for a new cluster; any other newest one is a conflict"}
-    nodes: {type: array, maxItems: 1000, items: {type: string, maxLength: 100}, description: "the names of nodes to replace (apply), restart, roll back or update"}
+    nodes: {type: array, maxItems: 1000, items: {type: string, maxLength: 100}, description: "the names of nodes to replace (apply), restart, roll back, update, drain or uncordon"}
     deleteForeignVolumes: {type: boolean, description: "true to let volumes that Slipway did not make go with a deleted VM"}
     adopt:
       type: object
@@ -364,6 +364,10 @@ Cluster:
       properties: {bridge: {type: string}, vlan: {type: integer}, subnet: {type: string}, gateway: {type: string}, vip: {type: string}, nodeRange: {type: string}, loadBalancerRange: {type: string, description: "Each range as FIRST-LAST, with commas between them."}, ipv6: {type: object, properties: {subnet: {type: string}}}, bgp: {type: object, properties: {asn: {type: integer}}}}
     pools: {type: array, items: {type: object, required: [name, role, count], properties: {name: *name, role: *optionalText, count: {type: integer}}}}
     scheduled: *appointment
+    hostLoss:
+      type: array
+      description: What becomes of a Kubernetes cluster if one of the site's hosts dies. Empty while that cannot be judged.
+      items: {type: object, required: [host, survives, reasons], properties: {host: {type: string}, survives: {type: boolean}, reasons: {type: array, items: {type: string}}}}
     lastSnapshot: *optionalTime
     nextExpiry: *time
     secretOutputs: {type: array, items: {type: string}}

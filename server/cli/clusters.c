@@ -59,6 +59,14 @@ int run_cluster_show(Cli *cli)
         print_table(a, jget(cluster, "addons"),
                     "ADD-ON=name STATE=state VERSION=version NAMESPACE=namespace WHY=reason", "");
     }
+    const char *gap = "\n";
+    each_json(loss, jget(cluster, "hostLoss"))
+        if (!jbool(loss, "survives")) {
+            say("%sIf %s dies: %s", gap, jstr(loss, "host"), strings_join(a, jstrings(a, jget(loss, "reasons")), " "));
+            gap = "";
+        }
+    if (*gap && jcount(cluster, "hostLoss"))
+        say("\nIt survives the loss of any one host.");
     const json_t *scheduled = jget(cluster, "scheduled");
     if (jstr(scheduled, "state"))
         say("\n%s scheduled a plan by %s (%s) for %s to %s: %s. %s", jstr(scheduled, "by"),

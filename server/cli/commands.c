@@ -42,6 +42,8 @@ const Subcommand subcommands[] = {
     {"limits set", "NAME", "sites bridges vlans storages devices cores memory disk", run_limits_set, "Limit a cluster, which need not exist yet. Limits that are not named stay.", "homelab --bridges vmbr1 --cores 32 --memory 128GiB"},
     {"limits remove", "NAME", "", run_limits_remove, "Lift all limits of a cluster.", "homelab"},
     {"node restart", "NAME NODE...", APPLYING, run_node_restart, "Drain and restart nodes, one at a time.", "homelab work-2"},
+    {"node drain", "NAME NODE...", APPLYING, run_node_drain, "Move the pods off nodes, and keep new ones off.", "homelab work-2"},
+    {"node uncordon", "NAME NODE...", APPLYING, run_node_uncordon, "Let nodes take pods again.", "homelab work-2"},
     {"node replace", "NAME NODE...", "allow-destroy " APPLYING " " DELETING, run_apply, "Delete nodes and make them anew, one at a time.", "homelab work-2 --allow-destroy"},
     {"node update", "NAME NODE...", APPLYING, run_update, "Install package updates on those nodes.", "homelab work-2"},
     {"node rollback", "NAME NODE...", APPLYING, run_node_rollback, "Restart nodes into the system that they ran before their last upgrade.", "homelab cp-1"},

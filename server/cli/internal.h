@@ -149,7 +149,7 @@ Handler run_login, run_logout, run_doctor, run_hand_over, run_conformance, run_w
 Handler run_limits_show, run_limits_set, run_limits_remove, run_backup_review, run_backup_accept;
 Handler run_serve, run_validate, run_schema, run_version;
 Handler run_plan, run_apply, run_destroy, run_recreate, run_adopt, run_verify, run_cluster_stop, run_cluster_start,
-    run_node_restart;
+    run_node_restart, run_node_drain, run_node_uncordon;
 Handler run_cluster_list, run_cluster_show, run_kubeconfig, run_talosconfig, run_inventory, run_export, run_forget,
     run_revision_list, run_revision_show, run_revision_diff;
 Handler run_job_list, run_job_show, run_job_logs, run_job_wait, run_job_cancel, run_job_retry, run_audit_list,

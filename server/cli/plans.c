@@ -184,6 +184,16 @@ int run_node_restart(Cli *cli)
     return carry_out(cli, build_request(cli, "restart"));
 }
 
+int run_node_drain(Cli *cli)
+{
+    return carry_out(cli, build_request(cli, "drain"));
+}
+
+int run_node_uncordon(Cli *cli)
+{
+    return carry_out(cli, build_request(cli, "uncordon"));
+}
+
 int run_node_rollback(Cli *cli)
 {
     return carry_out(cli, build_request(cli, "rollback"));

@@ -41,6 +41,16 @@ static const Codec pod_volume_codec = STRUCT_CODEC(PodVolume,
     MEMBER(PodVolume, claim, "persistentVolumeClaim.claimName"),
     MEMBER_AS(PodVolume, empty_dir, "emptyDir", &presence_codec));
 
+static const Codec container_codec = STRUCT_CODEC(KubeContainer,
+    MEMBER(KubeContainer, requests, "resources.requests"),
+    MEMBER(KubeContainer, restart_policy, "restartPolicy"));
+
+static const Codec toleration_codec = STRUCT_CODEC(Toleration,
+    MEMBER(Toleration, key, "key"),
+    MEMBER(Toleration, operator, "operator"),
+    MEMBER(Toleration, value, "value"),
+    MEMBER(Toleration, effect, "effect"));
+
 const Codec kube_pod_codec = STRUCT_CODEC(KubePod,
     MEMBER(KubePod, name, "metadata.name", .required = true),
     MEMBER(KubePod, namespace, "metadata.namespace", .required = true),
@@ -51,6 +61,12 @@ const Codec kube_pod_codec = STRUCT_CODEC(KubePod,
     MEMBER_AS(KubePod, ending, "metadata.deletionTimestamp", &presence_codec),
     MEMBER(KubePod, host, "spec.nodeName"),
     MEMBER(KubePod, phase, "status.phase"),
+    MEMBER_AS(KubePod, containers, "spec.containers", LIST_OF(&container_codec)),
+    MEMBER_AS(KubePod, init_containers, "spec.initContainers", LIST_OF(&container_codec)),
+    MEMBER(KubePod, own_requests, "spec.resources.requests"),
+    MEMBER(KubePod, overhead, "spec.overhead"),
+    MEMBER(KubePod, node_selector, "spec.nodeSelector"),
+    MEMBER_AS(KubePod, tolerations, "spec.tolerations", LIST_OF(&toleration_codec)),
     MEMBER_AS(KubePod, volumes, "spec.volumes", LIST_OF(&pod_volume_codec)));
 
 static const Codec rule_codec = STRUCT_CODEC(SelectorRule,

@@ -1,7 +1,8 @@
 sources = files(
   'approval.c',
   'changes.c',
-  'channel.c', 'retries.c',
+  'channel.c',   'resources.c',
+  'retries.c',
   'disruption.c',
   'graph.c',
   'job.c',

@@ -15,6 +15,8 @@ static const OperationTraits operations[OPERATION_COUNT] = {
     [OPERATION_RESTORE]  = {"restore", .builds = true, .stops_all = true, .confirmed_by_name = true},
     [OPERATION_UPDATE]   = {"update", .drains = true},
     [OPERATION_RENEW]    = {.name = "renew"},
+    [OPERATION_DRAIN]    = {"drain", .drains = true, .needs_nodes = true},
+    [OPERATION_UNCORDON] = {"uncordon", .needs_nodes = true},
 };
 /* clang-format on */
 

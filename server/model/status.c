@@ -110,6 +110,11 @@ static const Codec pool_codec = STRUCT_CODEC(PoolStatus,
     MEMBER(PoolStatus, role, "role", .always = true),
     MEMBER(PoolStatus, count, "count", .always = true));
 
+static const Codec host_loss_codec = STRUCT_CODEC(HostLoss,
+    MEMBER(HostLoss, host, "host", .required = true),
+    MEMBER(HostLoss, survives, "survives", .always = true),
+    MEMBER(HostLoss, reasons, "reasons", .always = true));
+
 const Codec cluster_status_view_codec = STRUCT_CODEC(ClusterStatus,
     MEMBER_AS(ClusterStatus, health, "health", &health_codec, .required = true),
     MEMBER(ClusterStatus, summary, "summary", .required = true),
@@ -117,6 +122,7 @@ const Codec cluster_status_view_codec = STRUCT_CODEC(ClusterStatus,
     MEMBER_AS(ClusterStatus, checked, "checked", &time_codec, .always = true),
     MEMBER_AS(ClusterStatus, nodes, "nodes", LIST_OF(&node_codec), .always = true),
     MEMBER_AS(ClusterStatus, strays, "strays", LIST_OF(&stray_codec), .always = true),
+    MEMBER_AS(ClusterStatus, host_losses, "hostLoss", LIST_OF(&host_loss_codec), .always = true),
     MEMBER(ClusterStatus, outputs, "outputs", .always = true),
     MEMBER(ClusterStatus, secret_outputs, "secretOutputs", .always = true),
     MEMBER_AS(ClusterStatus, addons, "addons", LIST_OF(&addon_codec), .always = true),

@@ -76,6 +76,41 @@ bool residents_read(Arena *a, Kube *kube, const char *host, Residents *residents
     return true;
 }
 
+/* Longhorn's, which it keeps one of on each node without a DaemonSet. */
+static bool pod_is_of_its_node(const KubePod *pod)
+{
+    return by_key(pod->owners, "InstanceManager");
+}
+
+static Tenant tenant_of(Arena *a, const KubePod *pod)
+{
+    Tenant tenant = {workload_name(a, pod), str_copy(a, pod->host), pod_requests(pod),
+                     .movable =
+                         pod_controller(pod) && !pod_stays_on_node(pod) && !pod->ending && !pod_is_of_its_node(pod)};
+    each(label, pod->node_selector)
+        push(a, tenant.node_selector, (Pair){str_copy(a, label->key), str_copy(a, label->value)});
+    each(own, pod->tolerations)
+        push(a, tenant.tolerations,
+             (Toleration){str_copy(a, own->key), str_copy(a, own->operator), str_copy(a, own->value),
+                          str_copy(a, own->effect)});
+    return tenant;
+}
+
+bool tenants_read(Arena *a, Kube *kube, Tenants *tenants, Error *error)
+{
+    for (const char *next = ""; next;) {
+        AUTO_ARENA scratch = arena_new();
+        KubePods page;
+        if (!kube_list_pods(scratch, kube, NULL, &next, &page, error))
+            return false;
+        each(pod, page)
+            if (pod->host && !str_matches(pod->phase, "^(Succeeded|Failed)$"))
+                push(a, *tenants, tenant_of(a, pod));
+        next = str_copy(a, next);
+    }
+    return true;
+}
+
 static bool may_drain(Arena *a, const Inputs *inputs, const World *world)
 {
     Operation operation = inputs->operation;

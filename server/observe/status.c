@@ -171,6 +171,7 @@ ClusterStatus cluster_status(Arena *a, const Inputs *inputs, const World *world,
             add_versions(inputs->spec, record, &node, &status);
     }
     add_strays(a, inputs, world, &status);
+    status.host_losses = judge_host_losses(a, inputs, world);
     judge_health(a, inputs, world, excused, &status);
     push(a, status.outputs, (Pair){"kubernetesApi", ledger->state.endpoint});
     add_definition(a, inputs->spec, &status);

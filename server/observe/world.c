@@ -20,8 +20,10 @@ static void observe_kubernetes(Observer *observer)
         return;
     }
     observer->world->addons = addons_observe(a, kube, observer->addons, inputs->ledger);
-    if (inputs->for_status)
-        addons_inspect(a, kube, observer->addons, inputs->ledger, &observer->world->addons);
+    if (!inputs->for_status)
+        return;
+    addons_inspect(a, kube, observer->addons, inputs->ledger, &observer->world->addons);
+    observer->world->tenants_seen = tenants_read(a, kube, &observer->world->tenants, &error);
 }
 
 static bool would_grow(const Observer *observer, const NodeRecord *record, const Vm *vm)

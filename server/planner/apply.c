@@ -301,6 +301,7 @@ void plan_apply(Planner *planner)
     check_limits(planner);
     check_firewall(planner);
     allocate(planner);
+    warn_of_worse_host_losses(planner);
     write_ledger(planner);
     check_snapshot_settings(planner);
     check_node_secrets(planner);

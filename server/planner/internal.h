@@ -74,6 +74,8 @@ void plan_destroy(Planner *planner);
 void plan_stop(Planner *planner);
 void plan_start(Planner *planner);
 void plan_restart(Planner *planner);
+void plan_drain(Planner *planner);
+void plan_uncordon(Planner *planner);
 void plan_verify(Planner *planner);
 void plan_rollback(Planner *planner);
 void plan_snapshot(Planner *planner);
@@ -123,6 +125,8 @@ void run_join(Run *run);
 StepId run_checkpoint(Run *run);
 /* Gate and drain. Returns the first step, which holds the cluster's disruption lane until run_end_disruption. */
 StepId run_begin_disruption(Run *run, const NodeAction *action, bool leaving);
+/* Of a node that keeps running, and stays cordoned. */
+void run_lasting_drain(Run *run, const NodeAction *action);
 void run_end_disruption(Run *run, StepId first);
 void run_shutdown(Run *run);
 void run_delete(Run *run, const NodeAction *action);
@@ -184,6 +188,16 @@ StepId roll_upgrade(Planner *planner, const Upgrade *upgrade, const Upkeep *upke
 
 void run_snapshot(Run *run, SnapshotReason reason);
 void check_snapshot_settings(Planner *planner);
+
+/* ---- scheduling.c ---- */
+
+/* The workloads with a movable pod on one of the leaving nodes, by host name, that fits on none of those that stay. */
+Strings pods_without_room(Arena *a, Tenants tenants, KubeNodes staying, Strings leaving);
+
+/* ---- host_loss.c ---- */
+
+/* After new nodes are placed. */
+void warn_of_worse_host_losses(Planner *planner);
 
 /* ---- grants.c ---- */
 

@@ -67,5 +67,5 @@ bool labels_differ(Arena *a, const NodeSpec *node, const NodeRecord *record, con
 
 bool cordoned_by_us(const KubeNode *kube_node)
 {
-    return kube_node && kube_node->unschedulable && by_key(kube_node->annotations, CORDON_MARK);
+    return kube_node && kube_node->unschedulable && str_eq(pairs_get(kube_node->annotations, CORDON_MARK), "true");
 }

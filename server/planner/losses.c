@@ -53,7 +53,7 @@ Strings describe_drain(Planner *planner, const NodeAction *action, bool leaving)
         problem_warning(planner->problems, node_path(planner, action), "Their new pods start with empty folders.",
                         "Draining %s deletes the emptyDir data of: %s.", action->next.name,
                         strings_join(a, scratch, ", "));
-    if (!leaving)
+    if (!leaving && planner->inputs->operation != OPERATION_DRAIN)
         warn_of_downtime(planner, action);
     const Strings *named = planner->inputs->named_pods;
     Strings agreed = {0};

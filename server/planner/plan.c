@@ -41,6 +41,8 @@ static const struct {
     [OPERATION_RESTORE]  = {plan_restore, CAN_SNAPSHOT, "Plain machines have no etcd. Back them up with Proxmox."},
     [OPERATION_UPDATE]   = {plan_update, CAN_UPDATE, "These nodes have no packages. Change os.version instead."},
     [OPERATION_RENEW]    = {plan_renew, CAN_RENEW, "These nodes have no certificates that Slipway must renew."},
+    [OPERATION_DRAIN]    = {.plan = plan_drain},
+    [OPERATION_UNCORDON] = {.plan = plan_uncordon},
 };
 /* clang-format on */
 

@@ -111,20 +111,24 @@ void run_return(Run *run, const KubeNode *node_before)
         run_step(run, STEP_NODE_UNCORDON, "Let pods back", NULL, 0);
 }
 
-/* With `lost`, the node is evacuated, all but those volumes. */
-static StepId begin_disruption(Run *run, const NodeAction *action, bool leaving, const Strings *lost)
+/* The gate waits for every other node, but not for those that are on their way out or in its batch. Nor, outside an
+   upgrade, for those that were already down. */
+static Strings excused_at_gate(const Planner *planner)
 {
-    Planner *planner = run->planner;
-    Arena *a = planner->arena;
-    /* The gate waits for every other node, but not for those that are on their way out or in its batch. Nor, outside an
-       upgrade, for those that were already down. */
     Strings excused = {0};
     each(other, planner->actions)
         if (other->record &&
             (other->kind == NODE_REMOVE || strings_have(planner->batch, other->record->hostname) ||
              (!planner->batch.count && (!is_running(other->facts) || !kube_node_is_ready(other->facts->kube)))))
-            push(a, excused, other->record->hostname);
-    StepId first = add_gate(run, &(StepArgs){.gate = {.excused = excused, .leaving = leaving}});
+            push(planner->arena, excused, other->record->hostname);
+    return excused;
+}
+
+/* With `lost`, the node is evacuated, all but those volumes. */
+static StepId begin_disruption(Run *run, const NodeAction *action, bool leaving, const Strings *lost)
+{
+    Planner *planner = run->planner;
+    StepId first = add_gate(run, &(StepArgs){.gate = {.excused = excused_at_gate(planner), .leaving = leaving}});
     /* Before the drain, which the storage holds up while the node has a volume's last replica. */
     if (lost)
         run_step(run, STEP_NODE_EVACUATE, "Copy its replicas to other nodes", &(StepArgs){.lost = *lost},
@@ -146,6 +150,16 @@ void run_end_disruption(Run *run, StepId first)
     plan_hold_lane(planner->plan, first,
                    (Lane){str_format(planner->arena, "disrupt/%s", planner->spec->name),
                           planner->batch.count ? (int)planner->batch.count : 1, run->last});
+}
+
+void run_lasting_drain(Run *run, const NodeAction *action)
+{
+    Planner *planner = run->planner;
+    StepId first = add_gate(run, &(StepArgs){.gate = {.excused = excused_at_gate(planner), .keeps_running = true}});
+    run_step(run, STEP_NODE_DRAIN, "Drain the node",
+             &(StepArgs){.pods = describe_drain(planner, action, false), .for_good = true},
+             planner->spec->drain_timeout);
+    run_end_disruption(run, first);
 }
 
 void run_shutdown(Run *run)

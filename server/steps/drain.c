@@ -60,10 +60,12 @@ static StepResult pass_gate(Step *step)
     return STEP_DONE;
 }
 
-static bool set_cordon(Scope *scope, Kube *kube, bool on)
+/* Without a mark, it is lifted. */
+static bool set_cordon(Scope *scope, Kube *kube, const char *mark)
 {
+    bool on = mark;
     NodePatch patch = {.unschedulable = &on};
-    push(scope->arena, patch.annotations, (Pair){CORDON_MARK, on ? "true" : NULL});
+    push(scope->arena, patch.annotations, (Pair){CORDON_MARK, mark});
     return kube_patch_node(scope->arena, kube, scope->record->hostname, patch, &scope->error);
 }
 
@@ -75,7 +77,7 @@ static bool read_node(Scope *scope, Kube **kube, const KubeNode **node)
     return *node || scope->error.kind == ERROR_NOT_FOUND;
 }
 
-static StepResult uncordon_node(Step *step)
+static StepResult lift_cordon(Step *step, bool any)
 {
     AUTO_SCOPE scope;
     if (!scope_open(&scope, step, NEEDS_RECORD))
@@ -85,8 +87,18 @@ static StepResult uncordon_node(Step *step)
     if (!read_node(&scope, &kube, &node))
         return scope_error(&scope);
     StepResult readmitted = replicas_readmit(&scope, kube, node);
-    return readmitted != STEP_DONE ? readmitted
-                                   : scope_outcome(&scope, !cordoned_by_us(node) || set_cordon(&scope, kube, false));
+    bool lifts = any ? node && node->unschedulable : cordoned_by_us(node);
+    return readmitted != STEP_DONE ? readmitted : scope_outcome(&scope, !lifts || set_cordon(&scope, kube, NULL));
+}
+
+static StepResult uncordon_node(Step *step)
+{
+    return lift_cordon(step, step_args(step)->for_good);
+}
+
+static StepResult take_cordon_back(Step *step)
+{
+    return lift_cordon(step, false);
 }
 
 static bool has_any_label(const KubePod *pod, Strings labels)
@@ -175,15 +187,17 @@ static StepResult drain_node(Step *step)
         return scope_error(&scope);
     if (!node)
         return STEP_DONE;
-    if (!node->unschedulable && !set_cordon(&scope, kube, true))
+    if (!node->unschedulable && !set_cordon(&scope, kube, "true"))
         return scope_error(&scope);
-    if (scope.ledger->nodes.count == 1) {
+    bool alone = scope.ledger->nodes.count == 1, alive = kube_node_is_ready(node);
+    if (alone)
         step_log(step, "This is the only node, so its pods have nowhere to go and stay.");
-        return STEP_DONE;
-    }
-    bool alive = kube_node_is_ready(node);
-    StepResult evicted = evict_pods(&scope, kube, alive);
-    return evicted == STEP_DONE && alive ? await_volumes(&scope, kube) : evicted;
+    StepResult result = alone ? STEP_DONE : evict_pods(&scope, kube, alive);
+    if (result == STEP_DONE && alive && !alone)
+        result = await_volumes(&scope, kube);
+    /* Only now, so that a drain which is cancelled is taken back. */
+    return result == STEP_DONE && scope.args->for_good ? scope_outcome(&scope, set_cordon(&scope, kube, "held"))
+                                                       : result;
 }
 
 static StepResult check_local_volumes(Scope *scope, Kube *kube)
@@ -215,7 +229,7 @@ static StepResult evacuate_node(Step *step)
     StepResult result = check_local_volumes(&scope, kube);
     if (result != STEP_DONE)
         return result;
-    if (node && !node->unschedulable && !set_cordon(&scope, kube, true))
+    if (node && !node->unschedulable && !set_cordon(&scope, kube, "true"))
         return scope_error(&scope);
     return replicas_evacuate(&scope, kube);
 }
@@ -264,10 +278,10 @@ static StepResult await_replicas(Step *step)
 
 const StepHandler drain_steps[] = {
     {STEP_NODE_GATE, pass_gate, 15 * MINUTE, 2 * SECOND, NULL},
-    {STEP_NODE_EVACUATE, evacuate_node, 2 * HOUR, MINUTE, uncordon_node},
-    {STEP_NODE_DRAIN, drain_node, 2 * HOUR, MINUTE, uncordon_node},
+    {STEP_NODE_EVACUATE, evacuate_node, 2 * HOUR, MINUTE, take_cordon_back},
+    {STEP_NODE_DRAIN, drain_node, 2 * HOUR, MINUTE, take_cordon_back},
     {STEP_NODE_UNCORDON, uncordon_node, 15 * MINUTE, SECOND, NULL},
-    {STEP_STORAGE_RETIRE, retire_node, 2 * HOUR, MINUTE, uncordon_node},
+    {STEP_STORAGE_RETIRE, retire_node, 2 * HOUR, MINUTE, take_cordon_back},
     {STEP_STORAGE_FORGET, forget_node, 15 * MINUTE, 2 * SECOND, NULL},
     {STEP_STORAGE_DEFER, defer_forgetting, 5 * MINUTE, 0, NULL},
     {STEP_STORAGE_RENEW, renew_node, 15 * MINUTE, 10 * SECOND, NULL},

@@ -1,5 +1,6 @@
 """Puts the lab together, and serves its control API."""
 
+import contextlib
 import os
 import re
 import ssl
@@ -17,7 +18,7 @@ from .pve.access import ADMINISTRATOR, ROOT_PASSWORD
 from .pve.devices import Mapping
 from .pve.errors import PveError
 from .pve.ha import set_managed
-from .pve.model import Datacenter
+from .pve.model import Datacenter, Task
 from .pve.routing import Call
 from .pve.schema import Schema
 from .pve.server import Fault, Proxy
@@ -187,6 +188,15 @@ class Lab:
             }
         )
 
+    async def _power_guests(self, host: str, *, powered: bool) -> None:
+        """startall in pve-manager's Nodes.pm starts the guests that have `onboot`, and goes on past one that fails."""
+        for vm in [vm for vm in self.dc.vms.values() if vm.host == host]:
+            if not powered:
+                await self.guests.power_off(vm, by_slipway=False)
+            elif vm.with_pending().get("onboot") == "1":
+                with contextlib.suppress(PveError):
+                    await self.dc.start(vm, Task("", host, "startall", "", "root@pam", 0, 0))
+
     async def change_host(self, request: web.Request) -> web.Response:
         host, change = request.match_info["name"], await request.json()
         if host not in self.dc.online:
@@ -196,6 +206,9 @@ class Lab:
         self.dc.zfs_cache[host] = change.get("zfsCacheGiB", self.dc.zfs_cache[host] >> 30) << 30
         if "maintenance" in change:
             (self.dc.in_maintenance.add if change["maintenance"] else self.dc.in_maintenance.discard)(host)
+        if "powered" in change:
+            change["online"] = change["powered"]
+            await self._power_guests(host, powered=change["powered"])
         if change.get("online", self.dc.online[host]) != self.dc.online[host] or change.get("newCertificate"):
             await self.proxy.set_online(
                 host, online=change.get("online", True), new_certificate=bool(change.get("newCertificate"))

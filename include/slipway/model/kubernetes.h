@@ -62,12 +62,32 @@ typedef struct {
 } PodVolume;
 
 typedef struct {
+    Pairs requests;
+    const char *restart_policy;
+} KubeContainer;
+
+typedef struct {
+    const char *key, *operator, * value, *effect;
+} Toleration;
+typedef LIST(Toleration) Tolerations;
+
+typedef struct {
+    int64_t millicores, memory, pods;
+} Resources;
+
+/* From Kubernetes's quantities, by their names. */
+Resources resources_parse(Pairs quantities);
+
+typedef struct {
     const char *name, *namespace, *uid;
     Pairs labels, annotations;
     LIST(KubeOwner) owners;
     bool ending;
     const char *host, *phase;
     LIST(PodVolume) volumes;
+    LIST(KubeContainer) containers, init_containers;
+    Pairs own_requests, overhead, node_selector;
+    Tolerations tolerations;
 } KubePod;
 typedef LIST(KubePod) KubePods;
 
@@ -76,6 +96,8 @@ bool pod_stays_on_node(const KubePod *pod);
 /* NULL for a bare pod, which nothing would make anew. */
 const KubeOwner *pod_controller(const KubePod *pod);
 bool pod_has_empty_dir(const KubePod *pod);
+/* What the scheduler counts for it. */
+Resources pod_requests(const KubePod *pod);
 
 typedef struct {
     const char *operator;

@@ -57,6 +57,14 @@ typedef struct {
     StrayKind kind;
 } StrayStatus;
 
+/* What becomes of a cluster if that host dies. */
+typedef struct {
+    const char *host;
+    bool survives;
+    Strings reasons; /* why not */
+} HostLoss;
+typedef LIST(HostLoss) HostLosses;
+
 /* Something that is wrong with the cluster. People are told of it once, when it appears. */
 typedef struct {
     const char *key; /* the notification's event, and after a space what it is about */
@@ -74,6 +82,7 @@ typedef struct {
     LIST(NodeStatus) nodes;
     LIST(StrayStatus) strays;
     LIST(AddonStatus) addons;
+    HostLosses host_losses;
     Pairs outputs;
     Strings secret_outputs;
     Changes drift;

@@ -135,7 +135,7 @@ typedef struct {
         bool configured;        /* its new volumes must work too */
     } ready;
     bool record_settings;
-    bool for_good;  /* a shutdown */
+    bool for_good;  /* a shutdown; or a drain or an uncordon that a person asked for, and that outlasts the job */
     Strings addons; /* the storages that a node retires from */
 
     struct {

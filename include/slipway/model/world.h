@@ -236,6 +236,16 @@ typedef struct {
 } Resident;
 typedef LIST(Resident) Residents;
 
+/* A pod that takes room on a node. */
+typedef struct {
+    const char *name, *host;
+    Resources requests;
+    bool movable; /* a controller would make it anew on another node */
+    Pairs node_selector;
+    Tolerations tolerations;
+} Tenant;
+typedef LIST(Tenant) Tenants;
+
 typedef struct {
     const char *id;   /* the PersistentVolume's own name */
     const char *name; /* its claim's, if it has one */
@@ -248,7 +258,9 @@ typedef struct {
     const char *kube_trouble; /* why the Kubernetes API cannot be seen, or NULL */
     Strays strays;            /* other clusters' only when the plan may hand out addresses */
     AddonFacts addons;
-    Residents residents;       /* read only when a node may be drained or deleted */
+    Residents residents; /* read only when a node may be drained or deleted */
+    Tenants tenants;     /* read only for a status */
+    bool tenants_seen;
     LIST(KnownVolume) volumes; /* read only before a restore */
     Addresses own_addresses;   /* from which Slipway reaches the nodes; 0 for a network that it has no route to */
     bool site_firewall_off;

@@ -13,6 +13,8 @@ export function NodeOperations({
 }): VNode | null {
   const offers = [
     ["Restart", "restart", true],
+    ["Drain", "drain", look && !node.cordoned && cluster.abilities?.includes("kubernetes")],
+    ["Uncordon", "uncordon", node.cordoned],
     ["Update", "update", look && cluster.abilities?.includes("update")],
     ["Roll back", "rollback", node.canRollBack],
     ["Replace", "apply", true],

@@ -13,6 +13,7 @@ import { Changes } from "../plans/changes";
 import { WaitingApprovals } from "../plans/waiting-approvals";
 import { AddressMap } from "./address-map";
 import { isAtWork, stateOf, versionsOf } from "./cluster-status";
+import { HostLoss } from "./host-loss";
 import { HostMap } from "./host-map";
 import { Pools } from "./pools";
 import { Upgrades } from "./upgrades";
@@ -117,6 +118,7 @@ export function OverviewTab({ cluster, onChange }: { cluster: Cluster; onChange:
         <Pools cluster={cluster} />
         <Upgrades key={versionsOf(cluster)} cluster={cluster} />
       </div>
+      {!!cluster.hostLoss?.length && <HostLoss losses={cluster.hostLoss} />}
       {cluster.network && <AddressMap network={cluster.network} nodes={cluster.nodes} />}
     </>
   );

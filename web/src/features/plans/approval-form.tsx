@@ -17,6 +17,8 @@ const VERBS: Record<string, string> = {
   restart: "Restart",
   adopt: "Adopt",
   rollback: "Roll back",
+  drain: "Drain",
+  uncordon: "Uncordon",
   restore: "Restore",
   snapshot: "Take a snapshot",
   verify: "Verify",

@@ -33,6 +33,8 @@ export function summaryOf(plan: Plan): string {
     start: `Start ${plan.cluster}.`,
     update: "Install package updates.",
     renew: "Renew the control plane's certificates.",
+    drain: `Drain ${nodesWith(plan, "update")}.`,
+    uncordon: `Let ${nodesWith(plan, "update")} take pods again.`,
     rollback: `Roll ${nodesWith(plan, ...Object.keys(NODE_VERBS))} back.`,
   };
   const addons = (action: string): string =>
@@ -60,6 +62,7 @@ export function disruptionOf(plan: Plan): string {
     restore: "The Kubernetes API is away for a while, and all that changed since the snapshot is lost.",
     stop: "Everything on it stops. Nothing is lost.",
     update: "A node restarts only if an update needs that, one at a time.",
+    drain: "Its pods stop, and start anew on other nodes where they fit.",
     renew: "Each control-plane node's API server restarts in turn.",
   };
   const finished = plan.changes.filter(

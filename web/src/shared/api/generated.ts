@@ -1880,10 +1880,10 @@ export interface components {
         };
         PlanRequest: {
             /**
-             * @description apply (the default), adopt, recreate, destroy, stop, start, restart, verify, rollback, snapshot, restore, update or renew
+             * @description apply (the default), adopt, recreate, destroy, stop, start, restart, verify, rollback, snapshot, restore, update, renew, drain or uncordon
              * @enum {string}
              */
-            operation?: "apply" | "adopt" | "recreate" | "destroy" | "stop" | "start" | "restart" | "verify" | "rollback" | "snapshot" | "restore" | "update" | "renew";
+            operation?: "apply" | "adopt" | "recreate" | "destroy" | "stop" | "start" | "restart" | "verify" | "rollback" | "snapshot" | "restore" | "update" | "renew" | "drain" | "uncordon";
             /** @description the number of the snapshot to restore, or left out for the newest */
             snapshot?: number;
             /** @description YAML or JSON as text; without it the cluster's stored one is used */
@@ -1894,7 +1894,7 @@ export interface components {
             revision?: number;
             /** @description the revision that was edited, or 0 for a new cluster; any other newest one is a conflict */
             baseRevision?: number;
-            /** @description the names of nodes to replace (apply), restart, roll back or update */
+            /** @description the names of nodes to replace (apply), restart, roll back, update, drain or uncordon */
             nodes?: string[];
             /** @description true to let volumes that Slipway did not make go with a deleted VM */
             deleteForeignVolumes?: boolean;
@@ -2114,6 +2114,12 @@ export interface components {
                 /** @description the revision that was saved after the plan was made, which therefore cannot start */
                 overtakenBy?: number;
             } | null;
+            /** @description What becomes of a Kubernetes cluster if one of the site's hosts dies. Empty while that cannot be judged. */
+            hostLoss?: {
+                host: string;
+                survives: boolean;
+                reasons: string[];
+            }[];
             /** Format: date-time */
             lastSnapshot?: string | null;
             /** Format: date-time */

@@ -1,0 +1,146 @@
+/* What a cluster loses if one host dies: now, and once a plan has run. */
+#include "internal.h"
+
+typedef struct {
+    const char *hostname, *host;
+    bool member, healthy; /* of etcd */
+    const KubeNode *kube;
+} Seat;
+typedef LIST(Seat) Seats;
+
+static const char *some_of(Arena *a, Strings names)
+{
+    enum { SHOWN = 5 };
+    return names.count <= SHOWN
+               ? strings_join(a, names, ", ")
+               : str_format(a, "%s and %zu more", strings_join(a, (Strings){names.items, SHOWN, 0}, ", "),
+                            names.count - SHOWN);
+}
+
+static Strings hostnames_on(Arena *a, Seats seats, const char *host)
+{
+    Strings names = {0};
+    each(seat, seats)
+        if (str_eq(seat->host, host))
+            push(a, names, seat->hostname);
+    return names;
+}
+
+static size_t count_members(Seats seats)
+{
+    size_t members = 0;
+    each(seat, seats)
+        members += seat->member;
+    return members;
+}
+
+static const char *quorum_lost_with(Arena *a, Seats seats, const char *host)
+{
+    size_t members = count_members(seats), left = 0, there = 0;
+    each(seat, seats) {
+        there += seat->member && str_eq(seat->host, host);
+        left += seat->member && seat->healthy && !str_eq(seat->host, host);
+    }
+    return !there || left > members / 2 ? NULL
+           : members == 1
+               ? "The only control-plane node is there."
+               : str_format(a, "etcd loses its quorum: %zu of its %zu members would be left.", left, members);
+}
+
+static Strings volumes_lost_with(Arena *a, ReplicatedVolumes volumes, Strings hostnames)
+{
+    Strings lost = {0};
+    each(volume, volumes) {
+        bool elsewhere = !volume->holders.count;
+        each(holder, volume->holders)
+            elsewhere = elsewhere || !strings_have(hostnames, *holder);
+        if (!elsewhere)
+            push(a, lost, volume->name);
+    }
+    return lost;
+}
+
+static Seats seats_now(Arena *a, const Inputs *inputs, const World *world)
+{
+    Seats seats = {0};
+    each(record, inputs->ledger->nodes) {
+        const NodeFacts *facts = facts_of(world, record);
+        if (record->joined && ledger_find(inputs->ledger, record->name) == record)
+            push(a, seats,
+                 (Seat){record->hostname, facts->vm.host, record->controlplane, facts->etcd_healthy, facts->kube});
+    }
+    return seats;
+}
+
+static HostLoss judge(Arena *a, const World *world, Seats seats, const char *host)
+{
+    HostLoss loss = {.host = host};
+    Strings gone = hostnames_on(a, seats, host), volumes = volumes_lost_with(a, world->addons.replicated, gone);
+    KubeNodes staying = {0};
+    each(seat, seats)
+        if (seat->kube && !str_eq(seat->host, host))
+            push(a, staying, *seat->kube);
+    Strings pods = gone.count ? pods_without_room(a, world->tenants, staying, gone) : (Strings){0};
+    const char *quorum = quorum_lost_with(a, seats, host);
+    if (quorum)
+        push(a, loss.reasons, quorum);
+    if (volumes.count)
+        push(a, loss.reasons, str_format(a, "These volumes have no copy on another host: %s.", some_of(a, volumes)));
+    if (pods.count && staying.count)
+        push(a, loss.reasons, str_format(a, "These pods fit on no node that is left: %s.", some_of(a, pods)));
+    loss.survives = !loss.reasons.count;
+    return loss;
+}
+
+HostLosses judge_host_losses(Arena *a, const Inputs *inputs, const World *world)
+{
+    HostLosses losses = {0};
+    Seats seats = seats_now(a, inputs, world);
+    bool seen = world->tenants_seen && world->addons.replicas_seen && seats.count;
+    each(record, inputs->ledger->nodes)
+        seen = seen && facts_of(world, record)->vm.presence != FACT_UNKNOWN;
+    for (size_t i = 0; seen && i < world->site.hosts.count; i++)
+        push(a, losses, judge(a, world, seats, world->site.hosts.items[i].name));
+    return losses;
+}
+
+static Seats seats_afterwards(Planner *planner)
+{
+    Seats seats = {0};
+    each(action, planner->actions) {
+        if (!action->node)
+            continue;
+        bool moves = action->kind == NODE_KEEP && upkeep_of(planner, action).moves;
+        const char *host = needs_new_machine(action) ? action->host
+                           : moves                   ? action->node->host
+                                                     : action->facts->vm.host;
+        push(planner->arena, seats, (Seat){action->node->hostname, host, action->node->controlplane, true, NULL});
+    }
+    return seats;
+}
+
+/* A member that is unwell now is no reason to warn of where the plan puts things. */
+void warn_of_worse_host_losses(Planner *planner)
+{
+    Arena *a = planner->arena;
+    const World *world = planner->world;
+    Seats before = seats_now(a, planner->inputs, world), after = seats_afterwards(planner);
+    each(seat, before)
+        seat->healthy = true;
+    each(host, world->site.hosts) {
+        const char *quorum = quorum_lost_with(a, after, host->name);
+        bool was_redundant = count_members(before) > 1;
+        if (quorum && (count_members(after) > 1 || was_redundant) &&
+            (!was_redundant || !quorum_lost_with(a, before, host->name)))
+            problem_warning(planner->problems, "pools", "Put three control-plane nodes on three hosts.",
+                            "Afterwards the cluster does not survive the loss of %s. %s", host->name, quorum);
+        Strings had = volumes_lost_with(a, world->addons.replicated, hostnames_on(a, before, host->name)),
+                will = volumes_lost_with(a, world->addons.replicated, hostnames_on(a, after, host->name)), added = {0};
+        each(volume, world->addons.replicated)
+            if (volume->holders.count > 1 && strings_have(will, volume->name) && !strings_have(had, volume->name))
+                push(a, added, volume->name);
+        if (added.count)
+            problem_warning(planner->problems, "pools", "Keep the storage nodes on different hosts.",
+                            "Afterwards every copy of these volumes is on %s: %s.", host->name, some_of(a, added));
+    }
+}
