@@ -18,6 +18,8 @@ typedef struct {
 /* ---- A site ---- */
 
 SiteFacts site_observe(Arena *a, Proxmox *proxmox, const Site *site);
+/* Whether Proxmox calls it offline, or has guests on it although it is no member any more. */
+bool site_host_is_down(const SiteFacts *facts, const char *name);
 typedef struct {
     Vmids pinned;
     size_t spare;    /* so many more, that are neither pinned nor claimed: */
@@ -64,6 +66,10 @@ bool site_conforms(Arena *a, const Site *site, Conformance options);
 /* ---- A VM ---- */
 
 Vm machine_read(Arena *a, Proxmox *proxmox, const ListedGuest *guest);
+/* `up` are the hosts that can be asked. */
+Vm abandoned_locate(Arena *a, const ClusterEnv *env, const AbandonedVm *abandoned, ListedGuests guests, Strings up);
+/* One request towards its being off and staying so. It may run with its network disconnected, for a rescue. */
+bool abandoned_silence(Arena *a, Proxmox *proxmox, const Vm *vm, bool *stopped, Error *error);
 const char *machine_uuid(Arena *a, const Vm *vm);
 /* Asks the storages for its disks' sizes. After a volume was grown there, the VM's settings still show the old one. */
 bool machine_measure_disks(Arena *a, Proxmox *proxmox, Vm *vm, Error *error);

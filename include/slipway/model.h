@@ -6,6 +6,7 @@
 #include "slipway/model/kubernetes.h"
 #include "slipway/model/ledger.h"
 #include "slipway/model/limits.h"
+#include "slipway/model/lost_hosts.h"
 #include "slipway/model/mark.h"
 #include "slipway/model/operation.h"
 #include "slipway/model/plan.h"

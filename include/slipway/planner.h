@@ -79,9 +79,10 @@ typedef struct {
     Fields identity;          /* differences that only a new VM can settle */
     Adjustments adjustments;
     Fields settings;
-    Fields versions;  /* differences that only an upgrade settles */
-    NodeRecord next;  /* its record once the plan is approved; for a replacement, the successor's */
-    const char *host; /* where a new VM goes */
+    Fields versions;    /* differences that only an upgrade settles */
+    NodeRecord next;    /* its record once the plan is approved; for a replacement, the successor's */
+    const char *host;   /* where a new VM goes */
+    bool cedes_address; /* to its old VM, which may come back with a lost host */
 } NodeAction;
 typedef LIST(NodeAction) NodeActions;
 

@@ -107,6 +107,9 @@ json_t *sites_list(Arena *a, Store *store, Error *error);
 bool site_put(Store *store, const Site *site, Error *error);
 bool site_delete(Store *store, const char *name, Error *error);
 
+bool lost_hosts_get(Arena *a, Store *store, const char *site, LostHosts *lost, Error *error);
+bool lost_hosts_put(Store *store, const char *site, const LostHosts *lost, Error *error);
+
 /* ---- Secrets that definitions refer to by name ---- */
 
 /* Each is {name, version, author, updated}. No version is used twice. */

@@ -12,7 +12,7 @@ static bool match_path(Call *call, const char *pattern, Strings segments)
         size_t size = strcspn(pattern, "/");
         if (str_starts(pattern, "{name}"))
             found.name = *segment;
-        else if (str_starts(pattern, "{kind}") || str_starts(pattern, "{node}"))
+        else if (str_starts(pattern, "{kind}") || str_starts(pattern, "{node}") || str_starts(pattern, "{host}"))
             found.kind = *segment;
         else if (str_starts(pattern, "{id}") ? !str_to_int(*segment, &found.id) || found.id < 0
                                              : strlen(*segment) != size || strncmp(pattern, *segment, size) != 0)

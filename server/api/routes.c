@@ -45,6 +45,8 @@ const Route routes[] = {
     {"DELETE", "/sites/{name}", ROLE_ADMIN, REACH_EVERYWHERE, delete_site, "deleteSite", "Remove a site that has no clusters", .action = "site.delete"},
     {"GET", "/sites/{name}/check", ROLE_VIEWER, REACH_ANY, check_site, "checkSite", "Check a site's version, privileges, storages, bridges and devices", .response = "SiteCheck", .load = LOAD_OUTSIDE},
 
+    {"GET", "/sites/{name}/hosts", ROLE_VIEWER, REACH_ANY, list_hosts, "listHosts", "List a site's hosts, with their state and nodes", .response = "Host[]", .load = LOAD_OUTSIDE},
+    {"POST", "/sites/{name}/hosts/{host}/lost", ROLE_ADMIN, REACH_EVERYWHERE, declare_host_lost, "declareHostLost", "Say that a host is gone, so that plans replace its nodes", "host.lost", "HostConfirmation", .response = "Host", .load = LOAD_OUTSIDE},
     {"PUT", "/sites/{name}/addon-tokens/{kind}", ROLE_ADMIN, REACH_EVERYWHERE, put_addon_token, "putAddonToken", "Set an add-on's own Proxmox token", "site.token", "AddonToken", .response = "Site"},
     {"DELETE", "/sites/{name}/addon-tokens/{kind}", ROLE_ADMIN, REACH_EVERYWHERE, delete_addon_token, "deleteAddonToken", "Remove an add-on's Proxmox token", "site.token", .response = "Site"},
 

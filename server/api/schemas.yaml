@@ -420,6 +420,21 @@ Confirmation:
   type: object
   additionalProperties: false
   properties: {confirm: {type: string, description: "the cluster's name"}}
+HostConfirmation:
+  type: object
+  additionalProperties: false
+  properties: {confirm: {type: string, description: "the host's name"}}
+Host:
+  type: object
+  required: [name, state, cores, memory, memoryAssigned, nodes, abandoned]
+  properties:
+    name: {type: string}
+    state: {type: string, enum: [online, maintenance, offline, removed, lost]}
+    cores: {type: integer}
+    memory: {type: integer}
+    memoryAssigned: {type: integer, description: "what all of its guests are given, in bytes"}
+    nodes: {type: array, items: &occupant {type: object, required: [cluster, name, vmid], properties: {cluster: {type: string}, name: {type: string}, vmid: {type: integer}}}}
+    abandoned: {type: array, items: *occupant, description: "the VMs of nodes that were replaced or removed while the host was lost"}
 Forgotten:
   type: object
   required: [vmids, nodesWithSeeds]
@@ -618,8 +633,8 @@ ChannelRequest:
       maxItems: 20
       items:
         type: string
-        enum: [job.succeeded, job.failed, job.cancelled, approval.waiting, cluster.drift, cluster.unhealthy, snapshot.failed, certificate.expiring, backup.failed]
-        description: job.succeeded, job.failed, job.cancelled, approval.waiting, cluster.drift, cluster.unhealthy, snapshot.failed, certificate.expiring or backup.failed
+        enum: [job.succeeded, job.failed, job.cancelled, approval.waiting, cluster.drift, cluster.unhealthy, host.returned, snapshot.failed, certificate.expiring, backup.failed]
+        description: job.succeeded, job.failed, job.cancelled, approval.waiting, cluster.drift, cluster.unhealthy, host.returned, snapshot.failed, certificate.expiring or backup.failed
 Channel:
   type: object
   required: [name, kind, url, lastDelivery]

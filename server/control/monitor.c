@@ -1,4 +1,4 @@
-/* Checks each cluster, again and again. */
+/* Checks each cluster, and each lost host, again and again. */
 #include "internal.h"
 
 static void warn_if_held(App *app)
@@ -11,6 +11,13 @@ static void warn_if_held(App *app)
     const char *twin = find_twin(app, a, &asked);
     if (twin)
         log_line("warning: this appliance's twin, which made the backup, still runs at %s", twin);
+}
+
+/* Often, because a host starts its guests as soon as it is up, and they take only so long to boot. */
+void run_host_watch(void *app)
+{
+    while (app_wait(app, 3 * SECOND, NULL))
+        watch_lost_hosts(app);
 }
 
 void run_monitor(void *argument)

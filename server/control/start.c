@@ -44,7 +44,7 @@ bool control_start(App *app, Error *error)
                              job_ended};
     if (!(app->engine = engine_start(app->arena, &options, error)))
         return false;
-    void (*const duties[])(void *) = {run_monitor, run_schedules, run_outbox};
+    void (*const duties[])(void *) = {run_monitor, run_host_watch, run_schedules, run_outbox};
     Threads *threads = threads_new(app->arena);
     arena_defer(app->arena, interrupt, app);
     for (size_t i = 0; i < COUNT(duties); i++)

@@ -43,30 +43,40 @@ static bool note_deletion(Scope *scope)
     return ledger_commit(&edit);
 }
 
+StepResult prepare_deletion(Scope *scope)
+{
+    const Vm *vm = &scope->vm;
+    /* While Proxmox destroys a VM it rewrites its settings, so only an unlocked one is judged. */
+    if (vm->lock)
+        return machine_await_unlock(scope);
+    if (!machine_is_off(vm) && !vm->hibernated)
+        return machine_power_off(scope, true);
+    Strings doomed = machine_foreign_volumes(scope->arena, scope->record, vm, true), approved = scope->args->volumes;
+    each(volume, doomed) {
+        if (!strings_have(approved, *volume)) {
+            step_hint(scope->step, "Move it to another VM in Proxmox, or plan again and agree to its deletion.");
+            return step_fail(scope->step, "VM %d holds %s, which Slipway did not make and the plan did not name.",
+                             vm->vmid, *volume);
+        }
+    }
+    return STEP_DONE;
+}
+
+StepResult request_deletion(Scope *scope)
+{
+    return scope_vm_request(scope, "DELETE", "", jpack(scope->arena, "{si}", "purge", 1), "qmdestroy",
+                            str_format(scope->arena, "delete VM %d", scope->vm.vmid));
+}
+
 StepResult delete_machine(Step *step)
 {
     AUTO_SCOPE scope;
     if (!scope_open_alone(&scope, step, NEEDS_SIGHT))
         return scope.result;
-    Arena *a = scope.arena;
-    const Vm *vm = &scope.vm;
-    if (vm->presence == FACT_ABSENT)
+    if (scope.vm.presence == FACT_ABSENT)
         return confirm_deletion(&scope);
-    /* While Proxmox destroys a VM it rewrites its settings, so only an unlocked one is judged. */
-    if (vm->lock)
-        return machine_await_unlock(&scope);
-    if (!machine_is_off(vm) && !vm->hibernated)
-        return machine_power_off(&scope, true);
-    Strings doomed = machine_foreign_volumes(a, scope.record, vm, true), approved = scope.args->volumes;
-    each(volume, doomed) {
-        if (!strings_have(approved, *volume)) {
-            step_hint(step, "Move it to another VM in Proxmox, or plan again and agree to its deletion.");
-            return step_fail(step, "VM %d holds %s, which Slipway did not make and the plan did not name.", vm->vmid,
-                             *volume);
-        }
-    }
-    if (!note_deletion(&scope))
-        return scope_error(&scope);
-    return scope_vm_request(&scope, "DELETE", "", jpack(a, "{si}", "purge", 1), "qmdestroy",
-                            str_format(a, "delete VM %d", vm->vmid));
+    StepResult ready = prepare_deletion(&scope);
+    if (ready != STEP_DONE)
+        return ready;
+    return note_deletion(&scope) ? request_deletion(&scope) : scope_error(&scope);
 }

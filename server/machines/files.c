@@ -84,7 +84,7 @@ static StepResult set_drive(Scope *scope, const char *setting, const char *doing
                             "qmconfig", doing);
 }
 
-static StepResult delete_seed_file(Scope *scope)
+StepResult delete_seed_file(Scope *scope)
 {
     Arena *a = scope->arena;
     const char *host = scope->record->seed_host, *storage = scope->env->site->file_storage;

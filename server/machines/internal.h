@@ -101,6 +101,11 @@ StepResult start_machine(Step *step);
 StepResult stop_machine(Step *step);
 StepResult migrate_machine(Step *step);
 StepResult delete_machine(Step *step);
+/* STEP_DONE once the VM is off and unlocked, and holds no foreign volume but those that the plan named. */
+StepResult prepare_deletion(Scope *scope);
+StepResult request_deletion(Scope *scope);
+StepResult discard_machine(Step *step);
+StepResult delete_seed_file(Scope *scope);
 StepResult fetch_image(Step *step);
 StepResult remove_seed(Step *step);
 const char *seed_drive_setting(const Scope *scope);

@@ -98,7 +98,7 @@ static Vm search_by_uuid(Arena *a, const ClusterEnv *env, const NodeRecord *reco
         Strings tags = tags_parse(a, guest->tags);
         /* Tags come from statistics, which a VM that was just restored has not been through. */
         bool candidate = !guest->name || (strings_have(tags, "slipway") && strings_have(tags, env->spec->name));
-        if (!candidate || !is_listed_vm(guest) || guest->vmid == record->vmid || guest->template)
+        if (!candidate || !is_listed_vm(guest) || guest->vmid == record->vmid || guest->template || guest->on_lost_host)
             continue;
         Vm vm = machine_read(a, env->proxmox, guest);
         if (vm.presence == FACT_UNKNOWN)
@@ -110,13 +110,21 @@ static Vm search_by_uuid(Arena *a, const ClusterEnv *env, const NodeRecord *reco
     return outcome;
 }
 
+static Vm lost_with(Arena *a, const char *host)
+{
+    return (Vm){.presence = FACT_ABSENT,
+                .reason = str_format(a, "Its host %s was declared lost.", host),
+                .vmid_taken = true,
+                .lost_host = host};
+}
+
 static Vm locate_in(Arena *a, const ClusterEnv *env, const NodeRecord *record, ListedGuests guests)
 {
     AUTO_ERROR error = {0};
     const ListedGuest *holder = listed_guest(guests, record->vmid);
 
     bool is_free = false;
-    if (is_listed_vm(holder)) {
+    if (is_listed_vm(holder) && !holder->on_lost_host) {
         Vm vm = machine_read(a, env->proxmox, holder);
         const char *uuid = machine_uuid(a, &vm);
         if (vm.presence == FACT_UNKNOWN || str_eq(uuid, record->uuid))
@@ -134,6 +142,8 @@ static Vm locate_in(Arena *a, const ClusterEnv *env, const NodeRecord *record, L
                                   record->vmid, record->vmid));
     }
     Vm vm = record->created ? search_by_uuid(a, env, record, guests) : (Vm){.presence = FACT_ABSENT};
+    if (vm.presence == FACT_ABSENT && holder && holder->on_lost_host)
+        return lost_with(a, holder->host);
     vm.vmid_taken = vm.presence == FACT_ABSENT && !is_free;
     return vm;
 }
@@ -148,7 +158,7 @@ Vm machine_at_vmid(Arena *a, const ClusterEnv *env, const NodeRecord *record)
 Vm machine_locate(Arena *a, const ClusterEnv *env, const NodeRecord *record, const ListedGuests *guests)
 {
     AUTO_ERROR error = {0};
-    Vm vm = {0};
+    Vm vm = record->lost_host ? lost_with(a, record->lost_host) : (Vm){0};
     /* A VM can move, appear or go between the listing and the reading, so look twice before giving up. */
     for (int look = 0; look < 2 && vm.presence == FACT_UNKNOWN; look++, guests = NULL) {
         ListedGuests listed = guests ? *guests : (ListedGuests){0};

@@ -1,4 +1,5 @@
 sources = files(
+  'abandoned.c',
   'conformance.c',
   'delete.c',
   'devices.c',
@@ -16,8 +17,8 @@ sources = files(
   'place.c',
   'pools.c',
   'power.c',
-  'processor.c',
   'privileges.c',
+  'processor.c',
   'scope.c',
   'settings.c',
   'site.c',

@@ -24,6 +24,15 @@ const HostFacts *site_host(const SiteFacts *facts, const char *name)
     return NULL;
 }
 
+bool site_host_is_down(const SiteFacts *facts, const char *name)
+{
+    const HostFacts *host = site_host(facts, name);
+    each(guest, facts->guests)
+        if (!host && str_eq(guest->host, name))
+            return true;
+    return host && host->offline;
+}
+
 const StorageFacts *host_storage(const HostFacts *host, const char *name)
 {
     each(storage, host->storages)
@@ -71,7 +80,7 @@ static void observe_host(void *context, size_t index)
         host->trouble = str_copy(survey->arena, error.message);
 }
 
-static void list_hosts(Arena *a, SiteFacts *facts, ListedHosts nodes)
+static void add_hosts(Arena *a, SiteFacts *facts, ListedHosts nodes)
 {
     Strings names = {0};
     each(node, nodes)
@@ -81,6 +90,7 @@ static void list_hosts(Arena *a, SiteFacts *facts, ListedHosts nodes)
         const ListedHost *node = by_key(nodes, *name);
         HostFacts host = {.name = *name,
                           .cores = node->cores,
+                          .offline = str_eq(node->status, "offline"),
                           .in_maintenance = str_eq(node->ha_state, "maintenance"),
                           .memory = node->memory,
                           .memory_used = node->memory_used,
@@ -119,7 +129,7 @@ SiteFacts site_observe(Arena *a, Proxmox *proxmox, const Site *site)
         const json_t *cluster = jfind(proxmox_get(a, proxmox, &error, "/cluster/status"), "type", "cluster");
         facts.quorate = !cluster || jbool(cluster, "quorate");
     }
-    list_hosts(a, &facts, nodes);
+    add_hosts(a, &facts, nodes);
     const char *witness = NULL;
     each(node, nodes)
         witness = !witness && str_eq(node->status, "online") ? node->name : witness;

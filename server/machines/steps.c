@@ -87,6 +87,7 @@ const StepHandler machine_steps[] = {
     {STEP_MACHINE_STOP, stop_machine, 15 * MINUTE, 2 * SECOND, NULL},
     {STEP_MACHINE_MIGRATE, migrate_machine, 12 * HOUR, 2 * MINUTE, NULL},
     {STEP_MACHINE_DELETE, delete_machine, HOUR, 5 * SECOND, NULL},
+    {STEP_MACHINE_DISCARD, discard_machine, HOUR, 5 * SECOND, NULL},
     {STEP_NODE_MARK, mark_machine, 15 * MINUTE, SECOND, NULL},
     {STEP_SEED_REMOVE, remove_seed, 15 * MINUTE, 2 * SECOND, NULL},
     {0},

@@ -22,6 +22,9 @@ typedef struct {
     Verdict *verdicts;
 } Observer;
 
+/* Before any VM is looked for. */
+void observe_lost_hosts(Observer *observer);
+
 void observe_strays(Observer *observer);
 void observe_for_changes(Observer *observer, const Problems *known);
 /* Fills in the World's residents, if the plan could drain or delete a node; or before a restore its volumes. */

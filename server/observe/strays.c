@@ -37,14 +37,25 @@ static void read_stray(void *context, size_t index)
         (Stray){kind, str_or(pairs_get(vm.current, "name"), str_or(guest->name, "unnamed")), own, vm, mark, NULL};
 }
 
+static bool is_abandoned(const LostHosts *lost, const ListedGuest *guest)
+{
+    each(abandoned, lost->vms)
+        if (abandoned->record.vmid == guest->vmid)
+            return true;
+    return guest->on_lost_host;
+}
+
 Strays strays_observe(Arena *a, const ClusterEnv *env, const SiteFacts *site, Claims claims, const char *cluster,
                       bool all)
 {
+    AUTO_ERROR unread = {0};
+    LostHosts lost;
+    lost_hosts_get(a, env->store, env->site->name, &lost, &unread);
     Search search = {a, env, .cluster = cluster};
     each(guest, site->guests) {
         Strings tags = tags_parse(a, guest->tags);
         if (is_listed_vm(guest) && !guest->template && strings_have(tags, "slipway") &&
-            (all || strings_have(tags, cluster)) && !is_claimed(claims, guest, tags)) {
+            (all || strings_have(tags, cluster)) && !is_claimed(claims, guest, tags) && !is_abandoned(&lost, guest)) {
             push(a, search.guests, *guest);
             push(a, search.strays, (Stray){0});
         }

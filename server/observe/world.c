@@ -93,6 +93,19 @@ static void observe_volumes(Arena *a, const ClusterEnv *env, const Inputs *input
         facts->wiped_data_seen = driver->wiped_data(a, guest, &facts->wiped_data, &error);
 }
 
+/* A host that is only cut off still runs its guests, and a successor would meet the node at its address. */
+static void doubt_loss(Observer *observer, const NodeRecord *record, NodeFacts *facts)
+{
+    NodeFacts unheeded = {0};
+    const char *host = facts->vm.lost_host;
+    if (host && !record->lost_host && record->settings && probe(observer, record, &unheeded))
+        facts->vm =
+            (Vm){.presence = FACT_UNKNOWN,
+                 .host = host,
+                 .reason = str_format(observer->arena,
+                                      "%s was declared lost, but the node still answers; turn that host off", host)};
+}
+
 static void observe_guest(void *context, size_t index)
 {
     Observer *observer = context;
@@ -101,6 +114,7 @@ static void observe_guest(void *context, size_t index)
     NodeFacts *facts = &observer->world->nodes.items[index];
     if (ledger_find(ledger, record->name) == record)
         facts->kube = by_key(observer->kube_nodes, record->hostname);
+    doubt_loss(observer, record, facts);
     facts->answers =
         may_be_running(record, facts) && (kube_node_is_ready(facts->kube) || probe(observer, record, facts));
     observe_volumes(observer->arena, observer->env, observer->inputs, record, facts);
@@ -145,6 +159,7 @@ World *cluster_observe(Arena *a, const ClusterEnv *env, const Inputs *inputs, co
                          .world = world,
                          .driver = driver_find(inputs->spec->flavor),
                          .addons = addons_wanted(a, inputs->site, inputs->spec)};
+    observe_lost_hosts(&observer);
     parallel_for(ledger->nodes.count + 1, THREADS, observe_machine, &observer);
     parallel_for(ledger->nodes.count, THREADS, observe_guest, &observer);
     observe_etcd(&observer);

@@ -82,6 +82,8 @@ Addresses free_addresses(Arena *a, const Inputs *inputs, const World *world, Nod
     Addresses given = {arena_alloc(a, actions.count * sizeof(Address)), actions.count, 0};
     each(address, world->answering)
         push(a, search.taken, *address);
+    each(address, world->abandoned_addresses)
+        push(a, search.taken, *address);
     each(network, spec->networks) {
         search.range = (*network)->node_range;
         search.found.count = search.count = 0;
@@ -97,7 +99,7 @@ Addresses free_addresses(Arena *a, const Inputs *inputs, const World *world, Nod
 
 Address settled_address(const NodeAction *action)
 {
-    if (action->node->address || !action->record)
+    if (action->node->address || !action->record || action->cedes_address)
         return action->node->address;
     return range_has(action->node->network->subnet, action->record->address) ? action->record->address : 0;
 }
@@ -142,8 +144,9 @@ NodeRecord new_record(Arena *a, const Inputs *inputs, const NodeAction *action)
                          .address = settled_address(action),
                          .host_key = node->host,
                          .owned = machine_owned(a, node)};
-    /* A successor keeps the MACs, so that DHCP reservations and switch rules still hold. */
-    for (size_t i = 0; action->record && i < action->record->macs.count && i < node->nics.count; i++)
+    /* A successor keeps the MACs, so that DHCP reservations and switch rules still hold. A lost VM may return. */
+    bool inherits = action->record && !action->facts->vm.lost_host;
+    for (size_t i = 0; inherits && i < action->record->macs.count && i < node->nics.count; i++)
         push(a, record.macs, action->record->macs.items[i]);
     fill_macs(a, inputs, node, &record);
     if (node->mac && record.macs.count)
@@ -292,6 +295,12 @@ void allocate(Planner *planner)
             problem_error(planner->problems, str_format(a, "%s.nodeRange", action->node->network->path),
                           "Widen the range. Addresses that answer, or that another cluster holds, are skipped.",
                           "The range has no free address left for %s.", next->name);
+        if (action->facts->vm.lost_host && next->address == action->record->address)
+            problem_warning(planner->problems, node_key_path(a, action->node, "address"),
+                            str_format(a, "Before you turn %s on again, see that VM %d does not start with it.",
+                                       action->facts->vm.lost_host, action->record->vmid),
+                            "The new %s must have %s, as its old VM does.", next->name,
+                            address_format(a, next->address));
         if (action->node->vmid && site_seen)
             check_pinned_vmid(planner, action);
         if (!next->vmid && !(next->vmid = take_vmid(planner, &vmids_used)) && site_seen)

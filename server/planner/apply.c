@@ -348,4 +348,5 @@ void plan_apply(Planner *planner)
                         "Kubernetes cannot be seen: %s.", planner->world->kube_trouble);
     /* Last, since a cluster that is shut down can take these. */
     describe_other_settings(planner);
+    discard_returned(planner);
 }

@@ -38,7 +38,8 @@ void check_removal(Planner *planner, const NodeAction *action)
         str_format(a, action->node ? "nodes.%s" : "pools.%s", action->node ? record->name : record->pool);
     if (vm->presence == FACT_UNKNOWN)
         problem_error(planner->problems, path,
-                      "Bring the host or the privilege back. What Slipway cannot see does not count as gone.",
+                      "Bring the host or the privilege back. What Slipway cannot see does not count as gone, unless an "
+                      "admin runs `slipway host lost`.",
                       "%s cannot be removed, because its VM cannot be seen: %s.", record->name, vm->reason);
     if (vm->presence != FACT_PRESENT)
         return;
@@ -66,8 +67,9 @@ static void check_unseen(Planner *planner, const NodeAction *action)
     if (!planner->world->site.trouble)
         problem_add(planner->problems, wanted ? SEVERITY_ERROR : SEVERITY_WARNING,
                     str_format(planner->arena, "nodes.%s", action->node->name),
-                    wanted ? "It has changes that need it. Bring the host or the privilege back."
-                           : "It is left as it is, and does not count as gone.",
+                    wanted
+                        ? "It has changes that need it. Bring the host or the privilege back."
+                        : "It is left as it is, and does not count as gone unless an admin runs `slipway host lost`.",
                     "%s cannot be seen: %s.", action->node->name, action->facts->vm.reason);
 }
 

@@ -16,6 +16,9 @@ static void add_losses(Planner *planner, const NodeAction *action, Fields *field
     Strings doomed = machine_foreign_volumes(a, action->record, vm, true),
             kept = machine_foreign_volumes(a, action->record, vm, false);
     Strings data = pairs_keys(a, action->record->owned.data_disks);
+    if (vm->lost_host && data.count)
+        fields_add_text(a, fields, "dataDisks.lost", strings_join(a, data, ", "), NULL, EFFECT_NONE,
+                        "Data disks stay with the old VM.");
     if (vm->presence == FACT_PRESENT && data.count)
         fields_add_text(a, fields, "dataDisks.lost", strings_join(a, data, ", "), NULL, EFFECT_NONE,
                         "Data disks are deleted with their VM.");
@@ -43,7 +46,9 @@ void describe_creation(Planner *planner, const NodeAction *action)
     const char *host = action->kind == NODE_FINISH ? action->facts->vm.host : action->host;
     Change change = {.action = action->kind == NODE_REPLACE ? ACTION_REPLACE : ACTION_CREATE, .target = node->name};
     if (action->kind == NODE_REPLACE) {
-        change.summary = str_format(a, "Delete VM %d and make a new %s. %s", action->record->vmid, noun, action->why);
+        change.summary =
+            str_format(a, "%s VM %d and make a new %s. %s", action->facts->vm.lost_host ? "Give up" : "Delete",
+                       action->record->vmid, noun, action->why);
         change.subject = action->record->uuid;
         each(field, action->identity)
             push(a, change.fields, *field);
@@ -89,7 +94,9 @@ void describe_removal(Planner *planner, const NodeAction *action, const char *wh
     Arena *a = planner->arena;
     const NodeRecord *record = action->record;
     Change change = {ACTION_DELETE, record->name, why, .subject = record->uuid};
-    if (action->facts->vm.presence == FACT_ABSENT)
+    if (action->facts->vm.lost_host)
+        change.summary = str_format(a, "Give up its VM, and release its address. %s", action->facts->vm.reason);
+    else if (action->facts->vm.presence == FACT_ABSENT)
         change.summary = "Its VM does not exist; release its address and VMID.";
     push(
         a, change.fields,

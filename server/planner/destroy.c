@@ -35,6 +35,7 @@ void plan_destroy(Planner *planner)
 
     Run run = run_for(planner, NULL, 0);
     run_await_all(&run, run_dismantle(planner));
+    run_await_all(&run, discard_returned(planner));
     /* Proxmox keeps a pool that holds another, so the inner ones go first. */
     Strings pools = planner->plan->ledger->state.proxmox_pools;
     strings_sort(&pools);

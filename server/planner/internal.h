@@ -199,6 +199,10 @@ Strings pods_without_room(Arena *a, Tenants tenants, KubeNodes staying, Strings 
 /* After new nodes are placed. */
 void warn_of_worse_host_losses(Planner *planner);
 
+/* ---- returned.c ---- */
+
+StepIds discard_returned(Planner *planner);
+
 /* ---- grants.c ---- */
 
 /* Name to version, of the stored secrets that go to nodes. */

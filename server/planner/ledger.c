@@ -8,7 +8,7 @@ static void claim_addresses(Plan *plan, Range range, const char *uuid)
 }
 
 /* With the VMID that its VM has now, which is the one that steps act on. */
-static void add_record(Planner *planner, const NodeRecord *given)
+static void add_record(Planner *planner, const NodeRecord *given, bool goes)
 {
     Plan *plan = planner->plan;
     const Vm *vm = &facts_of(planner->world, given)->vm;
@@ -16,6 +16,8 @@ static void add_record(Planner *planner, const NodeRecord *given)
     NodeRecord *record = &plan->ledger->nodes.items[plan->ledger->nodes.count - 1];
     if (vm->presence == FACT_PRESENT)
         record->vmid = vm->vmid;
+    if (goes)
+        record->lost_host = vm->lost_host;
     push(plan->arena, plan->claims,
          (Claim){CLAIM_VMID, {(Address)record->vmid, (Address)record->vmid}, plan->ledger->cluster, record->uuid});
     claim_addresses(plan, (Range){record->address, record->address}, record->uuid);
@@ -75,10 +77,12 @@ void write_ledger(Planner *planner)
     each(action, planner->actions) {
         if (applies && (action->kind == NODE_KEEP || action->kind == NODE_FINISH))
             update_record(planner, action);
+        bool goes = traits->dismantles || (traits->builds && action->kind == NODE_REPLACE) ||
+                    (applies && action->kind == NODE_REMOVE);
         if (action->record && (!applies || action->kind == NODE_REPLACE))
-            add_record(planner, action->record);
+            add_record(planner, action->record, goes);
         if (applies || (inputs->operation == OPERATION_RESTORE && action->kind == NODE_REPLACE))
-            add_record(planner, &action->next);
+            add_record(planner, &action->next, goes);
     }
     claim_addresses(plan, (Range){planner->spec->vip, planner->spec->vip}, NULL);
     each(range, planner->spec->load_balancer_ranges)

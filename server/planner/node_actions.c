@@ -106,6 +106,11 @@ const Field *version_change(const NodeAction *action, const char *setting)
     return NULL;
 }
 
+static const char *why_absent(const Vm *vm)
+{
+    return vm->lost_host ? vm->reason : "Its VM was deleted.";
+}
+
 /* A restore keeps every VM that still answers, or can be started, and compares nothing. */
 static void decide_restored(NodeAction *action)
 {
@@ -113,7 +118,7 @@ static void decide_restored(NodeAction *action)
     bool usable = facts->answers || (facts->vm.presence == FACT_PRESENT && (!facts->vm.running || facts->vm.paused) &&
                                      action->record->joined);
     action->kind = usable || !action->record->controlplane ? NODE_KEEP : NODE_REPLACE;
-    action->why = facts->vm.presence == FACT_ABSENT ? "Its VM was deleted." : "It does not answer.";
+    action->why = facts->vm.presence == FACT_ABSENT ? why_absent(&facts->vm) : "It does not answer.";
 }
 
 static void decide_existing(Arena *a, const Inputs *inputs, Versions base, NodeAction *action, Problems *problems)
@@ -127,7 +132,7 @@ static void decide_existing(Arena *a, const Inputs *inputs, Versions base, NodeA
                   : strings_have(inputs->chosen, record->uuid) && inputs->operation == OPERATION_APPLY
                       ? "You asked for it."
                   : record->leaving        ? "Its removal had already begun."
-                  : !present               ? "Its VM was deleted."
+                  : !present               ? why_absent(&facts->vm)
                   : action->identity.count ? "What changes cannot change on an existing node."
                   : !member && action->settings.count && !facts->answers
                       ? "It never came up, and may have kept its earlier configuration."
@@ -141,12 +146,20 @@ static void decide_existing(Arena *a, const Inputs *inputs, Versions base, NodeA
             push(a, action->identity, adjustment->field);
         }
     }
-    action->kind = !present && !member ? NODE_CREATE
-                   : action->why       ? NODE_REPLACE
-                   : record->joined    ? NODE_KEEP
-                                       : NODE_FINISH;
+    action->kind = !present && !member && !facts->vm.lost_host ? NODE_CREATE
+                   : action->why                               ? NODE_REPLACE
+                   : record->joined                            ? NODE_KEEP
+                                                               : NODE_FINISH;
     if (action->kind == NODE_KEEP)
         decide_volumes(a, action, problems);
+}
+
+/* Without a VIP, the other nodes know the API by a control-plane node's own address. */
+static bool is_endpoint(Arena *a, const Inputs *inputs, const NodeRecord *record)
+{
+    return record->controlplane && !inputs->spec->vip &&
+           (inputs->spec->endpoint ||
+            str_has(inputs->ledger->state.endpoint, str_format(a, "//%s:", address_format(a, record->address))));
 }
 
 NodeActions decide_node_actions(Arena *a, const Inputs *inputs, const World *world, Problems *problems)
@@ -166,6 +179,7 @@ NodeActions decide_node_actions(Arena *a, const Inputs *inputs, const World *wor
                                  .facts = facts_of(world, record)};
             if (record)
                 action.next = *record;
+            action.cedes_address = action.facts->vm.lost_host && !is_endpoint(a, inputs, record);
             if (record && action.facts->vm.presence != FACT_UNKNOWN)
                 restores ? decide_restored(&action) : decide_existing(a, inputs, base, &action, problems);
             if (record || !restores)

@@ -172,6 +172,8 @@ void run_delete(Run *run, const NodeAction *action)
 {
     Planner *planner = run->planner;
     Arena *a = planner->arena;
+    if (action->facts->vm.lost_host)
+        return;
     Strings volumes = machine_foreign_volumes(a, action->record, &action->facts->vm, true);
     StepId step = run_step(run, STEP_MACHINE_DELETE, "Delete the VM", &(StepArgs){.volumes = volumes}, 0);
     const char *lane = str_format(a, "delete/%s/%s/%s", planner->spec->site, str_or(action->facts->vm.host, ""),

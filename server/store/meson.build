@@ -13,6 +13,7 @@ sources = files(
   'keys.c',
   'ledger.c',
   'limits.c',
+  'lost_hosts.c',
   'open.c',
   'outbox.c',
   'plans.c',

@@ -48,5 +48,6 @@ bool site_delete(Store *store, const char *name, Error *error)
         error_set(error, ERROR_CONFLICT, "The site %s still has clusters.", name);
         return fail_hint(error, "Destroy or forget them first.");
     }
-    return sql_first(rows, error, "There is no site named %s.", name);
+    return sql_first(rows, error, "There is no site named %s.", name) &&
+           lost_hosts_put(store, name, &(LostHosts){0}, error);
 }

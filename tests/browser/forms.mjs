@@ -109,6 +109,14 @@ async function useTheOtherForms() {
   await press("Check again");
   await page.locator("[aria-busy=true]").waitFor();
   await lab("/faults", []);
+  await lab("/hosts/pve3", { online: false });
+  await page.reload();
+  await page.getByText("It is gone for good").click();
+  await fill("Type pve3 to confirm", "pve3");
+  await look("host-offline");
+  await press("Declare it lost");
+  await see(/^.?lost$/);
+  await lab("/hosts/pve3", { online: true });
   await follow("Edit");
   await press("Check and save");
   await see("are as Slipway needs them.");

@@ -64,12 +64,10 @@ def test_clusters_that_are_planned_at_once_all_start_as_planned(demo):
     for number, name in enumerate(("one", "two", "three")):
         spec = definition(workers=1, name=name)
         spec["network"]["vip"] = address(7 + number)
-        demo.lab(f"/guests/{name}-cp-1", {"unplugged": True})
         plans.append(demo.api("POST", "/plans", {"definition": demo.text_of(spec)}))
     demo.lab("/faults", [{"match": "POST", "effect": "hold", "times": 10_000}])
     for plan in reversed(plans):
         demo.api("POST", f"/plans/{plan['id']}/approval", {}, 202)
-    demo.lab("/faults", [])
     fields = [field for plan in plans for change in plan["changes"] for field in change["fields"]]
     nodes = [node for plan in plans for node in demo.nodes(plan["cluster"]).values()]
     for key in ("vmid", "address"):

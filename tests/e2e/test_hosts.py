@@ -1,6 +1,6 @@
 """What a cluster is told of its hosts, held against what happens when one dies."""
 
-from harness import definition, messages, until
+from harness import actions, definition, messages, until
 
 
 def fatal_hosts(demo):
@@ -38,3 +38,70 @@ def test_a_drained_node_stays_cordoned_and_counts_when_a_host_could_die(demo):
     assert demo.nodes()["work-1"]["cordoned"]
     demo.cli("node", "uncordon", "homelab", "work-1", "--yes")
     until(lambda: len(demo.ready_nodes()) == 5 and fatal_hosts(demo) == {}, "all to be as it was")
+
+
+def host_states(demo):
+    return {host["name"]: host["state"] for host in demo.json("host", "list", "lab")}
+
+
+def abandoned(demo):
+    return sorted(vm["vmid"] for host in demo.json("host", "list", "lab") for vm in host["abandoned"])
+
+
+def test_a_cluster_heals_when_a_host_is_lost_and_its_return_does_no_harm(demo):
+    spec = definition(3, 3)
+    demo.apply(spec)
+    before = demo.nodes()
+    victims = {name: node for name, node in before.items() if node["host"] == "pve2"}
+    old = sorted(node["vmid"] for node in victims.values())
+    assert sorted(node["role"] for node in victims.values()) == ["controlplane", "worker"]
+    declare = ("host", "lost", "lab", "pve2", "--confirm", "pve2")
+    assert "sees it online" in demo.cli(*declare, status=1).stderr
+
+    # Cut off, with its guests alive.
+    demo.lab("/hosts/pve2", {"online": False})
+    assert "--confirm pve2" in demo.cli(*declare[:4], status=1).stderr
+    demo.cli(*declare)
+    plan = demo.plan(spec)
+    assert plan["changes"] == [] and "still answers" in messages(plan, "warning")
+    demo.lab("/hosts/pve2", {"online": True})
+    until(lambda: any(entry["action"] == "host.return" for entry in demo.json("audit", "list")), "the word to lapse")
+
+    demo.lab("/hosts/pve2", {"powered": False})
+    assert host_states(demo)["pve2"] == "offline" and demo.plan(spec)["changes"] == []
+    demo.cli(*declare)
+    assert host_states(demo) == {"pve1": "online", "pve2": "lost", "pve3": "online"}
+    until(lambda: len(demo.ready_nodes()) == 4, "the loss to show")
+    assert actions(demo.plan(spec)) == dict.fromkeys(victims, "replace")
+    demo.kill_at(demo.start(spec, "--allow-destroy"), [("etcd.leave", "running"), ("node.release", "done")])
+    demo.assert_settled(spec)
+    after = demo.nodes()
+    for name, node in victims.items():
+        assert all(after[name][key] != node[key] for key in ("host", "vmid", "uuid", "mac", "address"))
+    assert len(demo.ready_nodes()) == 6 and abandoned(demo) == old
+
+    demo.lab("/hosts/pve2", {"powered": True})
+    for vmid in old:
+        path = f"/nodes/pve2/qemu/{vmid}"
+        until(lambda path=path: not demo.admin("GET", f"{path}/config")["onboot"], "the VM to stay off")
+        assert demo.admin("GET", f"{path}/status/current")["status"] == "stopped"
+    assert actions(demo.plan(spec)) == {f"vm.{vmid}": "delete" for vmid in old}
+    demo.kill_at(demo.start(spec, "--allow-destroy"), [("machine.discard", "running")])
+    until(lambda: not abandoned(demo) and len(demo.ready_nodes()) == 6, "the old VMs to be forgotten")
+    demo.assert_settled(spec)
+    assert demo.json("cluster", "show", "homelab")["health"] == "healthy" and len(demo.vms()) == 6
+
+
+def test_destroy_finishes_without_a_lost_host_whose_vms_then_stay_off(demo):
+    demo.apply(definition(1, 1, nodes={"cp-1": {"host": "pve1"}, "work-1": {"host": "pve3"}}))
+    vmid = demo.nodes()["work-1"]["vmid"]
+    demo.lab("/hosts/pve3", {"powered": False})
+    destroy = ("destroy", "homelab", "--confirm", "homelab")
+    refusal = demo.cli(*destroy, status=1)
+    assert "slipway host lost" in refusal.stdout + refusal.stderr
+    demo.cli("host", "lost", "lab", "pve3", "--confirm", "pve3")
+    demo.cli(*destroy)
+    demo.lab("/hosts/pve3", {"powered": True})
+    until(lambda: not demo.admin("GET", f"/nodes/pve3/qemu/{vmid}/config")["onboot"], "the VM to stay off")
+    assert f"homelab/work-1 (VM {vmid})" in demo.cli("host", "list", "lab").stdout
+    assert demo.admin("GET", f"/nodes/pve3/qemu/{vmid}/status/current")["status"] == "stopped"

@@ -18,7 +18,7 @@ RANKS = ["none", "viewer", "operator", "admin"]
 FOR_STRANGERS = "getOpenApi getInstance getSession createFirstAdmin signIn acceptInvitation beginOidc finishOidc"
 FOR_VIEWERS = """listSites getSite checkSite getSchema validate listApprovals listClusters getCluster issueKubeconfig getVersions
 listCertificates listSnapshots getInventory getSsh listRevisions listJobs getJob streamJobEvents showMetrics getUsage getNode
-getLimits"""
+getLimits listHosts"""
 FOR_OPERATORS = """createPlan getPlan approvePlan rejectPlan getApplication unschedule getRevision pauseJob resumeJob cancelJob retryJob
 getOffers suggestAddresses getNodeLog"""
 
@@ -58,7 +58,8 @@ def test_every_route_admits_exactly_the_roles_that_it_should(demo, stuck):
         if needed == "none":
             continue
         assert (
-            demo.http(method, template.format(name="homelab", id=1, kind="x", node="x"), token=False).status == 401
+            demo.http(method, template.format(name="homelab", id=1, kind="x", node="x", host="x"), token=False).status
+            == 401
         ), name
         for who, (everywhere, own) in people.items():
             if reach == "plan" and (name == "rejectPlan" or who == "global-viewer"):
@@ -75,7 +76,7 @@ def test_every_route_admits_exactly_the_roles_that_it_should(demo, stuck):
             # These would really do it, and other tests do.
             if allowed and name in ("signOut", "retryJob"):
                 continue
-            path = template.format(name="homelab", id=number, kind="x", node="x")
+            path = template.format(name="homelab", id=number, kind="x", node="x", host="x")
             # A body that is no JSON gets as far as the role check and no further.
             answer = demo.http(
                 method, path, b"{" if "requestBody" in operation else None, {"Authorization": f"Bearer {tokens[who]}"}

@@ -113,6 +113,86 @@ TEST(test_a_plan_warns_only_when_it_puts_the_quorum_on_one_host)
     assert_has(warnings_of(&fresh, "defaults: {hosts: [pve1, pve2]}"), "1 of its 3 members");
 }
 
+static void lose_pve2(Arena *a, Inputs *inputs, World *world)
+{
+    each(facts, world->nodes)
+        if (str_eq(facts->vm.host, "pve2"))
+            *facts = (NodeFacts){facts->uuid,
+                                 {FACT_ABSENT, "It was lost.", .vmid_taken = true, .lost_host = "pve2"},
+                                 .in_etcd = facts->in_etcd};
+    world->site.hosts.items[1].trouble = "it is offline";
+    push(a, world->abandoned_addresses, inputs->ledger->nodes.items[4].address + 1);
+}
+
+static const NodeRecord *successor_of(const Plan *plan, const NodeRecord *record)
+{
+    each(other, plan->ledger->nodes)
+        if (str_eq(other->name, record->name) && !str_eq(other->uuid, record->uuid))
+            return other;
+    fail_msg("%s has no successor", record->name);
+    return record;
+}
+
+TEST(test_a_lost_node_leaves_its_identity_to_its_old_vm)
+{
+    Model model = watched(a);
+    model.amend = lose_pve2;
+    const Spec *spec;
+    Plan plan = model_plan(&model, definition_with(a, "{}"), &spec);
+    assert_false(problems_block(&plan.problems));
+    each(step, plan.steps)
+        assert_true(step->kind != STEP_MACHINE_DELETE && !str_eq(step->args.host, "pve2"));
+    assert_null(ledger_find(plan.ledger, "cp-1")->lost_host);
+    Strings victims = str_split(a, "cp-2 work-2", " ");
+    each(name, victims) {
+        const NodeRecord *old = ledger_find(plan.ledger, *name), *next = successor_of(&plan, old);
+        assert_string_equal(old->lost_host, "pve2");
+        assert_null(next->lost_host);
+        assert_true(next->vmid != old->vmid && !str_eq(next->macs.items[0], old->macs.items[0]));
+        assert_true(next->address > model.ledger->nodes.items[4].address + 1);
+    }
+}
+
+TEST(test_a_pinned_address_stays_with_a_warning)
+{
+    Model model = watched(a);
+    model.amend = lose_pve2;
+    const Spec *spec;
+    const char *address = address_format(a, ledger_find(model.ledger, "work-2")->address);
+    Plan plan = model_plan(&model, definition_with(a, str_format(a, "nodes: {work-2: {address: %s}}", address)), &spec);
+    assert_false(problems_block(&plan.problems));
+    assert_string_equal(address_format(a, successor_of(&plan, ledger_find(plan.ledger, "work-2"))->address), address);
+    size_t warnings = 0;
+    each(problem, plan.problems.list)
+        warnings += str_has(problem->message, "as its old VM does");
+    assert_int_equal(warnings, 1);
+}
+
+static void bring_back(Arena *a, Inputs *inputs, World *world)
+{
+    for (int vmid = 900; vmid <= 901; vmid++) {
+        ReturnedVm returned = {inputs->ledger->nodes.items[0], {FACT_PRESENT, .vmid = vmid}};
+        returned.record.uuid = str_format(a, "old-%d", vmid);
+        returned.record.vmid = vmid;
+        returned.record.lost_host = "pve2";
+        pairs_set(a, &returned.vm.config, "protection", vmid == 901 ? "1" : NULL);
+        push(a, world->returned, returned);
+    }
+}
+
+TEST(test_a_returned_vm_is_deleted_only_with_consent_and_unless_protected)
+{
+    Model model = model_built(a, "{}");
+    model.amend = bring_back;
+    const Spec *spec;
+    Plan plan = model_plan(&model, definition_with(a, "{}"), &spec);
+    assert_int_equal(plan.changes.count, 1);
+    assert_true(change_is_destructive(&plan.changes.items[0]));
+    assert_int_equal(plan.steps.count, 1);
+    assert_string_equal(plan.steps.items[0].args.uuid, "old-900");
+    assert_has(plan.problems.list.items[plan.problems.list.count - 1].message, "VM 901, the former cp-1");
+}
+
 TEST(test_a_pod_asks_for_the_most_that_runs_at_once)
 {
     AUTO_ERROR error = {0};
@@ -136,6 +216,9 @@ int main(void)
         cmocka_unit_test(test_a_volume_needs_a_copy_on_another_host),
         cmocka_unit_test(test_pods_need_room_on_a_node_that_takes_them),
         cmocka_unit_test(test_a_plan_warns_only_when_it_puts_the_quorum_on_one_host),
+        cmocka_unit_test(test_a_lost_node_leaves_its_identity_to_its_old_vm),
+        cmocka_unit_test(test_a_pinned_address_stays_with_a_warning),
+        cmocka_unit_test(test_a_returned_vm_is_deleted_only_with_consent_and_unless_protected),
         cmocka_unit_test(test_a_pod_asks_for_the_most_that_runs_at_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

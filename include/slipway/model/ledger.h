@@ -50,6 +50,7 @@ typedef struct {
     Strings macs;          /* one per NIC, the cluster network's first */
     const char *host_key;  /* the definition's `host` as last applied; not where the VM is */
     const char *seed_host; /* where a seed with secrets may lie */
+    const char *lost_host; /* where its VM was when a plan gave it up for good */
     bool created;          /* a VM with this UUID was seen */
     bool joined;           /* it was a Kubernetes node */
     bool leaving;          /* its removal is past the point of no return */

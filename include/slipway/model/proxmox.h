@@ -16,6 +16,7 @@ typedef struct {
     const char *name, *pool, *status, *tags;
     bool template;
     int64_t memory;
+    bool on_lost_host; /* by an admin's word, which is not Proxmox's */
 } ListedGuest;
 typedef LIST(ListedGuest) ListedGuests;
 

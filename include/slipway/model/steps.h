@@ -25,6 +25,7 @@
     KIND(STEP_MACHINE_CONFIGURE, "machine.configure")      \
     KIND(STEP_MACHINE_CREATE, "machine.create")            \
     KIND(STEP_MACHINE_DELETE, "machine.delete")            \
+    KIND(STEP_MACHINE_DISCARD, "machine.discard")          \
     KIND(STEP_MACHINE_FIREWALL, "machine.firewall")        \
     KIND(STEP_MACHINE_MIGRATE, "machine.migrate")          \
     KIND(STEP_MACHINE_START, "machine.start")              \

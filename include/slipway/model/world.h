@@ -22,7 +22,7 @@ typedef struct {
     const char *name;
     const char *trouble; /* why it cannot be seen, or NULL */
     int cores;
-    bool in_maintenance;
+    bool offline, in_maintenance;
     int64_t memory, memory_used;
     int64_t memory_assigned, memory_running; /* what all of its guests are given, and what the running ones are */
     LIST(StorageFacts) storages;
@@ -91,10 +91,11 @@ typedef struct {
 
 typedef struct {
     Presence presence;
-    const char *reason; /* when unknown */
-    bool creating;      /* it has no settings of ours yet: our create task still runs, */
-    bool unclaimed;     /* or it is a clone that is as Proxmox made it */
-    bool vmid_taken;    /* absent, and another guest has its VMID */
+    const char *reason;    /* when unknown */
+    bool creating;         /* it has no settings of ours yet: our create task still runs, */
+    bool unclaimed;        /* or it is a clone that is as Proxmox made it */
+    bool vmid_taken;       /* absent, and another guest has its VMID */
+    const char *lost_host; /* absent, because an admin has declared its host lost */
     int vmid;
     const char *host, *pool;
     bool running;
@@ -151,6 +152,12 @@ typedef struct {
     const KubeNode *kube; /* the one with its UUID, or NULL */
 } Stray;
 typedef LIST(Stray) Strays;
+
+/* An abandoned VM whose host has come back. */
+typedef struct {
+    NodeRecord record;
+    Vm vm;
+} ReturnedVm;
 
 /* ---- Add-ons ---- */
 
@@ -257,6 +264,8 @@ typedef struct {
     LIST(NodeFacts) nodes;
     const char *kube_trouble; /* why the Kubernetes API cannot be seen, or NULL */
     Strays strays;            /* other clusters' only when the plan may hand out addresses */
+    LIST(ReturnedVm) returned;
+    Addresses abandoned_addresses; /* of every cluster of the site */
     AddonFacts addons;
     Residents residents; /* read only when a node may be drained or deleted */
     Tenants tenants;     /* read only for a status */

@@ -132,7 +132,12 @@ class Cluster:
             if other_minor and len(self.guests) > 1 and await self.is_undrained(guest):
                 self.dc.referee.record(f"the kubelet of {guest.hostname} went to another minor version undrained")
 
+    def _is_superseded(self, guest: "Guest") -> bool:
+        """A newer machine runs under its name, so the Node and its pods are that one's."""
+        return any(other.hostname == guest.hostname and other.vm.born > guest.vm.born for other in self.guests)
+
     async def depart(self, guest: "Guest", *, by_slipway: bool) -> None:
+        by_slipway = by_slipway and not self._is_superseded(guest)
         with contextlib.suppress(ApiError):
             if by_slipway and await self.is_undrained(guest):
                 self.suspicions.append(f"{guest.hostname} was stopped undrained")

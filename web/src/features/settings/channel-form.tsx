@@ -46,6 +46,7 @@ const EVENTS: Record<Topic, string> = {
   "approval.waiting": "A plan waits for approval",
   "cluster.drift": "A cluster drifted",
   "cluster.unhealthy": "A cluster is not healthy",
+  "host.returned": "A lost host came back",
   "snapshot.failed": "A snapshot failed",
   "certificate.expiring": "A certificate nears its end",
   "backup.failed": "A backup failed",

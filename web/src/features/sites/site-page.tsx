@@ -11,6 +11,26 @@ import { Page } from "../../shared/ui/layout";
 import { Loaded, Problems } from "../../shared/ui/notices";
 import { State } from "../../shared/ui/state";
 import { AddonTokens } from "./addon-tokens";
+import { HostNodes } from "./host-nodes";
+
+function Capacity({ host }: { host: SiteCheck["hosts"][number] }): VNode {
+  return (
+    <div class="loads">
+      <small>
+        {host.cores} cores; {host.bridges.map((bridge) => bridge.name).join(", ") || "no bridge"}
+      </small>
+      <Bar label="Memory" used={host.memoryUsed / host.memory} text={`${size(host.memory - host.memoryUsed)} free`} />
+      {host.storages.map((storage) => (
+        <Bar
+          key={storage.name}
+          label={storage.name}
+          used={1 - storage.available / storage.total}
+          text={`${size(storage.available)} free`}
+        />
+      ))}
+    </div>
+  );
+}
 
 function Devices({ mappings }: { mappings: NonNullable<SiteCheck["mappings"]> }): VNode {
   return (
@@ -38,6 +58,12 @@ function Devices({ mappings }: { mappings: NonNullable<SiteCheck["mappings"]> })
 }
 
 function Report({ name, check }: { name: string; check: SiteCheck }): VNode {
+  const hosts = useResource("GET /sites/{name}/hosts", check.version ? { path: { name } } : null);
+  const removed = hosts.data?.filter((host) => !check.hosts.some((member) => member.name === host.name)) ?? [];
+  const cards = [
+    ...check.hosts.map((member) => ({ member, host: hosts.data?.find((host) => host.name === member.name) })),
+    ...removed.map((host) => ({ member: undefined, host })),
+  ];
   return (
     <>
       <section class="card hero">
@@ -58,32 +84,14 @@ function Report({ name, check }: { name: string; check: SiteCheck }): VNode {
       </section>
       <Problems list={check.problems} />
       <div class="hosts">
-        {check.hosts.map((host) => (
-          <section key={host.name} class="card host">
+        {cards.map(({ member, host }) => (
+          <section key={member?.name ?? host?.name} class="card host">
             <div class="row">
-              <h2>{host.name}</h2>
-              <State is={host.online ? "online" : "offline"} />
+              <h2>{member?.name ?? host?.name}</h2>
+              <State is={host && host.state !== "online" ? host.state : member?.online ? "online" : "offline"} />
             </div>
-            {host.online && (
-              <div class="loads">
-                <small>
-                  {host.cores} cores; {host.bridges.map((bridge) => bridge.name).join(", ") || "no bridge"}
-                </small>
-                <Bar
-                  label="Memory"
-                  used={host.memoryUsed / host.memory}
-                  text={`${size(host.memory - host.memoryUsed)} free`}
-                />
-                {host.storages.map((storage) => (
-                  <Bar
-                    key={storage.name}
-                    label={storage.name}
-                    used={1 - storage.available / storage.total}
-                    text={`${size(storage.available)} free`}
-                  />
-                ))}
-              </div>
-            )}
+            {member?.online && <Capacity host={member} />}
+            {host && <HostNodes site={name} host={host} changed={hosts.reload} />}
           </section>
         ))}
       </div>
@@ -122,7 +130,7 @@ export function SitePage({ name }: { name: string }): VNode {
       {!check.data && !check.error && (
         <p class="note">Asking Proxmox. If it does not answer, this takes up to two minutes.</p>
       )}
-      <Loaded of={check}>{(data) => <Report name={name} check={data} />}</Loaded>
+      <Loaded of={check}>{(data) => <Report key={check.seen} name={name} check={data} />}</Loaded>
       {admin && check.data && <AddonTokens name={name} />}
     </Page>
   );

@@ -539,6 +539,40 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/sites/{name}/hosts": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List a site's hosts, with their state and nodes */
+        get: operations["listHosts"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/sites/{name}/hosts/{host}/lost": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Say that a host is gone, so that plans replace its nodes */
+        post: operations["declareHostLost"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/sites/{name}/addon-tokens/{kind}": {
         parameters: {
             query?: never;
@@ -2188,6 +2222,30 @@ export interface components {
             /** @description the cluster's name */
             confirm?: string;
         };
+        HostConfirmation: {
+            /** @description the host's name */
+            confirm?: string;
+        };
+        Host: {
+            name: string;
+            /** @enum {string} */
+            state: "online" | "maintenance" | "offline" | "removed" | "lost";
+            cores: number;
+            memory: number;
+            /** @description what all of its guests are given, in bytes */
+            memoryAssigned: number;
+            nodes: {
+                cluster: string;
+                name: string;
+                vmid: number;
+            }[];
+            /** @description the VMs of nodes that were replaced or removed while the host was lost */
+            abandoned: {
+                cluster: string;
+                name: string;
+                vmid: number;
+            }[];
+        };
         Forgotten: {
             vmids: number[];
             nodesWithSeeds: string[];
@@ -2509,7 +2567,7 @@ export interface components {
             to?: string[];
             /** @description a PEM certificate to trust instead of the system's authorities */
             authority?: string;
-            events?: ("job.succeeded" | "job.failed" | "job.cancelled" | "approval.waiting" | "cluster.drift" | "cluster.unhealthy" | "snapshot.failed" | "certificate.expiring" | "backup.failed")[];
+            events?: ("job.succeeded" | "job.failed" | "job.cancelled" | "approval.waiting" | "cluster.drift" | "cluster.unhealthy" | "host.returned" | "snapshot.failed" | "certificate.expiring" | "backup.failed")[];
         };
         Channel: {
             /** @description up to 40 lower-case letters, digits and hyphens, starting with a letter */
@@ -2523,7 +2581,7 @@ export interface components {
             from?: string;
             to?: string[];
             authority?: string;
-            events?: ("job.succeeded" | "job.failed" | "job.cancelled" | "approval.waiting" | "cluster.drift" | "cluster.unhealthy" | "snapshot.failed" | "certificate.expiring" | "backup.failed")[];
+            events?: ("job.succeeded" | "job.failed" | "job.cancelled" | "approval.waiting" | "cluster.drift" | "cluster.unhealthy" | "host.returned" | "snapshot.failed" | "certificate.expiring" | "backup.failed")[];
             chat?: string;
             /** @description in the answer to a PUT: there was one of that name */
             replaced?: boolean;
@@ -2599,6 +2657,8 @@ export type WaitingPlan = components['schemas']['WaitingPlan'];
 export type Cluster = components['schemas']['Cluster'];
 export type Limits = components['schemas']['Limits'];
 export type Confirmation = components['schemas']['Confirmation'];
+export type HostConfirmation = components['schemas']['HostConfirmation'];
+export type Host = components['schemas']['Host'];
 export type Forgotten = components['schemas']['Forgotten'];
 export type Credential = components['schemas']['Credential'];
 export type Output = components['schemas']['Output'];
@@ -3823,6 +3883,73 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["SiteCheck"];
+                };
+            };
+            /** @description A refusal or a failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    listHosts: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Host"][];
+                };
+            };
+            /** @description A refusal or a failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    declareHostLost: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+                host: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["HostConfirmation"];
+            };
+        };
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Host"];
                 };
             };
             /** @description A refusal or a failure */

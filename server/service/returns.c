@@ -1,0 +1,131 @@
+/* Watches for lost hosts that come back, and keeps their abandoned VMs off. */
+#include "internal.h"
+
+typedef struct {
+    App *app;
+    Arena *arena;
+    ClusterEnv env;
+    ListedGuests guests;
+    Strings members, up;
+} Watch;
+
+static bool record_event(Watch *watch, const char *action, json_t *details, Error *error)
+{
+    return audit_add(watch->app->store, &(AuditEntry){"slipway", action, watch->env.site->name, "ok", details}, error);
+}
+
+static bool is_listed(const Watch *watch, const char *host)
+{
+    each(guest, watch->guests)
+        if (str_eq(guest->host, host))
+            return true;
+    return strings_have(watch->members, host);
+}
+
+/* The admin's word was about this outage, and must not hold for the next. */
+static bool watch_host(Watch *watch, const char *host, Error *error)
+{
+    bool back = strings_have(watch->up, host);
+    if (!back && is_listed(watch, host))
+        return true;
+    Arena *a = watch->arena;
+    AUTO_TRANSACTION transaction = transaction_begin(watch->app->store);
+    LostHosts lost;
+    if (!lost_hosts_get(a, watch->app->store, watch->env.site->name, &lost, error))
+        return false;
+    drop_keyed(a, lost.hosts, host);
+    return lost_hosts_put(watch->app->store, watch->env.site->name, &lost, error) &&
+           (!back || record_event(watch, "host.return", jpack(a, "{ss}", "host", host), error)) &&
+           transaction_commit(&transaction, error);
+}
+
+static bool announce_return(Watch *watch, const AbandonedVm *abandoned, Error *error)
+{
+    Arena *a = watch->arena;
+    const NodeRecord *record = &abandoned->record;
+    return notify(watch->app,
+                  (Notice){"host.returned", abandoned->cluster,
+                           str_format(a, "%s: the lost host %s is back", abandoned->cluster, record->lost_host),
+                           str_format(a, "Slipway keeps VM %d, the former %s, off. The next plan offers to delete it.",
+                                      record->vmid, record->name),
+                           str_format(a, "/clusters/%s", abandoned->cluster)},
+                  error);
+}
+
+static bool note_sighting(Watch *watch, const char *uuid, bool gone, Error *error)
+{
+    Arena *a = watch->arena;
+    AUTO_TRANSACTION transaction = transaction_begin(watch->app->store);
+    LostHosts lost;
+    if (!lost_hosts_get(a, watch->app->store, watch->env.site->name, &lost, error))
+        return false;
+    AbandonedVm *abandoned = by_key(lost.vms, uuid);
+    if (!abandoned)
+        return true;
+    abandoned->returned = true;
+    if (gone)
+        drop_keyed(a, lost.vms, uuid);
+    return (gone || announce_return(watch, abandoned, error)) &&
+           lost_hosts_put(watch->app->store, watch->env.site->name, &lost, error) &&
+           transaction_commit(&transaction, error);
+}
+
+static bool watch_vm(Watch *watch, const AbandonedVm *abandoned, Error *error)
+{
+    Arena *a = watch->arena;
+    Vm vm = abandoned_locate(a, &watch->env, abandoned, watch->guests, watch->up);
+    bool stopped = false, gone = vm.presence == FACT_ABSENT;
+    if (vm.presence == FACT_UNKNOWN || vm.creating)
+        return true;
+    if (!gone && !abandoned_silence(a, watch->env.proxmox, &vm, &stopped, error))
+        return false;
+    return (!stopped || record_event(watch, "vm.stop",
+                                     jpack(a, "{ss ss si ss}", "cluster", abandoned->cluster, "node",
+                                           abandoned->record.name, "vmid", vm.vmid, "host", vm.host),
+                                     error)) &&
+           ((abandoned->returned && !gone) || note_sighting(watch, abandoned->uuid, gone, error));
+}
+
+static void watch_site(void *context, size_t index)
+{
+    Watch *watch = (Watch *)context + index;
+    Arena *a = watch->arena;
+    /* The clusters' health tells of a site that cannot be seen. */
+    AUTO_ERROR unseen = {0};
+    LostHosts lost;
+    ListedHosts hosts;
+    if (!lost_hosts_get(a, watch->app->store, watch->env.site->name, &lost, &unseen) ||
+        !proxmox_read(a, watch->env.proxmox, &listed_hosts_codec, &hosts, &unseen, "/cluster/resources?type=node") ||
+        !proxmox_list_guests(a, watch->env.proxmox, &watch->guests, &unseen))
+        return;
+    each(host, hosts) {
+        push(a, watch->members, host->name);
+        if (!str_eq(host->status, "offline"))
+            push(a, watch->up, host->name);
+    }
+    each(abandoned, lost.vms) {
+        AUTO_ERROR error = {0};
+        if (!watch_vm(watch, abandoned, &error))
+            log_line("keeping the abandoned VM %d off failed: %s", abandoned->record.vmid, error.message);
+    }
+    each(host, lost.hosts) {
+        AUTO_ERROR error = {0};
+        if (!watch_host(watch, *host, &error))
+            log_line("watching the lost host %s failed: %s", *host, error.message);
+    }
+}
+
+void watch_lost_hosts(App *app)
+{
+    AUTO_ARENA a = arena_new();
+    AUTO_ERROR error = {0};
+    LIST(Watch) watches = {0};
+    each_json(site, app_is_held(app) ? NULL : sites_list(a, app->store, &error)) {
+        LostHosts lost;
+        Watch watch = {app, .arena = a};
+        if (lost_hosts_get(a, app->store, jstr(site, "name"), &lost, &error) && (lost.hosts.count || lost.vms.count) &&
+            env_open(app, a, jstr(site, "name"), &watch.env, &error))
+            push(a, watches, watch);
+    }
+    parallel_for(watches.count, 4, watch_site, watches.items);
+}
