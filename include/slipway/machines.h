@@ -66,6 +66,7 @@ bool site_conforms(Arena *a, const Site *site, Conformance options);
 /* ---- A VM ---- */
 
 Vm machine_read(Arena *a, Proxmox *proxmox, const ListedGuest *guest);
+Vm machine_lost_with(Arena *a, const char *host);
 /* `up` are the hosts that can be asked. */
 Vm abandoned_locate(Arena *a, const ClusterEnv *env, const AbandonedVm *abandoned, ListedGuests guests, Strings up);
 /* One request towards its being off and staying so. It may run with its network disconnected, for a rescue. */
@@ -248,6 +249,8 @@ StepResult machine_power_off(Scope *scope, bool hard);
 StepResult machine_make_available(Scope *scope);
 /* Only the first half of that. */
 StepResult machine_await_unlock(Scope *scope);
+/* For a node on a lost host, as its record goes. From then on its VM may not run. */
+bool machine_abandon(Scope *scope);
 /* Whether attaching or storing the seed would use its files. */
 bool machine_seed_is_due(const Scope *scope);
 

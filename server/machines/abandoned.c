@@ -13,6 +13,19 @@ Vm abandoned_locate(Arena *a, const ClusterEnv *env, const AbandonedVm *abandone
     return machine_locate(a, env, &sought, &guests);
 }
 
+bool machine_abandon(Scope *scope)
+{
+    Arena *a = scope->arena;
+    const NodeRecord *record = scope->record;
+    AUTO_LEDGER_EDIT edit = scope_edit(scope);
+    LostHosts lost;
+    if (!lost_hosts_get(a, scope->env->store, scope->ledger->site, &lost, &scope->error))
+        return false;
+    put_keyed(a, lost.vms, {record->uuid, scope->ledger->cluster, .record = *record});
+    put_keyed(a, edit.state.abandoned, record->uuid);
+    return lost_hosts_put(scope->env->store, scope->ledger->site, &lost, &scope->error) && ledger_commit(&edit);
+}
+
 static bool is_connected(Arena *a, const Vm *vm)
 {
     VmNics nics = machine_nics(a, vm->current);

@@ -110,7 +110,7 @@ static Vm search_by_uuid(Arena *a, const ClusterEnv *env, const NodeRecord *reco
     return outcome;
 }
 
-static Vm lost_with(Arena *a, const char *host)
+Vm machine_lost_with(Arena *a, const char *host)
 {
     return (Vm){.presence = FACT_ABSENT,
                 .reason = str_format(a, "Its host %s was declared lost.", host),
@@ -143,7 +143,7 @@ static Vm locate_in(Arena *a, const ClusterEnv *env, const NodeRecord *record, L
     }
     Vm vm = record->created ? search_by_uuid(a, env, record, guests) : (Vm){.presence = FACT_ABSENT};
     if (vm.presence == FACT_ABSENT && holder && holder->on_lost_host)
-        return lost_with(a, holder->host);
+        return machine_lost_with(a, holder->host);
     vm.vmid_taken = vm.presence == FACT_ABSENT && !is_free;
     return vm;
 }
@@ -158,7 +158,7 @@ Vm machine_at_vmid(Arena *a, const ClusterEnv *env, const NodeRecord *record)
 Vm machine_locate(Arena *a, const ClusterEnv *env, const NodeRecord *record, const ListedGuests *guests)
 {
     AUTO_ERROR error = {0};
-    Vm vm = record->lost_host ? lost_with(a, record->lost_host) : (Vm){0};
+    Vm vm = record->lost_host ? machine_lost_with(a, record->lost_host) : (Vm){0};
     /* A VM can move, appear or go between the listing and the reading, so look twice before giving up. */
     for (int look = 0; look < 2 && vm.presence == FACT_UNKNOWN; look++, guests = NULL) {
         ListedGuests listed = guests ? *guests : (ListedGuests){0};

@@ -131,7 +131,8 @@ void site_preflight(Problems *problems, const Site *site, const SiteFacts *facts
                     "The Proxmox cluster has no quorum, so it refuses every change.");
     each(host, facts->hosts)
         if (host->trouble)
-            problem_warning(problems, "site", "Nothing is placed on it, and nothing on it counts as gone.",
+            problem_warning(problems, "site",
+                            "Nothing is placed on it, and nothing on it counts as gone unless it is declared lost.",
                             "The host %s cannot be seen: %s.", host->name, host->trouble);
     require_all(problems, site, facts, writes, false);
 }

@@ -126,7 +126,9 @@ SiteFacts site_observe(Arena *a, Proxmox *proxmox, const Site *site)
             push(a, facts.own_pools, jstr(pool, "poolid"));
     }
     if (site_allows(&facts, "/", "Sys.Audit")) {
-        const json_t *cluster = jfind(proxmox_get(a, proxmox, &error, "/cluster/status"), "type", "cluster");
+        json_t *status = proxmox_get(a, proxmox, &error, "/cluster/status");
+        const json_t *cluster = jfind(status, "type", "cluster");
+        facts.quorum_seen = status;
         facts.quorate = !cluster || jbool(cluster, "quorate");
     }
     add_hosts(a, &facts, nodes);

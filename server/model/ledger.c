@@ -91,6 +91,7 @@ const Codec ledger_state_codec = STRUCT_CODEC(LedgerState,
     MEMBER_AS(LedgerState, restarts_due, "restartDue", &name_set_codec),
     MEMBER_AS(LedgerState, pools_to_grow, "poolsToGrow", &name_set_codec),
     MEMBER_AS(LedgerState, deleting, "deleting", MAP_OF(&deletion_codec)),
+    MEMBER(LedgerState, abandoned, "abandoned"),
     MEMBER_AS(LedgerState, stores_to_renew, "storesToRenew", MAP_OF(&renewal_codec)));
 /* clang-format on */
 

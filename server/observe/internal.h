@@ -20,10 +20,13 @@ typedef struct {
     NodeActions to_check;
     Ledger trial; /* the ledger, with all that rendering needs */
     Verdict *verdicts;
+    Strings lost_hosts; /* declared so, and still down */
 } Observer;
 
 /* Before any VM is looked for. */
 void observe_lost_hosts(Observer *observer);
+/* By the admin's word as it stands now, whatever an earlier job meant to do. */
+Vm locate_unless_lost(const Observer *observer, const NodeRecord *record);
 
 void observe_strays(Observer *observer);
 void observe_for_changes(Observer *observer, const Problems *known);

@@ -53,7 +53,7 @@ static void observe_machine(void *context, size_t index)
     else if (!site_allows(site, "/vms", "VM.Audit"))
         *vm = (Vm){.presence = FACT_UNKNOWN, .reason = "the token lacks VM.Audit on /vms"};
     else
-        *vm = machine_locate(observer->arena, observer->env, record, &site->guests);
+        *vm = locate_unless_lost(observer, record);
     AUTO_ERROR unmeasured = {0};
     if (would_grow(observer, record, vm))
         machine_measure_disks(observer->arena, observer->env->proxmox, vm, &unmeasured);
@@ -98,12 +98,14 @@ static void doubt_loss(Observer *observer, const NodeRecord *record, NodeFacts *
 {
     NodeFacts unheeded = {0};
     const char *host = facts->vm.lost_host;
-    if (host && !record->lost_host && record->settings && probe(observer, record, &unheeded))
-        facts->vm =
-            (Vm){.presence = FACT_UNKNOWN,
-                 .host = host,
-                 .reason = str_format(observer->arena,
-                                      "%s was declared lost, but the node still answers; turn that host off", host)};
+    if (host && record->settings && (kube_node_is_ready(facts->kube) || probe(observer, record, &unheeded)))
+        facts->vm = (Vm){
+            .presence = FACT_UNKNOWN,
+            .host = host,
+            .reason = str_format(
+                observer->arena,
+                "%s was declared lost, but the node still answers or is Ready; turn that host off, and wait a minute",
+                host)};
 }
 
 static void observe_guest(void *context, size_t index)

@@ -198,6 +198,20 @@ static void check_pinned_vmid(Planner *planner, const NodeAction *action)
                       "Pick another, or remove the key to get a free one.", "VMID %d is taken by %s.", vmid, holder);
 }
 
+static void warn_of_shared_identity(Planner *planner, const NodeAction *action)
+{
+    Arena *a = planner->arena;
+    const NodeRecord *old = action->record, *next = &action->next;
+    const char *shared = next->address == old->address                   ? address_format(a, next->address)
+                         : str_eq(action->node->mac, old->macs.items[0]) ? action->node->mac
+                                                                         : NULL;
+    if (shared)
+        problem_warning(planner->problems, str_format(a, "nodes.%s", next->name),
+                        str_format(a, "Before you turn %s on again, see that VM %d does not start with it.",
+                                   action->facts->vm.lost_host, old->vmid),
+                        "The new %s must have %s, as its old VM does.", next->name, shared);
+}
+
 static int take_vmid(const Planner *planner, size_t *used)
 {
     Vmids confirmed = planner->world->site.free_vmids;
@@ -216,7 +230,8 @@ static void place_node(Planner *planner, Placer *placer, NodeAction *action)
 {
     Arena *a = planner->arena;
     const Allotment *allotment = by_key(planner->inputs->allotted, action->node->name);
-    const NodeSpec *node = spec_node(planner->spec, action->node->name);
+    const NodeSpec *node =
+        without_lost_pins(a, planner->inputs, spec_node(planner->spec, action->node->name), &action->facts->vm);
     Placement placement =
         placer_place(placer, template_fit(a, &planner->world->template, planner->image, node, planner->problems),
                      (Placement){.host = allotment ? allotment->host : NULL}, action->facts->vm.vmid);
@@ -295,12 +310,8 @@ void allocate(Planner *planner)
             problem_error(planner->problems, str_format(a, "%s.nodeRange", action->node->network->path),
                           "Widen the range. Addresses that answer, or that another cluster holds, are skipped.",
                           "The range has no free address left for %s.", next->name);
-        if (action->facts->vm.lost_host && next->address == action->record->address)
-            problem_warning(planner->problems, node_key_path(a, action->node, "address"),
-                            str_format(a, "Before you turn %s on again, see that VM %d does not start with it.",
-                                       action->facts->vm.lost_host, action->record->vmid),
-                            "The new %s must have %s, as its old VM does.", next->name,
-                            address_format(a, next->address));
+        if (action->facts->vm.lost_host)
+            warn_of_shared_identity(planner, action);
         if (action->node->vmid && site_seen)
             check_pinned_vmid(planner, action);
         if (!next->vmid && !(next->vmid = take_vmid(planner, &vmids_used)) && site_seen)

@@ -41,6 +41,9 @@ void check_removal(Planner *planner, const NodeAction *action)
                       "Bring the host or the privilege back. What Slipway cannot see does not count as gone, unless an "
                       "admin runs `slipway host lost`.",
                       "%s cannot be removed, because its VM cannot be seen: %s.", record->name, vm->reason);
+    if (vm->lost_host && action->node && action->node->protect && planner->inputs->operation != OPERATION_RESTORE)
+        problem_error(planner->problems, path, "To give it up, apply the definition with `protect: false` for it.",
+                      "%s is protected. %s", record->name, vm->reason);
     if (vm->presence != FACT_PRESENT)
         return;
     /* Lifting Slipway's protection takes an apply, which a cluster that needs a restore cannot have. */

@@ -11,6 +11,9 @@ Versions base_versions(Arena *a, const Inputs *inputs, const World *world);
 /* Whether Kubernetes or etcd knows it, or once did. */
 bool is_member(const NodeRecord *record, const NodeFacts *facts);
 
+/* A restore takes no definition, so there a node is freed from the host and the VMID that were lost. */
+const NodeSpec *without_lost_pins(Arena *a, const Inputs *inputs, const NodeSpec *node, const Vm *vm);
+
 void fill_macs(Arena *a, const Inputs *inputs, const NodeSpec *node, NodeRecord *record);
 
 /* ---- settings.c: the one file that reads the definition's own values ---- */

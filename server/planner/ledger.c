@@ -16,8 +16,7 @@ static void add_record(Planner *planner, const NodeRecord *given, bool goes)
     NodeRecord *record = &plan->ledger->nodes.items[plan->ledger->nodes.count - 1];
     if (vm->presence == FACT_PRESENT)
         record->vmid = vm->vmid;
-    if (goes)
-        record->lost_host = vm->lost_host;
+    record->lost_host = goes ? vm->lost_host : NULL;
     push(plan->arena, plan->claims,
          (Claim){CLAIM_VMID, {(Address)record->vmid, (Address)record->vmid}, plan->ledger->cluster, record->uuid});
     claim_addresses(plan, (Range){record->address, record->address}, record->uuid);

@@ -154,6 +154,17 @@ static void decide_existing(Arena *a, const Inputs *inputs, Versions base, NodeA
         decide_volumes(a, action, problems);
 }
 
+const NodeSpec *without_lost_pins(Arena *a, const Inputs *inputs, const NodeSpec *node, const Vm *vm)
+{
+    if (inputs->operation != OPERATION_RESTORE || !vm->lost_host)
+        return node;
+    NodeSpec *freed = NEW(a, NodeSpec);
+    *freed = *node;
+    freed->host = str_eq(node->host, vm->lost_host) ? NULL : node->host;
+    freed->vmid = 0;
+    return freed;
+}
+
 /* Without a VIP, the other nodes know the API by a control-plane node's own address. */
 static bool is_endpoint(Arena *a, const Inputs *inputs, const NodeRecord *record)
 {
@@ -179,6 +190,7 @@ NodeActions decide_node_actions(Arena *a, const Inputs *inputs, const World *wor
                                  .facts = facts_of(world, record)};
             if (record)
                 action.next = *record;
+            action.node = without_lost_pins(a, inputs, action.node, &action.facts->vm);
             action.cedes_address = action.facts->vm.lost_host && !is_endpoint(a, inputs, record);
             if (record && action.facts->vm.presence != FACT_UNKNOWN)
                 restores ? decide_restored(&action) : decide_existing(a, inputs, base, &action, problems);

@@ -18,6 +18,9 @@ StepIds discard_returned(Planner *planner)
         const char *vm = str_format(a, "VM %d, the former %s, which came back with %s", record.vmid, record.name,
                                     record.lost_host),
                    *kept = reason_to_keep(a, returned);
+        if (returned->vm.running)
+            problem_warning(planner->problems, "pools", "Unless its network is disconnected, stop it in Proxmox.",
+                            "%s, is running.", vm);
         if (kept) {
             problem_warning(planner->problems, "pools", "Slipway keeps it off. Delete it in Proxmox when you can.",
                             "%s, is not deleted: %s.", vm, kept);

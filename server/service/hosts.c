@@ -21,11 +21,11 @@ typedef struct {
 typedef LIST(Occupant) Occupants;
 
 static void add_occupant(Call *call, const SiteFacts *facts, const char *cluster, const NodeRecord *record,
-                         Occupants *occupants)
+                         bool abandoned, Occupants *occupants)
 {
     const ListedGuest *guest = listed_guest(facts->guests, record->vmid);
     if (guest && call_may(call, ROLE_VIEWER, cluster))
-        push(call->arena, *occupants, (Occupant){guest->host, cluster, record->name, record->vmid, record->lost_host});
+        push(call->arena, *occupants, (Occupant){guest->host, cluster, record->name, record->vmid, abandoned});
 }
 
 static bool find_occupants(Call *call, const SiteFacts *facts, const LostHosts *lost, Occupants *occupants)
@@ -37,11 +37,11 @@ static bool find_occupants(Call *call, const SiteFacts *facts, const LostHosts *
         if (!ledger)
             return false;
         each(record, ledger->nodes)
-            if (str_eq(ledger->site, call->name) && record->created && !record->lost_host)
-                add_occupant(call, facts, *cluster, record, occupants);
+            if (str_eq(ledger->site, call->name) && record->created)
+                add_occupant(call, facts, *cluster, record, false, occupants);
     }
     each(abandoned, lost->vms)
-        add_occupant(call, facts, abandoned->cluster, &abandoned->record, occupants);
+        add_occupant(call, facts, abandoned->cluster, &abandoned->record, true, occupants);
     return !call->error.kind;
 }
 
@@ -101,6 +101,10 @@ static bool may_be_lost(Call *call, const SiteFacts *facts, const char *host)
     if (!site_host_is_down(facts, host)) {
         error_set(&call->error, ERROR_CONFLICT, "%s is not lost: Proxmox sees it online.", host);
         return fail_hint(&call->error, "To empty it, give its nodes another `host`.");
+    }
+    if (!facts->quorum_seen) {
+        error_set(&call->error, ERROR_CONFLICT, "Slipway cannot see whether Proxmox has its quorum.");
+        return fail_hint(&call->error, "The site's token needs Sys.Audit on /.");
     }
     if (!facts->quorate) {
         error_set(&call->error, ERROR_CONFLICT, "Proxmox has no quorum, so it cannot tell whether %s is down.", host);

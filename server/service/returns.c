@@ -9,9 +9,10 @@ typedef struct {
     Strings members, up;
 } Watch;
 
-static bool record_event(Watch *watch, const char *action, json_t *details, Error *error)
+static bool record_event(Watch *watch, const char *action, const char *outcome, json_t *details, Error *error)
 {
-    return audit_add(watch->app->store, &(AuditEntry){"slipway", action, watch->env.site->name, "ok", details}, error);
+    return audit_add(watch->app->store, &(AuditEntry){"slipway", action, watch->env.site->name, outcome, details},
+                     error);
 }
 
 static bool is_listed(const Watch *watch, const char *host)
@@ -35,24 +36,26 @@ static bool watch_host(Watch *watch, const char *host, Error *error)
         return false;
     drop_keyed(a, lost.hosts, host);
     return lost_hosts_put(watch->app->store, watch->env.site->name, &lost, error) &&
-           (!back || record_event(watch, "host.return", jpack(a, "{ss}", "host", host), error)) &&
+           (!back || record_event(watch, "host.return", "ok", jpack(a, "{ss}", "host", host), error)) &&
            transaction_commit(&transaction, error);
 }
 
-static bool announce_return(Watch *watch, const AbandonedVm *abandoned, Error *error)
+static bool announce_return(Watch *watch, const AbandonedVm *abandoned, const Vm *vm, const char *refusal, Error *error)
 {
     Arena *a = watch->arena;
-    const NodeRecord *record = &abandoned->record;
+    const char *text = refusal ? str_format(a, "Slipway could not turn it off: %s Stop it in Proxmox.", refusal)
+                               : "Slipway turns it off. Delete it with the cluster's next plan, or in Proxmox.";
     return notify(watch->app,
                   (Notice){"host.returned", abandoned->cluster,
-                           str_format(a, "%s: the lost host %s is back", abandoned->cluster, record->lost_host),
-                           str_format(a, "Slipway keeps VM %d, the former %s, off. The next plan offers to delete it.",
-                                      record->vmid, record->name),
-                           str_format(a, "/clusters/%s", abandoned->cluster)},
+                           str_format(a, "%s: VM %d, the former %s, is back on %s", abandoned->cluster, vm->vmid,
+                                      abandoned->record.name, vm->host),
+                           text, str_format(a, "/sites/%s", watch->env.site->name)},
                   error);
 }
 
-static bool note_sighting(Watch *watch, const char *uuid, bool gone, Error *error)
+/* A stop that takes several looks is on record once. */
+static bool note_sighting(Watch *watch, const char *uuid, const Vm *vm, bool stopping, const char *refusal,
+                          Error *error)
 {
     Arena *a = watch->arena;
     AUTO_TRANSACTION transaction = transaction_begin(watch->app->store);
@@ -62,28 +65,33 @@ static bool note_sighting(Watch *watch, const char *uuid, bool gone, Error *erro
     AbandonedVm *abandoned = by_key(lost.vms, uuid);
     if (!abandoned)
         return true;
+    if (stopping && !abandoned->stopping &&
+        !record_event(watch, "vm.stop", refusal ? "refused" : "ok",
+                      jpack(a, "{ss ss si ss}", "cluster", abandoned->cluster, "node", abandoned->record.name, "vmid",
+                            vm->vmid, "host", vm->host),
+                      error))
+        return false;
+    if (vm->presence == FACT_PRESENT && !abandoned->returned && !announce_return(watch, abandoned, vm, refusal, error))
+        return false;
     abandoned->returned = true;
-    if (gone)
+    abandoned->stopping = stopping;
+    if (vm->presence == FACT_ABSENT)
         drop_keyed(a, lost.vms, uuid);
-    return (gone || announce_return(watch, abandoned, error)) &&
-           lost_hosts_put(watch->app->store, watch->env.site->name, &lost, error) &&
+    return lost_hosts_put(watch->app->store, watch->env.site->name, &lost, error) &&
            transaction_commit(&transaction, error);
 }
 
 static bool watch_vm(Watch *watch, const AbandonedVm *abandoned, Error *error)
 {
-    Arena *a = watch->arena;
-    Vm vm = abandoned_locate(a, &watch->env, abandoned, watch->guests, watch->up);
-    bool stopped = false, gone = vm.presence == FACT_ABSENT;
+    Vm vm = abandoned_locate(watch->arena, &watch->env, abandoned, watch->guests, watch->up);
     if (vm.presence == FACT_UNKNOWN || vm.creating)
         return true;
-    if (!gone && !abandoned_silence(a, watch->env.proxmox, &vm, &stopped, error))
-        return false;
-    return (!stopped || record_event(watch, "vm.stop",
-                                     jpack(a, "{ss ss si ss}", "cluster", abandoned->cluster, "node",
-                                           abandoned->record.name, "vmid", vm.vmid, "host", vm.host),
-                                     error)) &&
-           ((abandoned->returned && !gone) || note_sighting(watch, abandoned->uuid, gone, error));
+    AUTO_ERROR refusal = {0};
+    bool stopping = false, gone = vm.presence == FACT_ABSENT;
+    if (!gone)
+        abandoned_silence(watch->arena, watch->env.proxmox, &vm, &stopping, &refusal);
+    bool is_news = gone || !abandoned->returned || stopping != abandoned->stopping;
+    return !is_news || note_sighting(watch, abandoned->uuid, &vm, stopping, refusal.message, error);
 }
 
 static void watch_site(void *context, size_t index)
@@ -106,7 +114,7 @@ static void watch_site(void *context, size_t index)
     each(abandoned, lost.vms) {
         AUTO_ERROR error = {0};
         if (!watch_vm(watch, abandoned, &error))
-            log_line("keeping the abandoned VM %d off failed: %s", abandoned->record.vmid, error.message);
+            log_line("watching the abandoned VM %d failed: %s", abandoned->record.vmid, error.message);
     }
     each(host, lost.hosts) {
         AUTO_ERROR error = {0};

@@ -233,8 +233,12 @@ static StepResult release_node(Step *step)
     AUTO_SCOPE scope;
     if (!scope_open_alone(&scope, step, NEEDS_LEDGER))
         return scope.result;
-    return scope_outcome(&scope,
-                         ledger_release_node(scope.env->store, scope.ledger->cluster, scope.args->uuid, &scope.error));
+    AUTO_TRANSACTION transaction = transaction_begin(scope.env->store);
+    bool abandons = scope.record && scope.record->lost_host;
+    return scope_outcome(
+        &scope, (!abandons || machine_abandon(&scope)) &&
+                    ledger_release_node(scope.env->store, scope.ledger->cluster, scope.args->uuid, &scope.error) &&
+                    transaction_commit(&transaction, &scope.error));
 }
 
 const StepHandler node_steps[] = {

@@ -100,16 +100,6 @@ static bool put_claims(Arena *a, Store *store, const Ledger *ledger, Claims clai
     return true;
 }
 
-static bool note_abandoned_vm(Arena *a, Store *store, const Ledger *ledger, const NodeRecord *record, Error *error)
-{
-    LostHosts lost;
-    if (!lost_hosts_get(a, store, ledger->site, &lost, error))
-        return false;
-    if (!by_key(lost.vms, record->uuid))
-        push(a, lost.vms, (AbandonedVm){record->uuid, ledger->cluster, .record = *record});
-    return lost_hosts_put(store, ledger->site, &lost, error);
-}
-
 bool ledger_put(Store *store, const Ledger *ledger, Claims claims, Error *error)
 {
     AUTO_ARENA a = arena_new();
@@ -127,9 +117,6 @@ bool ledger_put(Store *store, const Ledger *ledger, Claims claims, Error *error)
                      "INSERT INTO nodes VALUES (?1, ?2, ?3, ?4, seal('nodes.record', ?1 || '/' || ?2, ?5))", "ssiij",
                      ledger->cluster, record->uuid, (int64_t)(record - ledger->nodes.items),
                      (int64_t)record->controlplane, encode(a, &node_record_codec, record)))
-            return false;
-    each(record, ledger->nodes)
-        if (record->lost_host && !note_abandoned_vm(a, store, ledger, record, error))
             return false;
     return put_claims(a, store, ledger, claims, error) && transaction_commit(&transaction, error);
 }

@@ -111,7 +111,7 @@ async function useTheOtherForms() {
   await lab("/faults", []);
   await lab("/hosts/pve3", { online: false });
   await page.reload();
-  await page.getByText("It is gone for good").click();
+  await page.getByText("Is it gone for good?").click();
   await fill("Type pve3 to confirm", "pve3");
   await look("host-offline");
   await press("Declare it lost");

@@ -92,10 +92,22 @@ def test_a_cluster_heals_when_a_host_is_lost_and_its_return_does_no_harm(demo):
     assert demo.json("cluster", "show", "homelab")["health"] == "healthy" and len(demo.vms()) == 6
 
 
-def test_destroy_finishes_without_a_lost_host_whose_vms_then_stay_off(demo):
-    demo.apply(definition(1, 1, nodes={"cp-1": {"host": "pve1"}, "work-1": {"host": "pve3"}}))
+def test_restore_and_destroy_do_without_a_lost_host_whose_vms_then_stay_off(demo):
+    spec = definition(1, 1, nodes={"cp-1": {"host": "pve2", "vmid": 500}, "work-1": {"host": "pve3"}})
+    del spec["network"]["vip"]
+    demo.apply(spec)
+    demo.cli("snapshot", "take", "homelab")
     vmid = demo.nodes()["work-1"]["vmid"]
+    demo.lab("/hosts/pve2", {"powered": False})
+    demo.cli("host", "lost", "lab", "pve2", "--confirm", "pve2")
+    restored = demo.cli("restore", "homelab", "--confirm", "homelab")
+    assert "as its old VM does" in restored.stdout + restored.stderr
+    assert len(demo.ready_nodes()) == 2 and abandoned(demo) == [500]
+    demo.lab("/hosts/pve2", {"online": True})
+    until(lambda: not demo.admin("GET", "/nodes/pve2/qemu/500/config")["onboot"], "the VM not to start at boot")
+
     demo.lab("/hosts/pve3", {"powered": False})
+    until(lambda: len(demo.ready_nodes()) == 1, "the loss to show")
     destroy = ("destroy", "homelab", "--confirm", "homelab")
     refusal = demo.cli(*destroy, status=1)
     assert "slipway host lost" in refusal.stdout + refusal.stderr
@@ -105,3 +117,4 @@ def test_destroy_finishes_without_a_lost_host_whose_vms_then_stay_off(demo):
     until(lambda: not demo.admin("GET", f"/nodes/pve3/qemu/{vmid}/config")["onboot"], "the VM to stay off")
     assert f"homelab/work-1 (VM {vmid})" in demo.cli("host", "list", "lab").stdout
     assert demo.admin("GET", f"/nodes/pve3/qemu/{vmid}/status/current")["status"] == "stopped"
+    assert len(demo.vms()) == 1 and "delete" not in actions(demo.plan(definition())).values()

@@ -168,6 +168,22 @@ TEST(test_a_pinned_address_stays_with_a_warning)
     assert_int_equal(warnings, 1);
 }
 
+TEST(test_a_lost_node_stays_while_it_is_protected_or_if_its_host_returns_in_time)
+{
+    Model model = watched(a);
+    model.amend = lose_pve2;
+    assert_has(model_change(&model, "nodes: {work-2: {protect: true}}"), "work-2 is protected. It was lost.");
+    const Spec *spec;
+    Plan plan = model_plan(&model, definition_with(a, "{}"), &spec);
+    model_apply(&model, &plan, spec, 0);
+    assert_string_equal(ledger_find(model.ledger, "cp-2")->lost_host, "pve2");
+    model.amend = NULL;
+    plan = model_plan(&model, definition_with(a, "{}"), &spec);
+    assert_int_equal(plan.changes.count, 0);
+    assert_int_equal(plan.ledger->nodes.count, 5);
+    assert_null(ledger_find(plan.ledger, "cp-2")->lost_host);
+}
+
 static void bring_back(Arena *a, Inputs *inputs, World *world)
 {
     for (int vmid = 900; vmid <= 901; vmid++) {
@@ -218,6 +234,7 @@ int main(void)
         cmocka_unit_test(test_a_plan_warns_only_when_it_puts_the_quorum_on_one_host),
         cmocka_unit_test(test_a_lost_node_leaves_its_identity_to_its_old_vm),
         cmocka_unit_test(test_a_pinned_address_stays_with_a_warning),
+        cmocka_unit_test(test_a_lost_node_stays_while_it_is_protected_or_if_its_host_returns_in_time),
         cmocka_unit_test(test_a_returned_vm_is_deleted_only_with_consent_and_unless_protected),
         cmocka_unit_test(test_a_pod_asks_for_the_most_that_runs_at_once),
     };

@@ -50,7 +50,7 @@ typedef struct {
     Strings macs;          /* one per NIC, the cluster network's first */
     const char *host_key;  /* the definition's `host` as last applied; not where the VM is */
     const char *seed_host; /* where a seed with secrets may lie */
-    const char *lost_host; /* where its VM was when a plan gave it up for good */
+    const char *lost_host; /* its VM's, while a job is to give that up. Each plan decides anew. */
     bool created;          /* a VM with this UUID was seen */
     bool joined;           /* it was a Kubernetes node */
     bool leaving;          /* its removal is past the point of no return */
@@ -144,6 +144,7 @@ typedef struct {
     const char *endpoint;
     json_t *flavor; /* the flavor's own notes, which nothing else reads */
     AddonLedger addons;
+    Strings abandoned;     /* UUIDs of the VMs that it left on lost hosts */
     Strings proxmox_pools; /* those that Slipway made */
     Pairs secret_versions; /* of the nodes' stored secrets, when the last job was planned */
     int64_t snapshot_every, snapshot_tried;

@@ -3,11 +3,12 @@
 
 #include "slipway/model/ledger.h"
 
-/* The VM of a node that an approved plan replaced or removed without it. It must not run if its host returns. */
+/* The VM of a node that a job replaced or removed without it. It must not run if its host returns. */
 typedef struct {
     const char *uuid, *cluster;
     NodeRecord record;
     bool returned; /* it was seen again, and people were told */
+    bool stopping; /* the last look asked Proxmox to stop it */
 } AbandonedVm;
 typedef LIST(AbandonedVm) AbandonedVms;
 

@@ -72,8 +72,8 @@ typedef struct {
 typedef struct {
     const char *trouble, *hint; /* why nothing can be seen, or NULL */
     const char *version;
-    bool quorate;
-    int64_t clock_gap; /* between Slipway and one host; 0 when unknown */
+    bool quorate, quorum_seen; /* unseen, it counts as quorate */
+    int64_t clock_gap;         /* between Slipway and one host; 0 when unknown */
     Permissions permissions;
     ListedGuests guests;
     LIST(HostFacts) hosts;

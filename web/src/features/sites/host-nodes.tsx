@@ -28,7 +28,7 @@ export function HostNodes({ site, host, changed }: { site: string; host: Host; c
       ))}
       {admin && (host.state === "offline" || host.state === "removed") && (
         <details>
-          <summary>It is gone for good</summary>
+          <summary>Is it gone for good?</summary>
           <Form
             bare
             look="danger"
