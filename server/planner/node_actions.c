@@ -191,7 +191,7 @@ NodeActions decide_node_actions(Arena *a, const Inputs *inputs, const World *wor
             if (record)
                 action.next = *record;
             action.node = without_lost_pins(a, inputs, action.node, &action.facts->vm);
-            action.cedes_address = action.facts->vm.lost_host && !is_endpoint(a, inputs, record);
+            action.cedes_address = record && action.facts->vm.lost_host && !is_endpoint(a, inputs, record);
             if (record && action.facts->vm.presence != FACT_UNKNOWN)
                 restores ? decide_restored(&action) : decide_existing(a, inputs, base, &action, problems);
             if (record || !restores)

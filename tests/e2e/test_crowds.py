@@ -64,15 +64,21 @@ def test_clusters_that_are_planned_at_once_all_start_as_planned(demo):
     for number, name in enumerate(("one", "two", "three")):
         spec = definition(workers=1, name=name)
         spec["network"]["vip"] = address(7 + number)
+        demo.lab(f"/guests/{name}-cp-1", {"unplugged": True})
         plans.append(demo.api("POST", "/plans", {"definition": demo.text_of(spec)}))
     demo.lab("/faults", [{"match": "POST", "effect": "hold", "times": 10_000}])
-    for plan in reversed(plans):
-        demo.api("POST", f"/plans/{plan['id']}/approval", {}, 202)
+    jobs = [demo.api("POST", f"/plans/{plan['id']}/approval", {}, 202)["job"] for plan in reversed(plans)]
+    demo.lab("/faults", [])
     fields = [field for plan in plans for change in plan["changes"] for field in change["fields"]]
     nodes = [node for plan in plans for node in demo.nodes(plan["cluster"]).values()]
     for key in ("vmid", "address"):
         promised, kept = [field["to"] for field in fields if field["path"] == key], [node[key] for node in nodes]
         assert promised == kept and len(set(kept)) == 6
+    # A job that is left halfway may have stored a seed, which the referee would find.
+    for job in jobs:
+        demo.cancel(job)
+    for plan in plans:
+        demo.cli("destroy", plan["cluster"], "--confirm", plan["cluster"])
 
 
 def test_a_repository_can_neither_hold_up_other_clusters_nor_lead_slipway_to_its_own_machine(demo):

@@ -73,6 +73,7 @@ def test_the_api_is_as_its_openapi_document_says(demo, stuck):
         path = template.format(
             name=name,
             node="cp-9",
+            host="pve9",
             id=3 if "/plans/" in template else 1,
             kind="cilium" if "/addons/" in template else "kubeconfig",
         )
