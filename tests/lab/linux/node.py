@@ -38,7 +38,9 @@ class Node:
         )
 
     def _flags_of(self, name: str) -> dict[str, str]:
-        return dict(word.removeprefix("--").partition("=")[::2] for word in self.pod(name)["containers"][0]["command"])
+        if not (pod := self.pod(name)):
+            raise FileNotFoundError(name)
+        return dict(word.removeprefix("--").partition("=")[::2] for word in pod["containers"][0]["command"])
 
     def vip(self, *, founding: bool = False) -> str | None:
         """kube-vip holds it only with a kubeconfig that exists and has rights, which admin.conf gets as init ends."""
@@ -91,6 +93,15 @@ class Node:
 
     @property
     def setup(self) -> Setup:
+        try:
+            return self._current_setup()
+        except FileNotFoundError:
+            # An upgrade moves each manifest away before it puts the new one there.
+            if not self._cached:
+                raise
+            return self._cached[1]
+
+    def _current_setup(self) -> Setup:
         stamp = (
             self.kubelet,
             self.flags,

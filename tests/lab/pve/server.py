@@ -193,6 +193,9 @@ class Proxy:
     async def _handle(self, host: str, request: web.BaseRequest) -> web.Response:
         try:
             response = await self._answer(host, request)
+        except ConnectionResetError:
+            # The client was killed while it sent its body.
+            return web.Response(status=400)
         except PveError as error:
             body: dict[str, object] = {
                 "data": None,
