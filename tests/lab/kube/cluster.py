@@ -137,9 +137,8 @@ class Cluster:
         return any(other.hostname == guest.hostname and other.vm.born > guest.vm.born for other in self.guests)
 
     async def depart(self, guest: "Guest", *, by_slipway: bool) -> None:
-        by_slipway = by_slipway and not self._is_superseded(guest)
         with contextlib.suppress(ApiError):
-            if by_slipway and await self.is_undrained(guest):
+            if by_slipway and not self._is_superseded(guest) and await self.is_undrained(guest):
                 self.suspicions.append(f"{guest.hostname} was stopped undrained")
         if by_slipway and self.replicas.is_degraded_without(guest.hostname):
             self.suspicions.append(f"{guest.hostname} was stopped while a volume of its was degraded")
