@@ -84,8 +84,8 @@ static void describe_restore(Planner *planner, const char *kubernetes)
         if (action->record->controlplane && action->facts->vm.presence == FACT_UNKNOWN)
             problem_error(
                 planner->problems, str_format(a, "nodes.%s", action->record->name),
-                "Bring the host back, or have an admin run `slipway host lost`. If it came back unwatched, it would "
-                "bring the old etcd.",
+                "Bring the host back, or have an admin run `slipway host lost`. Otherwise the VM could come back "
+                "with the old etcd.",
                 "%s cannot be seen: %s.", action->record->name, action->facts->vm.reason);
         if (action->kind == NODE_REPLACE) {
             check_removal(planner, action);

@@ -17,7 +17,7 @@ export function HostLoss({ losses }: { losses: NonNullable<Cluster["hostLoss"]> 
       ))}
       {fatal.length < losses.length && (
         <small>
-          Without any one {fatal.length ? "other " : ""}host, etcd keeps its quorum, each replicated volume keeps a
+          If any one {fatal.length ? "other " : ""}host dies, etcd keeps its quorum, each replicated volume keeps a
           copy, and the pods fit.
         </small>
       )}
