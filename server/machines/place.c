@@ -92,7 +92,6 @@ static int64_t space_on(const Placer *placer, const StorageFacts *storage)
                                                : storage->available;
 }
 
-/* A PCI device needs all of its VM's memory to be there, so no ratio helps that. */
 static bool has_pci_device(const NodeSpec *node)
 {
     each(device, node->devices)
@@ -101,6 +100,7 @@ static bool has_pci_device(const NodeSpec *node)
     return false;
 }
 
+/* A PCI device needs all of its VM's memory to be there, so no ratio helps that. */
 static int64_t memory_for(const Placer *placer, const Room *room, const NodeSpec *node)
 {
     double ratio = placer->spec->memory_overcommit;

@@ -8,7 +8,7 @@ const char *mark_format(Arena *a, const VmMark *mark)
     Strings addresses = {0};
     push(a, addresses, address_format(a, mark->address));
     each(range, mark->shared)
-        push(a, addresses, range->first == range->last ? address_format(a, range->first) : range_format(a, *range));
+        push(a, addresses, range_format_short(a, *range));
     return str_format(a, OPENING "appliance=%s cluster=%s node=%s uuid=%s vmid=%d addresses=%s -->", mark->appliance,
                       mark->cluster, mark->node, mark->uuid, (int)mark->vmid, strings_join(a, addresses, ","));
 }

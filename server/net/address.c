@@ -120,6 +120,11 @@ bool ranges_overlap(Range left, Range right)
     return left.last && right.last && left.first <= right.last && right.first <= left.last;
 }
 
+char *range_format_short(Arena *a, Range range)
+{
+    return range.first == range.last ? address_format(a, range.first) : range_format(a, range);
+}
+
 char *cidr_format(Arena *a, Range network)
 {
     return str_format(a, "%s/%d", address_format(a, network.first), range_prefix(network));

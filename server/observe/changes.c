@@ -85,13 +85,10 @@ static void check_configuration(void *context, size_t index)
     NodeRecord record = needs_new_machine(action) ? new_record(a, observer->inputs, action) : action->next;
     if (!record.address)
         record.address = action->node->network->node_range.first;
-    /* Anyone who may plan may name any secret, and may own the node that is asked. */
-    ClusterEnv env = *observer->env;
-    env.withheld_secrets = ungranted_node_secrets(a, observer->inputs);
-    Guest guest = {&env, &observer->trial, &record, action->node, NULL};
+    Guest guest = {&observer->trial_env, &observer->trial, &record, action->node, NULL};
     const Secret *config = observer->driver->render(a, guest, &error);
     if (!config) {
-        bool doubtful = error.kind == ERROR_INVALID && patches_withheld_secret(a, &env, action->node);
+        bool doubtful = error.kind == ERROR_INVALID && patches_withheld_secret(a, guest.env, action->node);
         observer->verdicts[index] =
             (Verdict){error.kind, str_copy(a, error.message), str_copy(a, error.hint), doubtful};
         each(facts, observer->world->nodes)
@@ -137,6 +134,9 @@ static void observe_configurations(Observer *observer, NodeActions actions)
         problem_error(findings, "os.flavor", error.hint, "%s", error.message);
         return;
     }
+    /* Anyone who may plan may name any secret, and may own the node that is asked. */
+    observer->trial_env = *observer->env;
+    observer->trial_env.withheld_secrets = ungranted_node_secrets(a, inputs);
     observer->verdicts = arena_alloc(a, observer->to_check.count * sizeof(Verdict));
     parallel_for(observer->to_check.count, 4, check_configuration, observer);
     for (size_t i = 0; i < observer->to_check.count; i++) {

@@ -18,7 +18,8 @@ typedef struct {
     Addons addons;
     KubeNodes kube_nodes;
     NodeActions to_check;
-    Ledger trial; /* the ledger, with all that rendering needs */
+    Ledger trial;         /* the ledger, with all that rendering needs */
+    ClusterEnv trial_env; /* with stand-ins for the secrets that no admin has granted */
     Verdict *verdicts;
     Strings lost_hosts; /* declared so, and still down */
 } Observer;

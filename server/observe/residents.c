@@ -35,13 +35,37 @@ static void add_volume(Arena *a, Residents *residents, const char *host, const K
          (Resident){RESIDENT_VOLUME, str_copy(a, host), name, .folder = str_or(volume->local_path, volume->host_path)});
 }
 
-static void add_pod(Arena *a, Residents *residents, const KubePod *pod, KubeVolumes volumes)
+typedef void PodVisitor(Arena *a, const KubePod *pod, void *context);
+
+/* Page by page, because all pods of a large cluster are many megabytes. A visitor copies what it keeps. */
+static bool visit_pods(Arena *a, Kube *kube, const char *host, PodVisitor *visit, void *context, Error *error)
 {
+    for (const char *next = ""; next;) {
+        AUTO_ARENA scratch = arena_new();
+        KubePods page;
+        if (!kube_list_pods(scratch, kube, host, &next, &page, error))
+            return false;
+        each(pod, page)
+            visit(a, pod, context);
+        next = str_copy(a, next);
+    }
+    return true;
+}
+
+typedef struct {
+    Residents *residents;
+    KubeVolumes volumes;
+} ResidentSearch;
+
+static void add_resident(Arena *a, const KubePod *pod, void *context)
+{
+    const ResidentSearch *search = context;
+    Residents *residents = search->residents;
     if (!pod->host)
         return;
     /* A hostPath volume without an affinity is wherever its pod runs. */
     each(used, pod->volumes)
-        each(volume, volumes)
+        each(volume, search->volumes)
             if (used->claim && volume->host_path && str_eq(volume->claim_namespace, pod->namespace) &&
                 str_eq(volume->claim, used->claim))
                 add_volume(a, residents, pod->host, volume);
@@ -63,17 +87,7 @@ bool residents_read(Arena *a, Kube *kube, const char *host, Residents *residents
         if (own && (!host || str_eq(own, host)) && !addon_replicates(volume->driver))
             add_volume(a, residents, own, volume);
     }
-    /* Page by page, because all pods of a large cluster are many megabytes. */
-    for (const char *next = ""; next;) {
-        AUTO_ARENA scratch = arena_new();
-        KubePods page;
-        if (!kube_list_pods(scratch, kube, host, &next, &page, error))
-            return false;
-        each(pod, page)
-            add_pod(a, residents, pod, volumes);
-        next = str_copy(a, next);
-    }
-    return true;
+    return visit_pods(a, kube, host, add_resident, &(ResidentSearch){residents, volumes}, error);
 }
 
 /* Longhorn's, which it keeps one of on each node without a DaemonSet. */
@@ -96,19 +110,16 @@ static Tenant tenant_of(Arena *a, const KubePod *pod)
     return tenant;
 }
 
+static void add_tenant(Arena *a, const KubePod *pod, void *context)
+{
+    Tenants *tenants = context;
+    if (pod->host && !str_matches(pod->phase, "^(Succeeded|Failed)$"))
+        push(a, *tenants, tenant_of(a, pod));
+}
+
 bool tenants_read(Arena *a, Kube *kube, Tenants *tenants, Error *error)
 {
-    for (const char *next = ""; next;) {
-        AUTO_ARENA scratch = arena_new();
-        KubePods page;
-        if (!kube_list_pods(scratch, kube, NULL, &next, &page, error))
-            return false;
-        each(pod, page)
-            if (pod->host && !str_matches(pod->phase, "^(Succeeded|Failed)$"))
-                push(a, *tenants, tenant_of(a, pod));
-        next = str_copy(a, next);
-    }
-    return true;
+    return visit_pods(a, kube, NULL, add_tenant, tenants, error);
 }
 
 static bool may_drain(Arena *a, const Inputs *inputs, const World *world)

@@ -93,7 +93,7 @@ static void observe_volumes(Arena *a, const ClusterEnv *env, const Inputs *input
         facts->wiped_data_seen = driver->wiped_data(a, guest, &facts->wiped_data, &error);
 }
 
-/* A host that is only cut off still runs its guests, and a successor would meet the node at its address. */
+/* A host that is only cut off still runs its guests, and those must not be replaced without a drain. */
 static void doubt_loss(Observer *observer, const NodeRecord *record, NodeFacts *facts)
 {
     NodeFacts unheeded = {0};

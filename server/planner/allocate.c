@@ -164,7 +164,7 @@ static void check_addresses(Planner *planner, Range range, const char *path, con
     Arena *a = planner->arena;
     if (!range.last)
         return;
-    const char *text = range.first == range.last ? address_format(a, range.first) : range_format(a, range);
+    const char *text = range_format_short(a, range);
     const char *cluster = claimed_by(planner->claims, CLAIM_ADDRESS, range);
     const NodeRecord *holder =
         planner->inputs->operation == OPERATION_RECREATE && name ? NULL : own_holder(planner->inputs, name, range, 0);

@@ -16,12 +16,9 @@ static void add_losses(Planner *planner, const NodeAction *action, Fields *field
     Strings doomed = machine_foreign_volumes(a, action->record, vm, true),
             kept = machine_foreign_volumes(a, action->record, vm, false);
     Strings data = pairs_keys(a, action->record->owned.data_disks);
-    if (vm->lost_host && data.count)
+    if ((vm->presence == FACT_PRESENT || vm->lost_host) && data.count)
         fields_add_text(a, fields, "dataDisks.lost", strings_join(a, data, ", "), NULL, EFFECT_NONE,
-                        "Data disks stay with the old VM.");
-    if (vm->presence == FACT_PRESENT && data.count)
-        fields_add_text(a, fields, "dataDisks.lost", strings_join(a, data, ", "), NULL, EFFECT_NONE,
-                        "Data disks are deleted with their VM.");
+                        vm->lost_host ? "Data disks stay with the old VM." : "Data disks are deleted with their VM.");
     each(volume, action->facts->volumes)
         if (volume->would_hide)
             fields_add_text(a, fields, "files.lost", volume->folder, NULL, EFFECT_NONE,

@@ -1,11 +1,6 @@
 /* The firewall rules that follow from the definition, the flavor and the add-ons. */
 #include "internal.h"
 
-static const char *range_text(Arena *a, Range range)
-{
-    return range.first == range.last ? address_format(a, range.first) : range_format(a, range);
-}
-
 static Strings of_family(Arena *a, Strings sources, bool ipv4)
 {
     Strings some = {0};
@@ -43,9 +38,9 @@ static void allow_nodes(Planner *planner, FirewallRules *rules)
         Range range = (*network)->node_range,
               range6 = {network_address6(*network, range.first), network_address6(*network, range.last)};
         if (range.last)
-            push(a, *rules, (FirewallRule){"nodes", .source = range_text(a, range)});
+            push(a, *rules, (FirewallRule){"nodes", .source = range_format_short(a, range)});
         if (range6.last)
-            push(a, *rules, (FirewallRule){"nodes", .source = range_text(a, range6)});
+            push(a, *rules, (FirewallRule){"nodes", .source = range_format_short(a, range6)});
     }
     each(node, spec->nodes) {
         const NodeRecord *record = ledger_find(planner->inputs->ledger, node->name);
@@ -89,7 +84,7 @@ static const FirewallRules *wanted_rules(Planner *planner, const NodeSpec *node)
     allow_family(a, rules, admins, true, (FirewallRule){"ping", .proto = "icmp"});
     allow_family(a, rules, admins, false, (FirewallRule){"ping", .proto = "ipv6-icmp"});
     each(range, planner->spec->load_balancer_ranges) {
-        FirewallRule rule = {"load balancers", .dest = range_text(a, *range)};
+        FirewallRule rule = {"load balancers", .dest = range_format_short(a, *range)};
         /* Slipway is among the clients for its checks. */
         if (given->load_balancers_from.count)
             allow_family(a, rules, with_slipway(planner, given->load_balancers_from), address_is_ipv4(range->first),

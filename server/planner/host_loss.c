@@ -5,8 +5,8 @@ typedef struct {
     const char *hostname, *host;
     bool member, healthy; /* of etcd */
     const KubeNode *kube;
-} Seat;
-typedef LIST(Seat) Seats;
+} Placing;
+typedef LIST(Placing) Placings;
 
 static const char *some_of(Arena *a, Strings names)
 {
@@ -17,29 +17,29 @@ static const char *some_of(Arena *a, Strings names)
                             names.count - SHOWN);
 }
 
-static Strings hostnames_on(Arena *a, Seats seats, const char *host)
+static Strings hostnames_on(Arena *a, Placings placings, const char *host)
 {
     Strings names = {0};
-    each(seat, seats)
-        if (str_eq(seat->host, host))
-            push(a, names, seat->hostname);
+    each(placing, placings)
+        if (str_eq(placing->host, host))
+            push(a, names, placing->hostname);
     return names;
 }
 
-static size_t count_members(Seats seats)
+static size_t count_members(Placings placings)
 {
     size_t members = 0;
-    each(seat, seats)
-        members += seat->member;
+    each(placing, placings)
+        members += placing->member;
     return members;
 }
 
-static const char *quorum_lost_with(Arena *a, Seats seats, const char *host)
+static const char *quorum_lost_with(Arena *a, Placings placings, const char *host)
 {
-    size_t members = count_members(seats), left = 0, there = 0;
-    each(seat, seats) {
-        there += seat->member && str_eq(seat->host, host);
-        left += seat->member && seat->healthy && !str_eq(seat->host, host);
+    size_t members = count_members(placings), left = 0, there = 0;
+    each(placing, placings) {
+        there += placing->member && str_eq(placing->host, host);
+        left += placing->member && placing->healthy && !str_eq(placing->host, host);
     }
     return !there || left > members / 2 ? NULL
            : members == 1
@@ -60,28 +60,28 @@ static Strings volumes_lost_with(Arena *a, ReplicatedVolumes volumes, Strings ho
     return lost;
 }
 
-static Seats seats_now(Arena *a, const Inputs *inputs, const World *world)
+static Placings placings_now(Arena *a, const Inputs *inputs, const World *world)
 {
-    Seats seats = {0};
+    Placings placings = {0};
     each(record, inputs->ledger->nodes) {
         const NodeFacts *facts = facts_of(world, record);
         if (record->joined && ledger_find(inputs->ledger, record->name) == record)
-            push(a, seats,
-                 (Seat){record->hostname, facts->vm.host, record->controlplane, facts->etcd_healthy, facts->kube});
+            push(a, placings,
+                 (Placing){record->hostname, facts->vm.host, record->controlplane, facts->etcd_healthy, facts->kube});
     }
-    return seats;
+    return placings;
 }
 
-static HostLoss judge(Arena *a, const World *world, Seats seats, const char *host)
+static HostLoss judge(Arena *a, const World *world, Placings placings, const char *host)
 {
     HostLoss loss = {.host = host};
-    Strings gone = hostnames_on(a, seats, host), volumes = volumes_lost_with(a, world->addons.replicated, gone);
+    Strings gone = hostnames_on(a, placings, host), volumes = volumes_lost_with(a, world->addons.replicated, gone);
     KubeNodes staying = {0};
-    each(seat, seats)
-        if (seat->kube && !str_eq(seat->host, host))
-            push(a, staying, *seat->kube);
+    each(placing, placings)
+        if (placing->kube && !str_eq(placing->host, host))
+            push(a, staying, *placing->kube);
     Strings pods = gone.count ? pods_without_room(a, world->tenants, staying, gone) : (Strings){0};
-    const char *quorum = quorum_lost_with(a, seats, host);
+    const char *quorum = quorum_lost_with(a, placings, host);
     if (quorum)
         push(a, loss.reasons, quorum);
     if (volumes.count)
@@ -95,18 +95,18 @@ static HostLoss judge(Arena *a, const World *world, Seats seats, const char *hos
 HostLosses judge_host_losses(Arena *a, const Inputs *inputs, const World *world)
 {
     HostLosses losses = {0};
-    Seats seats = seats_now(a, inputs, world);
-    bool seen = world->tenants_seen && world->addons.replicas_seen && seats.count;
+    Placings placings = placings_now(a, inputs, world);
+    bool seen = world->tenants_seen && world->addons.replicas_seen && placings.count;
     each(record, inputs->ledger->nodes)
         seen = seen && facts_of(world, record)->vm.presence != FACT_UNKNOWN;
     for (size_t i = 0; seen && i < world->site.hosts.count; i++)
-        push(a, losses, judge(a, world, seats, world->site.hosts.items[i].name));
+        push(a, losses, judge(a, world, placings, world->site.hosts.items[i].name));
     return losses;
 }
 
-static Seats seats_afterwards(Planner *planner)
+static Placings placings_afterwards(Planner *planner)
 {
-    Seats seats = {0};
+    Placings placings = {0};
     each(action, planner->actions) {
         if (!action->node)
             continue;
@@ -114,9 +114,9 @@ static Seats seats_afterwards(Planner *planner)
         const char *host = needs_new_machine(action) ? action->host
                            : moves                   ? action->node->host
                                                      : action->facts->vm.host;
-        push(planner->arena, seats, (Seat){action->node->hostname, host, action->node->controlplane, true, NULL});
+        push(planner->arena, placings, (Placing){action->node->hostname, host, action->node->controlplane, true, NULL});
     }
-    return seats;
+    return placings;
 }
 
 /* A member that is unwell now is no reason to warn of where the plan puts things. */
@@ -124,9 +124,9 @@ void warn_of_worse_host_losses(Planner *planner)
 {
     Arena *a = planner->arena;
     const World *world = planner->world;
-    Seats before = seats_now(a, planner->inputs, world), after = seats_afterwards(planner);
-    each(seat, before)
-        seat->healthy = true;
+    Placings before = placings_now(a, planner->inputs, world), after = placings_afterwards(planner);
+    each(placing, before)
+        placing->healthy = true;
     each(host, world->site.hosts) {
         const char *quorum = quorum_lost_with(a, after, host->name);
         bool was_redundant = count_members(before) > 1;

@@ -5,6 +5,7 @@ typedef struct {
     App *app;
     Arena *arena;
     ClusterEnv env;
+    LostHosts lost; /* as the round began. What changes it reads it anew, in a transaction. */
     ListedGuests guests;
     Strings members, up;
 } Watch;
@@ -100,10 +101,8 @@ static void watch_site(void *context, size_t index)
     Arena *a = watch->arena;
     /* The clusters' health tells of a site that cannot be seen. */
     AUTO_ERROR unseen = {0};
-    LostHosts lost;
     ListedHosts hosts;
-    if (!lost_hosts_get(a, watch->app->store, watch->env.site->name, &lost, &unseen) ||
-        !proxmox_read(a, watch->env.proxmox, &listed_hosts_codec, &hosts, &unseen, "/cluster/resources?type=node") ||
+    if (!proxmox_read(a, watch->env.proxmox, &listed_hosts_codec, &hosts, &unseen, "/cluster/resources?type=node") ||
         !proxmox_list_guests(a, watch->env.proxmox, &watch->guests, &unseen))
         return;
     each(host, hosts) {
@@ -111,12 +110,12 @@ static void watch_site(void *context, size_t index)
         if (!str_eq(host->status, "offline"))
             push(a, watch->up, host->name);
     }
-    each(abandoned, lost.vms) {
+    each(abandoned, watch->lost.vms) {
         AUTO_ERROR error = {0};
         if (!watch_vm(watch, abandoned, &error))
             log_line("watching the abandoned VM %d failed: %s", abandoned->record.vmid, error.message);
     }
-    each(host, lost.hosts) {
+    each(host, watch->lost.hosts) {
         AUTO_ERROR error = {0};
         if (!watch_host(watch, *host, &error))
             log_line("watching the lost host %s failed: %s", *host, error.message);
@@ -129,9 +128,9 @@ void watch_lost_hosts(App *app)
     AUTO_ERROR error = {0};
     LIST(Watch) watches = {0};
     each_json(site, app_is_held(app) ? NULL : sites_list(a, app->store, &error)) {
-        LostHosts lost;
         Watch watch = {app, .arena = a};
-        if (lost_hosts_get(a, app->store, jstr(site, "name"), &lost, &error) && (lost.hosts.count || lost.vms.count) &&
+        if (lost_hosts_get(a, app->store, jstr(site, "name"), &watch.lost, &error) &&
+            (watch.lost.hosts.count || watch.lost.vms.count) &&
             env_open(app, a, jstr(site, "name"), &watch.env, &error))
             push(a, watches, watch);
     }

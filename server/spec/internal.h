@@ -35,7 +35,6 @@ typedef struct {
 bool expansion_add(Arena *a, const Grammar *grammar, const Spec *spec, const NodeSpec *node, Expansion *all,
                    Problems *problems);
 
-/* Reports a value that two things have. */
 typedef struct {
     Arena *arena;
     const Spec *spec;
@@ -43,6 +42,7 @@ typedef struct {
     json_t *used; /* "kind value" to its first user */
 } Checker;
 
+/* Reports a value that two things have. */
 void use_once(Checker *checker, const char *kind, const char *value, const char *path, const char *user);
 
 /* ---- texts.c ---- */

@@ -10,11 +10,6 @@ static const char *key_of(const Checker *checker, const Network *network, const 
     return path_join(checker->arena, network->path, key);
 }
 
-static const char *range_text(Arena *a, Range range)
-{
-    return range.first == range.last ? address_format(a, range.first) : range_format(a, range);
-}
-
 static void check_in_subnet(Checker *checker, const Network *network, Range range, const char *path, const char *hint)
 {
     Arena *a = checker->arena;
@@ -23,11 +18,12 @@ static void check_in_subnet(Checker *checker, const Network *network, Range rang
     if (!range.last || !subnet.last)
         return;
     if (!network_has(network, range))
-        problem_error(checker->problems, path, hint, "%s is outside %s (%s).", range_text(a, range),
+        problem_error(checker->problems, path, hint, "%s is outside %s (%s).", range_format_short(a, range),
                       key_of(checker, network, ipv4 ? "subnet" : "ipv6.subnet"), cidr_format(a, subnet));
     else if (range.first == subnet.first || (ipv4 && range.last == subnet.last))
         problem_error(checker->problems, path, "Leave out the subnet's first and last address.",
-                      "%s takes the network or broadcast address of %s.", range_text(a, range), cidr_format(a, subnet));
+                      "%s takes the network or broadcast address of %s.", range_format_short(a, range),
+                      cidr_format(a, subnet));
 }
 
 static void check_not_balanced(Checker *checker, Address address, const char *path)
@@ -196,8 +192,8 @@ static void check_range_is_free(Checker *checker, Range range, const char *path,
 {
     if (ranges_overlap(range, other))
         problem_error(checker->problems, path, "Change one of them so that they share no address.",
-                      "%s overlaps %s (%s).", range_text(checker->arena, range), other_path,
-                      range_text(checker->arena, other));
+                      "%s overlaps %s (%s).", range_format_short(checker->arena, range), other_path,
+                      range_format_short(checker->arena, other));
 }
 
 static void check_announced(Checker *checker, Range range, const char *path)
@@ -219,10 +215,10 @@ static void check_announced(Checker *checker, Range range, const char *path)
     if (routed)
         problem_warning(checker->problems, path, "Take a range outside the subnet, or remove network.layer2.",
                         "Machines in the nodes' subnet do not ask the router for %s, and will not reach it.",
-                        range_text(checker->arena, range));
+                        range_format_short(checker->arena, range));
     else
         problem_error(checker->problems, "network.layer2", "Remove it, or add a BGP peer of that family.",
-                      "Nothing would announce %s.", range_text(checker->arena, range));
+                      "Nothing would announce %s.", range_format_short(checker->arena, range));
 }
 
 static void check_load_balancer_range(Checker *checker, const Range *range, const char *path)

@@ -143,7 +143,7 @@ static json_t *read_cidr(const Scalar *scalar)
         return wrong_type(scalar, str_format(a, "Write it like %s.", scalar->key->example));
     if (scalar->key->type != KEY_INTERFACE_ADDRESS && address != network.first)
         return refuse(scalar, "is an address inside a subnet, not the subnet",
-                      str_format(a, "Write %s/%d.", address_format(a, network.first), range_prefix(network)));
+                      str_format(a, "Write %s.", cidr_format(a, network)));
     return jpack(a, "s", str_format(a, "%s/%d", address_format(a, address), range_prefix(network)));
 }
 

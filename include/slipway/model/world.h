@@ -91,7 +91,7 @@ typedef struct {
 
 typedef struct {
     Presence presence;
-    const char *reason;    /* when unknown */
+    const char *reason;    /* when unknown, or on a lost host */
     bool creating;         /* it has no settings of ours yet: our create task still runs, */
     bool unclaimed;        /* or it is a clone that is as Proxmox made it */
     bool vmid_taken;       /* absent, and another guest has its VMID */

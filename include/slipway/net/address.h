@@ -31,6 +31,8 @@ bool cidr_parse(const char *text, Address *address, Range *network);
 int range_prefix(Range network);
 bool range_parse(const char *text, Range *range);
 char *range_format(Arena *a, Range range);
+/* The same, but one address stands alone. */
+char *range_format_short(Arena *a, Range range);
 bool range_has(Range range, Address address);
 bool ranges_overlap(Range left, Range right);
 char *cidr_format(Arena *a, Range network);

@@ -92,15 +92,15 @@ SubmitOutcome submit(Call *call, const Submission *submission, int64_t *job);
 bool check_cluster(App *app, const char *name, Error *error);
 /* The same for each cluster, several at a time. Failures are logged. */
 void check_clusters(App *app);
-
-/* ---- returns.c ---- */
-
-void watch_lost_hosts(App *app);
 bool learn_pace(App *app, int64_t job, Error *error);
 /* When the newest scheduled backup was made, or 0. */
 int64_t last_scheduled_backup(Arena *a, const App *app);
 /* `settings` are the stored ones. It also deletes those that are one too many. */
 bool make_scheduled_backup(Call *call, const json_t *settings);
+
+/* ---- returns.c ---- */
+
+void watch_lost_hosts(App *app);
 
 /* ---- endings.c ---- */
 
