@@ -16,6 +16,7 @@ IMAGE is the .tar.zst for a container, or the .qcow2 for a VM.
   --ssh-keys FILE      public keys that may log in to the VM, as debian
   --connect NAME       make Slipway's roles, user, storage and token, and hand it this site
   --proxmox HOST:PORT  where the appliance reaches Proxmox; this host's address by default
+  --ha                 put it under Proxmox HA; its storage must be shared
   --dry-run            print the commands, and change nothing
 END
 }
@@ -25,7 +26,7 @@ die() {
     exit 1
 }
 
-vmid='' storage=local-lvm bridge=vmbr0 vlan='' address=dhcp gateway='' ssh_keys='' connect='' proxmox='' dry_run='' image=''
+vmid='' storage=local-lvm bridge=vmbr0 vlan='' address=dhcp gateway='' ssh_keys='' connect='' proxmox='' ha='' dry_run='' image=''
 while [ $# -gt 0 ]; do
     case $1 in
     --vmid | --storage | --bridge | --vlan | --address | --gateway | --ssh-keys | --connect | --proxmox)
@@ -34,6 +35,7 @@ while [ $# -gt 0 ]; do
         printf -v "${name/-/_}" %s "$2"
         shift
         ;;
+    --ha) ha=yes ;;
     --dry-run) dry_run=yes ;;
     -h | --help) usage && exit ;;
     -*) die "There is no option $1. See --help." ;;
@@ -46,6 +48,9 @@ done
 command -v pvesh >/dev/null || die "Run this as root on a Proxmox VE host."
 if [ -e "${image%/*}/SHA256SUMS" ]; then
     (cd "${image%/*}" && grep -F " ${image##*/}" SHA256SUMS | sha256sum --check --quiet) || die "The image does not match SHA256SUMS. Copy it again."
+fi
+if [ "$ha" ] && ! grep -Eq '"shared": ?1' <<<"$(pvesh get "/storage/$storage" --output-format json)"; then
+    die "HA cannot start the appliance on another host from the local storage $storage. Name a shared one with --storage."
 fi
 vmid=$(pvesh get /cluster/nextid ${vmid:+--vmid "$vmid"}) || die "That VMID is taken. Choose another."
 network=ip=$address${gateway:+,gw=$gateway}
@@ -135,3 +140,6 @@ if [[ $image == *.tar.zst ]]; then create_container; else create_vm; fi
 run await_appliance
 [ -z "$connect" ] || connect_site
 run inside welcome </dev/null
+# Last, since from here on the HA manager would undo a stop.
+if [[ $image == *.tar.zst ]]; then kind=ct; else kind=vm; fi
+[ -z "$ha" ] || run ha-manager add "$kind:$vmid" --state started

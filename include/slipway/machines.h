@@ -5,14 +5,15 @@
 #include "slipway/jobs.h"
 
 /* What observing one cluster, or running one of its jobs, works with. Immutable, so threads share it. */
-typedef struct {
+typedef struct ClusterEnv {
     Store *store;
     Tools *tools;
     const Site *site;
     Proxmox *proxmox;
     const Spec *spec;
     Cache *cache; /* for a job or a plan, whose parts would otherwise each mint a certificate and shake hands */
-    Strings withheld_secrets; /* stored ones that no admin has granted yet, for which a plan takes a stand-in */
+    Strings withheld_secrets;         /* stored ones that no admin has granted yet, for which a plan takes a stand-in */
+    LIST(struct ClusterEnv) clusters; /* all that a job of a site has */
 } ClusterEnv;
 
 /* ---- A site ---- */
@@ -37,6 +38,10 @@ void site_observe_holders(Arena *a, Proxmox *proxmox, SiteFacts *facts, Devices 
 const Mapping *site_mapping(const SiteFacts *facts, const Device *device);
 /* What only some changes run into: the tag policy, the CPU types, the bridges' MTUs and the storages' volumes. */
 void site_observe_limits(Arena *a, Proxmox *proxmox, SiteFacts *facts, const Spec *spec);
+void site_observe_processors(Arena *a, Proxmox *proxmox, SiteFacts *facts);
+void site_observe_ha_rules(Arena *a, Proxmox *proxmox, SiteFacts *facts);
+/* Looks among that host's guests for one with any of those MACs. */
+void site_find_appliance(Arena *a, Proxmox *proxmox, SiteFacts *facts, const char *host, Strings macs);
 bool site_is_at_least(const SiteFacts *facts, int major, int minor);
 bool vmids_have(Vmids vmids, int vmid);
 const HostFacts *site_host(const SiteFacts *facts, const char *name);
@@ -84,6 +89,8 @@ VmNics machine_nics(Arena *a, Pairs config);
 Devices machine_devices(Arena *a, Pairs config);
 /* The name of one that keeps a running VM on its host, or NULL. */
 const char *device_in_the_way(const SiteFacts *site, Devices devices);
+/* A sentence on why the VM, as it is, can migrate to no host; or NULL. */
+const char *migration_obstacle(Arena *a, const SiteFacts *site, const Vm *vm);
 /* From a VM's `tags`, in lower case. */
 Strings tags_parse(Arena *a, const char *text);
 Strings machine_tags(Arena *a, Pairs config);
@@ -112,8 +119,9 @@ typedef LIST(Adjustment) Adjustments;
 
 /* Pure. The node on the storage that counts for it, where its definition leaves a choice. `vm` may be absent. */
 const NodeSpec *machine_settle_storage(Arena *a, const NodeSpec *node, const NodeRecord *record, const Vm *vm);
-/* A sentence for each local storage whose disks a move to the node's `host` copies. */
-const char *machine_describe_copies(Arena *a, const SiteFacts *site, const NodeSpec *node, const Vm *vm);
+/* A sentence for each local storage whose disks a move to that host copies. */
+const char *machine_describe_copies(Arena *a, const SiteFacts *site, const NodeSpec *node, const Vm *vm,
+                                    const char *target);
 /* Whether a step that was planned for those fields makes the adjustment. A key stands for all fields below it. */
 bool adjustment_is_among(Arena *a, const Adjustment *adjustment, Strings fields);
 /* Pure. How the settings that Slipway manages differ from the node's definition. `problems` may be NULL. */
@@ -173,6 +181,14 @@ bool firewall_describe(Arena *a, const NodeRecord *record, const Vm *vm, const F
 /* Only when Proxmox says so. */
 bool site_firewall_is_off(Arena *a, Proxmox *proxmox);
 
+/* ---- Proxmox HA. Pure. ---- */
+
+const char *ha_resource_id(Arena *a, int vmid);
+/* Of the rule that keeps a cluster's control-plane nodes apart. */
+const char *ha_rule_name(Arena *a, const char *cluster);
+/* Their resource IDs, sorted. None for a rule that is NULL or disabled. */
+Strings ha_rule_members(Arena *a, const HaRule *rule);
+
 /* ---- Placement. Pure: it spends a copy of the site's room. ---- */
 
 typedef struct Placer Placer;
@@ -192,6 +208,13 @@ typedef struct {
 Placement placer_place(Placer *placer, const NodeSpec *node, Placement preferred, int predecessor);
 /* For a VM that exists: reports what the node's `host`, or the room that it grows by, lacks. */
 void placer_check_move(Placer *placer, const NodeSpec *node, const Vm *vm);
+/* Takes over the room that another cluster's part of the same plan has spent. */
+void placer_continue(Placer *placer, const Placer *earlier);
+/* A sentence on why the VM, as it is, cannot migrate to that host; or NULL. */
+const char *placer_refusal(Placer *placer, const NodeSpec *node, const Vm *vm, const char *host);
+/* The best other host for it, whatever the node's `host`. Else NULL, with the reasons in `why`. */
+const char *placer_find_refuge(Placer *placer, const NodeSpec *node, const Vm *vm, const char **why);
+void placer_migrate(Placer *placer, const NodeSpec *node, const Vm *vm, const char *host);
 /* If it `moves`, its new devices are the move's to check. */
 void placer_check_growth(Placer *placer, const NodeSpec *node, const Vm *vm, Adjustments adjustments, bool moves);
 

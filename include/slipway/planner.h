@@ -49,6 +49,29 @@ Strings cluster_bare_pods(Arena *a, const World *world);
 /* Why the member may not be stopped, or removed, right now; NULL when it may. */
 const char *etcd_objection(Arena *a, EtcdMembers members, Strings healthy, const char *hostname, bool leaving);
 
+/* ---- A host ---- */
+
+typedef struct {
+    Inputs inputs;
+    const World *world;
+    /* Set by planning, as in a Plan: */
+    Ledger *ledger;
+    Claims claims;
+} ClusterPart;
+
+typedef struct {
+    Operation operation;
+    const Site *site;
+    const SiteFacts *facts;
+    const char *host;
+    LIST(ClusterPart) parts; /* the clusters with nodes that are there, or that left */
+} HostInputs;
+
+/* Its targets are `CLUSTER/NODE`, and `hosts.HOST`. */
+void host_plan(Plan *plan, const HostInputs *inputs);
+/* Whether it is shut down, or at least cordoned, because its host is drained. */
+bool is_parked(const World *world, const NodeRecord *record);
+
 /* ---- The way from one set of versions to another ---- */
 
 typedef struct {
@@ -81,7 +104,7 @@ typedef struct {
     Fields settings;
     Fields versions;    /* differences that only an upgrade settles */
     NodeRecord next;    /* its record once the plan is approved; for a replacement, the successor's */
-    const char *host;   /* where a new VM goes */
+    const char *host;   /* where a new VM goes, or one that the plan has chosen to migrate */
     bool cedes_address; /* to its old VM, which may come back with a lost host */
 } NodeAction;
 typedef LIST(NodeAction) NodeActions;
@@ -123,6 +146,8 @@ HostLosses judge_host_losses(Arena *a, const Inputs *inputs, const World *world)
 /* Marks a cordon as Slipway's, so that it never lifts a person's. It is `true` for a job's own time, and `held` when a
    person has drained the node. */
 #define CORDON_MARK "slipway/cordoned"
+/* Its value is the node's host. */
+#define ZONE_LABEL "topology.kubernetes.io/zone"
 
 NodeVolumes wanted_volumes(Arena *a, const Spec *spec, const Ledger *ledger, const NodeRecord *record,
                            const NodeSpec *node);

@@ -65,6 +65,7 @@ typedef enum {
 } StartRuling;
 
 bool policy_may_operate(const Mandate *mandate, const char *cluster, Error *error);
+bool policy_is_idle(const JobSummary *job_then, const JobSummary *job_now, Error *error);
 /* `proposal` has just been planned. The two jobs are the cluster's latest before that, and now. */
 StartRuling policy_judge_start(const Mandate *mandate, Proposal proposal, const JobSummary *job_then,
                                const JobSummary *job_now, Error *error);

@@ -208,7 +208,7 @@ typedef struct {
     Devices devices;
     const char *huge_pages;
     int nic_queues;
-    bool uefi, tpm, protect;
+    bool uefi, tpm, protect, ha;
     int start_order, start_delay; /* -1 when not set */
     Strings tags, taints, ignore;
     Pairs labels;

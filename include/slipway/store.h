@@ -109,6 +109,8 @@ bool site_delete(Store *store, const char *name, Error *error);
 
 bool lost_hosts_get(Arena *a, Store *store, const char *site, LostHosts *lost, Error *error);
 bool lost_hosts_put(Store *store, const char *site, const LostHosts *lost, Error *error);
+bool drained_hosts_get(Arena *a, Store *store, const char *site, Strings *hosts, Error *error);
+bool drained_hosts_put(Store *store, const char *site, Strings hosts, Error *error);
 
 /* ---- Secrets that definitions refer to by name ---- */
 
@@ -219,7 +221,7 @@ bool job_add(Store *store, JobSummary *job, const JobContent *content, PlannedSt
 /* Newest first. */
 bool jobs_list(Arena *a, Store *store, JobFilter filter, JobSummaries *jobs, Error *error);
 const JobSummary *job_get(Arena *a, Store *store, int64_t id, Error *error);
-/* Its ID is 0 when the cluster has had none. */
+/* It may be a job of the cluster's site. Its ID is 0 when the cluster has had none. */
 const JobSummary *latest_job(Arena *a, Store *store, const char *cluster, Error *error);
 const JobContent *job_content(Arena *a, Store *store, int64_t id, Error *error);
 bool job_set_state(Store *store, int64_t id, JobState state, Error *error);

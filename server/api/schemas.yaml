@@ -248,10 +248,12 @@ PlanRequest:
   type: object
   additionalProperties: false
   properties:
-    operation: {type: string, enum: [apply, adopt, recreate, destroy, stop, start, restart, verify, rollback, snapshot, restore, update, renew, drain, uncordon], description: "apply (the default), adopt, recreate, destroy, stop, start, restart, verify, rollback, snapshot, restore, update, renew, drain or uncordon"}
+    operation: {type: string, enum: [apply, adopt, recreate, destroy, stop, start, restart, verify, rollback, snapshot, restore, update, renew, drain, uncordon, rebalance, host-drain, host-restore], description: "apply (the default), adopt, recreate, destroy, stop, start, restart, verify, rollback, snapshot, restore, update, renew, drain, uncordon, rebalance, host-drain or host-restore"}
     snapshot: {type: integer, minimum: 1, description: "the number of the snapshot to restore, or left out for the newest"}
     definition: {type: string, description: "YAML or JSON as text; without it the cluster's stored one is used"}
     cluster: *name
+    site: *name
+    host: {type: string, pattern: "^[A-Za-z0-9]([A-Za-z0-9.-]{0,61}[A-Za-z0-9])?$", description: "the name of one of the site's hosts, for host-drain and host-restore"}
     revision: {type: integer, minimum: 1, description: "the number of a stored revision to plan instead of the newest"}
     baseRevision: {type: integer, minimum: 0, description: "the revision that was edited, or 0 for a new cluster; any other newest one is a conflict"}
     nodes: {type: array, maxItems: 1000, items: {type: string, maxLength: 100}, description: "the names of nodes to replace (apply), restart, roll back, update, drain or uncordon"}
@@ -330,7 +332,7 @@ StartedJob:
 WaitingPlan:
   type: object
   required: [plan, cluster, operation, summary, destructive, by, at]
-  properties: {plan: {type: integer}, cluster: *name, operation: {type: string}, summary: {type: string}, destructive: {type: boolean}, by: *userName, at: *time, window: *askedWindow, overtakenBy: *overtakenBy}
+  properties: {plan: {type: integer}, cluster: {type: string, description: as in a Job}, operation: {type: string}, summary: {type: string}, destructive: {type: boolean}, by: *userName, at: *time, window: *askedWindow, overtakenBy: *overtakenBy}
 
 Cluster:
   type: object
@@ -426,14 +428,16 @@ HostConfirmation:
   properties: {confirm: {type: string, description: "the host's name"}}
 Host:
   type: object
-  required: [name, state, cores, memory, memoryAssigned, nodes, abandoned]
+  required: [name, state, drained, cores, memory, memoryAssigned, nodes, away, abandoned]
   properties:
     name: {type: string}
-    state: {type: string, enum: [online, maintenance, offline, removed, lost]}
+    state: {type: string, enum: [online, drained, maintenance, offline, removed, lost]}
+    drained: {type: boolean, description: "true until it is restored, also while it is offline"}
     cores: {type: integer}
     memory: {type: integer}
     memoryAssigned: {type: integer, description: "what all of its guests are given, in bytes"}
     nodes: {type: array, items: &occupant {type: object, required: [cluster, name, vmid], properties: {cluster: {type: string}, name: {type: string}, vmid: {type: integer}}}}
+    away: {type: array, items: *occupant, description: "the nodes that a drain moved to other hosts, and that a restore brings back"}
     abandoned: {type: array, items: *occupant, description: "the VMs of nodes that were replaced or removed while the host was lost"}
 Forgotten:
   type: object
@@ -495,7 +499,7 @@ Job:
   required: [id, cluster, kind, state, actor, revision, created, finished, summary]
   properties:
     id: {type: integer}
-    cluster: *name
+    cluster: {type: string, description: "a cluster's name, or site:NAME for the drain or the restore of a host"}
     kind: {type: string}
     state: {enum: [running, paused, cancelling, succeeded, failed, cancelled]}
     actor: {type: string, description: who approved its plan}

@@ -21,12 +21,30 @@ int run_host_list(Cli *cli)
                  seen ? str_format(a, "%s of %s", size_approximate(a, jint(host, "memoryAssigned")),
                                    size_approximate(a, jint(host, "memory")))
                       : NULL);
+        if (jbool(host, "drained") && !str_eq(jstr(host, "state"), "drained"))
+            jset_str(host, "state", str_format(a, "%s, drained", jstr(host, "state")));
         jset_str(host, "nodes", names_of(a, jget(host, "nodes"), false));
         jset_str(host, "abandoned", names_of(a, jget(host, "abandoned"), true));
     }
     return print_list(cli, hosts,
                       "HOST=name STATE=state CORES=cores MEMORY-GIVEN=memory NODES=nodes ABANDONED=abandoned",
                       "No hosts.");
+}
+
+static int plan_for_host(Cli *cli, const char *operation)
+{
+    return carry_out(cli, jpack(cli->arena, "{ss ss ss}", "operation", operation, "site", argument(cli, 0), "host",
+                                argument(cli, 1)));
+}
+
+int run_host_drain(Cli *cli)
+{
+    return plan_for_host(cli, "host-drain");
+}
+
+int run_host_restore(Cli *cli)
+{
+    return plan_for_host(cli, "host-restore");
 }
 
 int run_host_lost(Cli *cli)

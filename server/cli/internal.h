@@ -154,6 +154,6 @@ Handler run_cluster_list, run_cluster_show, run_kubeconfig, run_talosconfig, run
     run_revision_list, run_revision_show, run_revision_diff;
 Handler run_job_list, run_job_show, run_job_logs, run_job_wait, run_job_cancel, run_job_retry, run_audit_list,
     run_audit_verify;
-Handler run_host_list, run_host_lost;
+Handler run_host_list, run_host_drain, run_host_restore, run_host_lost, run_cluster_rebalance;
 Handler run_site_setup, run_site_add, run_site_list, run_site_check, run_site_remove, run_token_create, run_token_list,
     run_token_revoke;

@@ -11,7 +11,9 @@ void print_plan(Cli *cli, const json_t *plan)
     const char *file = option(cli, "file");
     if (jget(plan, "id") && !str_matches(jstr(plan, "operation"), "^(verify|snapshot)$")) {
         print_changes(a, jget(plan, "changes"));
-        if (jcount(plan, "changes"))
+        if (str_starts(jstr(plan, "operation"), "host-"))
+            say("\n%s.", jstr(plan, "summary"));
+        else if (jcount(plan, "changes"))
             say("\nPlan for %s: %s.", jstr(plan, "cluster"), jstr(plan, "summary"));
         else
             say("No changes for %s.", jstr(plan, "cluster"));
@@ -177,6 +179,11 @@ int run_cluster_stop(Cli *cli)
 int run_cluster_start(Cli *cli)
 {
     return carry_out(cli, build_request(cli, "start"));
+}
+
+int run_cluster_rebalance(Cli *cli)
+{
+    return carry_out(cli, build_request(cli, "rebalance"));
 }
 
 int run_node_restart(Cli *cli)

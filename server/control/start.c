@@ -7,22 +7,36 @@ static int64_t read_clock(void *app)
     return time_steady();
 }
 
+static bool open_env(App *app, Arena *a, const char *definition, ClusterEnv *env, Error *error)
+{
+    return env_open_for_job(app, a, definition, env, error) && (env->cache = cache_new(a, 30 * SECOND));
+}
+
 static void *open_job(void *owner, Arena *a, int64_t job, Error *error)
 {
     App *app = owner;
     ClusterEnv *env = NEW(a, ClusterEnv);
     const JobContent *content = job_content(a, app->store, job, error);
-    if (!content || !env_open_for_job(app, a, content->definition, env, error))
-        return NULL;
-    env->cache = cache_new(a, 30 * SECOND);
+    if (!content || !traits_of(content->request.operation)->of_site)
+        return content && open_env(app, a, content->definition, env, error) ? env : NULL;
+    each(cluster, content->clusters) {
+        const char *definition = definition_in_force(a, app->store, *cluster, error);
+        push(a, env->clusters, (ClusterEnv){0});
+        if (!definition || !open_env(app, a, definition, &env->clusters.items[env->clusters.count - 1], error))
+            return NULL;
+    }
     return env;
 }
 
 /* So that whoever sees the job end also sees the health that it led to. */
-static void close_job(void *app, void *env)
+static void close_job(void *app, void *context)
 {
     AUTO_ERROR error = {0};
-    check_cluster(app, ((const ClusterEnv *)env)->spec->name, &error);
+    const ClusterEnv *env = context;
+    if (env->spec)
+        check_cluster(app, env->spec->name, &error);
+    each(cluster, env->clusters)
+        check_cluster(app, cluster->spec->name, &error);
     snapshots_sweep(((App *)app)->store, false);
     wake_schedules(app);
 }

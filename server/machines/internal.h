@@ -86,6 +86,11 @@ void stock_check(DeviceStock *stock, const NodeSpec *node, const char *host, Dev
                  Lacks *lacks);
 void stock_take(DeviceStock *stock, const char *host, Devices devices);
 
+/* The name of the rule that keeps the VM off that host, or NULL. */
+const char *ha_rule_against(Arena *a, const SiteFacts *site, const Vm *vm, const char *target);
+/* In a way that a running guest would notice, and may crash of. */
+bool processors_differ(Arena *a, const SiteFacts *site, const Vm *vm, const char *target);
+
 /* Each is 0 when it cannot be told. */
 int vnet_mtu(const SiteFacts *site, const char *name);
 int bridge_mtu(Arena *a, const HostFacts *host, const char *name);
@@ -113,5 +118,7 @@ StepResult set_firewall(Step *step);
 /* To the settings of a VM that is being made. */
 void add_mark(const Scope *scope, Pairs *parameters);
 StepResult mark_machine(Step *step);
+StepResult set_ha_resource(Step *step);
+StepResult set_ha_rule(Step *step);
 StepResult make_pool(Step *step);
 StepResult remove_pool(Step *step);

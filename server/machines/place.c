@@ -304,6 +304,11 @@ static Lacks lacks_of(Placer *placer, const Room *room, const NodeSpec *node)
         push(a, lacks,
              (Lack){node_key_path(a, node, node->host ? "host" : "hosts"), "it is in maintenance",
                     "Wait until the maintenance has ended, or allow another host."});
+    if (strings_have(placer->facts->drained, room->facts->name))
+        push(a, lacks,
+             (Lack){node_key_path(a, node, node->host ? "host" : "hosts"), "it is drained",
+                    str_format(a, "Run `slipway host restore %s %s`, or allow another host.", placer->site->name,
+                               room->facts->name)});
     check_memory(placer, room, node, node->memory, &lacks);
     check_bridges(placer, room, node, &lacks);
     return lacks;
@@ -473,6 +478,16 @@ static Devices devices_to_move(Placer *placer, const NodeSpec *node, const Vm *v
     return all;
 }
 
+static void check_ha_rules(const Placer *placer, const NodeSpec *node, const Vm *vm, const char *host, Lacks *lacks)
+{
+    Arena *a = placer->arena;
+    const char *rule = ha_rule_against(a, placer->facts, vm, host);
+    if (rule)
+        push(a, *lacks,
+             (Lack){node_key_path(a, node, "host"), str_format(a, "the HA rule %s keeps it away", rule),
+                    "Choose another host, or change the rule under Datacenter > HA in Proxmox."});
+}
+
 void placer_check_move(Placer *placer, const NodeSpec *node, const Vm *vm)
 {
     Room *room = host_exists(placer, node, "host", node->host) ? room_of(placer, node->host) : NULL;
@@ -484,6 +499,7 @@ void placer_check_move(Placer *placer, const NodeSpec *node, const Vm *vm)
         check_moved_disks(placer, room, node, vm, &lacks);
         stock_check(&placer->stock, node, node->host, devices, vm->vmid, &lacks);
     }
+    check_ha_rules(placer, node, vm, node->host, &lacks);
     report_for(placer, lacks, node->host);
     check_snapshots(placer, room, node, vm);
     stock_take(&placer->stock, node->host, devices);
@@ -491,6 +507,80 @@ void placer_check_move(Placer *placer, const NodeSpec *node, const Vm *vm)
     room->memory_assigned += node->memory;
     site_require(placer->problems, SEVERITY_ERROR, placer->facts, node_key_path(placer->arena, node, "host"), "/vms",
                  "VM.Migrate", "move a node to another host");
+}
+
+void placer_continue(Placer *placer, const Placer *earlier)
+{
+    each(room, placer->rooms) {
+        const Room *before = room_of(earlier, room->facts->name);
+        room->memory_free = before ? before->memory_free : room->memory_free;
+        room->memory_assigned = before ? before->memory_assigned : room->memory_assigned;
+    }
+    placer->spent = earlier->spent;
+    placer->stock.taken = earlier->stock.taken;
+}
+
+/* With the size that its VM has, and no wish for a host. */
+static NodeSpec as_it_runs(Arena *a, const NodeSpec *node, const Vm *vm)
+{
+    NodeSpec running = *node;
+    running.host = NULL;
+    running.memory = machine_memory(a, vm->current);
+    running.cores = machine_cores(vm->current);
+    return running;
+}
+
+const char *placer_refusal(Placer *placer, const NodeSpec *node, const Vm *vm, const char *host)
+{
+    Arena *a = placer->arena;
+    const Room *room = room_of(placer, host);
+    const NodeSpec running = as_it_runs(a, node, vm);
+    if (!room || !is_allowed_on(&running, host))
+        return str_format(a, "Its definition does not allow %s.", host);
+    Lacks lacks = lacks_of(placer, room, &running);
+    if (!room->facts->trouble) {
+        check_moved_disks(placer, room, &running, vm, &lacks);
+        stock_check(&placer->stock, &running, host, machine_devices(a, vm->current), vm->vmid, &lacks);
+        check_ha_rules(placer, node, vm, host, &lacks);
+    }
+    if (processors_differ(a, placer->facts, vm, host))
+        push(a, lacks, (Lack){.reason = "another processor, which a guest of its CPU type may not survive"});
+    if (!site_allows(placer->facts, "/vms", "VM.Migrate"))
+        push(a, lacks, (Lack){.reason = "the token lacks VM.Migrate"});
+    return lacks.count ? str_format(a, "On %s: %s.", host, lacks.items[0].reason) : NULL;
+}
+
+const char *placer_find_refuge(Placer *placer, const NodeSpec *node, const Vm *vm, const char **why)
+{
+    Strings refusals = {0};
+    const Room *best = NULL;
+    each(room, placer->rooms) {
+        if (str_eq(room->facts->name, vm->host))
+            continue;
+        const char *refusal = placer_refusal(placer, node, vm, room->facts->name);
+        if (refusal)
+            push(placer->arena, refusals, refusal);
+        else if (is_better(room, best, node->controlplane))
+            best = room;
+    }
+    *why = str_or(strings_join(placer->arena, refusals, " "), "The site has no other host.");
+    return best ? best->facts->name : NULL;
+}
+
+void placer_migrate(Placer *placer, const NodeSpec *node, const Vm *vm, const char *host)
+{
+    Arena *a = placer->arena;
+    Room *room = room_of(placer, host);
+    VmDisks disks = machine_disks(a, vm->current);
+    room->nodes[node->controlplane]++;
+    room->memory_free -= machine_memory(a, vm->current);
+    room->memory_assigned += machine_memory(a, vm->current);
+    each(disk, disks) {
+        const StorageFacts *storage = host_storage(room->facts, disk->storage);
+        if (!storage || !storage->shared)
+            spend(placer, room, storage_after_move(node, vm, host, disk->storage), disk->size);
+    }
+    stock_take(&placer->stock, host, machine_devices(a, vm->current));
 }
 
 void placer_check_growth(Placer *placer, const NodeSpec *node, const Vm *vm, Adjustments adjustments, bool moves)

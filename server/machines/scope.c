@@ -67,6 +67,10 @@ static bool await_task(Scope *scope, json_t *task)
 static bool open_around(Scope *scope, Step *step, Needs needs, const char *uuid)
 {
     *scope = (Scope){.step = step, .arena = step_arena(step), .args = step_args(step), .env = step_context(step)};
+    const ClusterEnv *job = scope->env;
+    each(cluster, job->clusters)
+        if (str_eq(cluster->spec->name, scope->args->cluster))
+            scope->env = cluster;
     Versions versions = scope->args->versions;
     if (versions.os || versions.control_plane || versions.kubelet) {
         ClusterEnv *staged = NEW(scope->arena, ClusterEnv);

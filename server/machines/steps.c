@@ -83,6 +83,8 @@ const StepHandler machine_steps[] = {
     {STEP_MACHINE_CREATE, create_machine, HOUR, 20 * SECOND, NULL},
     {STEP_MACHINE_CONFIGURE, configure_machine, 12 * HOUR, 2 * SECOND, NULL},
     {STEP_MACHINE_FIREWALL, set_firewall, 5 * MINUTE, 2 * SECOND, NULL},
+    {STEP_MACHINE_HA, set_ha_resource, 5 * MINUTE, SECOND, NULL},
+    {STEP_MACHINE_HA_RULE, set_ha_rule, 5 * MINUTE, SECOND, NULL},
     {STEP_MACHINE_START, start_machine, 15 * MINUTE, 3 * SECOND, NULL},
     {STEP_MACHINE_STOP, stop_machine, 15 * MINUTE, 2 * SECOND, NULL},
     {STEP_MACHINE_MIGRATE, migrate_machine, 12 * HOUR, 2 * MINUTE, NULL},

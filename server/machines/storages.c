@@ -22,7 +22,8 @@ const char *storage_after_move(const NodeSpec *node, const Vm *vm, const char *t
     return ours ? str_or(pairs_get(node->storage_by_host, target), storage) : storage;
 }
 
-const char *machine_describe_copies(Arena *a, const SiteFacts *site, const NodeSpec *node, const Vm *vm)
+const char *machine_describe_copies(Arena *a, const SiteFacts *site, const NodeSpec *node, const Vm *vm,
+                                    const char *target)
 {
     Buffer text = {.arena = a};
     const HostFacts *host = by_key(site->hosts, vm->host);
@@ -34,7 +35,7 @@ const char *machine_describe_copies(Arena *a, const SiteFacts *site, const NodeS
             size += !storage->shared && str_eq(disk->storage, storage->name) ? disk->size : 0;
         if (size)
             buffer_printf(&text, " It copies %s from %s to %s on %s.", size_approximate(a, size), storage->name,
-                          storage_after_move(node, vm, node->host, storage->name), node->host);
+                          storage_after_move(node, vm, target, storage->name), target);
     }
     return buffer_text(&text);
 }

@@ -141,6 +141,7 @@ Owned machine_owned(Arena *a, const NodeSpec *node)
                    .protect = node->protect,
                    .start_order = node->start_order >= 0 || node->start_delay >= 0,
                    .uefi = node->uefi,
+                   .ha = node->ha,
                    .settings = optional_settings_of(a, node),
                    .extensions = node->extensions,
                    .storage = node->storage,

@@ -56,6 +56,7 @@ const Codec job_summary_codec = STRUCT_CODEC(JobSummary,
 const Codec job_content_codec = STRUCT_CODEC(JobContent,
     MEMBER(JobContent, definition, "definition", .required = true),
     MEMBER_AS(JobContent, request, "request", &plan_request_codec, .required = true),
+    MEMBER(JobContent, clusters, "clusters"),
     MEMBER_AS(JobContent, changes, "changes", &changes_codec, .required = true));
 
 const Codec step_progress_codec = STRUCT_CODEC(StepProgress,

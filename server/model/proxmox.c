@@ -29,6 +29,13 @@ static const Codec storage_codec = STRUCT_CODEC(ListedStorage,
     MEMBER(ListedStorage, total, "total"),
     MEMBER(ListedStorage, available, "avail"));
 
+static const Codec ha_rule_codec = STRUCT_CODEC(HaRule,
+    MEMBER(HaRule, name, "rule", .required = true),
+    MEMBER(HaRule, resources, "resources"),
+    MEMBER(HaRule, affinity, "affinity"),
+    MEMBER(HaRule, hosts, "nodes"),
+    MEMBER(HaRule, disabled, "disable"));
+
 static const Codec setting_codec = STRUCT_CODEC(PendingSetting,
     MEMBER(PendingSetting, key, "key", .required = true),
     MEMBER(PendingSetting, value, "value"),
@@ -75,6 +82,7 @@ const Codec firewall_options_codec = STRUCT_CODEC(FirewallOptions,
     MEMBER(FirewallOptions, policy_in, "policy_in"));
 /* clang-format on */
 
+const Codec ha_rules_codec = LIST_CODEC(&ha_rule_codec);
 const Codec listed_guests_codec = LIST_CODEC(&guest_codec);
 const Codec listed_hosts_codec = LIST_CODEC(&host_codec);
 const Codec listed_storages_codec = LIST_CODEC(&storage_codec);

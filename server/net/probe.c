@@ -2,7 +2,9 @@
 
 #include <arpa/inet.h>
 #include <errno.h>
+#include <ifaddrs.h>
 #include <netinet/tcp.h>
+#include <netpacket/packet.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -139,4 +141,20 @@ int net_open(Arena *a, Address address, int port, int64_t timeout, Error *error)
     }
     setsockopt(*fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
     return *fd;
+}
+
+Strings net_own_macs(Arena *a)
+{
+    Strings macs = {0};
+    struct ifaddrs *interfaces;
+    if (getifaddrs(&interfaces) != 0)
+        return macs;
+    for (const struct ifaddrs *interface = interfaces; interface; interface = interface->ifa_next) {
+        if (!interface->ifa_addr || interface->ifa_addr->sa_family != AF_PACKET)
+            continue;
+        const unsigned char *b = ((const struct sockaddr_ll *)(const void *)interface->ifa_addr)->sll_addr;
+        push(a, macs, str_format(a, "%02x:%02x:%02x:%02x:%02x:%02x", b[0], b[1], b[2], b[3], b[4], b[5]));
+    }
+    freeifaddrs(interfaces);
+    return macs;
 }

@@ -236,6 +236,25 @@ static void observe_devices(Observer *observer, NodeActions actions)
     site_observe_holders(a, observer->env->proxmox, &observer->world->site, wanted);
 }
 
+void observe_for_migrations(Observer *observer)
+{
+    Arena *a = observer->arena;
+    Proxmox *proxmox = observer->env->proxmox;
+    SiteFacts *site = &observer->world->site;
+    Devices devices = {0};
+    each(facts, observer->world->nodes) {
+        Devices own = machine_devices(a, facts->vm.current);
+        each(device, own)
+            push(a, devices, *device);
+    }
+    site_observe_limits(a, proxmox, site, observer->inputs->spec);
+    site_observe_processors(a, proxmox, site);
+    if (devices.count) {
+        site_observe_mappings(a, proxmox, site);
+        site_observe_holders(a, proxmox, site, devices);
+    }
+}
+
 static bool has_whole_networks(const Spec *spec)
 {
     each(network, spec->networks)

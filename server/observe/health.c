@@ -23,6 +23,8 @@ NodeState node_state(Arena *a, const Spec *spec, const World *world, const NodeR
 static const char *complaint_about(Arena *a, const Spec *spec, const World *world, const NodeRecord *record)
 {
     const NodeFacts *facts = facts_of(world, record);
+    if (is_parked(world, record))
+        return str_format(a, "%s is out of service while %s is drained", record->name, record->parked_on);
     if (volume_complaint(a, facts))
         return str_format(a, "%s is not ready: %s", record->name, volume_complaint(a, facts));
     if (!facts->answers || !is_well(a, spec, record, facts))

@@ -30,6 +30,7 @@ void observe_lost_hosts(Observer *observer);
 Vm locate_unless_lost(const Observer *observer, const NodeRecord *record);
 
 void observe_strays(Observer *observer);
+void observe_for_migrations(Observer *observer);
 void observe_for_changes(Observer *observer, const Problems *known);
 /* Fills in the World's residents, if the plan could drain or delete a node; or before a restore its volumes. */
 void observe_residents(Arena *a, const ClusterEnv *env, const Inputs *inputs, World *world);

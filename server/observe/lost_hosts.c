@@ -1,4 +1,4 @@
-/* What an admin's word that a host is lost means for one cluster. */
+/* What people have said of hosts, that one is lost or drained, and what that means for one cluster. */
 #include "internal.h"
 
 Vm locate_unless_lost(const Observer *observer, const NodeRecord *record)
@@ -18,7 +18,8 @@ void observe_lost_hosts(Observer *observer)
     const Ledger *ledger = observer->inputs->ledger;
     AUTO_ERROR error = {0};
     LostHosts lost;
-    if (!lost_hosts_get(a, observer->env->store, observer->inputs->site->name, &lost, &error))
+    if (!lost_hosts_get(a, observer->env->store, observer->inputs->site->name, &lost, &error) ||
+        !drained_hosts_get(a, observer->env->store, observer->inputs->site->name, &world->site.drained, &error))
         problem_error(&world->findings, "site", error.hint, "%s", error.message);
     each(host, lost.hosts)
         if (site_host_is_down(&world->site, *host))

@@ -53,8 +53,10 @@ static NodeStatus node_status(Arena *a, const Inputs *inputs, const World *world
         .mac = record->macs.items[0],
         .address = record->address,
         .state = node_state(a, inputs->spec, world, record, facts),
-        .reason = facts->vm.paused ? "Its VM is paused in Proxmox."
-                                   : str_or(facts->vm.reason, str_or(facts->silence, volume_complaint(a, facts))),
+        .reason = is_parked(world, record)
+                      ? str_format(a, "It is out of service until %s is restored.", record->parked_on)
+                  : facts->vm.paused ? "Its VM is paused in Proxmox."
+                                     : str_or(facts->vm.reason, str_or(facts->silence, volume_complaint(a, facts))),
         .os_version = system,
         .kubernetes_version = kube_node_version(facts->kube),
         .cordoned = facts->kube && facts->kube->unschedulable,
@@ -167,6 +169,8 @@ ClusterStatus cluster_status(Arena *a, const Inputs *inputs, const World *world,
             continue;
         NodeStatus node = node_status(a, inputs, world, record);
         push(a, status.nodes, node);
+        if (is_parked(world, record))
+            put_keyed(a, excused.nodes, record->uuid);
         if (record->joined)
             add_versions(inputs->spec, record, &node, &status);
     }

@@ -20,10 +20,10 @@ static void observe_kubernetes(Observer *observer)
         return;
     }
     observer->world->addons = addons_observe(a, kube, observer->addons, inputs->ledger);
-    if (!inputs->for_status)
-        return;
-    addons_inspect(a, kube, observer->addons, inputs->ledger, &observer->world->addons);
-    observer->world->tenants_seen = tenants_read(a, kube, &observer->world->tenants, &error);
+    if (inputs->for_status)
+        addons_inspect(a, kube, observer->addons, inputs->ledger, &observer->world->addons);
+    if (inputs->for_status || inputs->operation == OPERATION_REBALANCE)
+        observer->world->tenants_seen = tenants_read(a, kube, &observer->world->tenants, &error);
 }
 
 static bool would_grow(const Observer *observer, const NodeRecord *record, const Vm *vm)
@@ -144,6 +144,15 @@ static void observe_etcd(Observer *observer)
     }
 }
 
+static void observe_ha_rules(Observer *observer)
+{
+    bool matter = false;
+    each(facts, observer->world->nodes)
+        matter = matter || facts->vm.ha_state;
+    if (matter)
+        site_observe_ha_rules(observer->arena, observer->env->proxmox, &observer->world->site);
+}
+
 World *cluster_observe(Arena *a, const ClusterEnv *env, const Inputs *inputs, const Problems *known)
 {
     const Ledger *ledger = inputs->ledger;
@@ -164,6 +173,7 @@ World *cluster_observe(Arena *a, const ClusterEnv *env, const Inputs *inputs, co
     observe_lost_hosts(&observer);
     parallel_for(ledger->nodes.count + 1, THREADS, observe_machine, &observer);
     parallel_for(ledger->nodes.count, THREADS, observe_guest, &observer);
+    observe_ha_rules(&observer);
     observe_etcd(&observer);
     observe_strays(&observer);
     observe_residents(a, env, inputs, world);
@@ -174,5 +184,7 @@ World *cluster_observe(Arena *a, const ClusterEnv *env, const Inputs *inputs, co
         problem_error(&world->findings, "snapshots", "Choose another one. Nothing was touched.", "%s", error.message);
     if (traits_of(inputs->operation)->builds)
         observe_for_changes(&observer, known);
+    if (traits_of(inputs->operation)->migrates && !world->site.trouble)
+        observe_for_migrations(&observer);
     return world;
 }

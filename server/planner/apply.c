@@ -301,6 +301,7 @@ void plan_apply(Planner *planner)
     check_limits(planner);
     check_firewall(planner);
     allocate(planner);
+    check_ha(planner);
     warn_of_worse_host_losses(planner);
     write_ledger(planner);
     check_snapshot_settings(planner);
@@ -330,6 +331,7 @@ void plan_apply(Planner *planner)
     }
     push(a, apply.settled, apply.tail);
     push(a, apply.settled, apply.network);
+    plan_ha_rule(planner, apply.settled);
     StepIds installed = finish_addons(planner, &apply.addons, apply.settled);
     each(step, installed)
         push(a, apply.settled, *step);
@@ -349,4 +351,6 @@ void plan_apply(Planner *planner)
     /* Last, since a cluster that is shut down can take these. */
     describe_other_settings(planner);
     discard_returned(planner);
+    if (planner->inputs->operation == OPERATION_APPLY)
+        correct_zones(planner, false);
 }

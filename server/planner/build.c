@@ -193,11 +193,14 @@ void build_node(Run *run, const NodeAction *action, StepId api, StepId network)
     if (run->record->controlplane)
         run_step(run, STEP_ETCD_AWAIT, "Wait for its etcd member", NULL, timeout);
     if (planner->spec->kubernetes) {
-        run_step(run, STEP_NODE_LABEL, "Wait for it to register, and label it", NULL, timeout);
+        run_step(run, STEP_NODE_LABEL, "Wait for it to register, and label it",
+                 &(StepArgs){.host = zone_on(planner, action, str_or(action->host, action->facts->vm.host))}, timeout);
         run_await(run, network);
         run_step(run, STEP_NODE_READY, "Wait until it is Ready", NULL, timeout);
     }
     run_await(run, cleanup.last);
+    /* Once its seed, which is on a local storage, is gone. */
+    run_ha(run, action);
     /* Last, so that a node whose build failed can still be replaced. */
     if (action->node->protect)
         run_step(run, STEP_MACHINE_CONFIGURE, "Protect the VM",

@@ -126,6 +126,14 @@ void check_changes(Planner *planner)
             problem_error(planner->problems, node_key_path(planner->arena, action->node, "ignore"),
                           "Start it, or stop ignoring its power.",
                           "%s cannot take its new configuration while it is off.", action->record->name);
+        if (action->kind == NODE_KEEP && is_parked(planner->world, action->record) &&
+            (action->settings.count || action->versions.count || upkeep_of(planner, action).restarts ||
+             upkeep_of(planner, action).moves))
+            problem_error(planner->problems, node_path(planner, action),
+                          str_format(planner->arena, "Run `slipway host restore %s %s` first.", planner->spec->site,
+                                     action->record->parked_on),
+                          "%s cannot take these changes while it is shut down for the drain of %s.",
+                          action->record->name, action->record->parked_on);
         if (action->kind == NODE_KEEP && action->facts->silence && is_running(action->facts) &&
             !action->facts->unchecked)
             problem_warning(planner->problems, str_format(planner->arena, "nodes.%s", action->record->name),

@@ -72,21 +72,34 @@ static Placings placings_now(Arena *a, const Inputs *inputs, const World *world)
     return placings;
 }
 
-static HostLoss judge(Arena *a, const World *world, Placings placings, const char *host)
+static KubeNodes nodes_beside(Arena *a, Placings placings, const char *host)
 {
-    HostLoss loss = {.host = host};
-    Strings gone = hostnames_on(a, placings, host), volumes = volumes_lost_with(a, world->addons.replicated, gone);
     KubeNodes staying = {0};
     each(placing, placings)
         if (placing->kube && !str_eq(placing->host, host))
             push(a, staying, *placing->kube);
-    Strings pods = gone.count ? pods_without_room(a, world->tenants, staying, gone) : (Strings){0};
+    return staying;
+}
+
+static Tenants pods_lost_with(Arena *a, const World *world, Placings placings, const char *host)
+{
+    Strings gone = hostnames_on(a, placings, host);
+    return gone.count ? pods_without_room(a, world->tenants, nodes_beside(a, placings, host), gone) : (Tenants){0};
+}
+
+static HostLoss judge(Arena *a, const World *world, Placings placings, const char *host)
+{
+    HostLoss loss = {.host = host};
+    Strings volumes = volumes_lost_with(a, world->addons.replicated, hostnames_on(a, placings, host)), pods = {0};
+    Tenants homeless = pods_lost_with(a, world, placings, host);
+    each(tenant, homeless)
+        strings_add_once(a, &pods, tenant->name);
     const char *quorum = quorum_lost_with(a, placings, host);
     if (quorum)
         push(a, loss.reasons, quorum);
     if (volumes.count)
         push(a, loss.reasons, str_format(a, "These volumes have no copy on another host: %s.", some_of(a, volumes)));
-    if (pods.count && staying.count)
+    if (pods.count && nodes_beside(a, placings, host).count)
         push(a, loss.reasons, str_format(a, "These pods fit on no node that is left: %s.", some_of(a, pods)));
     loss.survives = !loss.reasons.count;
     return loss;
@@ -104,19 +117,52 @@ HostLosses judge_host_losses(Arena *a, const Inputs *inputs, const World *world)
     return losses;
 }
 
-static Placings placings_afterwards(Planner *planner)
+const char *host_afterwards(Planner *planner, const NodeAction *action)
+{
+    bool applies = traits_of(planner->inputs->operation)->applies;
+    return action->host || (applies && needs_new_machine(action)) ? action->host
+           : applies && follows_host_key(action)                  ? action->node->host
+                                                                  : action->facts->vm.host;
+}
+
+static Placings placings_afterwards(Arena *a, Planner *planner)
 {
     Placings placings = {0};
-    each(action, planner->actions) {
-        if (!action->node)
-            continue;
-        bool moves = action->kind == NODE_KEEP && upkeep_of(planner, action).moves;
-        const char *host = needs_new_machine(action) ? action->host
-                           : moves                   ? action->node->host
-                                                     : action->facts->vm.host;
-        push(planner->arena, placings, (Placing){action->node->hostname, host, action->node->controlplane, true, NULL});
-    }
+    each(action, planner->actions)
+        if (action->node)
+            push(a, placings,
+                 (Placing){action->node->hostname, host_afterwards(planner, action), action->node->controlplane,
+                           !strings_have(planner->resting, action->node->hostname), action->facts->kube});
     return placings;
+}
+
+int64_t host_risk(Planner *planner, const char *host)
+{
+    enum { PER_MEMBER = 1000000000, PER_VOLUME = 100000 };
+    AUTO_ARENA a = arena_new();
+    Placings placings = placings_afterwards(a, planner);
+    int64_t there = 0, spare = ((int64_t)count_members(placings) - 1) / 2;
+    each(placing, placings)
+        there += placing->member && str_eq(placing->host, host);
+    return (there > spare ? there - spare : 0) * PER_MEMBER +
+           (int64_t)volumes_lost_with(a, planner->world->addons.replicated, hostnames_on(a, placings, host)).count *
+               PER_VOLUME +
+           (int64_t)pods_lost_with(a, planner->world, placings, host).count;
+}
+
+void warn_of_remaining_host_losses(Planner *planner)
+{
+    Arena *a = planner->arena;
+    Placings placings = placings_afterwards(a, planner);
+    each(host, planner->world->site.hosts) {
+        HostLoss loss = judge(a, planner->world, placings, host->name);
+        if (!loss.survives)
+            problem_warning(planner->problems, "pools",
+                            "No live migration helps. Add nodes, replicas or hosts, or free the nodes that `host`, "
+                            "`hosts` or a device ties down.",
+                            "Afterwards the cluster does not survive the loss of %s. %s", host->name,
+                            strings_join(a, loss.reasons, " "));
+    }
 }
 
 /* A member that is unwell now is no reason to warn of where the plan puts things. */
@@ -124,7 +170,9 @@ void warn_of_worse_host_losses(Planner *planner)
 {
     Arena *a = planner->arena;
     const World *world = planner->world;
-    Placings before = placings_now(a, planner->inputs, world), after = placings_afterwards(planner);
+    Placings before = placings_now(a, planner->inputs, world), after = placings_afterwards(a, planner);
+    const char *until_restored =
+        planner->inputs->operation == OPERATION_HOST_DRAIN ? "That ends when the drained host is restored." : NULL;
     each(placing, before)
         placing->healthy = true;
     each(host, world->site.hosts) {
@@ -132,7 +180,8 @@ void warn_of_worse_host_losses(Planner *planner)
         bool was_redundant = count_members(before) > 1;
         if (quorum && (count_members(after) > 1 || was_redundant) &&
             (!was_redundant || !quorum_lost_with(a, before, host->name)))
-            problem_warning(planner->problems, "pools", "Put three control-plane nodes on three hosts.",
+            problem_warning(planner->problems, "pools",
+                            str_or(until_restored, "Put three control-plane nodes on three hosts."),
                             "Afterwards the cluster does not survive the loss of %s. %s", host->name, quorum);
         Strings had = volumes_lost_with(a, world->addons.replicated, hostnames_on(a, before, host->name)),
                 will = volumes_lost_with(a, world->addons.replicated, hostnames_on(a, after, host->name)), added = {0};
@@ -140,7 +189,8 @@ void warn_of_worse_host_losses(Planner *planner)
             if (volume->holders.count > 1 && strings_have(will, volume->name) && !strings_have(had, volume->name))
                 push(a, added, volume->name);
         if (added.count)
-            problem_warning(planner->problems, "pools", "Keep the storage nodes on different hosts.",
+            problem_warning(planner->problems, "pools",
+                            str_or(until_restored, "Keep the storage nodes on different hosts."),
                             "Afterwards every copy of these volumes is on %s: %s.", host->name, some_of(a, added));
     }
 }

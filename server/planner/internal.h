@@ -59,10 +59,13 @@ typedef struct {
     LIST(SharedStep) shared_steps;
     LIST(NodeVersions) versions; /* only during an upgrade or a restore */
     Strings batch;               /* host names of the nodes that are disrupted together */
+    Strings resting;             /* and of those that the plan shuts down until their host is restored */
     StepId founding;             /* of etcd, when this plan does that */
     StepId fresh_start;          /* after which new machines may be made */
 } Planner;
 
+Planner planner_new(Plan *plan, Problems *problems, const Inputs *inputs, const World *world);
+void warn_of_locks(const Planner *planner);
 void allocate(Planner *planner);
 void check_changes(Planner *planner);
 
@@ -79,6 +82,9 @@ void plan_start(Planner *planner);
 void plan_restart(Planner *planner);
 void plan_drain(Planner *planner);
 void plan_uncordon(Planner *planner);
+void plan_rebalance(Planner *planner);
+void plan_host_drain(Planner *planner, Placer *placer, const char *host);
+void plan_host_restore(Planner *planner, Placer *placer, const char *host);
 void plan_verify(Planner *planner);
 void plan_rollback(Planner *planner);
 void plan_snapshot(Planner *planner);
@@ -153,6 +159,8 @@ typedef struct {
 } Upkeep;
 
 Upkeep upkeep_of(Planner *planner, const NodeAction *action);
+/* Whether it migrates because its `host` has changed. */
+bool follows_host_key(const NodeAction *action);
 /* Says what a restart of a small control plane costs. */
 void check_restart(Planner *planner, const NodeAction *action);
 /* With `os_version`, it comes back with that system. */
@@ -194,13 +202,41 @@ void check_snapshot_settings(Planner *planner);
 
 /* ---- scheduling.c ---- */
 
-/* The workloads with a movable pod on one of the leaving nodes, by host name, that fits on none of those that stay. */
-Strings pods_without_room(Arena *a, Tenants tenants, KubeNodes staying, Strings leaving);
+/* The movable pods of the leaving nodes, by host name, that fit on none of those that stay. */
+Tenants pods_without_room(Arena *a, Tenants tenants, KubeNodes staying, Strings leaving);
 
 /* ---- host_loss.c ---- */
 
 /* After new nodes are placed. */
 void warn_of_worse_host_losses(Planner *planner);
+const char *host_afterwards(Planner *planner, const NodeAction *action);
+void warn_of_remaining_host_losses(Planner *planner);
+/* What would be lost with it once the plan has run. etcd outweighs all volumes, and a volume all pods. */
+int64_t host_risk(Planner *planner, const char *host);
+
+/* ---- moves.c, zones.c, power.c ---- */
+
+/* `earlier` is that of another cluster in the same plan, or NULL. */
+Placer *placer_for_moves(Planner *planner, const Placer *earlier);
+/* A sentence, or NULL when it can migrate to a host that has room. */
+const char *why_immobile(const Planner *planner, const NodeAction *action);
+/* With its change, whose summary `purpose` completes. */
+Run run_move(Planner *planner, Placer *placer, NodeAction *action, const char *host, const char *purpose);
+/* The zone that the node gets on that host; NULL when its label is not Slipway's. */
+const char *zone_on(const Planner *planner, const NodeAction *action, const char *host);
+void run_zone(Run *run, const NodeAction *action, const char *host);
+/* Of the nodes that stay where they are. */
+void correct_zones(Planner *planner, bool as_changes);
+/* Starts a node unless it runs, and lets pods back. With its change. */
+void run_wake(Run *run, const NodeAction *action);
+
+/* ---- ha.c ---- */
+
+bool ha_differs(const NodeAction *action);
+void run_ha(Run *run, const NodeAction *action);
+/* These two come after new nodes are placed. */
+void check_ha(Planner *planner);
+void plan_ha_rule(Planner *planner, StepIds after);
 
 /* ---- returned.c ---- */
 

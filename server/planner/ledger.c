@@ -40,6 +40,7 @@ static Owned widen_owned(Arena *a, Owned owned, const NodeSpec *node)
     owned.devices = union_of(a, owned.devices, wanted.devices);
     owned.extensions = union_of(a, owned.extensions, wanted.extensions);
     owned.protect = owned.protect || wanted.protect;
+    owned.ha = owned.ha || wanted.ha;
     owned.start_order = owned.start_order || wanted.start_order;
     each(disk, wanted.data_disks)
         if (!by_key(owned.data_disks, disk->key))
@@ -51,6 +52,8 @@ static void update_record(Planner *planner, NodeAction *action)
 {
     NodeRecord *next = &action->next;
     next->created = next->created || !action->facts->vm.creating;
+    if (!str_eq(action->node->host, next->host_key) && action->node->host)
+        next->home_host = NULL;
     if (action->kind == NODE_KEEP && !upkeep_of(planner, action).fields.count && !planner->world->kube_trouble) {
         next->owned = machine_owned_after(planner->arena, action->node, next);
         next->host_key = action->node->host;
@@ -88,7 +91,7 @@ void write_ledger(Planner *planner)
         claim_addresses(plan, *range, NULL);
 
     LedgerState *state = &plan->ledger->state;
-    if (!traits->only_looks) {
+    if (!traits->only_looks && !traits->migrates) {
         state->dismantling = traits->dismantles;
         state->secret_versions = node_secret_versions(planner->arena, inputs);
         state->powered_off = inputs->operation == OPERATION_STOP ||

@@ -32,8 +32,8 @@ static void warn_of_downtime(Planner *planner, const NodeAction *action)
     if (away.count)
         problem_warning(planner->problems, node_path(planner, action),
                         "Their data stays. Stop their pods first, or give them a second replica.",
-                        "These volumes have their only replica on %s, and are down while it restarts: %s.",
-                        action->next.name, strings_join(planner->arena, away, ", "));
+                        "These volumes have their only replica on %s, and are down while it %s: %s.", action->next.name,
+                        planner->resting.count ? "is off" : "restarts", strings_join(planner->arena, away, ", "));
 }
 
 Strings describe_drain(Planner *planner, const NodeAction *action, bool leaving)

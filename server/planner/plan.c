@@ -9,7 +9,7 @@ static bool writes_to_proxmox(const Plan *plan)
     return false;
 }
 
-static void warn_of_locks(const Planner *planner)
+void warn_of_locks(const Planner *planner)
 {
     each(step, planner->plan->steps) {
         const NodeRecord *record = ledger_find_uuid(planner->inputs->ledger, step->args.uuid);
@@ -43,28 +43,33 @@ static const struct {
     [OPERATION_RENEW]    = {plan_renew, CAN_RENEW, "These nodes have no certificates that Slipway must renew."},
     [OPERATION_DRAIN]    = {.plan = plan_drain},
     [OPERATION_UNCORDON] = {.plan = plan_uncordon},
+    [OPERATION_REBALANCE] = {.plan = plan_rebalance},
 };
 /* clang-format on */
 
-void cluster_plan(Plan *plan, const Inputs *inputs, const World *world)
+Planner planner_new(Plan *plan, Problems *problems, const Inputs *inputs, const World *world)
 {
     Arena *a = plan->arena;
     plan->ledger = ledger_new(a, inputs->ledger->cluster, inputs->ledger->site);
     plan->ledger->secrets = inputs->ledger->secrets;
     plan->ledger->state = inputs->ledger->state;
     each(finding, world->findings.list)
-        problem_add(&plan->problems, finding->severity, finding->path, finding->hint, "%s", finding->message);
+        problem_add(problems, finding->severity, finding->path, finding->hint, "%s", finding->message);
+    return (Planner){
+        .arena = a,
+        .plan = plan,
+        .problems = problems,
+        .inputs = inputs,
+        .spec = inputs->spec,
+        .world = world,
+        .flavor = flavor_find(inputs->spec->flavor),
+        .claims = claims_with_strays(a, inputs->others, world->strays, inputs->spec->name),
+        .actions = decide_node_actions(a, inputs, world, traits_of(inputs->operation)->registers ? problems : NULL)};
+}
 
-    Planner planner = {.arena = a,
-                       .plan = plan,
-                       .problems = &plan->problems,
-                       .inputs = inputs,
-                       .spec = inputs->spec,
-                       .world = world,
-                       .flavor = flavor_find(inputs->spec->flavor),
-                       .claims = claims_with_strays(a, inputs->others, world->strays, inputs->spec->name),
-                       .actions = decide_node_actions(
-                           a, inputs, world, traits_of(inputs->operation)->registers ? &plan->problems : NULL)};
+void cluster_plan(Plan *plan, const Inputs *inputs, const World *world)
+{
+    Planner planner = planner_new(plan, &plan->problems, inputs, world);
     Ability needs = planners[inputs->operation].needs;
     if (needs && !flavor_can(planner.flavor, needs))
         problem_error(&plan->problems, "os.flavor", planners[inputs->operation].otherwise,

@@ -38,15 +38,35 @@ void plan_stop(Planner *planner)
     }
 }
 
+void run_wake(Run *run, const NodeAction *action)
+{
+    Planner *planner = run->planner;
+    const Vm *vm = &action->facts->vm;
+    if (!vm->running || vm->paused)
+        describe_power(planner, action, true);
+    else if (cordoned_by_us(action->facts->kube))
+        push(planner->arena, planner->plan->changes,
+             (Change){ACTION_UPDATE, action->record->name, .summary = "Let it take pods again."});
+    run_start(run, vm->host);
+    run_return(run, vm->running ? NULL : action->facts->kube);
+}
+
 static bool is_to_start(Planner *planner, const NodeAction *action, bool controlplane)
 {
     return is_there(planner, action) && (!is_running(action->facts) || action->facts->vm.paused) &&
-           action->record->joined && !action->record->leaving && action->record->controlplane == controlplane;
+           action->record->joined && !action->record->leaving && action->record->controlplane == controlplane &&
+           !is_parked(planner->world, action->record);
 }
 
 void plan_start(Planner *planner)
 {
     write_ledger(planner);
+    each(action, planner->actions)
+        if ((is_to_start(planner, action, true) || is_to_start(planner, action, false)) &&
+            strings_have(planner->world->site.drained, action->facts->vm.host))
+            problem_warning(planner->problems, str_format(planner->arena, "nodes.%s", action->record->name),
+                            "Drain the host again before you turn it off.", "%s starts on %s, which is drained.",
+                            action->record->name, action->facts->vm.host);
     Run api = run_for(planner, NULL, 0);
     each(action, planner->actions) {
         if (!is_to_start(planner, action, true))

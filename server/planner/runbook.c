@@ -119,6 +119,7 @@ static Strings excused_at_gate(const Planner *planner)
     each(other, planner->actions)
         if (other->record &&
             (other->kind == NODE_REMOVE || strings_have(planner->batch, other->record->hostname) ||
+             strings_have(planner->resting, other->record->hostname) ||
              (!planner->batch.count && (!is_running(other->facts) || !kube_node_is_ready(other->facts->kube)))))
             push(planner->arena, excused, other->record->hostname);
     return excused;

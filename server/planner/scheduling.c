@@ -53,12 +53,12 @@ static int compare_tenants(const void *left, const void *right)
     return strcmp(one->name, other->name);
 }
 
-Strings pods_without_room(Arena *a, Tenants tenants, KubeNodes staying, Strings leaving)
+Tenants pods_without_room(Arena *a, Tenants tenants, KubeNodes staying, Strings leaving)
 {
     AUTO_ARENA scratch = arena_new();
     LIST(Berth) berths = {0};
     Tenants moving = {0};
-    Strings homeless = {0};
+    Tenants homeless = {0};
     each(node, staying)
         if (kube_node_is_ready(node) && !node->unschedulable)
             push(scratch, berths, (Berth){node->name, node, resources_parse(node->allocatable)});
@@ -80,7 +80,7 @@ Strings pods_without_room(Arena *a, Tenants tenants, KubeNodes staying, Strings 
         if (best)
             take(best, tenant);
         else
-            strings_add_once(a, &homeless, tenant->name);
+            push(a, homeless, *tenant);
     }
     return homeless;
 }

@@ -152,10 +152,11 @@ bool node_has_changed(Arena *a, const Inputs *inputs, const NodeAction *action)
 
 void describe_defined_values(Arena *a, const NodeSpec *node, Fields *fields)
 {
-    static const char *const keys[] = {"cores",     "sockets",   "memory",   "disk",      "storage",    "diskOptions",
-                                       "dataDisks", "extraNics", "devices",  "tpm",       "extensions", "kernelArgs",
-                                       "hugePages", "cpuFlags",  "cpuLimit", "cpuWeight", "balloon",    "machineType",
-                                       "nicQueues", "network",   "tags",     "labels",    "taints",     "proxmoxPool"};
+    static const char *const keys[] = {"cores",       "sockets",    "memory",      "disk",        "storage",
+                                       "diskOptions", "dataDisks",  "extraNics",   "devices",     "tpm",
+                                       "extensions",  "kernelArgs", "hugePages",   "cpuFlags",    "cpuLimit",
+                                       "cpuWeight",   "balloon",    "machineType", "nicQueues",   "network",
+                                       "tags",        "labels",     "taints",      "proxmoxPool", "ha"};
     for (size_t i = 0; i < COUNT(keys); i++) {
         json_t *value = jget(node->json, keys[i]);
         if (json_is_array(value) || json_is_object(value) ? jcount(value, "") != 0 : value != NULL)

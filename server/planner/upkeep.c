@@ -1,7 +1,7 @@
 /* A node that stays: what differs, and the steps that settle it. */
 #include "internal.h"
 
-static bool moves(const NodeAction *action)
+bool follows_host_key(const NodeAction *action)
 {
     const char *host = action->node->host;
     return action->kind == NODE_KEEP && host && !str_eq(host, action->record->host_key) &&
@@ -14,7 +14,7 @@ static const char *moves_cold_for(const Planner *planner, const NodeAction *acti
     const Vm *vm = &action->facts->vm;
     bool runs = vm->running ||
                 (!strings_have(action->node->ignore, "power") && !is_powered_off(planner->inputs, planner->world));
-    return moves(action) && runs
+    return follows_host_key(action) && runs
                ? device_in_the_way(&planner->world->site, machine_devices(planner->arena, vm->current))
                : NULL;
 }
@@ -23,6 +23,7 @@ static void run_migrate(Run *run, const NodeAction *action)
 {
     run_step(run, STEP_MACHINE_MIGRATE, str_format(run->planner->arena, "Migrate the VM to %s", action->node->host),
              &(StepArgs){.host = action->node->host}, 0);
+    run_zone(run, action, action->node->host);
 }
 
 Upkeep upkeep_of(Planner *planner, const NodeAction *action)
@@ -43,8 +44,9 @@ Upkeep upkeep_of(Planner *planner, const NodeAction *action)
         facts->kube && labels_differ(a, node, action->record, facts->kube, &upkeep.fields, &(NodePatch){0});
 
     upkeep.firewalls = describe_firewall(planner, action, &upkeep.fields);
-    upkeep.starts =
-        !facts->vm.running && !strings_have(node->ignore, "power") && !is_powered_off(planner->inputs, planner->world);
+    bool parked = is_parked(planner->world, action->record);
+    upkeep.starts = !facts->vm.running && !parked && !strings_have(node->ignore, "power") &&
+                    !is_powered_off(planner->inputs, planner->world);
     if (upkeep.starts)
         fields_add_text(a, &upkeep.fields, "power", "stopped", "running", EFFECT_LIVE,
                         "Add `ignore: [power]` to leave it off.");
@@ -52,18 +54,23 @@ Upkeep upkeep_of(Planner *planner, const NodeAction *action)
     if (upkeep.resumes)
         fields_add_text(a, &upkeep.fields, "power", "paused", "running", EFFECT_LIVE,
                         "Add `ignore: [power]` to leave it paused.");
-    upkeep.moves = moves(action);
+    upkeep.moves = follows_host_key(action);
     if (upkeep.moves)
         fields_add_text(
             a, &upkeep.fields, "host", facts->vm.host, node->host, device ? EFFECT_RESTART : EFFECT_LIVE,
             str_format(a, "%s%s",
                        device ? str_format(a, "With the device %s, Proxmox moves the VM only while it is off.", device)
                               : "Proxmox migrates the VM while it runs.",
-                       machine_describe_copies(a, &planner->world->site, node, &facts->vm)));
-    upkeep.uncordons = cordoned_by_us(facts->kube);
+                       machine_describe_copies(a, &planner->world->site, node, &facts->vm, node->host)));
+    upkeep.uncordons = cordoned_by_us(facts->kube) && !parked;
     if (upkeep.uncordons)
         push(a, upkeep.fields,
              (Field){"schedulable", json_false(), json_true(), EFFECT_LIVE, "An earlier job left it cordoned."});
+    if (ha_differs(action))
+        push(a, upkeep.fields,
+             (Field){"ha", json_boolean(!node->ha), json_boolean(node->ha), EFFECT_LIVE,
+                     node->ha ? "From then on, Proxmox's HA manager starts, stops and migrates the VM."
+                              : "The VM stays as it is."});
     upkeep.unseeds = action->record->seed_host || machine_has_seed(&facts->vm);
     if (upkeep.unseeds)
         fields_add_text(a, &upkeep.fields, "seed", "stored", NULL, EFFECT_LIVE,
@@ -174,6 +181,7 @@ StepId upkeep_change(Planner *planner, const NodeAction *action, const Upkeep *u
         run_step(&run, STEP_NODE_LABEL, "Set its labels and taints", NULL, planner->spec->ready_timeout);
     if (upkeep->uncordons && !restarts && !upkeep->starts)
         run_step(&run, STEP_NODE_UNCORDON, "Let pods back", NULL, 0);
+    run_ha(&run, action);
     return run_step(&run, STEP_NODE_RECORD, "Record the change",
                     &(StepArgs){.record_settings = action->settings.count > 0}, 0);
 }

@@ -6,6 +6,9 @@
 
 bool policy_needs_second_person(Proposal proposal)
 {
+    /* Any of the site's clusters may have asked for that. */
+    if (traits_of(proposal.plan->operation)->of_site)
+        return proposal.plan->second_approval;
     ApprovalRule rule = proposal.in_force ? proposal.in_force->approval : APPROVAL_NONE;
     if (rule == APPROVAL_NONE || traits_of(proposal.plan->operation)->only_looks)
         return false;

@@ -25,7 +25,7 @@ static const Change *change_of(Changes changes, const char *target)
     return NULL;
 }
 
-/* The same targets, no other VM or volume destroyed, and no restart that was not announced. */
+/* The same targets, no other VM or volume destroyed, and no restart or shutdown that was not announced. */
 static bool is_within(Changes changes, Changes approved)
 {
     AUTO_ARENA a = arena_new();
@@ -36,6 +36,8 @@ static bool is_within(Changes changes, Changes approved)
              (!change_is_destructive(before) || !str_eq(before->subject, change->subject))) ||
             ((change->action == ACTION_RESTART || change->action == ACTION_UPGRADE) &&
              before->action != change->action))
+            return false;
+        if (before->action == ACTION_MOVE && change->action == ACTION_UPDATE && by_key(change->fields, "power"))
             return false;
         Strings lost = change_lost_volumes(a, change), agreed = change_lost_volumes(a, before);
         each(volume, lost)
@@ -68,19 +70,25 @@ static const char *excess(const Mandate *mandate, Proposal proposal, const JobSu
                : NULL;
 }
 
+/* A plan that was made beside a job says nothing, whatever is in it. */
+bool policy_is_idle(const JobSummary *job_then, const JobSummary *job_now, Error *error)
+{
+    if (!job_is_unfinished(job_then) && !job_is_unfinished(job_now) && job_then->id == job_now->id)
+        return true;
+    const JobSummary *job = job_is_unfinished(job_then) && !job_is_unfinished(job_now) ? job_then : job_now;
+    error_set(error, ERROR_CONFLICT, "Job %" PRId64 " is at work on %s, and a cluster runs one job at a time.", job->id,
+              job->cluster);
+    return fail_hint(error, "Wait for it to end, or cancel it.");
+}
+
 StartRuling policy_judge_start(const Mandate *mandate, Proposal proposal, const JobSummary *job_then,
                                const JobSummary *job_now, Error *error)
 {
     const char *cluster = proposal.plan->cluster;
     if (!policy_may_operate(mandate, cluster, error))
         return START_FORBIDDEN;
-    /* A plan that was made beside a job says nothing, whatever is in it. */
-    if (job_is_unfinished(job_then) || job_is_unfinished(job_now) || job_then->id != job_now->id) {
-        error_set(error, ERROR_CONFLICT, "Job %" PRId64 " is at work on %s, and a cluster runs one job at a time.",
-                  job_now->id, cluster);
-        error_set_hint(error, "Wait for it to end, or cancel it.");
+    if (!policy_is_idle(job_then, job_now, error))
         return START_BUSY;
-    }
     const char *reason = excess(mandate, proposal, job_now);
     if (reason) {
         error_set(error, ERROR_CONFLICT, "%s", reason);

@@ -129,7 +129,7 @@ static bool open_site(App *app, Arena *a, Draft *draft, ClusterEnv *env)
     return false;
 }
 
-bool draft_plan(App *app, Arena *a, PlanRequest request, Draft *draft, Error *error)
+bool draft_observe(App *app, Arena *a, PlanRequest request, Draft *draft, Error *error)
 {
     if (!request.seed)
         request.seed = random_hex(a, CRYPTO_KEY_SIZE);
@@ -180,11 +180,39 @@ bool draft_plan(App *app, Arena *a, PlanRequest request, Draft *draft, Error *er
     draft->world = cluster_observe(a, &env, inputs, problems);
     if (take_back_strays(a, inputs, draft->world))
         draft->world = cluster_observe(a, &env, inputs, problems);
-    /* With pools unreadable, every node would look unwanted. */
-    bool pools_unreadable = problems_at(problems, "pools") && !spec->nodes.count;
-    if (!pools_unreadable)
-        cluster_plan(&draft->plan, inputs, draft->world);
     return true;
+}
+
+bool draft_plan(App *app, Arena *a, PlanRequest request, Draft *draft, Error *error)
+{
+    if (traits_of(request.operation)->of_site)
+        return draft_host_plan(app, a, request, draft, error);
+    if (request.site || request.host)
+        return fail(error, ERROR_INVALID, "The operation %s takes no site and no host.",
+                    traits_of(request.operation)->name);
+    if (!draft_observe(app, a, request, draft, error))
+        return false;
+    /* With pools unreadable, every node would look unwanted. */
+    if (draft->world && (!problems_at(&draft->plan.problems, "pools") || draft->inputs.spec->nodes.count))
+        cluster_plan(&draft->plan, &draft->inputs, draft->world);
+    return true;
+}
+
+static const char *host_summary(Arena *a, const Draft *draft)
+{
+    bool drains = draft->request.operation == OPERATION_HOST_DRAIN;
+    size_t moves = 0, others = 0;
+    each(change, draft->plan.changes) {
+        moves += change->action == ACTION_MOVE;
+        others += change->action != ACTION_MOVE && str_has(change->target, "/");
+    }
+    Strings parts = {0};
+    if (moves)
+        push(a, parts, str_format(a, "%zu to move", moves));
+    if (others)
+        push(a, parts, str_format(a, "%zu to %s", others, drains ? "shut down" : "put back into service"));
+    return str_format(a, "%s %s, with %s", drains ? "Drain" : "Restore", draft->request.host,
+                      str_or(strings_join(a, parts, " and "), "no node to move"));
 }
 
 ShownPlan draft_show(Arena *a, const Draft *draft)
@@ -199,6 +227,10 @@ ShownPlan draft_show(Arena *a, const Draft *draft)
                        .problems = draft->plan.problems.list};
     each(change, shown.changes)
         shown.destructive = shown.destructive || change_is_destructive(change);
+    if (traits_of(shown.operation)->of_site)
+        shown.summary = host_summary(a, draft);
+    each(part, draft->parts)
+        shown.second_approval = shown.second_approval || part->inputs.spec->approval == APPROVAL_ALL;
     Proposal proposal = {&shown, draft->inputs.previous, draft->inputs.spec};
     shown.second_approval = policy_needs_second_person(proposal);
     if (draft->world)

@@ -45,5 +45,6 @@ bool end_cluster_of_job(App *app, int64_t id, Error *error)
 {
     AUTO_ARENA a = arena_new();
     const JobSummary *job = job_get(a, app->store, id, error);
-    return job && (cluster_exists(app->store, job->cluster) || end_cluster(app, job->cluster, job->actor, error));
+    return job && (traits_of(job->operation)->of_site || cluster_exists(app->store, job->cluster) ||
+                   end_cluster(app, job->cluster, job->actor, error));
 }

@@ -8,7 +8,7 @@ static bool look_at_site(Call *call, SiteFacts *facts)
         return false;
     *facts = site_observe(call->arena, env.proxmox, env.site);
     if (!facts->trouble)
-        return true;
+        return drained_hosts_get(call->arena, call->app->store, call->name, &facts->drained, &call->error);
     error_set(&call->error, ERROR_FAILED, "%s", facts->trouble);
     return fail_hint(&call->error, "%s", str_or(facts->hint, "Check the site."));
 }
@@ -16,16 +16,19 @@ static bool look_at_site(Call *call, SiteFacts *facts)
 typedef struct {
     const char *host, *cluster, *name;
     int vmid;
-    bool abandoned;
+    const char *list; /* of its host's that it is in */
 } Occupant;
 typedef LIST(Occupant) Occupants;
 
 static void add_occupant(Call *call, const SiteFacts *facts, const char *cluster, const NodeRecord *record,
-                         bool abandoned, Occupants *occupants)
+                         const char *list, Occupants *occupants)
 {
     const ListedGuest *guest = listed_guest(facts->guests, record->vmid);
-    if (guest && call_may(call, ROLE_VIEWER, cluster))
-        push(call->arena, *occupants, (Occupant){guest->host, cluster, record->name, record->vmid, abandoned});
+    if (!guest || !call_may(call, ROLE_VIEWER, cluster))
+        return;
+    push(call->arena, *occupants, (Occupant){guest->host, cluster, record->name, record->vmid, list});
+    if (record->home_host && !str_eq(record->home_host, guest->host) && str_eq(list, "nodes"))
+        push(call->arena, *occupants, (Occupant){record->home_host, cluster, record->name, record->vmid, "away"});
 }
 
 static bool find_occupants(Call *call, const SiteFacts *facts, const LostHosts *lost, Occupants *occupants)
@@ -38,10 +41,10 @@ static bool find_occupants(Call *call, const SiteFacts *facts, const LostHosts *
             return false;
         each(record, ledger->nodes)
             if (str_eq(ledger->site, call->name) && record->created)
-                add_occupant(call, facts, *cluster, record, false, occupants);
+                add_occupant(call, facts, *cluster, record, "nodes", occupants);
     }
     each(abandoned, lost->vms)
-        add_occupant(call, facts, abandoned->cluster, &abandoned->record, true, occupants);
+        add_occupant(call, facts, abandoned->cluster, &abandoned->record, "abandoned", occupants);
     return !call->error.kind;
 }
 
@@ -52,16 +55,17 @@ static json_t *host_to_json(Arena *a, const SiteFacts *facts, const LostHosts *l
     const char *state = site_host_is_down(facts, name) && strings_have(lost->hosts, name) ? "lost"
                         : !host                                                           ? "removed"
                         : host->offline                                                   ? "offline"
+                        : strings_have(facts->drained, name)                              ? "drained"
                         : host->in_maintenance                                            ? "maintenance"
                                                                                           : "online";
-    json_t *json = jpack(a, "{ss ss si sI sI s[] s[]}", "name", name, "state", state, "cores", host ? host->cores : 0,
-                         "memory", (json_int_t)(host ? host->memory : 0), "memoryAssigned",
-                         (json_int_t)(host ? host->memory_assigned : 0), "nodes", "abandoned");
+    json_t *json = jpack(a, "{ss ss sb si sI sI s[] s[] s[]}", "name", name, "state", state, "drained",
+                         strings_have(facts->drained, name), "cores", host ? host->cores : 0, "memory",
+                         (json_int_t)(host ? host->memory : 0), "memoryAssigned",
+                         (json_int_t)(host ? host->memory_assigned : 0), "nodes", "away", "abandoned");
     each(occupant, occupants)
         if (str_eq(occupant->host, name))
-            json_array_append(
-                jget(json, occupant->abandoned ? "abandoned" : "nodes"),
-                jpack(a, "{ss ss si}", "cluster", occupant->cluster, "name", occupant->name, "vmid", occupant->vmid));
+            json_array_append(jget(json, occupant->list), jpack(a, "{ss ss si}", "cluster", occupant->cluster, "name",
+                                                                occupant->name, "vmid", occupant->vmid));
     return json;
 }
 
@@ -100,7 +104,7 @@ static bool may_be_lost(Call *call, const SiteFacts *facts, const char *host)
     }
     if (!site_host_is_down(facts, host)) {
         error_set(&call->error, ERROR_CONFLICT, "%s is not lost: Proxmox sees it online.", host);
-        return fail_hint(&call->error, "To empty it, give its nodes another `host`.");
+        return fail_hint(&call->error, "To empty it, run `slipway host drain %s %s`.", call->name, host);
     }
     if (!facts->quorum_seen) {
         error_set(&call->error, ERROR_CONFLICT, "Slipway cannot see whether Proxmox has its quorum.");

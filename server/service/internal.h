@@ -100,6 +100,11 @@ bool visible_clusters(Call *call, const char *name, ClusterViews *views);
 /* ---- draft.c, estimates.c ---- */
 
 #define TAKEN_NAME_HINT "Give the new cluster another name. To change that one, edit its definition."
+/* All of draft_plan but the planning. The draft has no World when it cannot be planned. */
+bool draft_observe(App *app, Arena *a, PlanRequest request, Draft *draft, Error *error);
+bool draft_host_plan(App *app, Arena *a, PlanRequest request, Draft *draft, Error *error);
+/* Stores whether the draft's host is drained. */
+bool store_host_state(App *app, Arena *a, const Draft *draft, Error *error);
 ShownPlan draft_show(Arena *a, const Draft *draft);
 /* Stores it for approval, unless it has errors, and returns what the API shows. */
 json_t *draft_save(Call *call, const Draft *draft);

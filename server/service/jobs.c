@@ -126,6 +126,10 @@ static bool has_step(StoredSteps steps, StepKind kind, bool done)
 
 static bool request_again(Call *call, const JobSummary *job, const PlanRequest *first, PlanRequest *request)
 {
+    if (traits_of(job->operation)->of_site) {
+        *request = *first;
+        return true;
+    }
     StoredSteps steps;
     const Ledger *ledger = ledger_get(call->arena, call->app->store, job->cluster, &call->error);
     if (!ledger || !steps_list(call->arena, call->app->store, job->id, &steps, &call->error))

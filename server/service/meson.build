@@ -17,6 +17,7 @@ sources = files(
   'estimates.c',
   'exports.c',
   'history.c',
+  'host_draft.c',
   'hosts.c',
   'jobs.c',
   'limits.c',

@@ -31,6 +31,8 @@ static bool may_plan(Call *call, const PlanRequest *request)
 {
     if (call_may(call, ROLE_OPERATOR, NULL))
         return true;
+    if (traits_of(request->operation)->of_site)
+        return call_require(call, ROLE_OPERATOR, NULL);
     const Spec *spec = spec_of(call, request->definition);
     call->target = spec && spec->name ? spec->name : request->cluster;
     return (!request->cluster || call_require(call, ROLE_OPERATOR, request->cluster)) &&
@@ -71,7 +73,8 @@ static json_t *plan_once(Call *call, PlanRequest request, bool last_try)
         return NULL;
     if (job_is_unfinished(&draft.latest_job))
         problem_warning(&draft.plan.problems, "name", "Wait for it to end, or cancel it.",
-                        "Job %" PRId64 " is still running on this cluster.", draft.latest_job.id);
+                        "Job %" PRId64 " is still running on %s.", draft.latest_job.id,
+                        request.site ? draft.latest_job.cluster : "this cluster");
     if (app_is_held(call->app))
         problem_warning(&draft.plan.problems, "", HELD_HINT, HELD_MESSAGE);
     warn_of_overtaking(call, a, &draft);
@@ -132,6 +135,10 @@ json_t *approve_plan(Call *call)
     call->target = saved->shown.cluster;
     if (!require_not_held(call))
         return NULL;
+    if (approval.window_start && saved->request.site) {
+        error_set(&call->error, ERROR_INVALID, "A plan for a host cannot wait for a window.");
+        return NULL;
+    }
     note_overtaking(call, &saved->shown);
     /* One that starts at once is planned again, and that says more. */
     if (saved->shown.overtaken_by && (saved->first_by || saved->shown.second_approval || approval.window_start)) {

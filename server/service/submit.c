@@ -17,7 +17,7 @@ static bool renew_rights(Call *call, Mandate *mandate)
     return true;
 }
 
-/* And an admin may change the cluster's limits, or a secret that it uses. */
+/* And someone may change the cluster's limits or a secret that it uses, or drain a host. */
 static bool inputs_stand(Call *call, const Draft *draft)
 {
     Arena *a = call->arena;
@@ -33,11 +33,15 @@ static bool inputs_stand(Call *call, const Draft *draft)
         const SecretVersion *then = by_key(draft->inputs.secrets, *name), *now = by_key(secrets, *name);
         same = same && (!then || (now && now->version == then->version));
     }
-    if (same)
+    Strings drained;
+    if (!drained_hosts_get(a, call->app->store, draft->inputs.site->name, &drained, &call->error))
+        return false;
+    if (same && json_equal(jarray_of(a, drained), jarray_of(a, draft->world->site.drained)))
         return true;
     call_set_code(call, "stale-plan");
     error_set(&call->error, ERROR_CONFLICT,
-              "An admin has just changed the cluster's limits, or a secret that it uses.");
+              same ? "A host has just been drained or restored."
+                   : "An admin has just changed the cluster's limits, or a secret that it uses.");
     return fail_hint(&call->error, "Nothing was changed. Plan again.");
 }
 
@@ -51,6 +55,26 @@ static bool keep_notes(Call *call, const Draft *draft)
         draft->plan.ledger->state.snapshot_tried = stored->state.snapshot_tried;
     }
     return stored || !draft->revision;
+}
+
+/* Forgetting a cluster is the one change that is no job. */
+static bool cluster_stands(Call *call, const Draft *draft)
+{
+    bool remembered =
+        !draft->revision || revision_get(call->arena, call->app->store, draft->cluster, draft->revision, &call->error);
+    return remembered && inputs_stand(call, draft) && keep_notes(call, draft);
+}
+
+static SubmitOutcome admit_parts(Call *call, const Draft *draft)
+{
+    each(part, draft->parts) {
+        const JobSummary *latest = latest_job(call->arena, call->app->store, part->cluster, &call->error);
+        if (latest && !policy_is_idle(&part->latest_job, latest, &call->error))
+            return SUBMIT_BUSY;
+        if (!latest || !cluster_stands(call, part))
+            return SUBMIT_REFUSED;
+    }
+    return SUBMIT_STARTED;
 }
 
 static SubmitOutcome admit(Call *call, const Submission *submission, const Draft *draft, const ShownPlan *plan)
@@ -79,9 +103,9 @@ static SubmitOutcome admit(Call *call, const Submission *submission, const Draft
         error_set(&call->error, ERROR_CONFLICT, "It is no longer scheduled.");
         return SUBMIT_BUSY;
     }
-    /* Forgetting a cluster is the one change that is no job. */
-    bool remembered = !draft->revision || revision_get(a, store, draft->cluster, draft->revision, &call->error);
-    return remembered && inputs_stand(call, draft) && keep_notes(call, draft) ? SUBMIT_STARTED : SUBMIT_REFUSED;
+    if (traits_of(plan->operation)->of_site)
+        return admit_parts(call, draft);
+    return cluster_stands(call, draft) ? SUBMIT_STARTED : SUBMIT_REFUSED;
 }
 
 static bool keep_appointment(Call *call, Appointment appointment, int64_t job)
@@ -114,7 +138,18 @@ static bool audit_start(Call *call, const Submission *submission, const JobSumma
         jset_int(details, "plan", submission->saved_plan);
     if (submission->mandate.kind == MANDATE_RETRY)
         jset_int(details, "retryOf", submission->mandate.job->id);
-    return call_audit(call, job->cluster, details);
+    return call_audit(call, str_or(submission->request.site, job->cluster), details);
+}
+
+static bool store_ledgers(Call *call, const Draft *draft)
+{
+    Store *store = call->app->store;
+    if (!traits_of(draft->request.operation)->of_site)
+        return ledger_put(store, draft->plan.ledger, draft->plan.claims, &call->error);
+    each(part, draft->parts)
+        if (!ledger_put(store, part->plan.ledger, part->plan.claims, &call->error))
+            return false;
+    return store_host_state(call->app, call->arena, draft, &call->error);
 }
 
 static SubmitOutcome store_job(Call *call, const Submission *submission, const Draft *draft, int64_t *id)
@@ -129,14 +164,16 @@ static SubmitOutcome store_job(Call *call, const Submission *submission, const D
                           str_or(draft->request.author, str_or(submission->mandate.first_by, submission->mandate.user)),
                       .summary = plan.summary,
                       .revision = draft->revision + draft->definition_changed};
-    JobContent content = {draft->definition, draft->request, plan.changes};
+    JobContent content = {draft->definition, draft->request, .changes = plan.changes};
+    each(part, draft->parts)
+        push(call->arena, content.clusters, part->cluster);
     content.request.adopt = NULL;
 
     AUTO_TRANSACTION transaction = transaction_begin(store);
     SubmitOutcome outcome = admit(call, submission, draft, &plan);
     if (outcome != SUBMIT_STARTED)
         return outcome;
-    if (!ledger_put(store, draft->plan.ledger, draft->plan.claims, error)) {
+    if (!store_ledgers(call, draft)) {
         call_set_code(call, error->kind == ERROR_CONFLICT ? "stale-plan" : "store");
         return SUBMIT_REFUSED;
     }

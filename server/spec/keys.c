@@ -216,6 +216,7 @@ const Key common_keys[] = {
     {"machine.startOnBoot", KEY_BOOLEAN, "Starts the VM when its host boots.", "false", .fallback = "true"},
     {"machine.startOrder", KEY_INTEGER, "The VM's place in its host's start order. Needs `Sys.Modify` on `/`.", "10", .max = 99999},
     {"machine.startDelay", KEY_DURATION, "The host's pause before it starts the next VM. Needs `Sys.Modify` on `/`.", "30s", .max = DAY},
+    {"machine.ha", KEY_BOOLEAN, "Makes the VM a Proxmox HA resource, which starts on another host when its own dies. Needs `Sys.Console` on `/`.", .example = "true"},
     {"machine.proxmoxPool", KEY_TEXT, "The Proxmox pool for the VM, made if it is missing.", "kubernetes", .rule = &rule_pool},
     {"machine.host", KEY_TEXT, "The host to create the VM on. Changing the key migrates the VM; migrating by hand changes nothing.", "pve3", .rule = &rule_host_name},
     {"machine.hosts", KEY_LIST, "The hosts that placement may choose from. All by default.", "[pve1, pve2]", .fallback = "[]"},

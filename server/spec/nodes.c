@@ -81,6 +81,7 @@ static void read_node(Arena *a, Spec *spec, NodeSpec *node)
     node->description = jstr(json, "description");
     node->proxmox_pool = jstr(json, "proxmoxPool");
     node->protect = jbool(json, "protect");
+    node->ha = jbool(json, "ha");
     node->start_order = jget(json, "startOrder") ? (int)jint(json, "startOrder") : -1;
     int64_t delay;
     node->start_delay = duration_parse(jstr(json, "startDelay"), &delay) ? (int)(delay / SECOND) : -1;

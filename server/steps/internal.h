@@ -42,4 +42,4 @@ ProbeLook probe_dns, probe_network, probe_load_balancer, probe_storage;
 /* ---- Steps ---- */
 
 extern const StepHandler node_steps[], etcd_steps[], drain_steps[], whole_cluster_steps[], addon_steps[],
-    verify_steps[], upgrade_steps[], snapshot_steps[], restore_steps[], maintenance_steps[];
+    verify_steps[], upgrade_steps[], snapshot_steps[], restore_steps[], maintenance_steps[], host_steps[];

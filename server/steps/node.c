@@ -120,7 +120,10 @@ static StepResult label_node(Step *step)
         return mounted;
     Fields fields = {0};
     NodePatch patch;
-    return scope_outcome(&scope, !labels_differ(scope.arena, scope.node, scope.record, node, &fields, &patch) ||
+    bool differs = labels_differ(scope.arena, scope.node, scope.record, node, &fields, &patch);
+    if (scope.args->host && !by_key(node->labels, ZONE_LABEL))
+        push(scope.arena, patch.labels, (Pair){ZONE_LABEL, scope.args->host});
+    return scope_outcome(&scope, (!differs && !patch.labels.count) ||
                                      kube_patch_node(scope.arena, kube, node->name, patch, &scope.error));
 }
 

@@ -13,6 +13,9 @@ bool job_add(Store *store, JobSummary *job, const JobContent *content, PlannedSt
                  "isssiisjs", job->id, job->cluster, traits_of(job->operation)->name, job->actor, job->revision,
                  time_now(), job->summary, encode(a, &job_content_codec, content), job->author))
         return false;
+    each(cluster, content->clusters)
+        if (!sql_run(store, error, "INSERT INTO job_clusters VALUES (?1, ?2)", "si", *cluster, job->id))
+            return false;
     each(step, steps)
         if (!sql_run(store, error,
                      "INSERT INTO steps (job, position, spec) VALUES (?1, ?2, seal('steps.spec', ?1 || '/' || ?2, ?3))",
@@ -76,7 +79,11 @@ const JobSummary *latest_job(Arena *a, Store *store, const char *cluster, Error 
     JobSummaries jobs;
     if (!jobs_list(a, store, (JobFilter){.cluster = cluster, .without_former = true, .limit = 1}, &jobs, error))
         return NULL;
-    return jobs.count ? jobs.items : NEW(a, JobSummary);
+    const JobSummary *own = jobs.count ? jobs.items : NEW(a, JobSummary);
+    const json_t *rows =
+        sql_rows(a, store, error, "SELECT max(job) AS job FROM job_clusters WHERE cluster = ?1", "s", cluster);
+    int64_t shared = jint(json_array_get(rows, 0), "job");
+    return !rows ? NULL : shared > own->id ? job_get(a, store, shared, error) : own;
 }
 
 const JobContent *job_content(Arena *a, Store *store, int64_t id, Error *error)

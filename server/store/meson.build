@@ -1,5 +1,6 @@
 migrations = custom_target(output: 'store_migrations.c', 
-  input: ['../../db/001-initial.sql', '../../db/002-outbox.sql', '../../db/003-history.sql', '../../db/004-ipv6.sql'],
+  input: ['../../db/001-initial.sql', '../../db/002-outbox.sql', '../../db/003-history.sql', '../../db/004-ipv6.sql',
+          '../../db/005-site-jobs.sql'],
   command: [embed, 'store_migrations', meson.project_source_root() / 'db', '@INPUT@'])
 sources = files(
   'appointments.c',
@@ -8,6 +9,7 @@ sources = files(
   'channels.c',
   'clusters.c',
   'credentials.c',
+  'drained_hosts.c',
   'events.c',
   'jobs.c',
   'keys.c',

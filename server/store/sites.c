@@ -49,5 +49,5 @@ bool site_delete(Store *store, const char *name, Error *error)
         return fail_hint(error, "Destroy or forget them first.");
     }
     return sql_first(rows, error, "There is no site named %s.", name) &&
-           lost_hosts_put(store, name, &(LostHosts){0}, error);
+           lost_hosts_put(store, name, &(LostHosts){0}, error) && drained_hosts_put(store, name, (Strings){0}, error);
 }

@@ -14,7 +14,7 @@ from lab.common import free_port
 def installer_on(demo):
     tools = demo.folder / "host"
     tools.mkdir()
-    for name in ("pct", "qm", "pveum", "pvesm", "pvesh"):
+    for name in ("pct", "qm", "pveum", "pvesm", "pvesh", "ha-manager"):
         (tools / name).write_text(f'#!/bin/sh\nexec {sys.executable} -m lab.host {name} "$@"\n')
         (tools / name).chmod(0o755)
     demo.env["PATH"] = f"{tools}:{demo.env['PATH']}"
@@ -73,7 +73,8 @@ def test_the_installer_leaves_a_connected_appliance_or_nothing(demo):
         "--storage",
         "ceph",
     ]
-    said = install("a.tar.zst", *static, "--connect", "home")
+    assert "Name a shared one" in install("a.tar.zst", "--ha", status=1).stderr and world() == before
+    said = install("a.tar.zst", *static, "--connect", "home", "--ha")
     install("a.qcow2", "--connect", "second")
     guests = world()[0]
     assert (
@@ -81,6 +82,7 @@ def test_the_installer_leaves_a_connected_appliance_or_nothing(demo):
         and guests["guest-100"]["running"]
         and guests["guest-250"]["unprivileged"] == "1"
     )
+    assert guests["guest-250"]["ha"] == "started" and "ha" not in guests["guest-100"]
     assert guests["guest-250"]["net0"] == "name=eth0,bridge=vmbr0,tag=30,ip=192.0.2.5/24,gw=192.0.2.1"
     commands = (demo.folder / "commands").read_text()
     assert not re.search(r"\w{8}(-\w{4}){3}-\w{12}", commands + said.stdout + said.stderr)

@@ -1,4 +1,4 @@
-"""Stands in for a Proxmox host's commands: host.py pct|qm|pveum|pvesm|pvesh ARGUMENTS.
+"""Stands in for a Proxmox host's commands: host.py pct|qm|pveum|pvesm|pvesh|ha-manager ARGUMENTS.
 
 Access and storage commands go to the lab. The appliance is a record in the current folder, and what is run in it is the
 local slipway. Options are checked against the API description that LAB_PVE_SCHEMA names.
@@ -67,6 +67,15 @@ def change_guest(line: str) -> None:
         record.unlink()
 
 
+def add_to_ha(line: str) -> None:
+    values = parse(line)[2]
+    kind, _, vmid = values["sid"].partition(":")
+    record = Path(f"guest-{vmid}.json")
+    if not record.exists() or kind != ("ct" if "ostemplate" in record.read_text() else "vm"):
+        sys.exit(f"unable to find configuration file for {values['sid']}")
+    record.write_text(json.dumps(json.loads(record.read_text()) | {"ha": values["state"]}))
+
+
 def main(argv: list[str]) -> int:
     line = shlex.join(argv)
     with Path("commands").open("a") as log:
@@ -75,8 +84,8 @@ def main(argv: list[str]) -> int:
         sys.exit("it failed, as the test asked")
     if line.startswith(("pct exec ", "qm guest exec ")):
         return execute(Path(f"guest-{argv[argv.index('exec') + 1]}.json"), argv)
-    if argv[0] in ("pct", "qm"):
-        change_guest(line)
+    if argv[0] in ("pct", "qm", "ha-manager"):
+        (add_to_ha if argv[0] == "ha-manager" else change_guest)(line)
         return 0
     try:
         with urllib.request.urlopen(

@@ -189,11 +189,11 @@ class Lab:
         )
 
     async def _power_guests(self, host: str, *, powered: bool) -> None:
-        """startall in pve-manager's Nodes.pm starts the guests that have `onboot`, and goes on past one that fails."""
+        """startall in pve-manager's Nodes.pm starts the guests with `onboot` and without HA, and goes on past a failure."""
         for vm in [vm for vm in self.dc.vms.values() if vm.host == host]:
             if not powered:
                 await self.guests.power_off(vm, by_slipway=False)
-            elif vm.with_pending().get("onboot") == "1":
+            elif vm.with_pending().get("onboot") == "1" and not vm.ha:
                 with contextlib.suppress(PveError):
                     await self.dc.start(vm, Task("", host, "startall", "", "root@pam", 0, 0))
 
@@ -204,10 +204,12 @@ class Lab:
         self.dc.bridges[host] = set(change.get("bridges", self.dc.bridges[host]))
         self.dc.bridge_mtu[host] = change.get("mtu", self.dc.bridge_mtu[host])
         self.dc.zfs_cache[host] = change.get("zfsCacheGiB", self.dc.zfs_cache[host] >> 30) << 30
+        self.dc.processors[host] = change.get("processor", self.dc.processors[host])
         if "maintenance" in change:
             (self.dc.in_maintenance.add if change["maintenance"] else self.dc.in_maintenance.discard)(host)
         if "powered" in change:
             change["online"] = change["powered"]
+            (self.dc.unpowered.discard if change["powered"] else self.dc.unpowered.add)(host)
             await self._power_guests(host, powered=change["powered"])
         if change.get("online", self.dc.online[host]) != self.dc.online[host] or change.get("newCertificate"):
             await self.proxy.set_online(

@@ -89,6 +89,7 @@ Plan model_plan(Model *model, const char *definition, const Spec **spec)
             continue;
         bool running = machine->vm.running;
         if (machine->kube) {
+            pairs_set(a, &machine->kube->labels, ZONE_LABEL, machine->zone);
             machine->kube->os_image = str_format(a, "Talos (v%s)", machine->os);
             put_keyed(a, machine->kube->conditions, {"Ready", .status = running ? "True" : "Unknown"});
         }
@@ -202,7 +203,14 @@ static void run_machine_step(Model *model, const PlannedStep *step, NodeRecord *
         machine->kube = kind == STEP_NODE_UNREGISTER ? NULL : machine->kube ? machine->kube : NEW(a, KubeNode);
         if (machine->kube)
             machine->kube->labels = spec_node(model->spec, record->name)->labels;
+    } else if (kind == STEP_MACHINE_HA) {
+        machine->vm.ha_state = step->args.ha.managed ? "started" : NULL;
+    } else if (kind == STEP_NODE_RETURNED) {
+        record->home_host = str_eq(record->home_host, step->args.host) ? NULL : record->home_host;
+        record->parked_on = str_eq(record->parked_on, step->args.host) ? NULL : record->parked_on;
     }
+    if ((kind == STEP_NODE_LABEL || kind == STEP_NODE_ZONE) && step->args.host && machine->kube)
+        machine->zone = step->args.host;
 }
 
 /* The rules of version skew hold after every step that gives a node its settings. */

@@ -7,7 +7,7 @@
 #define MODEL_APPLIANCE "an-appliance"
 
 typedef struct {
-    const char *uuid, *hostname, *os;
+    const char *uuid, *hostname, *os, *zone;
     Vm vm;
     KubeNode *kube;
     bool controlplane, in_etcd, left_etcd, drained;

@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
     Operation operation;
     const char *cluster, *definition;
+    const char *site, *host;      /* in their place, for an operation of a site */
     int64_t revision;             /* a stored one, in the place of a definition */
     const int64_t *base_revision; /* the one that must be in force */
     Strings nodes;

@@ -9,8 +9,8 @@ const char *job_state_name(JobState state);
 bool job_state_is_final(JobState state);
 
 typedef struct {
-    int64_t id; /* 0 for no job */
-    const char *cluster;
+    int64_t id;          /* 0 for no job */
+    const char *cluster; /* `site:NAME` for a job of a site */
     Operation operation;
     JobState state;
     const char *actor, *summary;
@@ -28,6 +28,7 @@ typedef struct {
     const char *definition;
     PlanRequest request;
     Changes changes;
+    Strings clusters; /* of a job of a site, which has no definition of its own */
 } JobContent;
 
 typedef enum { STATE_PENDING, STATE_RUNNING, STATE_DONE, STATE_FAILED, STATE_SKIPPED, STATE_CANCELLED } StepState;

@@ -31,7 +31,7 @@
 typedef struct {
     int pinned_vmid;
     Strings tags, labels, taints;
-    bool protect, start_order, uefi;
+    bool protect, start_order, uefi, ha;
     Strings settings; /* the optional keys that the definition had, which go back to the usual when it drops them */
     Strings devices;
     Strings extensions; /* that the definition asked for, unlike an add-on's */
@@ -51,6 +51,8 @@ typedef struct {
     const char *host_key;  /* the definition's `host` as last applied; not where the VM is */
     const char *seed_host; /* where a seed with secrets may lie */
     const char *lost_host; /* its VM's, while a job is to give that up. Each plan decides anew. */
+    const char *home_host; /* that its VM left for a drain, and that a restore brings it back to */
+    const char *parked_on; /* the host for whose drain it is shut down */
     bool created;          /* a VM with this UUID was seen */
     bool joined;           /* it was a Kubernetes node */
     bool leaving;          /* its removal is past the point of no return */

@@ -19,6 +19,9 @@ typedef enum {
     OPERATION_RENEW,
     OPERATION_DRAIN,
     OPERATION_UNCORDON,
+    OPERATION_REBALANCE,
+    OPERATION_HOST_DRAIN,
+    OPERATION_HOST_RESTORE,
     OPERATION_COUNT
 } Operation;
 
@@ -30,6 +33,8 @@ typedef struct {
     bool dismantles;        /* it deletes every VM */
     bool stops_all;         /* the whole cluster is out of service during it */
     bool drains;            /* it may drain a node even though the definition is unchanged */
+    bool migrates;          /* it chooses other hosts for VMs that exist */
+    bool of_site;           /* it concerns a host, and so every cluster that has nodes there */
     bool needs_nodes;       /* the request must name some */
     bool confirmed_by_name; /* consent is the cluster's name, typed out */
     bool only_looks;        /* it changes nothing in the cluster, so it needs no second person */

@@ -37,6 +37,7 @@ typedef enum {
 
 /* The target of a change that concerns no single node or add-on. */
 #define TARGET_CLUSTER "cluster"
+#define TARGET_HA_RULE "ha.rule"
 
 typedef struct {
     Action action;

@@ -52,6 +52,15 @@ typedef struct {
 } HostInterface;
 typedef LIST(HostInterface) HostInterfaces;
 
+/* One of Proxmox 9's rules for where HA resources run. Its lists are separated by commas. */
+typedef struct {
+    const char *name, *resources;
+    const char *affinity; /* between the resources: positive or negative; or */
+    const char *hosts;    /* that they run on, each perhaps with `:PRIORITY` */
+    bool disabled;
+} HaRule;
+typedef LIST(HaRule) HaRules;
+
 /* ---- A VM ---- */
 
 typedef struct {
@@ -83,6 +92,6 @@ typedef struct {
     const char *policy_in;
 } FirewallOptions;
 
-extern const Codec listed_hosts_codec, listed_storages_codec, pending_settings_codec, vm_status_codec,
+extern const Codec ha_rules_codec, listed_hosts_codec, listed_storages_codec, pending_settings_codec, vm_status_codec,
     listed_guests_codec, permissions_codec, host_interfaces_codec, firewall_rule_codec, firewall_rules_codec,
     firewall_options_codec;

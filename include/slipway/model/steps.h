@@ -27,6 +27,8 @@
     KIND(STEP_MACHINE_DELETE, "machine.delete")            \
     KIND(STEP_MACHINE_DISCARD, "machine.discard")          \
     KIND(STEP_MACHINE_FIREWALL, "machine.firewall")        \
+    KIND(STEP_MACHINE_HA, "machine.ha")                    \
+    KIND(STEP_MACHINE_HA_RULE, "machine.haRule")           \
     KIND(STEP_MACHINE_MIGRATE, "machine.migrate")          \
     KIND(STEP_MACHINE_START, "machine.start")              \
     KIND(STEP_MACHINE_STOP, "machine.stop")                \
@@ -43,6 +45,7 @@
     KIND(STEP_NODE_RECORD, "node.record")                  \
     KIND(STEP_NODE_RELEASE, "node.release")                \
     KIND(STEP_NODE_RENEW, "node.renew")                    \
+    KIND(STEP_NODE_RETURNED, "node.returned")              \
     KIND(STEP_NODE_ROLL_BACK, "node.rollBack")             \
     KIND(STEP_NODE_SEED, "node.seed")                      \
     KIND(STEP_NODE_SERVING, "node.serving")                \
@@ -52,6 +55,7 @@
     KIND(STEP_NODE_UPDATE, "node.update")                  \
     KIND(STEP_NODE_UPDATED, "node.updated")                \
     KIND(STEP_NODE_UPGRADE, "node.upgrade")                \
+    KIND(STEP_NODE_ZONE, "node.zone")                      \
     KIND(STEP_POOL_MAKE, "pool.make")                      \
     KIND(STEP_POOL_REMOVE, "pool.remove")                  \
     KIND(STEP_RESTORE_BEGIN, "restore.begin")              \
@@ -101,10 +105,11 @@ const char *step_check_name(StepKind kind);
 
 typedef struct {
     const char *uuid;         /* of the node that it is for */
+    const char *cluster;      /* that the node is in, in a job of a site */
     Versions versions;        /* where they are not the definition's */
     bool only_if_restart_due; /* by the ledger */
 
-    const char *host; /* where a VM, a seed or an image goes */
+    const char *host; /* where a VM, a seed or an image goes; or the zone for a Node */
     const char *pool;
     struct {
         const char *file, *url, *checksum;
@@ -117,6 +122,11 @@ typedef struct {
     } create;
     Strings fields;             /* the VM's settings that may change */
     const FirewallRules *rules; /* what its firewall accepts; NULL for none */
+
+    struct {
+        bool managed;
+        Strings apart; /* UUIDs of the nodes that the rule keeps on different hosts */
+    } ha;
 
     /* What the plan named, and may therefore be lost: */
     Strings volumes; /* of a VM or an add-on that is deleted */

@@ -22,6 +22,7 @@ typedef struct {
     const char *name;
     const char *trouble; /* why it cannot be seen, or NULL */
     int cores;
+    const char *cpu_model; /* read only before a migration */
     bool offline, in_maintenance;
     int64_t memory, memory_used;
     int64_t memory_assigned, memory_running; /* what all of its guests are given, and what the running ones are */
@@ -85,6 +86,9 @@ typedef struct {
     LIST(Vnet) vnets;       /* those that the token may see. Read with the limits. */
     LIST(Mapping) mappings; /* likewise, where a node has devices */
     const char *mappings_trouble;
+    Strings drained;  /* hosts that take no VM until they are restored */
+    HaRules ha_rules; /* read only where they matter */
+    int own_vmid;     /* of the appliance, if it is on the host that is to be drained */
 } SiteFacts;
 
 /* ---- A VM ---- */
@@ -268,7 +272,7 @@ typedef struct {
     Addresses abandoned_addresses; /* of every cluster of the site */
     AddonFacts addons;
     Residents residents; /* read only when a node may be drained or deleted */
-    Tenants tenants;     /* read only for a status */
+    Tenants tenants;     /* read only for a status, and before a rebalance */
     bool tenants_seen;
     LIST(KnownVolume) volumes; /* read only before a restore */
     Addresses own_addresses;   /* from which Slipway reaches the nodes; 0 for a network that it has no route to */

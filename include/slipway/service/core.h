@@ -55,7 +55,7 @@ bool env_open_for_job(App *app, Arena *a, const char *definition, ClusterEnv *en
 /* ---- draft.c ---- */
 
 /* A plan, with all that starting it needs. */
-typedef struct {
+typedef struct Draft {
     PlanRequest request; /* as given, completed so that planning it again means the same */
     const char *cluster, *definition;
     int64_t revision; /* in force when it was made */
@@ -65,6 +65,7 @@ typedef struct {
     Inputs inputs;
     World *world;
     Plan plan;
+    LIST(struct Draft) parts; /* of a plan for a site: each cluster that its job keeps busy */
 } Draft;
 
 /* False when the request itself is wrong. What is wrong with the definition or the world is in the plan. */

@@ -136,6 +136,23 @@ async def cpu_models(call: Call) -> list[Json]:
     return [{"name": name, "custom": int(name not in CPUS), "vendor": "default"} for name in names]
 
 
+@route("GET", "/nodes/{node}/status")
+async def host_status(call: Call) -> Json:
+    call.require(f"/nodes/{call.host}", "Sys.Audit")
+    processor = {"model": call.dc.processors[call.host], "cores": HOST_CORES // 2, "cpus": HOST_CORES, "sockets": 1}
+    space = {"total": HOST_MEMORY, "used": 2 * GIB, "free": HOST_MEMORY - 2 * GIB}
+    return {
+        "cpuinfo": processor,
+        "cpu": 0.02,
+        "loadavg": ["0.10", "0.10", "0.10"],
+        "memory": space | {"available": space["free"]},
+        "rootfs": space | {"avail": space["free"]},
+        "boot-info": {"mode": "efi"},
+        "current-kernel": {"sysname": "Linux", "release": "6.14.8-2-pve", "version": "#1", "machine": "x86_64"},
+        "pveversion": f"pve-manager/{(await version(call))['version']}",
+    }
+
+
 @route("GET", "/nodes/{node}/time")
 async def clock(call: Call) -> Json:
     call.require(f"/nodes/{call.host}", "Sys.Audit")

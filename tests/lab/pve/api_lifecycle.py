@@ -7,7 +7,7 @@ import uuid
 from .access import ADMINISTRATOR
 from .api_config import require_cpu_access, require_device_access, reserve
 from .errors import PveError, bad_parameter
-from .ha import file_request
+from .ha import file_request, set_managed
 from .model import Task
 from .power import migrate_vm, shut_down_vm
 from .routing import Call, route
@@ -203,6 +203,7 @@ async def destroy(call: Call) -> str:
                 task.log.append(f"WARN: Could not remove disk '{volid}', check manually: it is in use")
             elif volume and volume.owner == vm.vmid:
                 dc.free_volume(vm.host, volid, call.user)
+        set_managed(dc, vm, managed=False)
         dc.vms.pop(vm.vmid, None)
 
     return call.fork("qmdestroy", vm.vmid, work)

@@ -18,9 +18,29 @@ async def _act(dc: Datacenter, vm: Vm, kind: str, work: Callable[[Task], Awaitab
     return task.status == "OK" or task.status.startswith("WARNINGS")
 
 
+def _other_hosts(dc: Datacenter, vm: Vm) -> list[str]:
+    """queue_resource_motion and select_service_node: never to a resource in negative affinity."""
+    apart = {sid for rule in dc.ha_rules.values() if vm.sid in rule["resources"] for sid in rule["resources"]}
+    barred = {other.host for other in dc.vms.values() if other.sid in apart} | dc.in_maintenance | {vm.host}
+    return [host for host, online in dc.online.items() if online and host not in barred]
+
+
+async def _recover(dc: Datacenter, vm: Vm, ha: HaResource) -> None:
+    """next_state_recovery moves the settings alone. A local disk stays behind, and the start then fails."""
+    ha.state = "fence"
+    await asyncio.sleep(12 * dc.delays.ha_round)
+    ha.state = "recovery"
+    if vm.host in dc.unpowered and dc.quorate and (hosts := _other_hosts(dc, vm)):
+        vm.host, ha.state = hosts[0], ha.requested
+
+
 async def _round(dc: Datacenter, vm: Vm, ha: HaResource) -> None:
     (command, argument), ha.command = ha.command or ("", "60"), None
-    if command == "migrate" and dc.online[argument] and argument not in dc.in_maintenance | {vm.host}:
+    if vm.host in dc.unpowered:
+        await _recover(dc, vm, ha)
+    elif ha.state == "recovery":
+        ha.state = ha.requested
+    elif command == "migrate" and argument in _other_hosts(dc, vm):
         before, ha.state = ha.state, "migrate"
         await asyncio.sleep(dc.delays.ha_round)
         await _act(dc, vm, "qmigrate", lambda task: migrate_vm(dc, vm, argument, task, with_local_disks=True))
@@ -43,11 +63,16 @@ async def _manage(dc: Datacenter, vm: Vm, ha: HaResource) -> None:
         with contextlib.suppress(PveError):
             await _round(dc, vm, ha)
         await asyncio.sleep(max(dc.delays.ha_round, 0.5))
+        dc.has_ha_manager = True
 
 
-def set_managed(dc: Datacenter, vm: Vm, *, managed: bool) -> None:
+def set_managed(dc: Datacenter, vm: Vm, *, managed: bool, requested: str = "") -> None:
     state = "started" if vm.started else "stopped"
-    vm.ha = HaResource(state, state) if managed else None
+    vm.ha = HaResource(requested or state, state) if managed else None
+    # delete_service_from_config in Config.pm.
+    for rule in dc.ha_rules.values() if not managed else ():
+        rule["resources"].discard(vm.sid)
+    dc.ha_rules = {name: rule for name, rule in dc.ha_rules.items() if rule["resources"]}
     if vm.ha:
         dc.background.start(_manage(dc, vm, vm.ha))
 

@@ -100,6 +100,10 @@ class Vm:
         return hashlib.sha1(repr((sorted(self.config.items()), sorted(self.pending.items()))).encode()).hexdigest()
 
     @property
+    def sid(self) -> str:
+        return f"vm:{self.vmid}"
+
+    @property
     def memory(self) -> int:
         return int(parse_properties(self.config.get("memory", "512"), "current")["current"]) << 20
 
@@ -168,6 +172,11 @@ class Datacenter:
         self.vnets: dict[str, int] = {}
         self.zfs_cache = dict.fromkeys(self.online, 0)
         self.in_maintenance: set[str] = set()
+        self.unpowered: set[str] = set()
+        self.processors = dict.fromkeys(self.online, "AMD EPYC 7543P 32-Core Processor")
+        self.ha_rules: dict[str, Json] = {}
+        # One starts a while after the first resource is added.
+        self.has_ha_manager = False
         # datacenter.cfg, and the names in cpu-models.conf.
         self.options: Json = {}
         self.custom_cpus = {"custom-lab"}

@@ -17,7 +17,17 @@ from aiohttp import web
 
 from .. import pki
 from ..common import ADDON_AGENT, free_port
-from . import api_access, api_cluster, api_config, api_lifecycle, api_mappings, api_snapshots, api_storage, firewall
+from . import (
+    api_access,
+    api_cluster,
+    api_config,
+    api_ha,
+    api_lifecycle,
+    api_mappings,
+    api_snapshots,
+    api_storage,
+    firewall,
+)
 from .access import ADMINISTRATOR
 from .errors import PveError
 from .model import Datacenter
@@ -30,6 +40,7 @@ __all__ = [
     "api_access",
     "api_cluster",
     "api_config",
+    "api_ha",
     "api_lifecycle",
     "api_mappings",
     "api_snapshots",

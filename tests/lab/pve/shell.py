@@ -18,6 +18,7 @@ COMMANDS = {
     "pvesm set": ("PUT", "/storage/{storage}", ["storage"]),
     "pvesm remove": ("DELETE", "/storage/{storage}", ["storage"]),
     "pvesh get": ("GET", "{path}", ["path"]),
+    "ha-manager add": ("POST", "/cluster/ha/resources", ["sid"]),
     "pct create": ("POST", "/nodes/{node}/lxc", ["vmid", "ostemplate"]),
     "pct start": ("POST", "/nodes/{node}/lxc/{vmid}/status/start", ["vmid"]),
     "pct stop": ("POST", "/nodes/{node}/lxc/{vmid}/status/stop", ["vmid"]),

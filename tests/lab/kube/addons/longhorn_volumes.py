@@ -29,6 +29,15 @@ def _host(replica: Json) -> str:
     return str(replica["spec"]["nodeID"])
 
 
+def _spread(view: View, candidates: list[str], holders: list[str]) -> list[str]:
+    """getDiskCandidates in replica_scheduler.go prefers a zone that has no replica yet."""
+    zones = {name: node["metadata"]["labels"].get("topology.kubernetes.io/zone") for name, node in view.nodes.items()}
+    rank: dict[str, int] = {}
+    for host in candidates:
+        rank[host] = sum(zones.get(other) == zones[host] for other in [*holders, *rank])
+    return sorted(candidates, key=rank.__getitem__)
+
+
 class Volumes(Controller):
     nodes: dict[str, Json]
     # By host, for each node that is up and whose disk is the one on record.
@@ -97,7 +106,7 @@ class Volumes(Controller):
         return await self._create("Replica", f"{volume}-r-{uuid.uuid4().hex[:8]}", spec | {"lab": lab})
 
     async def add(self, view: View, name: str, count: int) -> bool:
-        hosts = self.candidates(view, [], {})[:count]
+        hosts = _spread(view, self.candidates(view, [], {}), [])[:count]
         if len(hosts) == count:
             await self._create("Volume", name, {"numberOfReplicas": count, "offlineRebuilding": "ignored"})
             for host in hosts:
@@ -144,7 +153,7 @@ class Volumes(Controller):
                 )
         healthy = [replica for replica in own if _is_healthy(replica)]
         if attached and healthy and room and len(staying) < wanted:
-            own.append(await self._add_replica(view, name, room[0], whole=False))
+            own.append(await self._add_replica(view, name, _spread(view, room, list(map(_host, own)))[0], whole=False))
         for replica in evicted if not short else ():
             await self.api.request("DELETE", f"{OBJECTS}/replicas/{replica['metadata']['name']}")
         robustness = (

@@ -1914,16 +1914,20 @@ export interface components {
         };
         PlanRequest: {
             /**
-             * @description apply (the default), adopt, recreate, destroy, stop, start, restart, verify, rollback, snapshot, restore, update, renew, drain or uncordon
+             * @description apply (the default), adopt, recreate, destroy, stop, start, restart, verify, rollback, snapshot, restore, update, renew, drain, uncordon, rebalance, host-drain or host-restore
              * @enum {string}
              */
-            operation?: "apply" | "adopt" | "recreate" | "destroy" | "stop" | "start" | "restart" | "verify" | "rollback" | "snapshot" | "restore" | "update" | "renew" | "drain" | "uncordon";
+            operation?: "apply" | "adopt" | "recreate" | "destroy" | "stop" | "start" | "restart" | "verify" | "rollback" | "snapshot" | "restore" | "update" | "renew" | "drain" | "uncordon" | "rebalance" | "host-drain" | "host-restore";
             /** @description the number of the snapshot to restore, or left out for the newest */
             snapshot?: number;
             /** @description YAML or JSON as text; without it the cluster's stored one is used */
             definition?: string;
             /** @description up to 40 lower-case letters, digits and hyphens, starting with a letter */
             cluster?: string;
+            /** @description up to 40 lower-case letters, digits and hyphens, starting with a letter */
+            site?: string;
+            /** @description the name of one of the site's hosts, for host-drain and host-restore */
+            host?: string;
             /** @description the number of a stored revision to plan instead of the newest */
             revision?: number;
             /** @description the revision that was edited, or 0 for a new cluster; any other newest one is a conflict */
@@ -2048,7 +2052,7 @@ export interface components {
         };
         WaitingPlan: {
             plan: number;
-            /** @description up to 40 lower-case letters, digits and hyphens, starting with a letter */
+            /** @description as in a Job */
             cluster: string;
             operation: string;
             summary: string;
@@ -2229,12 +2233,20 @@ export interface components {
         Host: {
             name: string;
             /** @enum {string} */
-            state: "online" | "maintenance" | "offline" | "removed" | "lost";
+            state: "online" | "drained" | "maintenance" | "offline" | "removed" | "lost";
+            /** @description true until it is restored, also while it is offline */
+            drained: boolean;
             cores: number;
             memory: number;
             /** @description what all of its guests are given, in bytes */
             memoryAssigned: number;
             nodes: {
+                cluster: string;
+                name: string;
+                vmid: number;
+            }[];
+            /** @description the nodes that a drain moved to other hosts, and that a restore brings back */
+            away: {
                 cluster: string;
                 name: string;
                 vmid: number;
@@ -2342,7 +2354,7 @@ export interface components {
         };
         Job: {
             id: number;
-            /** @description up to 40 lower-case letters, digits and hyphens, starting with a letter */
+            /** @description a cluster's name, or site:NAME for the drain or the restore of a host */
             cluster: string;
             kind: string;
             /** @enum {unknown} */
