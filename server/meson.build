@@ -1,7 +1,7 @@
 # A layer may use only those before it. Each folder lists its own `sources`.
 layers = [
   'base', 'crypto', 'net', 'spec', 'model', 'store', 'jobs', 'clients', 'machines', 'flavors', 'addons', 'planner',
-  'observe', 'steps', 'policy', 'service', 'control', 'api', 'cli',
+  'autopilot', 'observe', 'steps', 'policy', 'service', 'control', 'api', 'cli',
 ]
 
 folders = {}

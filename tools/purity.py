@@ -1,7 +1,7 @@
-"""Proves that planner/ and policy/ call no client, store or clock: purity.py STAMP OBJECT...
+"""Proves that planner/, autopilot/ and policy/ call no client, store or clock: purity.py STAMP OBJECT...
 
 Each function and table lies in a section of its own, so the relocations say what refers to what, through function
-pointers too. All that those two folders can reach is followed, and the way to anything else is printed.
+pointers too. All that those folders can reach is followed, and the way to anything else is printed.
 """
 
 import re
@@ -10,7 +10,7 @@ import sys
 from collections import deque
 from pathlib import Path
 
-PURE_LAYERS = ("planner", "policy")
+PURE_LAYERS = ("planner", "autopilot", "policy")
 # What they may reach of the libraries: memory, text, patterns, JSON, YAML, digests, and the compiler's own helpers.
 PURE_IMPORTS = re.compile(
     r"""(__)?(mem(cpy|pcpy|move|set|cmp|chr) | v?snprintf | explicit_bzero | (isoc23_)?strto[dl]l?)(_chk)?

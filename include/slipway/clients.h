@@ -210,11 +210,14 @@ bool kube_apply(Arena *a, Kube *kube, const json_t *object, Error *error);
 bool kube_delete(Arena *a, Kube *kube, const char *path, Error *error);
 bool kube_list_nodes(Arena *a, Kube *kube, KubeNodes *nodes, Error *error);
 bool kube_list_volumes(Arena *a, Kube *kube, KubeVolumes *volumes, Error *error);
+bool kube_list_daemons(Arena *a, Kube *kube, KubePods *daemons, Error *error);
+bool kube_list_budgets(Arena *a, Kube *kube, KubeBudgets *budgets, Error *error);
 bool kube_list_attachments(Arena *a, Kube *kube, KubeAttachments *attachments, Error *error);
 const KubeNode *kube_get_node(Arena *a, Kube *kube, const char *name, Error *error);
 bool kube_patch_node(Arena *a, Kube *kube, const char *name, NodePatch patch, Error *error);
 bool kube_delete_node(Arena *a, Kube *kube, const char *name, Error *error);
-/* One page of the pods on that host, or with NULL on all. `next` is "" for the first page, and NULL after the last. */
+/* One page of the pods on that host, with "" on none, or with NULL on all. `next` is "" for the first page, and NULL
+ * after the last. */
 bool kube_list_pods(Arena *a, Kube *kube, const char *host, const char **next, KubePods *pods, Error *error);
 
 /* For the server that answered last. */

@@ -1,6 +1,7 @@
 /* What Slipway knows, as C types with their stored form. No I/O. */
 #pragma once
 
+#include "slipway/model/autopilot.h"
 #include "slipway/model/channel.h"
 #include "slipway/model/job.h"
 #include "slipway/model/kubernetes.h"

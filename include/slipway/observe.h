@@ -25,6 +25,8 @@ Kube *kube_at_node(Arena *a, const ClusterEnv *env, const Ledger *ledger, const 
 
 /* The pods that matter to a drain, and the volumes that are bound to a node: of one host, or with NULL of all. */
 bool residents_read(Arena *a, Kube *kube, const char *host, Residents *residents, Error *error);
+/* It differs when other pods wait for a node. One small request. */
+const char *unschedulable_digest(Arena *a, Kube *kube, Error *error);
 /* APIs that were called since the API servers started, and that Kubernetes 1.`minor` no longer has. */
 bool removed_apis_in_use(Arena *a, const ClusterEnv *env, const Ledger *ledger, int minor, Strings *names,
                          Error *error);
@@ -57,6 +59,8 @@ json_t *cluster_versions(Arena *a, const ClusterEnv *env, Versions running);
 /* {flavors, kubernetes} for a new cluster, with the extensions of that version. `env` needs no Spec. */
 json_t *cluster_offers(Arena *a, const ClusterEnv *env, const char *os_version);
 
+/* The patch releases that are later than the Spec's. What cannot be learnt is left out, and named in `unknown`. */
+Patches cluster_patches(Arena *a, const ClusterEnv *env);
 /* With `all`, also those that renew themselves. */
 Expiries cluster_certificates(Arena *a, const ClusterEnv *env, const Ledger *ledger, bool all);
 

@@ -6,6 +6,9 @@
 Grammar *cluster_grammar(Arena *a);
 /* spec_parse, with the flavor's and the add-ons' checks. */
 Spec *cluster_parse(Arena *a, const Grammar *grammar, const char *text, Problems *problems);
+Spec *cluster_parse_tuned(Arena *a, const Grammar *grammar, const char *text, Tuning tuning, Problems *problems);
+/* The pools' sizes and the patch releases that the cluster has, and what `steering` changes of them. */
+Tuning cluster_tuning(Arena *a, const Ledger *ledger, Steering steering);
 /* The stored secrets that the definition refers to. */
 Strings cluster_secret_names(Arena *a, const Spec *spec);
 /* What only an admin may let a definition do, each as it completes "This plan …". Two that differ in anything that
@@ -19,6 +22,7 @@ typedef struct {
     bool canary;              /* an upgrade pauses after its first node */
     bool scheduled;           /* no person asked for it */
     bool for_status;          /* so the add-ons' workloads are observed too */
+    Steering steering;        /* `spec` has followed it already */
     const Snapshot *snapshot; /* the one to restore */
     bool delete_foreign_volumes;
     CryptoKey seed; /* new UUIDs and MACs are derived from it, so that planning again gives the same ones */
@@ -48,6 +52,24 @@ Strings cluster_bare_pods(Arena *a, const World *world);
 
 /* Why the member may not be stopped, or removed, right now; NULL when it may. */
 const char *etcd_objection(Arena *a, EtcdMembers members, Strings healthy, const char *hostname, bool leaving);
+
+/* ---- Where pods would fit ---- */
+
+/* Nodes, with the pods that are on them. */
+typedef struct Layout Layout;
+
+/* Pods of other nodes are left out. */
+Layout *layout_new(Arena *a, KubeNodes nodes, Tenants tenants);
+Layout *layout_copy(Arena *a, const Layout *layout);
+/* With a pod of each of the DaemonSets that would run there. */
+void layout_add_node(Layout *layout, const KubeNode *node, Tenants daemons);
+/* Returns its movable pods. */
+Tenants layout_remove_node(Layout *layout, const char *name);
+/* On the emptiest node that takes it, whose name is returned; or NULL. The tenant must outlast the layout. */
+const char *layout_place(Layout *layout, const Tenant *tenant);
+/* Those with the least choice first, and then the largest. */
+void tenants_sort(Tenants tenants);
+bool selector_matches(const LabelSelector *selector, Pairs labels);
 
 /* ---- A host ---- */
 

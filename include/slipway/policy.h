@@ -38,6 +38,13 @@ typedef enum {
 ApprovalRuling policy_judge_approval(Proposal proposal, const Approval *approval, const char *user,
                                      const Rights *rights, const char *first_by, Error *error);
 
+/* ---- The autopilot ---- */
+
+/* A sentence on what the plan holds that its controller may not do alone; or NULL. */
+const char *policy_beyond_intent(Arena *a, const Intent *intent, const ShownPlan *plan);
+/* In what they let it delete. */
+bool policy_autopilots_differ(const Spec *one, const Spec *other);
+
 /* ---- Starting a job ---- */
 
 /* On whose word a job starts, and what that word covers. */
@@ -47,6 +54,7 @@ typedef struct {
         MANDATE_APPOINTMENT, /* the same, given and judged when the plan was scheduled */
         MANDATE_RETRY,       /* a person's, for what was approved for an earlier job */
         MANDATE_SCHEDULE,    /* the definition's, for what changes nothing */
+        MANDATE_AUTOPILOT,   /* the definition's, for the one kind of change that its key is about */
     } kind;
     const char *user;
     Rights rights;             /* that person's, as they are now */
@@ -55,7 +63,10 @@ typedef struct {
     const char *first_by;      /* and who has approved before them, if anyone */
     const JobSummary *job;     /* for a retry, */
     Changes job_changes;       /* with what was approved for it */
+    const Intent *intent;      /* the autopilot's */
 } Mandate;
+
+bool mandate_is_a_persons(const Mandate *mandate);
 
 typedef enum {
     START_ALLOWED,

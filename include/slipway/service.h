@@ -103,7 +103,7 @@ UseCase list_backups, create_backup, download_backup, delete_backup, list_approv
 UseCase show_site_setup, fetch_certificate, try_site, list_sites, create_site, show_site, update_site, delete_site,
     check_site, put_addon_token, delete_addon_token;
 UseCase enrol_site, show_offers, suggest_addresses, show_usage, show_node, read_node_log;
-UseCase list_hosts, declare_host_lost;
+UseCase list_hosts, declare_host_lost, show_autopilot, switch_autopilot;
 UseCase list_secrets, put_secret, delete_secret, read_secret_output, show_application;
 UseCase show_schema, validate_definition, create_plan, show_plan, approve_plan;
 UseCase list_clusters, show_cluster, forget_cluster, read_credential, export_cluster, show_inventory, show_ssh,

@@ -249,6 +249,20 @@ typedef struct {
 typedef enum { APPROVAL_NONE, APPROVAL_DESTRUCTIVE, APPROVAL_ALL } ApprovalRule;
 
 typedef struct {
+    const char *name;
+    int min, max;
+    int64_t idle_for;
+} AutoscaledPool;
+
+/* The weekly window for patch releases and package updates. */
+typedef struct {
+    int64_t length; /* 0 without one */
+    int64_t start;  /* since Monday 00:00 UTC */
+    int64_t min_age, soak;
+    bool os, kubernetes, packages;
+} UpdateWindow;
+
+typedef struct Spec {
     const char *name, *site, *flavor, *os_version, *kubernetes_version;
     const char *kubelet_version; /* behind the control plane's only during an upgrade */
     const char *endpoint;        /* only when the definition overrides it */
@@ -270,6 +284,12 @@ typedef struct {
     ApprovalRule approval;
     FirewallSpec firewall;
     SnapshotSpec snapshots;
+    int64_t repair_after; /* 0 for never */
+    LIST(AutoscaledPool) autoscaled;
+    UpdateWindow updates;
+    /* With each autoscaled pool at its `min`, and at its `max`. What must not change as pools scale follows from these.
+     */
+    const struct Spec *smallest, *largest;
     const char *verify_image;
     Strings skipped_checks, ignored_apis;
     int max_unavailable;
@@ -287,6 +307,16 @@ typedef struct {
 /* Reports every problem, and leaves bad values out. NULL only when the text is no YAML mapping at all. */
 Spec *spec_parse(Arena *a, const Grammar *grammar, const char *text, Problems *problems);
 
+/* What the autopilot has settled in the definition's place. */
+typedef struct {
+    Strings nodes;                               /* those of autoscaled pools exist, within `min` and `max` */
+    const char *os_version, *kubernetes_version; /* each counts if it is a later patch release than the definition's */
+    bool at_largest;
+} Tuning;
+
+Spec *spec_parse_tuned(Arena *a, const Grammar *grammar, const char *text, Tuning tuning, Problems *problems);
+bool spec_has_autopilot(const Spec *spec);
+bool is_later_patch(const char *version, const char *than);
 /* The names of the files that the text refers to, as `@NAME`. Those that it holds under `files` have their content. */
 Pairs spec_files(Arena *a, const Grammar *grammar, const char *text);
 /* The text with more files under `files`, and every line that it had in its place. NULL if that cannot be done. */

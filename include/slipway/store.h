@@ -172,6 +172,11 @@ const char *definition_in_force(Arena *a, Store *store, const char *cluster, Err
 json_t *revisions_list(Arena *a, Store *store, const char *cluster, Error *error);
 bool revision_add(Store *store, const char *cluster, const Revision *revision, Error *error);
 
+/* All zero for one that has done nothing yet. */
+bool autopilot_get(Arena *a, Store *store, const char *cluster, AutopilotSwitch *lever, Logbook *logbook, Error *error);
+bool autopilot_put_switch(Store *store, const char *cluster, const AutopilotSwitch *lever, Error *error);
+bool autopilot_put_logbook(Store *store, const char *cluster, const Logbook *logbook, Error *error);
+
 /* ---- etcd snapshots ---- */
 
 const char *snapshot_path(Arena *a, const Store *store, int64_t id);

@@ -4,7 +4,7 @@
 static Strings pci_mappings(Arena *a, const Spec *spec)
 {
     Strings names = {0};
-    each(node, spec->nodes)
+    each(node, spec->largest->nodes)
         each(device, node->devices)
             if (device->kind == DEVICE_PCI)
                 strings_add_once(a, &names, device->mapping);

@@ -70,7 +70,7 @@ static json_t *specialize(Arena *a, const Site *site, const Spec *spec, const Ad
     const char *disk = jstr(variables, "disk"), *key;
     Strings traits = {0};
     push(a, traits, spec->flavor);
-    push(a, traits, spec->nodes.count == 1 ? "singleNode" : NULL);
+    push(a, traits, spec->smallest->nodes.count == 1 ? "singleNode" : NULL);
     add_network_traits(a, spec, &traits);
     push(a, traits, str_eq(disk, SYSTEM_DISK_NAME) ? "systemDisk" : disk ? "dataDisk" : NULL);
     push(a, traits, node_trait);

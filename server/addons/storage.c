@@ -17,7 +17,7 @@ bool node_stores(const Spec *spec, const NodeSpec *node, const char *disk)
 static int count_storing(const Spec *spec, const char *disk)
 {
     int count = 0;
-    each(node, spec->nodes)
+    each(node, spec->smallest->nodes)
         count += node_stores(spec, node, disk);
     return count;
 }
@@ -35,7 +35,7 @@ static const char *choose_disk(Arena *a, const Spec *spec, const json_t *entry)
             (earlier || given_option(a, spec, other, "disk")))
             push(a, taken, choose_disk(a, spec, other));
     }
-    each(node, spec->nodes)
+    each(node, spec->smallest->nodes)
         each_json(disk, node_takes_pods(spec, node) ? jget(node->json, "dataDisks") : NULL)
             if (!jbool(disk, "mount") && !strings_have(taken, jstr(disk, "name")))
                 return jstr(disk, "name");
@@ -58,7 +58,7 @@ static const json_t *default_entry(Arena *a, const Spec *spec)
 void choose_storage_options(Arena *a, const Spec *spec, const json_t *entry, json_t *options)
 {
     jset(options, "default", json_boolean(default_entry(a, spec) == entry));
-    each(node, spec->nodes)
+    each(node, spec->smallest->nodes)
         if (jget(entry, "options.storage") && !jget(options, "storage") && node_takes_pods(spec, node))
             jset_str(options, "storage", node->storage);
     if (!jget(entry, "storage.label"))
@@ -94,7 +94,7 @@ void check_storage(Arena *a, const Spec *spec, Addons addons, Problems *problems
 {
     Strings taken = {0};
     bool has_room = false;
-    each(node, spec->nodes)
+    each(node, spec->smallest->nodes)
         has_room = has_room || node_takes_pods(spec, node);
     each(addon, addons) {
         if (addon->rank != RANK_STORAGE)

@@ -72,6 +72,8 @@ const Route routes[] = {
     {"POST", "/clusters/{name}/kubeconfig", ROLE_VIEWER, REACH_CLUSTER, issue_kubeconfig, "issueKubeconfig", "Mint a kubeconfig in your own name, for 8 hours, with the rights of your role", .action = "credential.issue", .response = "Credential", .load = LOAD_OUTSIDE},
     {"GET", "/clusters/{name}/outputs/{kind}", ROLE_ADMIN, REACH_CLUSTER, read_secret_output, "getSecretOutput", "Read a secret output, such as Argo CD's first password", "credential.read", .response = "Output", .load = LOAD_OUTSIDE},
     {"GET", "/clusters/{name}/addons/{kind}/application", ROLE_OPERATOR, REACH_CLUSTER, show_application, "getApplication", "An Argo CD Application that takes an add-on over", .response = "Object"},
+    {"GET", "/clusters/{name}/autopilot", ROLE_VIEWER, REACH_CLUSTER, show_autopilot, "getAutopilot", "What the autopilot did, what it waits for, and why it holds back", .response = "Autopilot"},
+    {"PUT", "/clusters/{name}/autopilot", ROLE_OPERATOR, REACH_CLUSTER, switch_autopilot, "switchAutopilot", "Pause the autopilot, or resume it with its budgets renewed", "autopilot.pause", "AutopilotSwitch", .response = "Autopilot"},
     {"GET", "/clusters/{name}/versions", ROLE_VIEWER, REACH_CLUSTER, show_versions, "getVersions", "Newer versions, and how far the cluster can go", .response = "Versions", .load = LOAD_OUTSIDE},
     {"GET", "/clusters/{name}/certificates", ROLE_VIEWER, REACH_CLUSTER, list_certificates, "listCertificates", "When each certificate expires", .response = "Expiry[]", .load = LOAD_OUTSIDE},
     {"GET", "/clusters/{name}/snapshots", ROLE_VIEWER, REACH_CLUSTER, list_snapshots, "listSnapshots", "List etcd snapshots, newest first", .response = "Snapshot[]"},

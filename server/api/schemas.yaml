@@ -248,7 +248,7 @@ PlanRequest:
   type: object
   additionalProperties: false
   properties:
-    operation: {type: string, enum: [apply, adopt, recreate, destroy, stop, start, restart, verify, rollback, snapshot, restore, update, renew, drain, uncordon, rebalance, host-drain, host-restore], description: "apply (the default), adopt, recreate, destroy, stop, start, restart, verify, rollback, snapshot, restore, update, renew, drain, uncordon, rebalance, host-drain or host-restore"}
+    operation: {type: string, enum: [apply, adopt, recreate, destroy, stop, start, restart, verify, rollback, snapshot, restore, update, renew, drain, uncordon, node-start, rebalance, host-drain, host-restore], description: "apply (the default), adopt, recreate, destroy, stop, start, restart, verify, rollback, snapshot, restore, update, renew, drain, uncordon, node-start, rebalance, host-drain or host-restore"}
     snapshot: {type: integer, minimum: 1, description: "the number of the snapshot to restore, or left out for the newest"}
     definition: {type: string, description: "YAML or JSON as text; without it the cluster's stored one is used"}
     cluster: *name
@@ -256,7 +256,7 @@ PlanRequest:
     host: {type: string, pattern: "^[A-Za-z0-9]([A-Za-z0-9.-]{0,61}[A-Za-z0-9])?$", description: "the name of one of the site's hosts, for host-drain and host-restore"}
     revision: {type: integer, minimum: 1, description: "the number of a stored revision to plan instead of the newest"}
     baseRevision: {type: integer, minimum: 0, description: "the revision that was edited, or 0 for a new cluster; any other newest one is a conflict"}
-    nodes: {type: array, maxItems: 1000, items: {type: string, maxLength: 100}, description: "the names of nodes to replace (apply), restart, roll back, update, drain or uncordon"}
+    nodes: {type: array, maxItems: 1000, items: {type: string, maxLength: 100}, description: "the names of nodes to replace (apply), start, restart, roll back, update, drain or uncordon"}
     deleteForeignVolumes: {type: boolean, description: "true to let volumes that Slipway did not make go with a deleted VM"}
     adopt:
       type: object
@@ -364,7 +364,7 @@ Cluster:
       type: object
       description: as in the definition, whose JSON Schema has the other keys
       properties: {bridge: {type: string}, vlan: {type: integer}, subnet: {type: string}, gateway: {type: string}, vip: {type: string}, nodeRange: {type: string}, loadBalancerRange: {type: string, description: "Each range as FIRST-LAST, with commas between them."}, ipv6: {type: object, properties: {subnet: {type: string}}}, bgp: {type: object, properties: {asn: {type: integer}}}}
-    pools: {type: array, items: {type: object, required: [name, role, count], properties: {name: *name, role: *optionalText, count: {type: integer}}}}
+    pools: {type: array, items: {type: object, required: [name, role, count], properties: {name: *name, role: *optionalText, count: {type: integer}, autoscale: {type: object, required: [max], properties: {min: {type: integer}, max: {type: integer}}}}}}
     scheduled: *appointment
     hostLoss:
       type: array
@@ -439,6 +439,31 @@ Host:
     nodes: {type: array, items: &occupant {type: object, required: [cluster, name, vmid], properties: {cluster: {type: string}, name: {type: string}, vmid: {type: integer}}}}
     away: {type: array, items: *occupant, description: "the nodes that a drain moved to other hosts, and that a restore brings back"}
     abandoned: {type: array, items: *occupant, description: "the VMs of nodes that were replaced or removed while the host was lost"}
+AutopilotSwitch:
+  type: object
+  additionalProperties: false
+  required: [paused]
+  properties: {paused: {type: boolean, description: "true to pause it, or false to resume it"}}
+Autopilot:
+  type: object
+  required: [paused, pausedBy, pausedAt, job, controllers, notes, deeds]
+  properties:
+    paused: {type: boolean}
+    pausedBy: *optionalText
+    pausedAt: *optionalTime
+    job: {type: [integer, "null"], description: the unfinished job that it waits for}
+    controllers:
+      type: array
+      description: what the definition turns on
+      items: {type: object, required: [name, summary], properties: {name: &controller {enum: [repair, autoscale, update]}, summary: {type: string}}}
+    notes:
+      type: array
+      description: what it waits for, and what it holds back from until a person steps in
+      items: {type: object, required: [controller, held, text, since, until], properties: {controller: *controller, held: {type: boolean}, text: {type: string}, since: *time, until: *optionalTime}}
+    deeds:
+      type: array
+      description: the last 100 jobs that it started, newest first
+      items: {type: object, required: [kind, subject, text, at, job, state], properties: {kind: {enum: [start, restart, replace, grow, shrink, patch, packages]}, subject: {type: string}, text: {type: string}, at: *time, job: {type: integer}, state: {type: string}}}
 Forgotten:
   type: object
   required: [vmids, nodesWithSeeds]
@@ -637,8 +662,8 @@ ChannelRequest:
       maxItems: 20
       items:
         type: string
-        enum: [job.succeeded, job.failed, job.cancelled, approval.waiting, cluster.drift, cluster.unhealthy, host.returned, snapshot.failed, certificate.expiring, backup.failed]
-        description: job.succeeded, job.failed, job.cancelled, approval.waiting, cluster.drift, cluster.unhealthy, host.returned, snapshot.failed, certificate.expiring or backup.failed
+        enum: [job.succeeded, job.failed, job.cancelled, approval.waiting, autopilot.held, cluster.drift, cluster.unhealthy, host.returned, snapshot.failed, certificate.expiring, backup.failed]
+        description: job.succeeded, job.failed, job.cancelled, approval.waiting, autopilot.held, cluster.drift, cluster.unhealthy, host.returned, snapshot.failed, certificate.expiring or backup.failed
 Channel:
   type: object
   required: [name, kind, url, lastDelivery]

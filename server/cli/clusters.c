@@ -74,6 +74,7 @@ int run_cluster_show(Cli *cli)
             jstr(scheduled, "start"), jstr(scheduled, "end"), jstr(scheduled, "state"),
             jget(scheduled, "overtakenBy") ? "A later revision has overtaken it, so it will not start."
                                            : str_or(jstr(scheduled, "reason"), ""));
+    print_autopilot_holds(cli);
     if (jcount(cluster, "drift")) {
         say("\nIt differs from its definition. `slipway apply %s` would:", jstr(cluster, "name"));
         print_changes(a, jget(cluster, "drift"));

@@ -134,6 +134,9 @@ json_t *check_cluster_now(Cli *cli);
 /* console.c. From the options, with the token's secret from standard input. */
 Site *site_given(Cli *cli, const char *name);
 
+/* autopilot.c. Of the cluster that the first argument names. */
+void print_autopilot_holds(Cli *cli);
+
 /* sites.c */
 int report_removed(const Cli *cli, const json_t *answer, const char *what);
 
@@ -155,5 +158,6 @@ Handler run_cluster_list, run_cluster_show, run_kubeconfig, run_talosconfig, run
 Handler run_job_list, run_job_show, run_job_logs, run_job_wait, run_job_cancel, run_job_retry, run_audit_list,
     run_audit_verify;
 Handler run_host_list, run_host_drain, run_host_restore, run_host_lost, run_cluster_rebalance;
+Handler run_autopilot_show, run_autopilot_pause, run_autopilot_resume, run_node_start;
 Handler run_site_setup, run_site_add, run_site_list, run_site_check, run_site_remove, run_token_create, run_token_list,
     run_token_revoke;

@@ -186,6 +186,11 @@ int run_cluster_rebalance(Cli *cli)
     return carry_out(cli, build_request(cli, "rebalance"));
 }
 
+int run_node_start(Cli *cli)
+{
+    return carry_out(cli, build_request(cli, "node-start"));
+}
+
 int run_node_restart(Cli *cli)
 {
     return carry_out(cli, build_request(cli, "restart"));

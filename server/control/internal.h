@@ -7,4 +7,5 @@
 void run_monitor(void *app);
 void run_host_watch(void *app);
 void run_schedules(void *app);
+void run_autopilots(void *app);
 void run_outbox(void *app);

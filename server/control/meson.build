@@ -1,4 +1,5 @@
 sources = files(
+  'autopilots.c',
   'monitor.c',
   'outbox.c',
   'schedules.c',

@@ -7,23 +7,21 @@ static int64_t read_clock(void *app)
     return time_steady();
 }
 
-static bool open_env(App *app, Arena *a, const char *definition, ClusterEnv *env, Error *error)
-{
-    return env_open_for_job(app, a, definition, env, error) && (env->cache = cache_new(a, 30 * SECOND));
-}
-
 static void *open_job(void *owner, Arena *a, int64_t job, Error *error)
 {
     App *app = owner;
     ClusterEnv *env = NEW(a, ClusterEnv);
     const JobContent *content = job_content(a, app->store, job, error);
-    if (!content || !traits_of(content->request.operation)->of_site)
-        return content && open_env(app, a, content->definition, env, error) ? env : NULL;
+    if (!content || (!traits_of(content->request.operation)->of_site &&
+                     !env_open_for_job(app, a, content->definition, content->tuning, env, error)))
+        return NULL;
+    env->cache = cache_new(a, 30 * SECOND);
     each(cluster, content->clusters) {
-        const char *definition = definition_in_force(a, app->store, *cluster, error);
-        push(a, env->clusters, (ClusterEnv){0});
-        if (!definition || !open_env(app, a, definition, &env->clusters.items[env->clusters.count - 1], error))
+        ClusterEnv own;
+        if (!env_open_for_cluster(app, a, *cluster, &own, error))
             return NULL;
+        own.cache = cache_new(a, 30 * SECOND);
+        push(a, env->clusters, own);
     }
     return env;
 }
@@ -39,6 +37,7 @@ static void close_job(void *app, void *context)
         check_cluster(app, cluster->spec->name, &error);
     snapshots_sweep(((App *)app)->store, false);
     wake_schedules(app);
+    app_raise(app, &((App *)app)->autopilots_changed);
 }
 
 static bool job_ended(void *app, int64_t job, Error *error)
@@ -58,7 +57,7 @@ bool control_start(App *app, Error *error)
                              job_ended};
     if (!(app->engine = engine_start(app->arena, &options, error)))
         return false;
-    void (*const duties[])(void *) = {run_monitor, run_host_watch, run_schedules, run_outbox};
+    void (*const duties[])(void *) = {run_monitor, run_host_watch, run_schedules, run_autopilots, run_outbox};
     Threads *threads = threads_new(app->arena);
     arena_defer(app->arena, interrupt, app);
     for (size_t i = 0; i < COUNT(duties); i++)

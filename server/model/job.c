@@ -36,7 +36,7 @@ bool step_state_is_final(StepState state)
     return state != STATE_PENDING && state != STATE_RUNNING;
 }
 
-static const Codec job_state_codec = ENUM_CODEC(name_of_job_state);
+const Codec job_state_codec = ENUM_CODEC(name_of_job_state);
 static const Codec step_state_codec = ENUM_CODEC(name_of_step_state);
 
 /* clang-format off */
@@ -56,6 +56,9 @@ const Codec job_summary_codec = STRUCT_CODEC(JobSummary,
 const Codec job_content_codec = STRUCT_CODEC(JobContent,
     MEMBER(JobContent, definition, "definition", .required = true),
     MEMBER_AS(JobContent, request, "request", &plan_request_codec, .required = true),
+    MEMBER(JobContent, tuning.nodes, "tuning.nodes"),
+    MEMBER(JobContent, tuning.os_version, "tuning.os"),
+    MEMBER(JobContent, tuning.kubernetes_version, "tuning.kubernetes"),
     MEMBER(JobContent, clusters, "clusters"),
     MEMBER_AS(JobContent, changes, "changes", &changes_codec, .required = true));
 

@@ -10,7 +10,8 @@ const Codec taint_codec = STRUCT_CODEC(Taint,
 static const Codec condition_codec = STRUCT_CODEC(KubeCondition,
     MEMBER(KubeCondition, type, "type", .required = true),
     MEMBER(KubeCondition, status, "status"),
-    MEMBER(KubeCondition, message, "message"));
+    MEMBER(KubeCondition, message, "message"),
+    MEMBER(KubeCondition, reason, "reason"));
 
 static const Codec node_address_codec = STRUCT_CODEC(KubeAddress,
     MEMBER(KubeAddress, type, "type"),
@@ -38,10 +39,18 @@ static const Codec owner_codec = STRUCT_CODEC(KubeOwner,
     MEMBER(KubeOwner, controller, "controller"));
 
 static const Codec pod_volume_codec = STRUCT_CODEC(PodVolume,
+    MEMBER(PodVolume, name, "name"),
+    MEMBER(PodVolume, medium, "emptyDir.medium"),
+    MEMBER_AS(PodVolume, host_path, "hostPath", &presence_codec),
     MEMBER(PodVolume, claim, "persistentVolumeClaim.claimName"),
     MEMBER_AS(PodVolume, empty_dir, "emptyDir", &presence_codec));
 
+static const Codec port_codec = STRUCT_CODEC(KubePort,
+    MEMBER(KubePort, host_port, "hostPort"),
+    MEMBER(KubePort, protocol, "protocol"));
+
 static const Codec container_codec = STRUCT_CODEC(KubeContainer,
+    MEMBER_AS(KubeContainer, ports, "ports", LIST_OF(&port_codec)),
     MEMBER(KubeContainer, requests, "resources.requests"),
     MEMBER(KubeContainer, restart_policy, "restartPolicy"));
 
@@ -50,6 +59,37 @@ static const Codec toleration_codec = STRUCT_CODEC(Toleration,
     MEMBER(Toleration, operator, "operator"),
     MEMBER(Toleration, value, "value"),
     MEMBER(Toleration, effect, "effect"));
+
+static const Codec rule_codec = STRUCT_CODEC(SelectorRule,
+    MEMBER(SelectorRule, key, "key"),
+    MEMBER(SelectorRule, operator, "operator", .required = true),
+    MEMBER(SelectorRule, values, "values"));
+
+static const Codec term_codec = STRUCT_CODEC(SelectorTerm,
+    MEMBER_AS(SelectorTerm, on_labels, "matchExpressions", LIST_OF(&rule_codec)),
+    MEMBER_AS(SelectorTerm, on_fields, "matchFields", LIST_OF(&rule_codec)));
+
+static const Codec selector_codec = STRUCT_CODEC(LabelSelector,
+    MEMBER(LabelSelector, labels, "matchLabels", .always = true),
+    MEMBER_AS(LabelSelector, rules, "matchExpressions", LIST_OF(&rule_codec)));
+
+static const Codec pod_term_codec = STRUCT_CODEC(PodTerm,
+    MEMBER_AS(PodTerm, selector, "labelSelector", POINTER_TO(&selector_codec)),
+    MEMBER(PodTerm, topology_key, "topologyKey", .required = true),
+    MEMBER(PodTerm, namespaces, "namespaces"),
+    MEMBER_AS(PodTerm, selects_namespaces, "namespaceSelector", &presence_codec));
+
+static const Codec spread_codec = STRUCT_CODEC(SpreadRule,
+    MEMBER(SpreadRule, when_unsatisfiable, "whenUnsatisfiable"));
+
+#define REQUIRED "requiredDuringSchedulingIgnoredDuringExecution"
+const Codec pod_rules_codec = STRUCT_CODEC(PodRules,
+    MEMBER(PodRules, node_selector, "nodeSelector"),
+    MEMBER_AS(PodRules, tolerations, "tolerations", LIST_OF(&toleration_codec)),
+    MEMBER_AS(PodRules, node_affinity, "affinity.nodeAffinity." REQUIRED ".nodeSelectorTerms", LIST_OF(&term_codec)),
+    MEMBER_AS(PodRules, affinity, "affinity.podAffinity." REQUIRED, LIST_OF(&pod_term_codec)),
+    MEMBER_AS(PodRules, anti_affinity, "affinity.podAntiAffinity." REQUIRED, LIST_OF(&pod_term_codec)),
+    MEMBER_AS(PodRules, spread, "topologySpreadConstraints", LIST_OF(&spread_codec)));
 
 const Codec kube_pod_codec = STRUCT_CODEC(KubePod,
     MEMBER(KubePod, name, "metadata.name", .required = true),
@@ -65,17 +105,25 @@ const Codec kube_pod_codec = STRUCT_CODEC(KubePod,
     MEMBER_AS(KubePod, init_containers, "spec.initContainers", LIST_OF(&container_codec)),
     MEMBER(KubePod, own_requests, "spec.resources.requests"),
     MEMBER(KubePod, overhead, "spec.overhead"),
-    MEMBER(KubePod, node_selector, "spec.nodeSelector"),
-    MEMBER_AS(KubePod, tolerations, "spec.tolerations", LIST_OF(&toleration_codec)),
+    MEMBER_AS(KubePod, rules, "spec", &pod_rules_codec),
+    MEMBER(KubePod, priority, "spec.priority"),
+    MEMBER_AS(KubePod, conditions, "status.conditions", LIST_OF(&condition_codec)),
+    MEMBER(KubePod, nominated_host, "status.nominatedNodeName"),
     MEMBER_AS(KubePod, volumes, "spec.volumes", LIST_OF(&pod_volume_codec)));
 
-static const Codec rule_codec = STRUCT_CODEC(SelectorRule,
-    MEMBER(SelectorRule, operator, "operator", .required = true),
-    MEMBER(SelectorRule, values, "values"));
+const Codec kube_daemon_codec = STRUCT_CODEC(KubePod,
+    MEMBER(KubePod, name, "metadata.name", .required = true),
+    MEMBER(KubePod, namespace, "metadata.namespace", .required = true),
+    MEMBER(KubePod, labels, "spec.template.metadata.labels"),
+    MEMBER_AS(KubePod, containers, "spec.template.spec.containers", LIST_OF(&container_codec)),
+    MEMBER_AS(KubePod, init_containers, "spec.template.spec.initContainers", LIST_OF(&container_codec)),
+    MEMBER_AS(KubePod, rules, "spec.template.spec", &pod_rules_codec));
 
-static const Codec term_codec = STRUCT_CODEC(SelectorTerm,
-    MEMBER_AS(SelectorTerm, on_labels, "matchExpressions", LIST_OF(&rule_codec)),
-    MEMBER_AS(SelectorTerm, on_fields, "matchFields", LIST_OF(&rule_codec)));
+const Codec kube_budget_codec = STRUCT_CODEC(KubeBudget,
+    MEMBER(KubeBudget, name, "metadata.name", .required = true),
+    MEMBER(KubeBudget, namespace, "metadata.namespace", .required = true),
+    MEMBER_AS(KubeBudget, selector, "spec.selector", POINTER_TO(&selector_codec)),
+    MEMBER(KubeBudget, allowed, "status.disruptionsAllowed"));
 
 const Codec kube_volume_codec = STRUCT_CODEC(KubeVolume,
     MEMBER(KubeVolume, name, "metadata.name", .required = true),
@@ -159,6 +207,13 @@ bool pod_has_empty_dir(const KubePod *pod)
         if (volume->empty_dir)
             return true;
     return false;
+}
+
+bool pod_is_unschedulable(const KubePod *pod)
+{
+    const KubeCondition *scheduled = by_key(pod->conditions, "PodScheduled");
+    return !pod->host && !pod->ending && !pod->nominated_host && scheduled &&
+           str_eq(scheduled->reason, "Unschedulable");
 }
 
 const char *kube_volume_name(Arena *a, const KubeVolume *volume)

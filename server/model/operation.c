@@ -17,6 +17,7 @@ static const OperationTraits operations[OPERATION_COUNT] = {
     [OPERATION_RENEW]    = {.name = "renew"},
     [OPERATION_DRAIN]    = {"drain", .drains = true, .needs_nodes = true},
     [OPERATION_UNCORDON] = {"uncordon", .needs_nodes = true},
+    [OPERATION_NODE_START]   = {"node-start", .needs_nodes = true},
     [OPERATION_REBALANCE]    = {"rebalance", .migrates = true},
     [OPERATION_HOST_DRAIN]   = {"host-drain", .drains = true, .migrates = true, .of_site = true},
     [OPERATION_HOST_RESTORE] = {"host-restore", .migrates = true, .of_site = true},

@@ -25,6 +25,33 @@ Resources resources_parse(Pairs quantities)
                        quantity_parse(pairs_get(quantities, "pods"), 1)};
 }
 
+int64_t quantity_of(Pairs quantities, const char *name)
+{
+    return quantity_parse(pairs_get(quantities, name), 1);
+}
+
+static void add_extras(Arena *a, Extras *extras, Pairs requests, bool beside)
+{
+    each(request, requests) {
+        if (str_eq(request->key, "cpu") || str_eq(request->key, "memory"))
+            continue;
+        if (!by_key(*extras, request->key))
+            push(a, *extras, (Extra){str_copy(a, request->key), 0});
+        int64_t *amount = &by_key(*extras, request->key)->amount, own = quantity_of(requests, request->key);
+        *amount = beside ? *amount + own : own > *amount ? own : *amount;
+    }
+}
+
+Extras pod_extra_requests(Arena *a, const KubePod *pod)
+{
+    Extras extras = {0};
+    each(container, pod->containers)
+        add_extras(a, &extras, container->requests, true);
+    each(container, pod->init_containers)
+        add_extras(a, &extras, container->requests, str_eq(container->restart_policy, "Always"));
+    return extras;
+}
+
 static Resources sum_of(Resources left, Resources right)
 {
     return (Resources){left.millicores + right.millicores, left.memory + right.memory, 1};

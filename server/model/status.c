@@ -108,6 +108,8 @@ static const Codec addon_codec = STRUCT_CODEC(AddonStatus,
 static const Codec pool_codec = STRUCT_CODEC(PoolStatus,
     MEMBER(PoolStatus, name, "name", .required = true),
     MEMBER(PoolStatus, role, "role", .always = true),
+    MEMBER(PoolStatus, min, "autoscale.min"),
+    MEMBER(PoolStatus, max, "autoscale.max"),
     MEMBER(PoolStatus, count, "count", .always = true));
 
 static const Codec host_loss_codec = STRUCT_CODEC(HostLoss,

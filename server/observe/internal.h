@@ -34,7 +34,10 @@ void observe_for_migrations(Observer *observer);
 void observe_for_changes(Observer *observer, const Problems *known);
 /* Fills in the World's residents, if the plan could drain or delete a node; or before a restore its volumes. */
 void observe_residents(Arena *a, const ClusterEnv *env, const Inputs *inputs, World *world);
-bool tenants_read(Arena *a, Kube *kube, Tenants *tenants, Error *error);
+const char *workload_name(Arena *a, const KubePod *pod);
+typedef void PodVisitor(Arena *a, const KubePod *pod, void *context);
+bool visit_pods(Arena *a, Kube *kube, const char *host, PodVisitor *visit, void *context, Error *error);
+bool observe_tenants(Arena *a, Kube *kube, const Spec *spec, World *world, Error *error);
 /* The newest of that minor version, or with 0 of all; NULL when that cannot be learnt. */
 const char *kubernetes_release(Arena *a, const ClusterEnv *env, int minor);
 /* Refuses a patch version beyond the newest. Where the releases cannot be learnt, it says nothing. */

@@ -1,4 +1,4 @@
 sources = files(
   'access.c', 'adopt.c', 'certificates.c', 'changes.c', 'etcd.c', 'health.c', 'lost_hosts.c', 'releases.c',
-  'residents.c', 'snapshots.c', 'status.c', 'strays.c', 'world.c',
+  'residents.c', 'snapshots.c', 'status.c', 'strays.c', 'tenants.c', 'world.c',
 )

@@ -87,6 +87,28 @@ json_t *cluster_versions(Arena *a, const ClusterEnv *env, Versions running)
                  limit);
 }
 
+Patches cluster_patches(Arena *a, const ClusterEnv *env)
+{
+    const Spec *spec = env->spec;
+    const FlavorDriver *driver = driver_find(spec->flavor);
+    AUTO_ERROR offline = {0};
+    Patches patches = {0};
+    Strings releases = {0};
+    if (spec->updates.os && driver->releases && !driver->releases(a, env, &releases, &offline))
+        push(a, patches.unknown, driver->flavor->title);
+    each(release, releases)
+        if (is_later_patch(*release, spec->os_version))
+            push(a, patches.os, *release);
+    if (!spec->updates.kubernetes || !spec->kubernetes)
+        return patches;
+    const char *newest = kubernetes_release(a, env, version_minor(spec->kubernetes_version));
+    if (!newest)
+        push(a, patches.unknown, "Kubernetes");
+    if (is_later_patch(newest, spec->kubernetes_version))
+        push(a, patches.kubernetes, newest);
+    return patches;
+}
+
 json_t *cluster_offers(Arena *a, const ClusterEnv *env, const char *os_version)
 {
     enum { MINOR_VERSIONS = 5 };

@@ -2,7 +2,7 @@
 #include "internal.h"
 
 /* Without a Deployment's hashes, which mean nothing to a reader. */
-static const char *workload_name(Arena *a, const KubePod *pod)
+const char *workload_name(Arena *a, const KubePod *pod)
 {
     const KubeOwner *owner = pod_controller(pod);
     const char *name = pod->name;
@@ -35,10 +35,8 @@ static void add_volume(Arena *a, Residents *residents, const char *host, const K
          (Resident){RESIDENT_VOLUME, str_copy(a, host), name, .folder = str_or(volume->local_path, volume->host_path)});
 }
 
-typedef void PodVisitor(Arena *a, const KubePod *pod, void *context);
-
 /* Page by page, because all pods of a large cluster are many megabytes. A visitor copies what it keeps. */
-static bool visit_pods(Arena *a, Kube *kube, const char *host, PodVisitor *visit, void *context, Error *error)
+bool visit_pods(Arena *a, Kube *kube, const char *host, PodVisitor *visit, void *context, Error *error)
 {
     for (const char *next = ""; next;) {
         AUTO_ARENA scratch = arena_new();
@@ -88,38 +86,6 @@ bool residents_read(Arena *a, Kube *kube, const char *host, Residents *residents
             add_volume(a, residents, own, volume);
     }
     return visit_pods(a, kube, host, add_resident, &(ResidentSearch){residents, volumes}, error);
-}
-
-/* Longhorn's, which it keeps one of on each node without a DaemonSet. */
-static bool pod_is_of_its_node(const KubePod *pod)
-{
-    return by_key(pod->owners, "InstanceManager");
-}
-
-static Tenant tenant_of(Arena *a, const KubePod *pod)
-{
-    Tenant tenant = {workload_name(a, pod), str_copy(a, pod->host), pod_requests(pod),
-                     .movable =
-                         pod_controller(pod) && !pod_stays_on_node(pod) && !pod->ending && !pod_is_of_its_node(pod)};
-    each(label, pod->node_selector)
-        push(a, tenant.node_selector, (Pair){str_copy(a, label->key), str_copy(a, label->value)});
-    each(own, pod->tolerations)
-        push(a, tenant.tolerations,
-             (Toleration){str_copy(a, own->key), str_copy(a, own->operator), str_copy(a, own->value),
-                          str_copy(a, own->effect)});
-    return tenant;
-}
-
-static void add_tenant(Arena *a, const KubePod *pod, void *context)
-{
-    Tenants *tenants = context;
-    if (pod->host && !str_matches(pod->phase, "^(Succeeded|Failed)$"))
-        push(a, *tenants, tenant_of(a, pod));
-}
-
-bool tenants_read(Arena *a, Kube *kube, Tenants *tenants, Error *error)
-{
-    return visit_pods(a, kube, NULL, add_tenant, tenants, error);
 }
 
 static bool may_drain(Arena *a, const Inputs *inputs, const World *world)

@@ -144,8 +144,13 @@ static void add_definition(Arena *a, const Spec *spec, ClusterStatus *status)
         if (abilities[i])
             push(a, status->abilities, abilities[i]);
     json_t *pool;
-    json_object_foreach(jget(spec->json, "pools"), name, pool)
-        push(a, status->pools, (PoolStatus){name, jstr(pool, "role"), (int)jint(pool, "count")});
+    json_object_foreach(jget(spec->json, "pools"), name, pool) {
+        PoolStatus own = {name, jstr(pool, "role"), (int)jint(pool, "count"), (int)jint(pool, "autoscale.min"),
+                          (int)jint(pool, "autoscale.max")};
+        each(node, spec->nodes)
+            own.count += own.max && str_eq(node->pool, name);
+        push(a, status->pools, own);
+    }
 }
 
 static void add_strays(Arena *a, const Inputs *inputs, const World *world, ClusterStatus *status)

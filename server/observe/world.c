@@ -23,7 +23,7 @@ static void observe_kubernetes(Observer *observer)
     if (inputs->for_status)
         addons_inspect(a, kube, observer->addons, inputs->ledger, &observer->world->addons);
     if (inputs->for_status || inputs->operation == OPERATION_REBALANCE)
-        observer->world->tenants_seen = tenants_read(a, kube, &observer->world->tenants, &error);
+        observer->world->tenants_seen = observe_tenants(a, kube, inputs->spec, observer->world, &error);
 }
 
 static bool would_grow(const Observer *observer, const NodeRecord *record, const Vm *vm)

@@ -12,19 +12,68 @@ Grammar *cluster_grammar(Arena *a)
     return grammar_new(a, keys, flavors_dialects(a));
 }
 
-Spec *cluster_parse(Arena *a, const Grammar *grammar, const char *text, Problems *problems)
+static void complete(Arena *a, Spec *spec, Problems *problems)
 {
-    Spec *spec = spec_parse(a, grammar, text, problems);
-    const Flavor *flavor = spec ? flavor_find(spec->flavor) : NULL;
+    const Flavor *flavor = flavor_find(spec->flavor);
     if (flavor && flavor->complete)
         flavor->complete(a, spec);
-    if (spec && spec->kubernetes)
+    if (spec->kubernetes)
         addons_prepare(a, spec, problems);
     if (flavor && flavor->volumes)
         mark_selected_disks(flavor, spec);
     if (flavor)
         flavor->check(a, spec, problems);
+}
+
+Spec *cluster_parse_tuned(Arena *a, const Grammar *grammar, const char *text, Tuning tuning, Problems *problems)
+{
+    Spec *spec = spec_parse_tuned(a, grammar, text, tuning, problems), *largest = NULL;
+    Problems at_largest = {0}, ignored;
+    if (spec && spec->autoscaled.count) {
+        tuning.at_largest = true;
+        spec->largest = largest = spec_parse_tuned(a, grammar, text, tuning, &at_largest);
+        spec->smallest = largest->smallest = spec_parse(a, grammar, text, &ignored);
+        complete(a, largest, &at_largest);
+    }
+    if (spec)
+        complete(a, spec, problems);
+    /* A node that could never be made is a mistake now, and not when it is needed. */
+    each(problem, at_largest.list)
+        if (problem->severity == SEVERITY_ERROR && !problems_at(problems, problem->path))
+            problem_error(problems, problem->path, problem->hint, "With each pool at its autoscale.max: %s",
+                          problem->message);
     return spec;
+}
+
+Spec *cluster_parse(Arena *a, const Grammar *grammar, const char *text, Problems *problems)
+{
+    return cluster_parse_tuned(a, grammar, text, (Tuning){0}, problems);
+}
+
+/* Only as far as a node has got, so that a release which failed on the canary is not forced on the cluster. */
+static const char *patched_version(const char *best, const char *recorded, const char *patched)
+{
+    bool ours = str_eq(recorded, patched) || is_later_patch(patched, recorded);
+    return ours && version_compare(recorded, best) > 0 ? recorded : best;
+}
+
+Tuning cluster_tuning(Arena *a, const Ledger *ledger, Steering steering)
+{
+    Tuning tuning = {0};
+    Versions patched = ledger->state.patched;
+    each(record, ledger->nodes) {
+        Versions own = record_versions(record);
+        tuning.os_version = patched_version(tuning.os_version, own.os, patched.os);
+        tuning.kubernetes_version =
+            patched_version(tuning.kubernetes_version, str_or(own.control_plane, own.kubelet), patched.kubelet);
+        if (!record->leaving && !str_eq(record->name, steering.removed))
+            push(a, tuning.nodes, record->name);
+    }
+    each(name, steering.added)
+        push(a, tuning.nodes, *name);
+    tuning.os_version = str_or(steering.os_version, tuning.os_version);
+    tuning.kubernetes_version = str_or(steering.kubernetes_version, tuning.kubernetes_version);
+    return tuning;
 }
 
 Strings cluster_secret_names(Arena *a, const Spec *spec)
@@ -34,7 +83,7 @@ Strings cluster_secret_names(Arena *a, const Spec *spec)
     each(addon, addons)
         each(name, addon->secrets)
             strings_add_once(a, &names, *name);
-    SecretUses uses = node_secret_uses(a, spec, NULL);
+    SecretUses uses = node_secret_uses(a, spec->largest, NULL);
     each(use, uses)
         strings_add_once(a, &names, use->name);
     if (spec->snapshots.secret_key)

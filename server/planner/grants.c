@@ -20,7 +20,7 @@ Strings cluster_grants(Arena *a, const Spec *spec)
         /* Even what is handed over to Argo CD is installed once by Slipway. */
         add_address(a, &grants, addon->url, addon->path);
     }
-    SecretUses uses = node_secret_uses(a, spec, NULL);
+    SecretUses uses = node_secret_uses(a, spec->largest, NULL);
     each(use, uses)
         push(a, grants, str_format(a, "uses the stored secret %s %s", use->name, use->purpose));
     const SnapshotSpec *snapshots = &spec->snapshots;
@@ -35,7 +35,7 @@ Strings cluster_grants(Arena *a, const Spec *spec)
 Pairs node_secret_versions(Arena *a, const Inputs *inputs)
 {
     Pairs versions = {0};
-    SecretUses uses = node_secret_uses(a, inputs->spec, NULL);
+    SecretUses uses = node_secret_uses(a, inputs->spec->largest, NULL);
     each(use, uses) {
         const SecretVersion *stored = by_key(inputs->secrets, use->name);
         pairs_set(a, &versions, use->name, stored ? str_format(a, "%d", (int)stored->version) : NULL);
@@ -46,7 +46,7 @@ Pairs node_secret_versions(Arena *a, const Inputs *inputs)
 void check_node_secrets(Planner *planner)
 {
     Arena *a = planner->arena;
-    SecretUses uses = node_secret_uses(a, planner->spec, NULL);
+    SecretUses uses = node_secret_uses(a, planner->spec->largest, NULL);
     each(use, uses)
         if (!by_key(planner->inputs->secrets, use->name) && str_matches(use->name, rule_name.pattern))
             problem_error(planner->problems, use->path,
@@ -58,7 +58,7 @@ Strings ungranted_node_secrets(Arena *a, const Inputs *inputs)
 {
     Strings names = {0};
     SecretUses uses = node_secret_uses(a, inputs->spec, NULL),
-               granted = inputs->previous ? node_secret_uses(a, inputs->previous, NULL) : (SecretUses){0};
+               granted = inputs->previous ? node_secret_uses(a, inputs->previous->largest, NULL) : (SecretUses){0};
     each(use, uses) {
         bool known = false;
         each(earlier, granted)

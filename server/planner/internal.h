@@ -79,6 +79,7 @@ void plan_apply(Planner *planner);
 void plan_destroy(Planner *planner);
 void plan_stop(Planner *planner);
 void plan_start(Planner *planner);
+void plan_node_start(Planner *planner);
 void plan_restart(Planner *planner);
 void plan_drain(Planner *planner);
 void plan_uncordon(Planner *planner);
@@ -137,6 +138,9 @@ StepId run_begin_disruption(Run *run, const NodeAction *action, bool leaving);
 /* Of a node that keeps running, and stays cordoned. */
 void run_lasting_drain(Run *run, const NodeAction *action);
 void run_end_disruption(Run *run, StepId first);
+bool wants_canary(const Inputs *inputs);
+/* After the first node: a pause for a person, or the autopilot's wait. */
+void run_canary(Run *run);
 void run_shutdown(Run *run);
 void run_delete(Run *run, const NodeAction *action);
 void run_leave(Run *run, const NodeAction *action);

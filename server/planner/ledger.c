@@ -97,8 +97,12 @@ void write_ledger(Planner *planner)
         state->powered_off = inputs->operation == OPERATION_STOP ||
                              (inputs->operation == OPERATION_APPLY && is_powered_off(inputs, planner->world));
     }
-    if (applies)
+    if (applies) {
         state->snapshot_every = planner->spec->snapshots.every;
+        state->has_autopilot = spec_has_autopilot(planner->spec);
+        state->patched.os = str_or(inputs->steering.os_version, state->patched.os);
+        state->patched.kubelet = str_or(inputs->steering.kubernetes_version, state->patched.kubelet);
+    }
     /* A cluster that is made anew gets these once the old one is gone. */
     if (traits->builds && !traits->dismantles) {
         state->flavor = planner->world->flavor_state;

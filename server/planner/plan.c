@@ -43,6 +43,7 @@ static const struct {
     [OPERATION_RENEW]    = {plan_renew, CAN_RENEW, "These nodes have no certificates that Slipway must renew."},
     [OPERATION_DRAIN]    = {.plan = plan_drain},
     [OPERATION_UNCORDON] = {.plan = plan_uncordon},
+    [OPERATION_NODE_START] = {.plan = plan_node_start},
     [OPERATION_REBALANCE] = {.plan = plan_rebalance},
 };
 /* clang-format on */

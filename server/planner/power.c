@@ -51,6 +51,27 @@ void run_wake(Run *run, const NodeAction *action)
     run_return(run, vm->running ? NULL : action->facts->kube);
 }
 
+void plan_node_start(Planner *planner)
+{
+    write_ledger(planner);
+    each(action, planner->actions) {
+        if (!action->record || !strings_have(planner->inputs->chosen, action->record->uuid))
+            continue;
+        const char *path = str_format(planner->arena, "nodes.%s", action->record->name);
+        Run run = run_for(planner, action->record, 0);
+        if (is_powered_off(planner->inputs, planner->world))
+            problem_error(planner->problems, path, "Use `slipway cluster start`.", "The whole cluster is shut down.");
+        else if (is_parked(planner->world, action->record))
+            problem_error(planner->problems, path, "Use `slipway host restore`.",
+                          "%s is out of service for the drain of %s.", action->record->name, action->record->parked_on);
+        else if (!is_there(planner, action) || !action->record->joined || action->record->leaving)
+            problem_error(planner->problems, path, "Plan the definition to repair it.", "%s is not a working node.",
+                          action->record->name);
+        else
+            run_wake(&run, action);
+    }
+}
+
 static bool is_to_start(Planner *planner, const NodeAction *action, bool controlplane)
 {
     return is_there(planner, action) && (!is_running(action->facts) || action->facts->vm.paused) &&

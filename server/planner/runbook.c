@@ -153,6 +153,21 @@ void run_end_disruption(Run *run, StepId first)
                           planner->batch.count ? (int)planner->batch.count : 1, run->last});
 }
 
+bool wants_canary(const Inputs *inputs)
+{
+    return inputs->canary || inputs->steering.soak;
+}
+
+void run_canary(Run *run)
+{
+    const int64_t *soak = run->planner->inputs->steering.soak;
+    if (soak)
+        run_step(run, STEP_NODE_SOAK, "See that this canary stays well", &(StepArgs){.check.patience = *soak},
+                 *soak + run->planner->spec->ready_timeout);
+    else
+        run_step(run, STEP_JOB_PAUSE, "Pause after this canary", NULL, 0);
+}
+
 void run_lasting_drain(Run *run, const NodeAction *action)
 {
     Planner *planner = run->planner;

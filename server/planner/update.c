@@ -23,16 +23,20 @@ static StepId update_node(Planner *planner, const NodeAction *action, StepId aft
 void plan_update(Planner *planner)
 {
     write_ledger(planner);
-    StepId tail = 0;
+    Run before = run_for(planner, NULL, 0);
+    if (planner->inputs->scheduled && flavor_can(planner->flavor, CAN_SNAPSHOT))
+        run_snapshot(&before, SNAPSHOT_UPGRADE);
+    StepId tail = before.last;
     Strings chosen = planner->inputs->chosen;
     each(action, planner->actions) {
         if (!action->record || (chosen.count && !strings_have(chosen, action->record->uuid)) ||
             !is_fit(planner, action))
             continue;
-        bool first = !tail;
+        bool first = tail == before.last;
         tail = update_node(planner, action, tail);
         Run run = run_for(planner, action->record, tail);
-        if (first && planner->inputs->canary)
-            tail = run_step(&run, STEP_JOB_PAUSE, "Pause after this canary", NULL, 0);
+        if (first && wants_canary(planner->inputs))
+            run_canary(&run);
+        tail = run.last;
     }
 }

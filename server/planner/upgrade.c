@@ -254,7 +254,7 @@ static void roll_batch(Roll *roll, Batch batch, Part part, const char *version)
         if (part == PART_SYSTEM)
             planned(planner, action)->has_old_extensions = false;
         if (roll->pauses)
-            run_step(&run, STEP_JOB_PAUSE, "Pause after this canary", NULL, 0);
+            run_canary(&run);
         roll->pauses = false;
         push(a, roll->after, run.last);
     }
@@ -308,7 +308,7 @@ static StepId end_stage(Roll *roll, const Stage *next)
 
 StepId roll_upgrade(Planner *planner, const Upgrade *upgrade, const Upkeep *upkeeps, StepId after)
 {
-    Roll roll = {planner, upkeeps, {0}, planner->inputs->canary};
+    Roll roll = {planner, upkeeps, {0}, wants_canary(planner->inputs)};
     then(&roll, after);
     each(stage, upgrade->stages) {
         if (stage->kind == STAGE_ADDON) {

@@ -12,7 +12,8 @@ bool policy_needs_second_person(Proposal proposal)
     ApprovalRule rule = proposal.in_force ? proposal.in_force->approval : APPROVAL_NONE;
     if (rule == APPROVAL_NONE || traits_of(proposal.plan->operation)->only_looks)
         return false;
-    return rule == APPROVAL_ALL || proposal.plan->destructive || !proposal.next || proposal.next->approval != rule;
+    return rule == APPROVAL_ALL || proposal.plan->destructive || !proposal.next || proposal.next->approval != rule ||
+           policy_autopilots_differ(proposal.in_force, proposal.next);
 }
 
 static const char *first_lost_volume(Arena *a, const ShownPlan *plan)

@@ -1,5 +1,6 @@
 sources = files(
   'approval.c',
+  'autopilot.c',
   'roles.c',
   'start.c',
 )

@@ -1,11 +1,16 @@
-/* Whether a plan that has just been made may start, on the word of a person, a retry or a schedule. */
+/* Whether a plan that has just been made may start, on the word of a person, a retry, a schedule or the autopilot. */
 #include "slipway/policy.h"
 
 #include <inttypes.h>
 
+bool mandate_is_a_persons(const Mandate *mandate)
+{
+    return mandate->kind != MANDATE_SCHEDULE && mandate->kind != MANDATE_AUTOPILOT;
+}
+
 bool policy_may_operate(const Mandate *mandate, const char *cluster, Error *error)
 {
-    return mandate->kind == MANDATE_SCHEDULE || role_on(&mandate->rights, cluster) >= ROLE_OPERATOR ||
+    return !mandate_is_a_persons(mandate) || role_on(&mandate->rights, cluster) >= ROLE_OPERATOR ||
            fail(error, ERROR_FORBIDDEN, "%s may no longer operate this cluster.", mandate->user);
 }
 
@@ -89,7 +94,9 @@ StartRuling policy_judge_start(const Mandate *mandate, Proposal proposal, const 
         return START_FORBIDDEN;
     if (!policy_is_idle(job_then, job_now, error))
         return START_BUSY;
-    const char *reason = excess(mandate, proposal, job_now);
+    AUTO_ARENA a = arena_new();
+    const char *reason = mandate->kind == MANDATE_AUTOPILOT ? policy_beyond_intent(a, mandate->intent, proposal.plan)
+                                                            : excess(mandate, proposal, job_now);
     if (reason) {
         error_set(error, ERROR_CONFLICT, "%s", reason);
         return START_STALE;

@@ -36,10 +36,10 @@ bool env_open(App *app, Arena *a, const char *site, ClusterEnv *env, Error *erro
     return connect_site(app, site, env, error) && (env->proxmox = proxmox_impatient(a, env->proxmox));
 }
 
-bool env_open_for_job(App *app, Arena *a, const char *definition, ClusterEnv *env, Error *error)
+bool env_open_for_job(App *app, Arena *a, const char *definition, Tuning tuning, ClusterEnv *env, Error *error)
 {
     Problems problems;
-    const Spec *spec = cluster_parse(a, app->grammar, definition, &problems);
+    const Spec *spec = cluster_parse_tuned(a, app->grammar, definition, tuning, &problems);
     if (!spec || !spec->name || !flavor_find(spec->flavor))
         return fail(error, ERROR_FAILED, "The stored definition cannot be read by this version of Slipway.");
     if (!connect_site(app, spec->site, env, error))
@@ -48,16 +48,28 @@ bool env_open_for_job(App *app, Arena *a, const char *definition, ClusterEnv *en
     return true;
 }
 
+static const Ledger *open_as(App *app, Arena *a, const char *cluster, const char *definition, ClusterEnv *env,
+                             Error *error)
+{
+    const Ledger *ledger = definition ? ledger_get(a, app->store, cluster, error) : NULL;
+    return ledger && env_open_for_job(app, a, definition, cluster_tuning(a, ledger, (Steering){0}), env, error) ? ledger
+                                                                                                                : NULL;
+}
+
+const Ledger *env_open_for_cluster(App *app, Arena *a, const char *cluster, ClusterEnv *env, Error *error)
+{
+    return open_as(app, a, cluster, definition_in_force(a, app->store, cluster, error), env, error);
+}
+
 const Ledger *open_cluster_as(Call *call, const char *definition, ClusterEnv *env)
 {
-    if (!env_open_for_job(call->app, call->arena, definition, env, &call->error))
-        return NULL;
-    env->proxmox = proxmox_impatient(call->arena, env->proxmox);
-    return ledger_get(call->arena, call->app->store, call->name, &call->error);
+    const Ledger *ledger = open_as(call->app, call->arena, call->name, definition, env, &call->error);
+    if (ledger)
+        env->proxmox = proxmox_impatient(call->arena, env->proxmox);
+    return ledger;
 }
 
 const Ledger *open_cluster(Call *call, ClusterEnv *env)
 {
-    const char *definition = definition_in_force(call->arena, call->app->store, call->name, &call->error);
-    return definition ? open_cluster_as(call, definition, env) : NULL;
+    return open_cluster_as(call, definition_in_force(call->arena, call->app->store, call->name, &call->error), env);
 }

@@ -129,6 +129,42 @@ static bool open_site(App *app, Arena *a, Draft *draft, ClusterEnv *env)
     return false;
 }
 
+/* An autoscaled node that a restored backup does not know is taken back like any other. */
+static bool tune_to_strays(Arena *a, Draft *draft)
+{
+    const Spec *spec = draft->inputs.spec;
+    size_t known = draft->tuning.nodes.count;
+    each(stray, draft->world->strays)
+        if (stray->kind == STRAY_LOST && stray->of_this_cluster && draft->inputs.operation == OPERATION_APPLY &&
+            !spec_node(spec, stray->mark.node) && spec_node(spec->largest, stray->mark.node))
+            push(a, draft->tuning.nodes, stray->mark.node);
+    return draft->tuning.nodes.count > known;
+}
+
+/* The definition was read before its ledger was known. */
+static void tune(App *app, Arena *a, Draft *draft)
+{
+    const Spec *defined = draft->inputs.spec;
+    Problems *problems = &draft->plan.problems, ignored;
+    const Tuning *tuning = &draft->tuning;
+    const struct {
+        const char *key, *defined, *patched;
+    } versions[] = {{"os.version", defined->os_version, tuning->os_version},
+                    {"kubernetes.version", defined->kubernetes_version, tuning->kubernetes_version}};
+    bool applies = traits_of(draft->inputs.operation)->applies;
+    if (draft->inputs.operation == OPERATION_ADOPT ||
+        (!defined->autoscaled.count && !tuning->os_version && !tuning->kubernetes_version))
+        return;
+    draft->inputs.spec =
+        cluster_parse_tuned(a, app->grammar, draft->definition, *tuning, applies ? problems : &ignored);
+    for (size_t i = 0; applies && !draft->request.for_status && i < COUNT(versions); i++)
+        if (is_later_patch(versions[i].patched, versions[i].defined))
+            problem_warning(problems, versions[i].key,
+                            str_format(a, "Write %s here when you can.", versions[i].patched),
+                            "The autopilot has installed %s, which stays in the place of %s.", versions[i].patched,
+                            versions[i].defined);
+}
+
 bool draft_observe(App *app, Arena *a, PlanRequest request, Draft *draft, Error *error)
 {
     if (!request.seed)
@@ -139,6 +175,7 @@ bool draft_observe(App *app, Arena *a, PlanRequest request, Draft *draft, Error 
                        .canary = request.canary,
                        .scheduled = request.scheduled,
                        .for_status = request.for_status,
+                       .steering = request.steering,
                        .delete_foreign_volumes = request.delete_foreign_volumes,
                        .seed = key_derive(&(CryptoKey){{0}}, request.seed),
                        .named_pods = request.named_pods,
@@ -169,16 +206,26 @@ bool draft_observe(App *app, Arena *a, PlanRequest request, Draft *draft, Error 
     Problems old_problems;
     if (!read_stored(app, a, draft, &in_force, error))
         return false;
-    inputs->previous = !in_force                   ? NULL
-                       : draft->definition_changed ? cluster_parse(a, app->grammar, in_force, &old_problems)
-                                                   : spec;
+    draft->tuning = cluster_tuning(a, inputs->ledger, request.steering);
+    tune(app, a, draft);
+    bool as_it_stands = !draft->definition_changed && !request.scheduled;
+    inputs->previous = !in_force ? NULL
+                       : as_it_stands
+                           ? inputs->spec
+                           : cluster_parse_tuned(a, app->grammar, in_force,
+                                                 cluster_tuning(a, inputs->ledger, (Steering){0}), &old_problems);
     if (!open_site(app, a, draft, &env))
         return true;
-    env.spec = spec;
+    env.spec = inputs->spec;
     env.cache = cache_new(a, 30 * SECOND);
     inputs->site = env.site;
     draft->world = cluster_observe(a, &env, inputs, problems);
-    if (take_back_strays(a, inputs, draft->world))
+    bool grown = tune_to_strays(a, draft);
+    if (grown) {
+        tune(app, a, draft);
+        env.spec = inputs->spec;
+    }
+    if (take_back_strays(a, inputs, draft->world) || grown)
         draft->world = cluster_observe(a, &env, inputs, problems);
     return true;
 }

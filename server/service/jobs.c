@@ -142,6 +142,8 @@ static bool request_again(Call *call, const JobSummary *job, const PlanRequest *
                              .snapshot = first->snapshot,
                              .delete_foreign_volumes = first->delete_foreign_volumes,
                              .canary = has_step(steps, STEP_JOB_PAUSE, false),
+                             .steering = first->steering,
+                             .scheduled = first->scheduled && job->operation != OPERATION_SNAPSHOT,
                              .uuids = first->uuids,
                              .named_pods = first->named_pods};
     return true;

@@ -4,6 +4,7 @@ sources = files(
   'appointments.c',
   'approvals.c',
   'audit.c',
+  'autopilot.c',
   'backups.c',
   'channels.c',
   'clusters.c',

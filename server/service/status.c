@@ -114,31 +114,36 @@ static bool read_disruption(App *app, Arena *a, Draft *draft, int64_t since, Dis
     return true;
 }
 
+bool check_cluster_into(App *app, Arena *a, const char *name, Draft *draft, Error *error)
+{
+    Disruption excused;
+    int64_t began = time_steady(), since = time_now();
+    if (!draft_plan(app, a, (PlanRequest){.cluster = name, .for_status = true}, draft, error))
+        return false;
+    if (!draft->world || app_is_stopping(app))
+        return fail(error, ERROR_TRANSIENT, "The cluster %s cannot be checked now.", name);
+    if (!read_disruption(app, a, draft, since, &excused, error))
+        return false;
+    ClusterStatus status = cluster_status(a, &draft->inputs, draft->world, excused);
+    /* What a job has yet to do is no problem. */
+    if (job_is_unfinished(&draft->latest_job))
+        draft->plan.problems.list.count = 0;
+    watch_addons(draft);
+    watch_expiry(a, &(ClusterEnv){.tools = &app->tools, .site = draft->inputs.site, .spec = draft->inputs.spec},
+                 draft->inputs.ledger, &draft->plan.problems, &status);
+    watch_snapshots(app, a, draft->inputs.ledger, &draft->plan.problems, &status);
+    watch_health(a, draft, &status);
+    status.checked = time_now();
+    status.drift = draft->plan.changes;
+    status.problems = draft->plan.problems.list;
+    return store_status(app, a, draft, began, &status, error);
+}
+
 bool check_cluster(App *app, const char *name, Error *error)
 {
     AUTO_ARENA a = arena_new();
     Draft draft;
-    Disruption excused;
-    int64_t began = time_steady(), since = time_now();
-    if (!draft_plan(app, a, (PlanRequest){.cluster = name, .for_status = true}, &draft, error))
-        return false;
-    if (!draft.world || app_is_stopping(app))
-        return fail(error, ERROR_TRANSIENT, "The cluster %s cannot be checked now.", name);
-    if (!read_disruption(app, a, &draft, since, &excused, error))
-        return false;
-    ClusterStatus status = cluster_status(a, &draft.inputs, draft.world, excused);
-    /* What a job has yet to do is no problem. */
-    if (job_is_unfinished(&draft.latest_job))
-        draft.plan.problems.list.count = 0;
-    watch_addons(&draft);
-    watch_expiry(a, &(ClusterEnv){.tools = &app->tools, .site = draft.inputs.site, .spec = draft.inputs.spec},
-                 draft.inputs.ledger, &draft.plan.problems, &status);
-    watch_snapshots(app, a, draft.inputs.ledger, &draft.plan.problems, &status);
-    watch_health(a, &draft, &status);
-    status.checked = time_now();
-    status.drift = draft.plan.changes;
-    status.problems = draft.plan.problems.list;
-    return store_status(app, a, &draft, began, &status, error);
+    return check_cluster_into(app, a, name, &draft, error);
 }
 
 typedef struct {

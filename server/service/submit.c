@@ -1,4 +1,4 @@
-/* Every job starts here, whether a person, a retry or a schedule asks for it. */
+/* Every job starts here, whether a person, a retry, a schedule or the autopilot asks for it. */
 #include "internal.h"
 
 #include <inttypes.h>
@@ -6,7 +6,7 @@
 /* Planning takes a while, in which a person may lose their role. */
 static bool renew_rights(Call *call, Mandate *mandate)
 {
-    if (mandate->kind == MANDATE_SCHEDULE)
+    if (!mandate_is_a_persons(mandate))
         return true;
     if (mandate->kind == MANDATE_APPOINTMENT)
         return user_rights(call->arena, user_get(call->arena, call->app->store, mandate->user, &call->error),
@@ -65,6 +65,21 @@ static bool cluster_stands(Call *call, const Draft *draft)
     return remembered && inputs_stand(call, draft) && keep_notes(call, draft);
 }
 
+static bool switch_stands(Call *call, const Submission *submission)
+{
+    AutopilotSwitch lever;
+    Logbook stored;
+    return autopilot_get(call->arena, call->app->store, submission->request.cluster, &lever, &stored, &call->error) &&
+           (lever.changed == submission->switch_changed ||
+            fail(&call->error, ERROR_CONFLICT, "The autopilot has just been paused."));
+}
+
+static bool record_deed(Call *call, const Submission *submission, int64_t job)
+{
+    Logbook logbook = logbook_after_start(call->arena, *submission->logbook, submission->mandate.intent, job);
+    return autopilot_put_logbook(call->app->store, submission->request.cluster, &logbook, &call->error);
+}
+
 static SubmitOutcome admit_parts(Call *call, const Draft *draft)
 {
     each(part, draft->parts) {
@@ -95,6 +110,8 @@ static SubmitOutcome admit(Call *call, const Submission *submission, const Draft
                                             &draft->latest_job, latest, &call->error);
     if (ruling != START_ALLOWED)
         return ruling == START_BUSY ? SUBMIT_BUSY : ruling == START_STALE ? SUBMIT_STALE : SUBMIT_REFUSED;
+    if (submission->logbook && !switch_stands(call, submission))
+        return SUBMIT_BUSY;
     Appointments appointments = {0};
     if (submission->appointment && !appointments_list(a, store, &appointments, &call->error))
         return SUBMIT_REFUSED;
@@ -157,14 +174,15 @@ static SubmitOutcome store_job(Call *call, const Submission *submission, const D
     Store *store = call->app->store;
     Error *error = &call->error;
     ShownPlan plan = draft_show(call->arena, draft);
-    JobSummary job = {.cluster = draft->cluster,
-                      .operation = plan.operation,
-                      .actor = submission->mandate.user,
-                      .author =
-                          str_or(draft->request.author, str_or(submission->mandate.first_by, submission->mandate.user)),
-                      .summary = plan.summary,
-                      .revision = draft->revision + draft->definition_changed};
-    JobContent content = {draft->definition, draft->request, .changes = plan.changes};
+    const Intent *intent = submission->mandate.intent;
+    JobSummary job = {
+        .cluster = draft->cluster,
+        .operation = plan.operation,
+        .actor = submission->mandate.user,
+        .author = str_or(draft->request.author, str_or(submission->mandate.first_by, submission->mandate.user)),
+        .summary = intent ? str_slice(call->arena, intent->deed.text, strlen(intent->deed.text) - 1) : plan.summary,
+        .revision = draft->revision + draft->definition_changed};
+    JobContent content = {draft->definition, draft->request, .changes = plan.changes, .tuning = draft->tuning};
     each(part, draft->parts)
         push(call->arena, content.clusters, part->cluster);
     content.request.adopt = NULL;
@@ -182,6 +200,7 @@ static SubmitOutcome store_job(Call *call, const Submission *submission, const D
                   job_add(store, &job, &content, draft->plan.steps, error) &&
                   saved_plan_delete(store, submission->saved_plan, error) &&
                   (!submission->appointment || keep_appointment(call, *submission->appointment, job.id)) &&
+                  (!intent || record_deed(call, submission, job.id)) &&
                   audit_start(call, submission, &job, plan.changes) && transaction_commit(&transaction, error);
     *id = job.id;
     return stored ? SUBMIT_STARTED : SUBMIT_REFUSED;
@@ -214,7 +233,7 @@ SubmitOutcome submit(Call *call, const Submission *submission, int64_t *job)
     SubmitOutcome outcome = store_job(call, submission, &draft, job);
     if (outcome == SUBMIT_BUSY)
         call_set_code(call, "job-running");
-    if (outcome == SUBMIT_STALE && mandate->kind != MANDATE_SCHEDULE)
+    if (outcome == SUBMIT_STALE && mandate_is_a_persons(mandate))
         offer_instead(call, &draft);
     if (outcome == SUBMIT_STARTED) {
         engine_submit(call->app->engine, *job);

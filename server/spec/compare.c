@@ -93,10 +93,11 @@ Differences spec_differences(Arena *a, const Spec *before, const Spec *after)
     /* A pool without nodes has nothing else to show its keys by. */
     Strings pools = keys_of_both(a, jget(before->json, "pools"), jget(after->json, "pools"));
     each(pool, pools) {
-        const char *path = path_join(a, "pools", *pool);
-        if (!has_nodes_in(before, *pool) && !has_nodes_in(after, *pool))
-            compare(a, key_member(key_member(root, "pools"), "*"),
-                    (Difference){path, jget(before->json, path), .to = jget(after->json, path)}, &found);
+        bool empty = !has_nodes_in(before, *pool) && !has_nodes_in(after, *pool);
+        const char *path = str_format(a, empty ? "pools.%s" : "pools.%s.autoscale", *pool);
+        const KeyNode *keys = key_member(key_member(root, "pools"), "*");
+        compare(a, empty ? keys : key_member(keys, "autoscale"),
+                (Difference){path, jget(before->json, path), .to = jget(after->json, path)}, &found);
     }
     each(node, after->nodes)
         if (spec_node(before, node->name))

@@ -22,7 +22,16 @@ const YamlNode *scalar_at(Arena *a, const YamlNode *place, const char *text);
 const YamlNode *written_out(Arena *a, const Key *key, const YamlNode *yaml);
 json_t *key_fallback(Arena *a, const KeyNode *node);
 
-void spec_expand_nodes(Arena *a, const Grammar *grammar, Spec *spec, Problems *problems);
+#define WEEKDAYS "monday tuesday wednesday thursday friday saturday sunday"
+enum { MAX_NODES = 1000 };
+typedef LIST(int) NodeNumbers;
+
+/* autopilot.c. The first comes before anything else is read from the JSON. */
+void read_autopilot(Arena *a, Spec *spec, Tuning tuning, Problems *problems);
+NodeNumbers pool_numbers(Arena *a, const Spec *spec, const char *pool, Tuning tuning);
+bool always_has_workers(const Spec *spec);
+
+void spec_expand_nodes(Arena *a, const Grammar *grammar, Spec *spec, Tuning tuning, Problems *problems);
 void spec_check(Arena *a, const Spec *spec, Problems *problems);
 
 typedef struct {

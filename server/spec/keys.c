@@ -48,6 +48,7 @@ static const TextRule rule_ports = {"^[1-9][0-9]{0,4}(-[1-9][0-9]{0,4})?$", "a p
 static const TextRule rule_prefix = {"^[A-Za-z0-9_-][A-Za-z0-9._-]*(/[A-Za-z0-9_-][A-Za-z0-9._-]*)*$",
                                      "names of letters, digits and . _ - between single slashes"};
 static const TextRule rule_access_key = {"^[A-Za-z0-9._-]+$", "letters, digits and . _ -"};
+static const TextRule rule_time_of_day = {"^([01]?[0-9]|2[0-3]):[0-5][0-9]$", "a time of day in UTC, such as 03:00"};
 static const TextRule rule_image = {"^[a-z0-9][A-Za-z0-9._:/@-]*$", "the name of a container image"};
 
 /* clang-format off */
@@ -149,6 +150,19 @@ const Key common_keys[] = {
     {"upgrade.maxUnavailable", KEY_INTEGER, "How many workers are upgraded at once.", "2", "1", .min = 1, .max = 100},
     {"upgrade.ignoreRemovedApis", KEY_LIST, "APIs whose use does not hold up an upgrade that removes them.", "[flowschemas.v1beta3.flowcontrol.apiserver.k8s.io]", .fallback = "[]"},
     {"upgrade.ignoreRemovedApis.*", KEY_TEXT, .rule = &rule_host_name},
+
+    {"repair", KEY_OBJECT, "Lets the autopilot start, restart and at last replace a node that stays unwell.", .example = "{after: 10m}", .misshapen = "Write `repair: {after: 10m}`, or remove the key to turn it off."},
+    {"repair.after", KEY_DURATION, "How long a node must be unwell before each of those.", "30m", "10m", .min = SECOND, .max = 7 * DAY},
+
+    {"autoUpdate", KEY_OBJECT, "Lets the autopilot install patch releases and package updates in a weekly window.", .example = "{day: sunday, at: \"03:00\"}"},
+    {"autoUpdate.day", KEY_TEXT, "The day on which the window opens.", "sunday", .required = true, .choices = WEEKDAYS,
+     .synonyms = "mon=monday tue=tuesday wed=wednesday thu=thursday fri=friday sat=saturday sun=sunday"},
+    {"autoUpdate.at", KEY_TEXT, "The time at which it opens, in UTC.", "\"03:00\"", .required = true, .rule = &rule_time_of_day},
+    {"autoUpdate.window", KEY_DURATION, "How long it stays open.", "2h", "4h", .min = MINUTE, .max = 6 * DAY},
+    {"autoUpdate.minAge", KEY_DURATION, "How long Slipway must have known of a release.", "14d", "7d", .max = 366 * DAY},
+    {"autoUpdate.soak", KEY_DURATION, "How long the first node must stay well before the others follow.", "30m", "10m", .max = DAY},
+    {"autoUpdate.only", KEY_LIST, "What is updated, where the flavor has it.", "[os]", .fallback = "[os, kubernetes, packages]"},
+    {"autoUpdate.only.*", KEY_TEXT, .choices = "os kubernetes packages", .synonyms = "talos=os"},
 
     {"snapshots", KEY_OBJECT, "Snapshots of etcd.", .fallback = "{}", .only = TRAIT_KUBERNETES},
     {"snapshots.every", KEY_DURATION, "Takes one this often. Never by default.", "6h", .min = 10 * SECOND, .max = 366 * DAY},
@@ -262,6 +276,10 @@ const Key common_keys[] = {
     {"pools.*", KEY_OBJECT, .summary = "A pool. It also takes any machine key."},
     {"pools.*.role", KEY_TEXT, "What its nodes do. Plain machines need none.", "worker", .required = true, .choices = "controlplane worker", .only = TRAIT_KUBERNETES},
     {"pools.*.count", KEY_INTEGER, "How many nodes it has.", "3", "1", .max = 1000},
+    {"pools.*.autoscale", KEY_OBJECT, "Lets the autopilot choose the number of workers, in the place of `count`.", .example = "{min: 1, max: 5}", .only = TRAIT_KUBERNETES},
+    {"pools.*.autoscale.min", KEY_INTEGER, "The fewest nodes.", "1", "0", .max = 1000},
+    {"pools.*.autoscale.max", KEY_INTEGER, "The most nodes.", "5", .required = true, .min = 1, .max = 1000},
+    {"pools.*.autoscale.idleFor", KEY_DURATION, "How long a node's pods must have fitted elsewhere before it is removed.", "30m", "10m", .min = SECOND, .max = 30 * DAY},
     {"nodes", KEY_MAP, "Settings for single nodes.", .fallback = "{}"},
     {"nodes.*", KEY_OBJECT, .summary = "A node. It also takes any machine key."},
     {"nodes.*.vmid", KEY_INTEGER, "Pins the VMID.", "412", .min = 100, .max = 999999999},

@@ -1,4 +1,4 @@
 sources = files(
-  'check.c', 'compare.c', 'describe.c', 'expansion.c', 'grammar.c', 'hardware.c', 'keys.c', 'network.c',
+  'autopilot.c', 'check.c', 'compare.c', 'describe.c', 'expansion.c', 'grammar.c', 'hardware.c', 'keys.c', 'network.c',
   'network_check.c', 'nodes.c', 'parse.c', 'problems.c', 'scalars.c', 'texts.c', 'trust.c', 'values.c',
 )

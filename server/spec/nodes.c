@@ -1,8 +1,6 @@
 /* Pools become nodes, each with the nearest value of every machine key. */
 #include "internal.h"
 
-enum { MAX_NODES = 1000 };
-
 const char *node_role(bool controlplane)
 {
     return controlplane ? "controlplane" : "worker";
@@ -117,8 +115,12 @@ static void report_strays(Arena *a, const Spec *spec, json_t *expanded, Problems
         const char *dash = strrchr(*name, '-'), *nearest = strings_nearest(known, *name);
         const char *pool = dash ? str_slice(a, *name, (size_t)(dash - *name)) : "",
                    *path = path_join(a, "nodes", *name);
+        bool numbered = str_matches(dash, "^-[1-9][0-9]*$");
+        /* An autoscaled pool may get that node. */
+        if (numbered && by_key(spec->autoscaled, pool))
+            json_object_set(expanded, *name, json_object_get(jget(spec->json, "nodes"), *name));
         /* Scaling a pool down should be one edit. */
-        if (json_object_get(jget(spec->json, "pools"), pool) && str_matches(dash, "^-[1-9][0-9]*$"))
+        else if (json_object_get(jget(spec->json, "pools"), pool) && numbered)
             problem_warning(problems, path, "Remove it, or raise the pool's count.",
                             "%s is beyond the count of the pool %s, so these settings do nothing.", *name, pool);
         else
@@ -129,7 +131,7 @@ static void report_strays(Arena *a, const Spec *spec, json_t *expanded, Problems
     }
 }
 
-void spec_expand_nodes(Arena *a, const Grammar *grammar, Spec *spec, Problems *problems)
+void spec_expand_nodes(Arena *a, const Grammar *grammar, Spec *spec, Tuning tuning, Problems *problems)
 {
     json_t *fallbacks = jpack(a, "{}"), *expanded = jpack(a, "{}"), *pool;
     each(member, grammar->machine->members)
@@ -138,13 +140,14 @@ void spec_expand_nodes(Arena *a, const Grammar *grammar, Spec *spec, Problems *p
     const char *pool_name;
     Expansion expansion = {0};
     json_object_foreach(jget(spec->json, "pools"), pool_name, pool) {
-        if (json_object_size(expanded) + (size_t)jint(pool, "count") > MAX_NODES) {
+        NodeNumbers numbers = pool_numbers(a, spec, pool_name, tuning);
+        if (json_object_size(expanded) + numbers.count > MAX_NODES) {
             problem_error(problems, "pools", "Split it into several clusters.", "A cluster has at most %d nodes.",
                           MAX_NODES);
             break;
         }
-        for (int number = 1; number <= jint(pool, "count"); number++) {
-            NodeSpec node = {.name = str_format(a, "%s-%d", pool_name, number),
+        each(number, numbers) {
+            NodeSpec node = {.name = str_format(a, "%s-%d", pool_name, *number),
                              .pool = pool_name,
                              .controlplane = spec->kubernetes && str_eq(jstr(pool, "role"), "controlplane"),
                              .json = jown(a, json_copy(fallbacks)),

@@ -133,6 +133,11 @@ Pairs spec_files(Arena *a, const Grammar *grammar, const char *text)
 
 Spec *spec_parse(Arena *a, const Grammar *grammar, const char *text, Problems *problems)
 {
+    return spec_parse_tuned(a, grammar, text, (Tuning){0}, problems);
+}
+
+Spec *spec_parse_tuned(Arena *a, const Grammar *grammar, const char *text, Tuning tuning, Problems *problems)
+{
     *problems = (Problems){.arena = a, .positions = jpack(a, "{}")};
     const YamlNode *document = read_document(a, text, problems);
     if (!document)
@@ -144,12 +149,14 @@ Spec *spec_parse(Arena *a, const Grammar *grammar, const char *text, Problems *p
     spec->json =
         value_read(problems, grammar->root, resolve_texts(problems, grammar->root, document, &spec->files), "");
     json_object_del(spec->json, "files");
+    spec->smallest = spec->largest = spec;
+    read_autopilot(a, spec, tuning, problems);
     read_cluster(a, spec, problems);
-    spec_expand_nodes(a, grammar, spec, problems);
+    spec_expand_nodes(a, grammar, spec, tuning, problems);
 
     static const char scheduling[] = "kubernetes.scheduleOnControlPlane";
     if (jget(spec->json, "kubernetes") && !jget(spec->json, scheduling))
-        jset(spec->json, scheduling, json_boolean(spec->controlplanes == spec->nodes.count));
+        jset(spec->json, scheduling, json_boolean(!always_has_workers(spec)));
     spec->schedule_on_controlplane = jbool(spec->json, scheduling);
     spec_check(a, spec, problems);
     return spec;

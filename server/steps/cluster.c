@@ -43,6 +43,8 @@ static StepResult reset_cluster(Step *step)
                                .flavor = scope.args->flavor_state,
                                .addons.releases = old.addons.releases,
                                .proxmox_pools = old.proxmox_pools,
+                               .has_autopilot = old.has_autopilot,
+                               .patched = old.patched,
                                .snapshot_every = old.snapshot_every,
                                .snapshot_tried = old.snapshot_tried};
     return scope_outcome(&scope, snapshot_delete(scope.env->store, scope.ledger->cluster, 0, &scope.error) &&

@@ -50,7 +50,33 @@ static StepResult await_serving(Step *step)
                : step_wait(step, "the API server of %s: %s", scope.record->hostname, scope.error.message);
 }
 
+/* What cannot be seen is waited for, and only what is seen to be wrong fails the step. */
+static StepResult soak(Step *step)
+{
+    AUTO_SCOPE scope;
+    if (!scope_open(&scope, step, NEEDS_RECORD))
+        return scope.result;
+    Arena *a = scope.arena;
+    const char *name = scope.record->hostname, *remarks;
+    step_hint(step, "No other node was changed. Look at this one, and then roll it back or retry the job.");
+    if (scope.env->spec->kubernetes) {
+        Kube *kube = scope.record->controlplane ? kube_at_node(a, scope.env, scope.ledger, scope.record, &scope.error)
+                                                : scope_kube(&scope);
+        const KubeNode *node = kube ? kube_get_node(a, kube, name, &scope.error) : NULL;
+        if (node && !kube_node_is_ready(node))
+            return step_fail(step, "%s did not stay Ready.", name);
+        if (!node || !kube_get(a, kube, &scope.error, "/readyz"))
+            return step_wait(step, "the canary %s: %s", name, scope.error.message);
+    } else if (!scope_driver(&scope)->probe(a, scope_guest(&scope), &remarks, &scope.error)) {
+        return step_wait(step, "the canary %s: %s", name, scope.error.message);
+    }
+    int64_t patience = scope.args->check.patience;
+    return step_elapsed(step) < patience ? step_wait(step, "%s to stay well for %s", name, duration_format(a, patience))
+                                         : STEP_DONE;
+}
+
 const StepHandler maintenance_steps[] = {
+    {STEP_NODE_SOAK, soak, 30 * MINUTE, 10 * MINUTE, NULL},
     {STEP_NODE_UPDATE, update, 30 * MINUTE, 2 * MINUTE, NULL},
     {STEP_NODE_UPDATED, record_update, 5 * MINUTE, 0, NULL},
     {STEP_NODE_RENEW, renew, 15 * MINUTE, 10 * SECOND, NULL},

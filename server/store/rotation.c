@@ -18,6 +18,8 @@ typedef struct {
 static const SealedColumn sealed_columns[] = {
     {"appointments", "content", "cluster", .large = true},
     {"audit", "details", .row = "id"},
+    {"autopilots", "logbook", .row = "cluster"},
+    {"autopilots", "switch", .row = "cluster"},
     {"clusters", "secrets", .row = "name"},
     {"clusters", "state", .row = "name"},
     {"clusters", "status", "name", .large = true},

@@ -13,12 +13,17 @@ static Machine *machine_of(const Model *model, const char *uuid)
     return NULL;
 }
 
+Machine *model_machine(const Model *model, const char *name)
+{
+    return machine_of(model, ledger_find(model->ledger, name)->uuid);
+}
+
 size_t model_count(const Model *model, bool etcd_only, bool running_only)
 {
     size_t count = 0;
     each(machine, model->machines)
         count += (etcd_only ? machine->in_etcd : machine->vm.presence == FACT_PRESENT) &&
-                 (!running_only || machine->vm.running);
+                 (!running_only || (machine->vm.running && !machine->trouble));
     return count;
 }
 
@@ -50,7 +55,11 @@ static SiteFacts site_of(const Model *model)
         each(word, words)
             push(a, granted.privileges, (Pair){*word, "1"});
     }
-    SiteFacts site = {.version = "9.2.1", .quorate = true};
+    SiteFacts site = {
+        .version = "9.2.1", .quorate = true, .drained = model->drained_hosts, .ha_rules = model->ha_rules};
+    each(machine, model->machines)
+        if (machine->vm.presence == FACT_PRESENT)
+            push(a, site.guests, (ListedGuest){machine->vm.vmid, "qemu", machine->vm.host, .name = machine->hostname});
     push(a, granted.privileges, (Pair){"Mapping.Use", "1"});
     push(a, site.permissions, granted);
     add_mapping(model, &site, DEVICE_PCI, "gpu", "pve2 pve3");
@@ -77,41 +86,84 @@ static SiteFacts site_of(const Model *model)
     return site;
 }
 
-Plan model_plan(Model *model, const char *definition, const Spec **spec)
+static void report_node(Arena *a, const Machine *machine, bool works)
+{
+    KubeNode *kube = machine->kube;
+    kube->name = machine->hostname;
+    kube->os_image = str_format(a, "Talos (v%s)", machine->os);
+    pairs_set(a, &kube->labels, ZONE_LABEL, machine->zone);
+    pairs_set(a, &kube->labels, "kubernetes.io/hostname", machine->hostname);
+    kube->allocatable = properties_parse(a, "cpu=1950m,memory=4Gi,pods=110", "");
+    put_keyed(a, kube->conditions, {"Ready", .status = works ? "True" : "Unknown"});
+    kube->taints = (Taints){0};
+    if (machine->controlplane)
+        push(a, kube->taints, (Taint){.key = "node-role.kubernetes.io/control-plane", .effect = "NoSchedule"});
+}
+
+void model_observe(Model *model, const Spec *spec, Inputs *inputs, World *world)
 {
     Arena *a = model->arena;
-    Plan plan = {.arena = a};
-    *spec = cluster_parse(a, model->grammar, definition, &plan.problems);
-    World world = {.site = site_of(model), .flavor_state = jpack(a, "{}")};
+    *world = (World){.site = site_of(model), .flavor_state = jpack(a, "{}")};
     each(record, model->ledger->nodes) {
         const Machine *machine = machine_of(model, record->uuid);
         if (!machine)
             continue;
-        bool running = machine->vm.running;
-        if (machine->kube) {
-            pairs_set(a, &machine->kube->labels, ZONE_LABEL, machine->zone);
-            machine->kube->os_image = str_format(a, "Talos (v%s)", machine->os);
-            put_keyed(a, machine->kube->conditions, {"Ready", .status = running ? "True" : "Unknown"});
-        }
-        push(a, world.nodes,
+        bool works = machine->vm.running && !machine->trouble;
+        if (machine->kube)
+            report_node(a, machine, works);
+        push(a, world->nodes,
              (NodeFacts){.uuid = record->uuid,
                          .vm = machine->vm,
                          .kube = machine->kube,
-                         .answers = running,
+                         .answers = works,
                          .in_etcd = machine->in_etcd,
-                         .etcd_healthy = machine->in_etcd && running});
+                         .etcd_healthy = machine->in_etcd && works});
         if (machine->in_etcd)
-            push(a, world.etcd, (EtcdMember){"id", machine->hostname, false});
+            push(a, world->etcd, (EtcdMember){"id", machine->hostname, false});
     }
-    Inputs inputs = {.site = site_from_json(a, jpack(a, "{ss}", "name", "lab")),
-                     .spec = *spec,
-                     .previous = model->spec,
-                     .ledger = model->ledger,
-                     .appliance = MODEL_APPLIANCE};
-    inputs.seed = key_derive(&inputs.seed, str_format(a, "%u", draw(&model->seed, UINT32_MAX)));
+    inputs->site = site_from_json(a, jpack(a, "{ss}", "name", "lab"));
+    inputs->spec = spec;
+    inputs->previous = model->spec;
+    inputs->ledger = model->ledger;
+    inputs->appliance = MODEL_APPLIANCE;
+    inputs->seed = key_derive(&inputs->seed, str_format(a, "%u", draw(&model->seed, UINT32_MAX)));
     if (model->amend)
-        model->amend(a, &inputs, &world);
+        model->amend(a, inputs, world);
+}
+
+Plan model_plan_request(Model *model, const char *definition, PlanRequest request, const Spec **spec)
+{
+    Arena *a = model->arena;
+    Plan plan = {.arena = a};
+    World world;
+    Inputs inputs = {request.operation, request.uuids ? *request.uuids : (Strings){0}, .scheduled = request.scheduled,
+                     .steering = request.steering, .named_pods = request.named_pods};
+    *spec = cluster_parse_tuned(a, model->grammar, definition, cluster_tuning(a, model->ledger, request.steering),
+                                &plan.problems);
+    model_observe(model, *spec, &inputs, &world);
     cluster_plan(&plan, &inputs, &world);
+    return plan;
+}
+
+Plan model_plan(Model *model, const char *definition, const Spec **spec)
+{
+    return model_plan_request(model, definition, (PlanRequest){0}, spec);
+}
+
+Plan model_plan_host(Model *model, Operation operation, const char *host)
+{
+    Arena *a = model->arena;
+    Plan plan = {a, .problems.arena = a};
+    World world;
+    ClusterPart part = {{.operation = operation}, .world = &world};
+    model_observe(model, model->spec, &part.inputs, &world);
+    host_plan(&plan, &(HostInputs){operation, part.inputs.site, &world.site, host, {&part, 1, 1}});
+    if (problems_block(&plan.problems))
+        return plan;
+    drop_keyed(a, model->drained_hosts, host);
+    if (operation == OPERATION_HOST_DRAIN)
+        push(a, model->drained_hosts, host);
+    model_apply(model, &plan, model->spec, SIZE_MAX);
     return plan;
 }
 
@@ -186,6 +238,7 @@ static void run_machine_step(Model *model, const PlannedStep *step, NodeRecord *
         assert_true(!machine->vm.running || !machine->kube || machine->drained);
         record->leaving = record->leaving || step->args.for_good;
         machine->vm.running = false;
+        machine->trouble = machine->trouble == MACHINE_HUNG ? MACHINE_WELL : machine->trouble;
         if (kind == STEP_MACHINE_DELETE) {
             assert_false(machine->in_etcd);
             machine->vm = (Vm){.presence = FACT_ABSENT};
@@ -201,7 +254,7 @@ static void run_machine_step(Model *model, const PlannedStep *step, NodeRecord *
         record->leaving = machine->left_etcd = true;
     } else if (kind == STEP_NODE_LABEL || kind == STEP_NODE_UNREGISTER) {
         machine->kube = kind == STEP_NODE_UNREGISTER ? NULL : machine->kube ? machine->kube : NEW(a, KubeNode);
-        if (machine->kube)
+        if (machine->kube && spec_node(model->spec, record->name))
             machine->kube->labels = spec_node(model->spec, record->name)->labels;
     } else if (kind == STEP_MACHINE_HA) {
         machine->vm.ha_state = step->args.ha.managed ? "started" : NULL;
@@ -233,6 +286,8 @@ static void take_settings(Model *model, const PlannedStep *step, NodeRecord *rec
     bool stored = step->args.host;
     if ((seeds || upgrades) && !stored)
         machine->os = spec->os_version;
+    if (upgrades && str_eq(machine->os, model->bad_os))
+        machine->trouble = MACHINE_BROKEN;
     int kubelet = version_minor(json_string_value(json_object_get(record->settings, SETTING_KUBELET)));
     assert_true(flavor_find("talos")->supports(stored ? spec->os_version : machine->os, kubelet));
     each(other, model->ledger->nodes) {
@@ -243,6 +298,20 @@ static void take_settings(Model *model, const PlannedStep *step, NodeRecord *rec
     }
 }
 
+static void set_ha_rule(Model *model, Strings apart)
+{
+    Arena *a = model->arena;
+    Strings members = {0};
+    each(uuid, apart) {
+        assert_non_null(machine_of(model, *uuid)->vm.ha_state);
+        push(a, members, ha_resource_id(a, machine_of(model, *uuid)->vm.vmid));
+    }
+    model->ha_rules = (HaRules){0};
+    if (members.count)
+        push(a, model->ha_rules,
+             (HaRule){ha_rule_name(a, "home"), strings_join(a, members, ","), .affinity = "negative"});
+}
+
 static void run_step(Model *model, const PlannedStep *step)
 {
     Arena *a = model->arena;
@@ -251,6 +320,8 @@ static void run_step(Model *model, const PlannedStep *step)
     NodeRecord *record = ledger_find_uuid(ledger, step->args.uuid);
     if (kind == STEP_ADDON_AWAIT)
         put_keyed(a, ledger->state.addons.installed, step->args.addon.summary);
+    if (kind == STEP_MACHINE_HA_RULE)
+        set_ha_rule(model, step->args.ha.apart);
     if (kind == STEP_CLUSTER_VERIFIED)
         ledger->state.unverified = false;
     if (!record)
@@ -296,7 +367,7 @@ static bool has_quorum(const Model *model)
     return model_count(model, true, true) * 2 > model_count(model, true, false);
 }
 
-void model_apply(Model *model, const Plan *plan, const Spec *spec, size_t limit)
+bool model_apply(Model *model, const Plan *plan, const Spec *spec, size_t limit)
 {
     Arena *a = model->arena;
     model->ledger = plan->ledger;
@@ -314,6 +385,9 @@ void model_apply(Model *model, const Plan *plan, const Spec *spec, size_t limit)
         bool had_quorum = has_quorum(model);
         size_t members = model_count(model, true, false);
         const PlannedStep *step = plan_step(plan, chosen);
+        const Machine *awaited = step->kind == STEP_NODE_READY ? machine_of(model, step->args.uuid) : NULL;
+        if (awaited && awaited->trouble)
+            return false;
         run_step(model, step);
         done[chosen] = true;
         /* A lone member's restart is the one downtime that a plan may announce. */
@@ -325,6 +399,7 @@ void model_apply(Model *model, const Plan *plan, const Spec *spec, size_t limit)
                 model->ledger->state.bootstrapped)
                 machine->in_etcd = true;
     }
+    return true;
 }
 
 const char *model_change(Model *model, const char *changes)

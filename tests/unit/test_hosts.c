@@ -95,9 +95,9 @@ TEST(test_pods_need_room_on_a_node_that_takes_them)
     push(a, scene.tenants, (Tenant){"a/big", "home-work-2", {100, 2 * GIB, 1}, .movable = true});
     assert_string_equal(losses_of(&model), "pve2: These pods fit on no node that is left: a/big.");
     Tenant *big = &scene.tenants.items[2];
-    push(a, big->tolerations, (Toleration){"cp", .operator= "Exists"});
+    push(a, big->rules.tolerations, (Toleration){"cp", .operator= "Exists"});
     assert_string_equal(losses_of(&model), "");
-    push(a, big->node_selector, (Pair){"name", "work-2"});
+    push(a, big->rules.node_selector, (Pair){"name", "work-2"});
     assert_has(losses_of(&model), "a/big");
 }
 
@@ -209,6 +209,129 @@ TEST(test_a_returned_vm_is_deleted_only_with_consent_and_unless_protected)
     assert_has(plan.problems.list.items[plan.problems.list.count - 1].message, "VM 901, the former cp-1");
 }
 
+static const char *lines_of(Arena *a, Plan plan)
+{
+    return problems_block(&plan.problems) ? errors_of(a, &plan.problems)
+                                          : strings_join(a, changes_as_lines(a, plan.changes), "; ");
+}
+
+#define SPREAD "cp-1: {host: pve1}, cp-2: {host: pve2}, cp-3: {host: pve3}"
+
+TEST(test_a_drain_moves_what_can_move_and_shuts_the_rest_down_until_the_restore)
+{
+    static const char keys[] = "nodes: {" SPREAD ", work-1: {host: pve1, devices: [{usb: zigbee}]}}";
+    Model model = model_built(a, keys);
+    assert_string_equal(lines_of(a, model_plan_host(&model, OPERATION_HOST_DRAIN, "pve1")),
+                        "hosts.pve1 update: drained false → true; home/cp-1 move: host pve1 → pve2; home/work-1 "
+                        "update: power running → stopped");
+    assert_string_equal(model_change(&model, keys), "");
+    assert_has(model_change(&model,
+                            "nodes: {" SPREAD
+                            ", work-1: {host: pve1, devices: [{usb: zigbee}], patches: [{machine: {env: {A: b}}}]}}"),
+               "work-1 cannot take these changes while it is shut down for the drain of pve1");
+    assert_has(model_change(&model, "pools: {more: {role: worker, host: pve1}}"), "On pve1: it is drained.");
+    assert_has(lines_of(a, model_plan_host(&model, OPERATION_HOST_DRAIN, "pve2")), "home/cp-1 move: host pve2 → pve3");
+    assert_false(str_has(lines_of(a, model_plan_host(&model, OPERATION_HOST_RESTORE, "pve2")), "cp-1"));
+    assert_has(lines_of(a, model_plan_host(&model, OPERATION_HOST_RESTORE, "pve1")),
+               "home/cp-1 move: host pve3 → pve1; home/work-1 update: power stopped → running");
+    assert_string_equal(model_change(&model, keys), "");
+    assert_string_equal(lines_of(a, model_plan_host(&model, OPERATION_HOST_RESTORE, "pve1")), "");
+}
+
+static void add_others(Arena *a, Inputs *inputs, World *world)
+{
+    (void)inputs;
+    push(a, world->site.guests, (ListedGuest){900, "lxc", "pve1", .name = "slipway"});
+    push(a, world->site.guests, (ListedGuest){901, "qemu", "pve1", .name = "nas"});
+    world->site.own_vmid = 900;
+}
+
+static const char *all_problems(Arena *a, Plan plan)
+{
+    Strings lines = {0};
+    each(problem, plan.problems.list)
+        push(a, lines, problem->message);
+    return strings_join(a, lines, "\n");
+}
+
+TEST(test_a_drain_names_the_other_guests_and_never_costs_the_quorum)
+{
+    Model model = model_built(a, "pools: {cp: {hosts: [pve1]}}");
+    model.amend = add_others;
+    const char *said = all_problems(a, model_plan_host(&model, OPERATION_HOST_DRAIN, "pve1"));
+    assert_has(said, "In home: etcd would lose its quorum: 0 of its 3 members would be left.");
+    assert_has(said, "Slipway itself runs on pve1, as container 900 (slipway).");
+    assert_has(said, "These guests are no nodes, and stay on pve1: VM 901 (nas).");
+    assert_has(all_problems(a, model_plan_host(&model, OPERATION_HOST_DRAIN, "pve9")), "has no host named pve9");
+}
+
+TEST(test_what_keeps_a_vm_from_migrating)
+{
+    Model model = model_built(a, "{}");
+    Inputs inputs = {0};
+    World world;
+    model_observe(&model, model.spec, &inputs, &world);
+    static const char *const cases[][3] = {
+        {"ide2", "local-lvm:iso/a.iso,media=cdrom", "the local ISO"},
+        {"scsi5", "local-lvm:vm-9999-pvc-1,size=1G", "of another owner"},
+        {"scsi5", "local-lvm:base-9000-disk-0/vm-100-disk-0,size=1G", "a linked clone"},
+        {"scsi5", "/dev/sdb,size=1G", "its host's disk"},
+        {"hostpci0", "0000:01:00.0", "its host's device"},
+        {"scsi5", "ceph:vm-9999-pvc-1,size=1G", "(null)"}};
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        Vm vm = world.nodes.items[0].vm;
+        pairs_set(a, &vm.current, cases[i][0], cases[i][1]);
+        assert_has(str_or(migration_obstacle(a, &world.site, &vm), "(null)"), cases[i][2]);
+    }
+}
+
+TEST(test_a_rebalance_spreads_members_and_copies_but_leaves_a_pinned_node)
+{
+    static const char keys[] = "nodes: {cp-1: {host: pve1}}";
+    Model model = model_built(a, keys);
+    const Spec *spec;
+    memset(&scene, 0, sizeof scene);
+    model.amend = look;
+    each(machine, model.machines)
+        machine->vm.host = "pve1";
+    push(a, scene.volumes, (ReplicatedVolume){"db/two", .holders = str_split(a, "home-work-1 home-work-2", " ")});
+    push(a, scene.volumes, (ReplicatedVolume){"db/one", .holders = str_split(a, "home-work-2", " ")});
+    Plan plan =
+        model_plan_request(&model, definition_with(a, keys), (PlanRequest){.operation = OPERATION_REBALANCE}, &spec);
+    assert_has(lines_of(a, plan),
+               "cp-2 move: host pve1 → pve2; cp-3 move: host pve1 → pve3; work-1 move: host pve1 → pve2");
+    assert_has(all_problems(a, plan), "These volumes have no copy on another host: db/one.");
+    model_apply(&model, &plan, spec, SIZE_MAX);
+    assert_string_equal(lines_of(a, model_plan_request(&model, definition_with(a, keys),
+                                                       (PlanRequest){.operation = OPERATION_REBALANCE}, &spec)),
+                        "");
+}
+
+static void grant_console(Arena *a, Inputs *inputs, World *world)
+{
+    (void)inputs;
+    pairs_set(a, &world->site.permissions.items[0].privileges, "Sys.Console", "1");
+}
+
+TEST(test_ha_needs_its_privilege_and_keeps_the_control_plane_apart)
+{
+    static const char keys[] = "defaults: {ha: true}";
+    Model model = model_built(a, "{}");
+    const Spec *spec;
+    assert_has(model_change(&model, keys), "Sys.Console");
+    model.amend = grant_console;
+    assert_has(all_problems(a, model_plan(&model, definition_with(a, keys), &spec)),
+               "their disks are on the local storage local-lvm");
+    assert_has(model_change(&model, keys), "ha.rule update: apart none → cp-1, cp-2, cp-3");
+    const char *other = model_machine(&model, "cp-2")->vm.host;
+    assert_has(model_change(&model, str_format(a, "{%s, nodes: {cp-1: {host: %s}}}", keys, other)),
+               "the HA rule slipway-home-controlplane keeps it away");
+    assert_has(model_change(&model, "{}"),
+               "work-2 update: ha true → false; ha.rule update: apart cp-1, cp-2, cp-3 → none");
+    model_machine(&model, "work-1")->vm.ha_state = "started";
+    assert_string_equal(model_change(&model, "{}"), "");
+}
+
 TEST(test_a_pod_asks_for_the_most_that_runs_at_once)
 {
     AUTO_ERROR error = {0};
@@ -236,6 +359,11 @@ int main(void)
         cmocka_unit_test(test_a_pinned_address_stays_with_a_warning),
         cmocka_unit_test(test_a_lost_node_stays_while_it_is_protected_or_if_its_host_returns_in_time),
         cmocka_unit_test(test_a_returned_vm_is_deleted_only_with_consent_and_unless_protected),
+        cmocka_unit_test(test_a_drain_moves_what_can_move_and_shuts_the_rest_down_until_the_restore),
+        cmocka_unit_test(test_a_drain_names_the_other_guests_and_never_costs_the_quorum),
+        cmocka_unit_test(test_what_keeps_a_vm_from_migrating),
+        cmocka_unit_test(test_a_rebalance_spreads_members_and_copies_but_leaves_a_pinned_node),
+        cmocka_unit_test(test_ha_needs_its_privilege_and_keeps_the_control_plane_apart),
         cmocka_unit_test(test_a_pod_asks_for_the_most_that_runs_at_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -57,8 +57,8 @@ static void destroy_from_a_pool(Arena *a, Inputs *inputs, World *world)
 {
     inputs->operation = OPERATION_DESTROY;
     world->site.own_pools = str_split(a, "ours ours/inner unused", " ");
-    push(a, world->site.guests, (ListedGuest){.vmid = 100, .pool = "ours/inner"});
-    push(a, world->site.guests, (ListedGuest){.vmid = 101, .pool = "theirs"});
+    world->site.guests.items[0].pool = "ours/inner";
+    world->site.guests.items[1].pool = "theirs";
 }
 
 TEST(test_a_destroy_counts_its_nodes_alone_and_removes_the_pools_that_slipway_made_for_them)

@@ -13,6 +13,14 @@ typedef struct {
     json_t *exported; /* the definition in an export, as it was written; not stored */
 } AdoptRequest;
 
+/* What the autopilot wants otherwise than the cluster has it. */
+typedef struct {
+    Strings added; /* nodes of an autoscaled pool */
+    const char *removed;
+    const char *os_version, *kubernetes_version;
+    const int64_t *soak; /* how long the first node of an update must stay well */
+} Steering;
+
 typedef struct {
     Operation operation;
     const char *cluster, *definition;
@@ -22,6 +30,7 @@ typedef struct {
     Strings nodes;
     int64_t snapshot;
     bool delete_foreign_volumes, canary, scheduled;
+    Steering steering;
     const AdoptRequest *adopt;
     const char *author; /* who asked for the plan */
     bool for_status;    /* it is a check of the cluster, which looks closer than a plan needs to; not stored */

@@ -7,6 +7,7 @@ typedef enum { JOB_RUNNING, JOB_PAUSED, JOB_CANCELLING, JOB_SUCCEEDED, JOB_FAILE
 
 const char *job_state_name(JobState state);
 bool job_state_is_final(JobState state);
+extern const Codec job_state_codec;
 
 typedef struct {
     int64_t id;          /* 0 for no job */
@@ -28,6 +29,7 @@ typedef struct {
     const char *definition;
     PlanRequest request;
     Changes changes;
+    Tuning tuning;    /* that its definition was planned with */
     Strings clusters; /* of a job of a site, which has no definition of its own */
 } JobContent;
 

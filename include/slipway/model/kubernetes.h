@@ -14,7 +14,7 @@ Taint taint_parse(Arena *a, const char *text);
 const char *taint_format(Arena *a, const Taint *taint);
 
 typedef struct {
-    const char *type, *status, *message;
+    const char *type, *status, *message, *reason;
 } KubeCondition;
 
 typedef struct {
@@ -57,13 +57,20 @@ typedef struct {
 } KubeOwner;
 
 typedef struct {
-    const char *claim;
-    bool empty_dir;
+    const char *name, *claim;
+    bool empty_dir, host_path;
+    const char *medium; /* of an emptyDir */
 } PodVolume;
+
+typedef struct {
+    int host_port;
+    const char *protocol;
+} KubePort;
 
 typedef struct {
     Pairs requests;
     const char *restart_policy;
+    LIST(KubePort) ports;
 } KubeContainer;
 
 typedef struct {
@@ -77,6 +84,53 @@ typedef struct {
 
 /* From Kubernetes's quantities, by their names. */
 Resources resources_parse(Pairs quantities);
+/* In whole units; 0 for one that is missing. */
+int64_t quantity_of(Pairs quantities, const char *name);
+
+/* Of a resource other than CPU and memory, such as a GPU. */
+typedef struct {
+    const char *name;
+    int64_t amount;
+} Extra;
+typedef LIST(Extra) Extras;
+
+typedef struct {
+    const char *key, *operator;
+    Strings values;
+} SelectorRule;
+typedef LIST(SelectorRule) SelectorRules;
+
+typedef struct {
+    SelectorRules on_labels, on_fields;
+} SelectorTerm;
+/* A node must match one of them. */
+typedef LIST(SelectorTerm) SelectorTerms;
+
+typedef struct {
+    Pairs labels;
+    SelectorRules rules;
+} LabelSelector;
+
+/* The pods that another must be near, or away from. */
+typedef struct {
+    const LabelSelector *selector;
+    const char *topology_key;
+    Strings namespaces;
+    bool selects_namespaces;
+} PodTerm;
+
+typedef struct {
+    const char *when_unsatisfiable;
+} SpreadRule;
+
+/* What a pod demands of its node, besides room. */
+typedef struct {
+    Pairs node_selector;
+    Tolerations tolerations;
+    SelectorTerms node_affinity;
+    LIST(PodTerm) affinity, anti_affinity;
+    LIST(SpreadRule) spread;
+} PodRules;
 
 typedef struct {
     const char *name, *namespace, *uid;
@@ -86,8 +140,11 @@ typedef struct {
     const char *host, *phase;
     LIST(PodVolume) volumes;
     LIST(KubeContainer) containers, init_containers;
-    Pairs own_requests, overhead, node_selector;
-    Tolerations tolerations;
+    Pairs own_requests, overhead;
+    PodRules rules;
+    int priority;
+    LIST(KubeCondition) conditions;
+    const char *nominated_host; /* where others are being preempted for it */
 } KubePod;
 typedef LIST(KubePod) KubePods;
 
@@ -98,16 +155,17 @@ const KubeOwner *pod_controller(const KubePod *pod);
 bool pod_has_empty_dir(const KubePod *pod);
 /* What the scheduler counts for it. */
 Resources pod_requests(const KubePod *pod);
+Extras pod_extra_requests(Arena *a, const KubePod *pod);
+/* Whether the scheduler has tried, and found no node. */
+bool pod_is_unschedulable(const KubePod *pod);
 
+/* A PodDisruptionBudget. */
 typedef struct {
-    const char *operator;
-    Strings values;
-} SelectorRule;
-typedef LIST(SelectorRule) SelectorRules;
-
-typedef struct {
-    SelectorRules on_labels, on_fields;
-} SelectorTerm;
+    const char *name, *namespace;
+    const LabelSelector *selector;
+    int allowed;
+} KubeBudget;
+typedef LIST(KubeBudget) KubeBudgets;
 
 /* A PersistentVolume. */
 typedef struct {
@@ -115,7 +173,7 @@ typedef struct {
     const char *claim_namespace, *claim;
     const char *driver, *handle;
     const char *local_path, *host_path;
-    LIST(SelectorTerm) affinity; /* a node must match one of these */
+    SelectorTerms affinity;
 } KubeVolume;
 typedef LIST(KubeVolume) KubeVolumes;
 
@@ -127,7 +185,9 @@ typedef struct {
 } KubeAttachment;
 typedef LIST(KubeAttachment) KubeAttachments;
 
-extern const Codec taint_codec, kube_node_codec, kube_pod_codec, kube_volume_codec, kube_attachment_codec;
+/* The first reads a DaemonSet as the pod that it puts on each node. */
+extern const Codec kube_daemon_codec, kube_budget_codec, pod_rules_codec, taint_codec, kube_node_codec, kube_pod_codec,
+    kube_volume_codec, kube_attachment_codec;
 
 typedef struct {
     const char *id, *hostname;

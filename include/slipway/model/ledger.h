@@ -150,6 +150,8 @@ typedef struct {
     Strings proxmox_pools; /* those that Slipway made */
     Pairs secret_versions; /* of the nodes' stored secrets, when the last job was planned */
     int64_t snapshot_every, snapshot_tried;
+    bool has_autopilot;
+    Versions patched;              /* the system and the kubelet that the autopilot last set out to install */
     LIST(IssuedCredential) issued; /* the last download of each kind */
     /* By a node's UUID: */
     LIST(SystemUpgrade) last_upgrades;

@@ -49,6 +49,7 @@ typedef struct {
 typedef struct {
     const char *name, *role;
     int count;
+    int min, max; /* 0 unless it is autoscaled */
 } PoolStatus;
 
 typedef struct {

@@ -50,6 +50,7 @@
     KIND(STEP_NODE_SEED, "node.seed")                      \
     KIND(STEP_NODE_SERVING, "node.serving")                \
     KIND(STEP_NODE_SHUTDOWN, "node.shutdown")              \
+    KIND(STEP_NODE_SOAK, "node.soak")                      \
     KIND(STEP_NODE_UNCORDON, "node.uncordon")              \
     KIND(STEP_NODE_UNREGISTER, "node.unregister")          \
     KIND(STEP_NODE_UPDATE, "node.update")                  \

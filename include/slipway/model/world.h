@@ -247,13 +247,21 @@ typedef struct {
 } Resident;
 typedef LIST(Resident) Residents;
 
-/* A pod that takes room on a node. */
+/* A pod that takes room on a node, or waits for it. */
 typedef struct {
-    const char *name, *host;
+    const char *name, *host; /* its workload's name; and no host while the scheduler finds none */
     Resources requests;
     bool movable; /* a controller would make it anew on another node */
-    Pairs node_selector;
-    Tolerations tolerations;
+    bool bare;    /* a drain would end it for good */
+    const char *namespace, *uid;
+    Pairs labels;
+    PodRules rules;
+    Extras extras;
+    Strings host_ports; /* each with its protocol */
+    LIST(SelectorTerms) volume_affinities;
+    int priority;
+    const char *safe_to_evict; /* cluster-autoscaler's annotation */
+    const char *local_volume;  /* one on its node's disk, that no annotation gives up */
 } Tenant;
 typedef LIST(Tenant) Tenants;
 
@@ -274,6 +282,8 @@ typedef struct {
     Residents residents; /* read only when a node may be drained or deleted */
     Tenants tenants;     /* read only for a status, and before a rebalance */
     bool tenants_seen;
+    Tenants daemons; /* a pod of each DaemonSet. These two are read with the tenants, for the autopilot. */
+    KubeBudgets budgets;
     LIST(KnownVolume) volumes; /* read only before a restore */
     Addresses own_addresses;   /* from which Slipway reaches the nodes; 0 for a network that it has no route to */
     bool site_firewall_off;

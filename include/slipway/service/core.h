@@ -1,6 +1,7 @@
 /* What the use cases share with control/. The API and the command line need none of it. */
 #pragma once
 
+#include "slipway/autopilot.h"
 #include "slipway/service.h"
 
 #include <pthread.h>
@@ -30,7 +31,7 @@ struct App {
     pthread_mutex_t lock; /* for the members below */
     pthread_cond_t interrupted, looked;
     LIST(SiteConnection) connections;
-    bool schedules_changed, outbox_changed;
+    bool schedules_changed, outbox_changed, autopilots_changed;
     json_t *failed_attempts; /* by address, and by address and name */
     json_t *checks_stored;   /* cluster name to when the check began that its status is from */
     Tally *tallies;
@@ -50,7 +51,9 @@ void wake_schedules(App *app);
 /* ---- connections.c ---- */
 
 /* For a job: with the Spec of its definition, and a client that outlasts a slow Proxmox. */
-bool env_open_for_job(App *app, Arena *a, const char *definition, ClusterEnv *env, Error *error);
+bool env_open_for_job(App *app, Arena *a, const char *definition, Tuning tuning, ClusterEnv *env, Error *error);
+/* The same for a cluster as it stands, with its ledger. */
+const Ledger *env_open_for_cluster(App *app, Arena *a, const char *cluster, ClusterEnv *env, Error *error);
 
 /* ---- draft.c ---- */
 
@@ -60,6 +63,7 @@ typedef struct Draft {
     const char *cluster, *definition;
     int64_t revision; /* in force when it was made */
     bool definition_changed;
+    Tuning tuning;
     json_t *exported; /* the definition in the export that it adopts from */
     JobSummary latest_job;
     Inputs inputs;
@@ -79,6 +83,9 @@ typedef struct {
     int64_t saved_plan; /* the one that it uses up, or 0 */
 
     const Appointment *appointment; /* the one that it keeps, or NULL */
+    /* The autopilot's, which gets the deed in the job's own transaction; and when its switch was last touched. */
+    const Logbook *logbook;
+    int64_t switch_changed;
 } Submission;
 
 typedef enum { SUBMIT_STARTED, SUBMIT_BUSY, SUBMIT_STALE, SUBMIT_REFUSED } SubmitOutcome;
@@ -91,6 +98,8 @@ SubmitOutcome submit(Call *call, const Submission *submission, int64_t *job);
 
 /* Looks at the cluster now, and stores its health and drift. */
 bool check_cluster(App *app, const char *name, Error *error);
+/* The same, leaving what it saw in `draft`. */
+bool check_cluster_into(App *app, Arena *a, const char *name, Draft *draft, Error *error);
 /* The same for each cluster, several at a time. Failures are logged. */
 void check_clusters(App *app);
 bool learn_pace(App *app, int64_t job, Error *error);
@@ -98,6 +107,14 @@ bool learn_pace(App *app, int64_t job, Error *error);
 int64_t last_scheduled_backup(Arena *a, const App *app);
 /* `settings` are the stored ones. It also deletes those that are one too many. */
 bool make_scheduled_backup(Call *call, const json_t *settings);
+
+/* ---- autopilot.c ---- */
+
+/* Looks at a cluster that runs no job, and starts what the autopilot decides on. Returns when to look again at the
+ * latest. */
+int64_t fly_cluster(App *app, const char *cluster, bool after_gap);
+/* Holds an unfinished job to its window. */
+void mind_job(App *app, const JobSummary *job, const UpdateWindow *window);
 
 /* ---- returns.c ---- */
 

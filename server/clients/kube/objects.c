@@ -28,6 +28,19 @@ bool kube_list_volumes(Arena *a, Kube *kube, KubeVolumes *volumes, Error *error)
     return list_all(a, kube, "/api/v1/persistentvolumes", "PersistentVolumes", &kube_volume_codec, volumes, error);
 }
 
+bool kube_list_daemons(Arena *a, Kube *kube, KubePods *daemons, Error *error)
+{
+    *daemons = (KubePods){0};
+    return list_all(a, kube, "/apis/apps/v1/daemonsets", "DaemonSets", &kube_daemon_codec, daemons, error);
+}
+
+bool kube_list_budgets(Arena *a, Kube *kube, KubeBudgets *budgets, Error *error)
+{
+    *budgets = (KubeBudgets){0};
+    return list_all(a, kube, "/apis/policy/v1/poddisruptionbudgets", "PodDisruptionBudgets", &kube_budget_codec,
+                    budgets, error);
+}
+
 bool kube_list_attachments(Arena *a, Kube *kube, KubeAttachments *attachments, Error *error)
 {
     *attachments = (KubeAttachments){0};

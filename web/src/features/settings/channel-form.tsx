@@ -47,6 +47,7 @@ const EVENTS: Record<Topic, string> = {
   "cluster.drift": "A cluster drifted",
   "cluster.unhealthy": "A cluster is not healthy",
   "host.returned": "A lost host came back",
+  "autopilot.held": "The autopilot holds back",
   "snapshot.failed": "A snapshot failed",
   "certificate.expiring": "A certificate nears its end",
   "backup.failed": "A backup failed",

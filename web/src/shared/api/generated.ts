@@ -899,6 +899,24 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/clusters/{name}/autopilot": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** What the autopilot did, what it waits for, and why it holds back */
+        get: operations["getAutopilot"];
+        /** Pause the autopilot, or resume it with its budgets renewed */
+        put: operations["switchAutopilot"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/clusters/{name}/versions": {
         parameters: {
             query?: never;
@@ -1914,10 +1932,10 @@ export interface components {
         };
         PlanRequest: {
             /**
-             * @description apply (the default), adopt, recreate, destroy, stop, start, restart, verify, rollback, snapshot, restore, update, renew, drain, uncordon, rebalance, host-drain or host-restore
+             * @description apply (the default), adopt, recreate, destroy, stop, start, restart, verify, rollback, snapshot, restore, update, renew, drain, uncordon, node-start, rebalance, host-drain or host-restore
              * @enum {string}
              */
-            operation?: "apply" | "adopt" | "recreate" | "destroy" | "stop" | "start" | "restart" | "verify" | "rollback" | "snapshot" | "restore" | "update" | "renew" | "drain" | "uncordon" | "rebalance" | "host-drain" | "host-restore";
+            operation?: "apply" | "adopt" | "recreate" | "destroy" | "stop" | "start" | "restart" | "verify" | "rollback" | "snapshot" | "restore" | "update" | "renew" | "drain" | "uncordon" | "node-start" | "rebalance" | "host-drain" | "host-restore";
             /** @description the number of the snapshot to restore, or left out for the newest */
             snapshot?: number;
             /** @description YAML or JSON as text; without it the cluster's stored one is used */
@@ -1932,7 +1950,7 @@ export interface components {
             revision?: number;
             /** @description the revision that was edited, or 0 for a new cluster; any other newest one is a conflict */
             baseRevision?: number;
-            /** @description the names of nodes to replace (apply), restart, roll back, update, drain or uncordon */
+            /** @description the names of nodes to replace (apply), start, restart, roll back, update, drain or uncordon */
             nodes?: string[];
             /** @description true to let volumes that Slipway did not make go with a deleted VM */
             deleteForeignVolumes?: boolean;
@@ -2136,6 +2154,10 @@ export interface components {
                 name: string;
                 role: string | null;
                 count: number;
+                autoscale?: {
+                    min?: number;
+                    max: number;
+                };
             }[];
             scheduled?: {
                 /** @enum {unknown} */
@@ -2256,6 +2278,46 @@ export interface components {
                 cluster: string;
                 name: string;
                 vmid: number;
+            }[];
+        };
+        AutopilotSwitch: {
+            /** @description true to pause it, or false to resume it */
+            paused: boolean;
+        };
+        Autopilot: {
+            paused: boolean;
+            pausedBy: string | null;
+            /** Format: date-time */
+            pausedAt: string | null;
+            /** @description the unfinished job that it waits for */
+            job: number | null;
+            /** @description what the definition turns on */
+            controllers: {
+                /** @enum {unknown} */
+                name: "repair" | "autoscale" | "update";
+                summary: string;
+            }[];
+            /** @description what it waits for, and what it holds back from until a person steps in */
+            notes: {
+                /** @enum {unknown} */
+                controller: "repair" | "autoscale" | "update";
+                held: boolean;
+                text: string;
+                /** Format: date-time */
+                since: string;
+                /** Format: date-time */
+                until: string | null;
+            }[];
+            /** @description the last 100 jobs that it started, newest first */
+            deeds: {
+                /** @enum {unknown} */
+                kind: "start" | "restart" | "replace" | "grow" | "shrink" | "patch" | "packages";
+                subject: string;
+                text: string;
+                /** Format: date-time */
+                at: string;
+                job: number;
+                state: string;
             }[];
         };
         Forgotten: {
@@ -2579,7 +2641,7 @@ export interface components {
             to?: string[];
             /** @description a PEM certificate to trust instead of the system's authorities */
             authority?: string;
-            events?: ("job.succeeded" | "job.failed" | "job.cancelled" | "approval.waiting" | "cluster.drift" | "cluster.unhealthy" | "host.returned" | "snapshot.failed" | "certificate.expiring" | "backup.failed")[];
+            events?: ("job.succeeded" | "job.failed" | "job.cancelled" | "approval.waiting" | "autopilot.held" | "cluster.drift" | "cluster.unhealthy" | "host.returned" | "snapshot.failed" | "certificate.expiring" | "backup.failed")[];
         };
         Channel: {
             /** @description up to 40 lower-case letters, digits and hyphens, starting with a letter */
@@ -2593,7 +2655,7 @@ export interface components {
             from?: string;
             to?: string[];
             authority?: string;
-            events?: ("job.succeeded" | "job.failed" | "job.cancelled" | "approval.waiting" | "cluster.drift" | "cluster.unhealthy" | "host.returned" | "snapshot.failed" | "certificate.expiring" | "backup.failed")[];
+            events?: ("job.succeeded" | "job.failed" | "job.cancelled" | "approval.waiting" | "autopilot.held" | "cluster.drift" | "cluster.unhealthy" | "host.returned" | "snapshot.failed" | "certificate.expiring" | "backup.failed")[];
             chat?: string;
             /** @description in the answer to a PUT: there was one of that name */
             replaced?: boolean;
@@ -2671,6 +2733,8 @@ export type Limits = components['schemas']['Limits'];
 export type Confirmation = components['schemas']['Confirmation'];
 export type HostConfirmation = components['schemas']['HostConfirmation'];
 export type Host = components['schemas']['Host'];
+export type AutopilotSwitch = components['schemas']['AutopilotSwitch'];
+export type Autopilot = components['schemas']['Autopilot'];
 export type Forgotten = components['schemas']['Forgotten'];
 export type Credential = components['schemas']['Credential'];
 export type Output = components['schemas']['Output'];
@@ -4673,6 +4737,72 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Object"];
+                };
+            };
+            /** @description A refusal or a failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    getAutopilot: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Autopilot"];
+                };
+            };
+            /** @description A refusal or a failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    switchAutopilot: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["AutopilotSwitch"];
+            };
+        };
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Autopilot"];
                 };
             };
             /** @description A refusal or a failure */
