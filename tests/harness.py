@@ -138,6 +138,16 @@ def local_volume(name, host, folder="/var/mnt/x"):
     return {"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": name}, "spec": spec}
 
 
+def pods_for(pool, replicas):
+    """For nodes with the label `pool`, on each of which only one of them fits."""
+    container = {"name": "work", "image": "work", "resources": {"requests": {"cpu": "1200m"}}}
+    tolerations = [{"key": "dedicated", "operator": "Exists"}]
+    pod = {"containers": [container], "nodeSelector": {"pool": pool}, "tolerations": tolerations}
+    template = {"metadata": {"labels": {"app": pool}}, "spec": pod}
+    spec = {"replicas": replicas, "selector": {"matchLabels": {"app": pool}}, "template": template}
+    return {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": pool}, "spec": spec}
+
+
 def notes_of(config):
     """A VM's notes without the mark, which must be their last line."""
     notes, _, mark = config["description"].rstrip("\n").rpartition("\n")

@@ -9,6 +9,7 @@ PARTS = {
     "idle": load.idle,
     "create": clusters.create,
     "growth": clusters.growth,
+    "autoscale": clusters.autoscale,
     "ansible": against_ansible.compare,
     "load": load.under_load,
     "isolation": isolation.figures,

@@ -3,7 +3,7 @@
 import json
 import math
 
-from harness import definition
+from harness import definition, pods_for, until
 from lab.common import Delays
 
 from .gauges import Process, median_seconds, running_demo, seconds
@@ -54,6 +54,26 @@ def create():
     with running_demo(delays=Delays()) as demo:
         yield "Create 3+47 nodes", *build(demo, Delays(), 50, "1.15x")
         yield "Most memory during that", "64 MB", f"{Process.of(demo).megabytes('VmHWM'):.0f} MB"
+
+
+def scale_up(nodes):
+    """Seconds from pods that find no room to their job, and from there to its end."""
+    with running_demo() as demo:
+        spec = definition(1, HOSTS, timeouts={})  # so that each host has the image
+        spec["pools"]["batch"] = {"role": "worker", "autoscale": {"max": 10}, "labels": {"pool": "batch"}}
+        demo.apply(spec)
+        demo.lab("/delays", vars(Delays()))
+        demo.create(pods_for("batch", nodes))
+        noticed = seconds(lambda: until(lambda: demo.api("GET", "/clusters/homelab/autopilot")["deeds"], "a job"))
+        took = seconds(lambda: demo.cli("job", "wait", 2))
+        assert len(demo.ready_nodes()) == 1 + HOSTS + nodes
+        return noticed, took
+
+
+def autoscale():
+    (noticed_one, one), (noticed_ten, ten) = scale_up(1), scale_up(10)
+    yield "From unschedulable pods to their job", "30 s", f"{noticed_one:.1f} s for one, {noticed_ten:.1f} s for ten"
+    yield "Autoscale by 10 nodes, against one", "1.3x", f"{ten / one:.2f}x: {ten:.1f} s against {one:.1f} s"
 
 
 def growth():

@@ -2,7 +2,6 @@
 
 import re
 
-import pytest
 from harness import address, definition, effects, local_volume, lost, messages, until
 
 NODE = "homelab-cp-1"
@@ -77,12 +76,8 @@ def test_a_disk_without_a_wwn_is_mended_without_hiding_files_and_a_restore_names
         assert "snapshot.lost" in demo.cli(command, "homelab", status=1).stdout
 
 
-@pytest.fixture
-def newer_talos(monkeypatch):
-    monkeypatch.setenv("LAB_MORE_TALOS", "1.14.0")
-
-
-def test_changes_take_effect_on_a_talos_that_is_newer_than_talosctl(newer_talos, demo):
+def test_changes_take_effect_on_a_talos_that_is_newer_than_talosctl(demo):
+    demo.lab("/world", {"talosReleases": ["1.14.0"]})
     spec = lone_node("1.14.0")
     demo.apply(spec)
     spec["network"]["gateway"] = address(2)

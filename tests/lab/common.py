@@ -115,8 +115,12 @@ class Program:
             await process.wait()
 
 
+# Those that a test has published since the lab started.
+later_talos_versions: list[str] = []
+
+
 def talos_versions() -> list[str]:
-    return ["1.10.7", "1.11.1", "1.12.6", *os.environ.get("LAB_MORE_TALOS", "").split()]
+    return sorted(["1.10.7", "1.11.1", "1.12.6", *later_talos_versions], key=version_key)
 
 
 def version_key(version: str) -> tuple[int, ...]:

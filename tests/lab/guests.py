@@ -26,6 +26,8 @@ class Guests:
         self.falling_back: set[str] = set()
         # And of those whose etcd has crashed.
         self.without_etcd: set[str] = set()
+        # And of those whose kubelet has crashed, until they boot again.
+        self.without_kubelet: set[str] = set()
         # And of those for which a new kernel waits, and whose apt is busy when it is first asked.
         self.new_kernel: set[str] = set()
         self.apt_busy: set[str] = set()
@@ -45,6 +47,7 @@ class Guests:
 
     async def power_on(self, vm: Vm) -> None:
         self.boots[vm.vmid] = self.boots.get(vm.vmid, 0) + 1
+        self.without_kubelet.discard(vm.config.get("name", ""))
         system = system_disk(self.dc, vm)
         image = image_on(system) if system else {}
         self.running[vm.vmid] = (

@@ -10,7 +10,7 @@ from aiohttp import web
 
 from . import pki
 from .charts import Charts
-from .common import Background, Delays, Json, Referee, free_port
+from .common import Background, Delays, Json, Referee, free_port, later_talos_versions
 from .guests import Guests
 from .linux.guest import LinuxGuest
 from .mirrors import Mirrors
@@ -224,6 +224,7 @@ class Lab:
             ("hung", self.guests.hung),
             ("fallsBack", self.guests.falling_back),
             ("etcdDown", self.guests.without_etcd),
+            ("kubeletDown", self.guests.without_kubelet),
             ("newKernel", self.guests.new_kernel),
             ("aptBusy", self.guests.apt_busy),
             ("apiHiccup", self.guests.api_hiccups),
@@ -281,6 +282,7 @@ class Lab:
         self.guests.segments = change.get("segments", self.guests.segments)
         for bridges in self.dc.bridges.values():
             bridges |= {segment.partition(".")[0] for segment in self.guests.segments.values()}
+        later_talos_versions.extend(change.get("talosReleases", []))
         self.dc.vnets = change.get("vnets", self.dc.vnets)
         self.dc.clustered = change.get("clustered", self.dc.clustered)
         self.mirrors.image_build = change.get("imageBuild", self.mirrors.image_build)

@@ -16,6 +16,7 @@ from .kubelets import Kubelets
 from .membership import Membership
 from .pods import is_evictable
 from .replicas import Replicas
+from .view import is_ending
 
 if TYPE_CHECKING:
     from ..guest import Guest, ServerSetup
@@ -122,6 +123,8 @@ class Cluster:
             return False
         nodes = {node["metadata"]["name"]: node for node in (await self.api.request("GET", "/api/v1/nodes"))["items"]}
         pods = (await self.api.request("GET", f"/api/v1/pods?fieldSelector=spec.nodeName={guest.hostname}"))["items"]
+        # Only a kubelet ends a pod that was evicted.
+        pods = [pod for pod in pods if not (is_ending(pod) and guest.name in guest.guests.without_kubelet)]
         return guest.hostname in nodes and (
             not nodes[guest.hostname]["spec"].get("unschedulable") or any(map(is_evictable, pods))
         )

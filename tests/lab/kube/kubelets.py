@@ -104,9 +104,8 @@ class Kubelets:
         await self.api.refresh()
         nodes = {node["metadata"]["name"]: node for node in await self.api.items("/api/v1/nodes")}
         pods = await self.api.items("/api/v1/pods")
-        view = View(
-            nodes, pods, {guest.hostname: guest for guest in self.cluster.guests if self.cluster.reaches_api(guest)}
-        )
+        running = [guest for guest in self.cluster.guests if guest.name not in guest.guests.without_kubelet]
+        view = View(nodes, pods, {guest.hostname: guest for guest in running if self.cluster.reaches_api(guest)})
         self.silent_since = {name: since for name, since in self.silent_since.items() if name not in view.guests}
         # Side by side, as real kubelets are.
         await asyncio.gather(*(self._tend_patiently(view, guest) for guest in view.guests.values()))

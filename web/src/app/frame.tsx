@@ -10,7 +10,8 @@ import { viewAt } from "./views";
 const SECTIONS: { name: string; href: string; pattern: RegExp; forAdmins?: boolean }[] = [
   { name: "Clusters", href: "/", pattern: /^\/($|clusters|new|adopt|plans)/ },
   { name: "History", href: "/jobs", pattern: /^\/jobs/ },
-  { name: "Sites", href: "/sites", pattern: /^\/(sites|connect)/ },
+  { name: "Hosts", href: "/hosts", pattern: /^\/(hosts|sites\/.+\/(drain|restore))/ },
+  { name: "Sites", href: "/sites", pattern: /^\/(sites(?!\/.+\/(drain|restore))|connect)/ },
   { name: "People", href: "/people", pattern: /^\/people/, forAdmins: true },
   { name: "Audit", href: "/audit", pattern: /^\/audit/, forAdmins: true },
   { name: "Settings", href: "/settings", pattern: /^\/settings/, forAdmins: true },

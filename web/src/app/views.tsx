@@ -13,10 +13,12 @@ import { HistoryPage } from "../features/jobs/history-page";
 import { JobPage } from "../features/jobs/job-page";
 import { AccountPage } from "../features/people/account-page";
 import { PeoplePage } from "../features/people/people-page";
+import { HostPlanPage } from "../features/plans/host-plan-page";
 import { OperationPage } from "../features/plans/operation-page";
 import { SavedPlanPage } from "../features/plans/saved-plan-page";
 import { RestorationPage } from "../features/settings/restoration-page";
 import { SettingsPage } from "../features/settings/settings-page";
+import { HostsPage } from "../features/sites/hosts-page";
 import { SiteFormPage } from "../features/sites/site-form-page";
 import { SitePage } from "../features/sites/site-page";
 import { SitesPage } from "../features/sites/sites-page";
@@ -36,13 +38,18 @@ const VIEWS: [RegExp, View][] = [
   [/^\/clusters\/([\w-]+)\/nodes\/([\w-]+)$/, (name, node) => <NodePage cluster={name} name={node} />],
   [/^\/clusters\/([\w-]+)\/edit$/, (name) => <EditPage name={name} />],
   [
-    /^\/clusters\/([\w-]+)\/plan\/(\w+)$/,
+    /^\/clusters\/([\w-]+)\/plan\/([\w-]+)$/,
     (name, operation, query) => <OperationPage name={name} operation={operation} query={query} />,
   ],
   [/^\/clusters\/([\w-]+)\/revisions\/(\d+)$/, (name, number) => <RevisionPage name={name} number={number} />],
   [/^\/plans\/(\d+)$/, (id, _, query) => <SavedPlanPage id={id} from={query.get("from")} />],
   [/^\/jobs$/, (_, __, query) => <HistoryPage query={query} />],
   [/^\/jobs\/(\d+)$/, (id) => <JobPage id={id} />],
+  [/^\/hosts$/, () => <HostsPage />],
+  [
+    /^\/sites\/([\w-]+)\/(drain|restore)$/,
+    (site, verb, query) => <HostPlanPage site={site} verb={verb} host={query.get("host") ?? ""} />,
+  ],
   [/^\/sites$/, () => <SitesPage />],
   [/^\/connect$/, () => <SiteFormPage />],
   [/^\/sites\/([\w-]+)$/, (name) => <SitePage name={name} />],

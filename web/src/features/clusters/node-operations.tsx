@@ -12,6 +12,7 @@ export function NodeOperations({
   look?: string;
 }): VNode | null {
   const offers = [
+    ["Start", "node-start", node.state === "stopped"],
     ["Restart", "restart", true],
     ["Drain", "drain", look && !node.cordoned && cluster.abilities?.includes("kubernetes")],
     ["Uncordon", "uncordon", node.cordoned],

@@ -12,6 +12,7 @@ import { DraftNotices } from "../editor/draft-notices";
 import { Changes } from "../plans/changes";
 import { WaitingApprovals } from "../plans/waiting-approvals";
 import { AddressMap } from "./address-map";
+import { AutopilotCard } from "./autopilot-card";
 import { isAtWork, stateOf, versionsOf } from "./cluster-status";
 import { HostLoss } from "./host-loss";
 import { HostMap } from "./host-map";
@@ -113,12 +114,13 @@ export function OverviewTab({ cluster, onChange }: { cluster: Cluster; onChange:
           <Changes list={cluster.drift} />
         </>
       )}
+      <AutopilotCard name={cluster.name} />
       <HostMap cluster={cluster} />
       <div class="pair">
         <Pools cluster={cluster} />
         <Upgrades key={versionsOf(cluster)} cluster={cluster} />
       </div>
-      {!!cluster.hostLoss?.length && <HostLoss losses={cluster.hostLoss} />}
+      {!!cluster.hostLoss?.length && <HostLoss name={cluster.name} losses={cluster.hostLoss} />}
       {cluster.network && <AddressMap network={cluster.network} nodes={cluster.nodes} />}
     </>
   );

@@ -11,7 +11,7 @@ export function Pools({ cluster }: { cluster: Cluster }): VNode {
   return (
     <section class="card form">
       <h2>Pools</h2>
-      {cluster.pools?.map(({ name, role, count: size }) => (
+      {cluster.pools?.map(({ name, role, count: size, autoscale }) => (
         <form
           key={`${name} ${size}`}
           class="row"
@@ -22,9 +22,12 @@ export function Pools({ cluster }: { cluster: Cluster }): VNode {
         >
           <span>
             <strong>{name}</strong>{" "}
-            <small>{role ? `${count(size, "node")}, ${roleName(role)}` : count(size, "machine")}</small>
+            <small>
+              {role ? `${count(size, "node")}, ${roleName(role)}` : count(size, "machine")}
+              {autoscale && `, autoscaled from ${autoscale.min ?? 0} to ${autoscale.max}`}
+            </small>
           </span>
-          {operator && (
+          {operator && !autoscale && (
             <div class="actions">
               <input
                 class="short"

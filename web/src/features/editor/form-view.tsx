@@ -11,6 +11,7 @@ import {
   Pick,
   Presence,
   pathOf,
+  Section,
   Several,
   Text,
   Toggle,
@@ -161,6 +162,32 @@ function Addons(): VNode {
   );
 }
 
+function Autopilot(): VNode {
+  return (
+    <section class="card form">
+      <h2>Autopilot</h2>
+      <Section
+        label="Repair nodes"
+        path="repair"
+        help="Starts, restarts and at last replaces a node that stays unwell."
+      >
+        <Text label="After it was unwell for" path="repair.after" fallback="10m" />
+      </Section>
+      <Section
+        label="Install patches and updates"
+        path="autoUpdate"
+        help="In a weekly window, one node first."
+        initial={{ day: "sunday", at: "03:00" }}
+      >
+        <KeyFields
+          at="autoUpdate"
+          labels={{ day: "Day", at: "Time, in UTC", window: "Length", minAge: "Age of a release" }}
+        />
+      </Section>
+    </section>
+  );
+}
+
 function Safety(): VNode {
   return (
     <section class="card form">
@@ -178,6 +205,7 @@ function Safety(): VNode {
         <Text label="Snapshot etcd every" path="snapshots.every" fallback="Never" />
       </div>
       <Toggle label="Protect it" path="protect" help="Refuses to delete any node, in Proxmox too." />
+
       <small>Every other key is in the YAML view.</small>
     </section>
   );
@@ -231,6 +259,7 @@ export function FormView(props: {
         <Machines check={props.check} />
         <Network site={props.site} check={props.check} isNew={props.isNew} />
         {binding.applies("addons") && <Addons />}
+        <Autopilot />
         <Safety />
       </div>
     </BindingContext.Provider>

@@ -82,10 +82,18 @@ function Devices({ pool, mappings }: { pool: string; mappings: Mappings }): VNod
 }
 
 export function Pool({ name, mappings = [] }: { name: string; mappings?: Mappings }): VNode {
-  const { source, edit, applies, problems } = useBinding();
+  const { source, set, edit, applies, problems } = useBinding();
   const at = `pools.${name}`;
   const shown =
-    /^\.(role|count|cores|memory|disk|dataDisks\[\d+]\.size|network\.(bridge|vlan|subnet|gateway|nodeRange|ipv6\.\w+))$/;
+    /^\.(role|count|autoscale\.(min|max)|cores|memory|disk|dataDisks\[\d+]\.size|network\.(bridge|vlan|subnet|gateway|nodeRange|ipv6\.\w+))$/;
+  const autoscaled = source.has(["pools", name, "autoscale"]);
+  const switchAutoscaling = (): void => {
+    const size = source.text(["pools", name, ...(autoscaled ? ["autoscale", "max"] : ["count"])]) ?? "1";
+    set({
+      [`${at}.count`]: autoscaled ? size : undefined,
+      [`${at}.autoscale`]: autoscaled ? undefined : { min: size, max: String(Number(size) + 2 || 3) },
+    });
+  };
   const inherited = ["cores", "memory", "disk"].filter((key) => !source.has(["pools", name, key]));
   const others = problems.filter(
     ({ path }) =>
@@ -94,7 +102,7 @@ export function Pool({ name, mappings = [] }: { name: string; mappings?: Mapping
   );
   const unshown = source
     .keys(["pools", name])
-    .filter((key) => !/^(role|count|cores|memory|disk|dataDisks|devices|network|<<)$/.test(key));
+    .filter((key) => !/^(role|count|autoscale|cores|memory|disk|dataDisks|devices|network|<<)$/.test(key));
   const remove = (): void => {
     const parts = [...source.keys(["pools", name]), ...nodesOf(source, name).map((node) => `nodes.${node}`)];
     if (!parts.length || window.confirm(`Remove the pool ${name} from the definition, with its ${parts.join(", ")}?`))
@@ -114,11 +122,20 @@ export function Pool({ name, mappings = [] }: { name: string; mappings?: Mapping
             ]}
           />
         )}
-        <Text label="Nodes" path={`${at}.count`} />
+        {autoscaled && <Text label="Fewest nodes" path={`${at}.autoscale.min`} fallback="0" />}
+        <Text label={autoscaled ? "Most nodes" : "Nodes"} path={`${at}.${autoscaled ? "autoscale.max" : "count"}`} />
         <Text label="Cores" path={`${at}.cores`} fallback={source.text(["defaults", "cores"])} />
         <Text label="Memory" path={`${at}.memory`} fallback={source.text(["defaults", "memory"])} />
         <Text label="Disk" path={`${at}.disk`} fallback={source.text(["defaults", "disk"])} />
       </div>
+      {applies("kubernetes") && (autoscaled || source.text(["pools", name, "role"]) !== "controlplane") && (
+        <Check
+          label={`Autoscale ${name}`}
+          help="Adds nodes for pods that find no room, and removes idle ones."
+          checked={autoscaled}
+          onChange={switchAutoscaling}
+        />
+      )}
       {source.items(disksOf(source, name)).length > 0 && <DataDisks pool={name} />}
       {mappings.length > 0 && <Devices pool={name} mappings={mappings} />}
       {(source.text(["pools", name, "role"]) !== "controlplane" || source.has(["pools", name, "network"])) && (

@@ -7,6 +7,7 @@ import { duration, moment, roughly } from "../../shared/format";
 import { useAction, useNow } from "../../shared/hooks";
 import { navigate } from "../../shared/navigation";
 import { useMay } from "../../shared/session";
+import { homeOf, nodeAddress, siteOf } from "../../shared/subject";
 import { ActionButton } from "../../shared/ui/action-button";
 import { Page } from "../../shared/ui/layout";
 import { Failure, Loaded, Problems } from "../../shared/ui/notices";
@@ -32,7 +33,8 @@ function Progress({ job, steps }: { job: Job; steps: Step[] }): VNode {
         <State is={job.state} />
         <p>
           {job.summary}. {job.author && job.author !== job.actor ? `Planned by ${job.author}, approved` : "Started"} by{" "}
-          {job.actor}, {moment(job.created)}, from revision {job.revision}.{job.former && " That cluster is gone."}
+          {job.actor}, {moment(job.created)}
+          {!siteOf(job.cluster) && `, from revision ${job.revision}`}.{job.former && " That cluster is gone."}
         </p>
       </div>
       <div>
@@ -78,8 +80,8 @@ export function JobPage({ id }: { id: string }): VNode {
       {operator && job.state === "paused" && command("Resume", "primary")}
       {operator && (job.state === "running" || job.state === "paused") && command("Cancel")}
       {!gone && (
-        <a class={job.state === "succeeded" ? "button primary" : "button"} href={`/clusters/${job.cluster}`}>
-          Open the cluster
+        <a class={job.state === "succeeded" ? "button primary" : "button"} href={homeOf(job.cluster)[1]}>
+          Open the {siteOf(job.cluster) ? "hosts" : "cluster"}
         </a>
       )}
       {operator && !gone && job.finished && job.state !== "succeeded" && (
@@ -91,7 +93,7 @@ export function JobPage({ id }: { id: string }): VNode {
   );
   return (
     <Page
-      title={job ? `Job ${id}: ${job.kind} ${job.cluster}` : `Job ${id}`}
+      title={job ? `Job ${id}: ${job.kind} ${siteOf(job.cluster) ?? job.cluster}` : `Job ${id}`}
       above={["History", "/jobs"]}
       actions={actions}
     >
@@ -114,9 +116,7 @@ export function JobPage({ id }: { id: string }): VNode {
                 </strong>
                 <p>
                   <Prose>{step.hint ?? ""}</Prose>{" "}
-                  {step.node && !gone && (
-                    <a href={`/clusters/${loaded.cluster}/nodes/${step.node}`}>Open {step.node}</a>
-                  )}
+                  {step.node && !gone && <a href={nodeAddress(loaded.cluster, step.node)}>Open {step.node}</a>}
                 </p>
               </div>
             ))}

@@ -4,6 +4,7 @@ import { api } from "../../shared/api/client";
 import type { Plan } from "../../shared/api/types";
 import { navigate } from "../../shared/navigation";
 import { useSession } from "../../shared/session";
+import { homeOf } from "../../shared/subject";
 import { ActionButton } from "../../shared/ui/action-button";
 import { type Fields, fieldsOf } from "../../shared/ui/form";
 import { Check, Input } from "../../shared/ui/inputs";
@@ -24,6 +25,10 @@ const VERBS: Record<string, string> = {
   verify: "Verify",
   update: "Update",
   renew: "Renew",
+  rebalance: "Rebalance",
+  "node-start": "Start",
+  "host-drain": "Drain",
+  "host-restore": "Restore",
 };
 
 export function ApprovalForm({
@@ -88,9 +93,7 @@ export function ApprovalForm({
         {plan.approvedBy && (
           <ActionButton
             run={() =>
-              api("DELETE /plans/{id}", { path: { id: Number(plan.id) } }).then(() =>
-                navigate(`/clusters/${plan.cluster}`),
-              )
+              api("DELETE /plans/{id}", { path: { id: Number(plan.id) } }).then(() => navigate(homeOf(plan.cluster)[1]))
             }
           >
             {own ? "Withdraw" : "Reject"}

@@ -6,6 +6,7 @@ import { roughly, zonedMoment } from "../../shared/format";
 import { useAction } from "../../shared/hooks";
 import { navigate } from "../../shared/navigation";
 import { useMay, useSession } from "../../shared/session";
+import { homeOf } from "../../shared/subject";
 import type { Fields } from "../../shared/ui/form";
 import { Facts } from "../../shared/ui/layout";
 import { Failure, Problems } from "../../shared/ui/notices";
@@ -36,7 +37,7 @@ export function PlanReview({ given }: { given: Plan }): VNode {
       throw error;
     });
     settleDraft(plan.definition, !!started.job);
-    navigate(started.job ? `/jobs/${started.job}` : `/clusters/${plan.cluster}`);
+    navigate(started.job ? `/jobs/${started.job}` : homeOf(plan.cluster)[1]);
   };
   const idle = !plan.changes.length && !plan.definitionChanged && !["snapshot", "verify"].includes(plan.operation);
   return (

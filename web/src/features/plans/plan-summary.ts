@@ -3,6 +3,8 @@ import type { Change, Plan } from "../../shared/api/types";
 import { count } from "../../shared/format";
 
 export const isNode = (change: Change): boolean => change.target !== "cluster" && !change.target.includes(".");
+const isAddon = (change: Change): boolean => /^(?!ha\.|hosts\.)\w+\./.test(change.target);
+const hasField = (change: Change, path: string): boolean => change.fields.some((field) => field.path === path);
 const list = new Intl.ListFormat("en-GB");
 
 const NODE_VERBS = {
@@ -24,6 +26,16 @@ function nodesWith(plan: Plan, ...actions: string[]): string {
   return names.length > 2 ? count(names.length, "node") : list.format(names);
 }
 
+function hostSummary(plan: Plan): string {
+  const drains = plan.operation === "host-drain";
+  const host = plan.changes.find(({ target }) => target.startsWith("hosts."))?.target.slice("hosts.".length);
+  const parts = [
+    nodesWith(plan, "move") && `migrate ${nodesWith(plan, "move")}`,
+    nodesWith(plan, "update") && `${drains ? "shut down" : "start"} ${nodesWith(plan, "update")}`,
+  ];
+  return `${drains ? "Drain" : "Restore"} ${host ?? "the host"}: ${parts.filter(Boolean).join("; ") || "no node is affected"}.`;
+}
+
 export function summaryOf(plan: Plan): string {
   const whole: Record<string, string> = {
     destroy: `Destroy ${plan.cluster}, with all that Slipway made for it.`,
@@ -33,6 +45,9 @@ export function summaryOf(plan: Plan): string {
     start: `Start ${plan.cluster}.`,
     update: "Install package updates.",
     renew: "Renew the control plane's certificates.",
+    "node-start": `Start ${nodesWith(plan, "update")}.`,
+    "host-drain": hostSummary(plan),
+    "host-restore": hostSummary(plan),
     drain: `Drain ${nodesWith(plan, "update")}.`,
     uncordon: `Let ${nodesWith(plan, "update")} take pods again.`,
     rollback: `Roll ${nodesWith(plan, ...Object.keys(NODE_VERBS))} back.`,
@@ -40,7 +55,7 @@ export function summaryOf(plan: Plan): string {
   const addons = (action: string): string =>
     list.format(
       plan.changes
-        .filter((change) => change.target.includes(".") && change.action === action)
+        .filter((change) => isAddon(change) && change.action === action)
         .map((change) => change.target.replace(/^\w+\./, "")),
     );
   const settings = plan.changes.find(({ target, action }) => target === "cluster" && action === "update")?.fields ?? [];
@@ -49,6 +64,7 @@ export function summaryOf(plan: Plan): string {
       ([action, verb]) => nodesWith(plan, action) && `${verb} ${nodesWith(plan, action)}`,
     ),
     ...Object.entries(ADDON_VERBS).map(([action, verb]) => addons(action) && `${verb} ${addons(action)}`),
+    plan.changes.some(({ target }) => target === "ha.rule") && "set the HA rule",
     settings.length > 0 && `change ${count(settings.length, "setting")}`,
   ].filter(Boolean);
   const text = parts.join("; ").replace(/^./, (first) => first.toUpperCase());
@@ -74,7 +90,10 @@ export function disruptionOf(plan: Plan): string {
       `${nodesWith(plan, "restart", "upgrade")} will be out of service for a moment${/ and |nodes$/.test(nodesWith(plan, "restart", "upgrade")) ? ", in turn" : ""}.`,
     nodesWith(plan, "delete", "replace") && `All data on ${nodesWith(plan, "delete", "replace")} is lost.`,
     nodesWith(plan, "move") && "Migrated nodes keep running.",
-    plan.changes.some((change) => change.target.includes(".") && !/create|adopt/.test(change.action)) &&
+    plan.operation === "host-drain" &&
+      plan.changes.some((change) => hasField(change, "power")) &&
+      `${nodesWith(plan, "update")} will be off until the host is restored.`,
+    plan.changes.some((change) => isAddon(change) && !/create|adopt/.test(change.action)) &&
       "The changed add-ons' pods restart or stop.",
   ];
   return whole[plan.operation] ?? (parts.filter(Boolean).join(" ") || "None. What runs keeps running.");

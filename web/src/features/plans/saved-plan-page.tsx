@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { useResource } from "../../shared/api/use-resource";
+import { homeOf, siteOf, titleOf } from "../../shared/subject";
 import { Page } from "../../shared/ui/layout";
 import { Loaded } from "../../shared/ui/notices";
 import { PlanReview } from "./plan-review";
@@ -10,12 +11,12 @@ export function SavedPlanPage({ id, from }: { id: string; from: string | null })
   const { cluster, baseRevision } = plan.data ?? {};
   return (
     <Page
-      title={cluster ? `Plan for ${cluster}` : "Plan"}
+      title={cluster ? `Plan for ${titleOf(cluster)}` : "Plan"}
       above={
         from && /^(\/[\w-]+)+$/.test(from)
           ? ["Back to the definition", from]
-          : cluster && baseRevision
-            ? [cluster, `/clusters/${cluster}`]
+          : cluster && (baseRevision || siteOf(cluster))
+            ? homeOf(cluster)
             : ["Clusters", "/"]
       }
     >

@@ -3,6 +3,7 @@ import type { WaitingPlan } from "../../shared/api/types";
 import { useResource } from "../../shared/api/use-resource";
 import { ago, zonedMoment } from "../../shared/format";
 import { useMay } from "../../shared/session";
+import { titleOf } from "../../shared/subject";
 
 export function WaitingApprovals({ cluster }: { cluster?: string }): VNode {
   const waiting = useResource("GET /approvals", { everyMs: 8000 }).data ?? [];
@@ -16,7 +17,7 @@ function Approval({ plan }: { plan: WaitingPlan }): VNode {
     <div class="notice warn row">
       <div>
         <strong>
-          A plan for {plan.cluster}{" "}
+          A plan for {titleOf(plan.cluster)}{" "}
           {plan.overtakenBy
             ? `was overtaken by revision ${plan.overtakenBy}, and cannot start`
             : "waits for a second approval"}

@@ -5,9 +5,7 @@ import { useMay } from "../../shared/session";
 import { Form } from "../../shared/ui/form";
 import { Input } from "../../shared/ui/inputs";
 
-/** The nodes that a host carries, and the way to give it up. */
-export function HostNodes({ site, host, changed }: { site: string; host: Host; changed: () => void }): VNode {
-  const admin = useMay("admin");
+export function HostNodes({ host }: { host: Host }): VNode {
   const clusters = [...new Set(host.nodes.map(({ cluster }) => cluster))];
   return (
     <>
@@ -20,12 +18,42 @@ export function HostNodes({ site, host, changed }: { site: string; host: Host; c
             .join(", ")}
         </p>
       ))}
+      {host.away.length > 0 && (
+        <small>
+          Away until it is restored: {host.away.map(({ cluster, name }) => `${cluster}/${name}`).join(", ")}
+        </small>
+      )}
+      {host.state === "offline" && host.drained && <small>It was drained. Restore it once it is back.</small>}
       {host.state === "lost" && clusters.length > 0 && <small>Plan each cluster to replace these nodes.</small>}
       {host.abandoned.map(({ cluster, name, vmid }) => (
         <small key={vmid}>
           VM {vmid} was {name} of {cluster}. It is abandoned, and Slipway keeps it off.
         </small>
       ))}
+    </>
+  );
+}
+
+export function HostActions({ site, host, changed }: { site: string; host: Host; changed: () => void }): VNode {
+  const admin = useMay("admin");
+  const operator = useMay("operator");
+  const plan = (verb: string): string => `/sites/${site}/${verb}?host=${host.name}`;
+  return (
+    <>
+      {operator && ["online", "drained", "maintenance"].includes(host.state) && (
+        <div class="actions">
+          {(!host.drained || host.nodes.length > 0) && (
+            <a class="button" href={plan("drain")}>
+              {host.drained ? "Drain again…" : "Drain…"}
+            </a>
+          )}
+          {(host.drained || host.away.length > 0) && (
+            <a class="button primary" href={plan("restore")}>
+              Restore…
+            </a>
+          )}
+        </div>
+      )}
       {admin && (host.state === "offline" || host.state === "removed") && (
         <details>
           <summary>Is it gone for good?</summary>

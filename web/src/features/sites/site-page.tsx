@@ -2,35 +2,16 @@ import type { VNode } from "preact";
 import { api } from "../../shared/api/client";
 import type { SiteCheck } from "../../shared/api/types";
 import { useResource } from "../../shared/api/use-resource";
-import { clock, count, size } from "../../shared/format";
+import { clock, count } from "../../shared/format";
 import { navigate } from "../../shared/navigation";
 import { useMay } from "../../shared/session";
 import { ActionButton } from "../../shared/ui/action-button";
-import { Bar } from "../../shared/ui/bar";
+
 import { Page } from "../../shared/ui/layout";
 import { Loaded, Problems } from "../../shared/ui/notices";
 import { State } from "../../shared/ui/state";
 import { AddonTokens } from "./addon-tokens";
-import { HostNodes } from "./host-nodes";
-
-function Capacity({ host }: { host: SiteCheck["hosts"][number] }): VNode {
-  return (
-    <div class="loads">
-      <small>
-        {host.cores} cores; {host.bridges.map((bridge) => bridge.name).join(", ") || "no bridge"}
-      </small>
-      <Bar label="Memory" used={host.memoryUsed / host.memory} text={`${size(host.memory - host.memoryUsed)} free`} />
-      {host.storages.map((storage) => (
-        <Bar
-          key={storage.name}
-          label={storage.name}
-          used={1 - storage.available / storage.total}
-          text={`${size(storage.available)} free`}
-        />
-      ))}
-    </div>
-  );
-}
+import { HostCards } from "./host-cards";
 
 function Devices({ mappings }: { mappings: NonNullable<SiteCheck["mappings"]> }): VNode {
   return (
@@ -58,12 +39,6 @@ function Devices({ mappings }: { mappings: NonNullable<SiteCheck["mappings"]> })
 }
 
 function Report({ name, check }: { name: string; check: SiteCheck }): VNode {
-  const hosts = useResource("GET /sites/{name}/hosts", check.version ? { path: { name } } : null);
-  const removed = hosts.data?.filter((host) => !check.hosts.some((member) => member.name === host.name)) ?? [];
-  const cards = [
-    ...check.hosts.map((member) => ({ member, host: hosts.data?.find((host) => host.name === member.name) })),
-    ...removed.map((host) => ({ member: undefined, host })),
-  ];
   return (
     <>
       <section class="card hero">
@@ -83,18 +58,7 @@ function Report({ name, check }: { name: string; check: SiteCheck }): VNode {
         )}
       </section>
       <Problems list={check.problems} />
-      <div class="hosts">
-        {cards.map(({ member, host }) => (
-          <section key={member?.name ?? host?.name} class="card host">
-            <div class="row">
-              <h2>{member?.name ?? host?.name}</h2>
-              <State is={host && host.state !== "online" ? host.state : member?.online ? "online" : "offline"} />
-            </div>
-            {member?.online && <Capacity host={member} />}
-            {host && <HostNodes site={name} host={host} changed={hosts.reload} />}
-          </section>
-        ))}
-      </div>
+      <HostCards site={name} check={check} />
       {!!check.mappings?.length && <Devices mappings={check.mappings} />}
     </>
   );

@@ -3,7 +3,7 @@ import type { VNode } from "preact";
 const TONES: Record<string, string> = {
   good: "healthy ready succeeded done ok online passed deployed stored valid active copied",
   busy: "running cancelling starting working",
-  warn: "degraded incomplete not-ready unknown warning paused expiring invited cordoned maintenance",
+  warn: "degraded incomplete not-ready unknown warning paused expiring invited cordoned maintenance drained",
   bad: "down failed missing refused offline lost removed error expired",
 };
 const SHAPES: Record<string, string> = { good: "✓", busy: "", warn: "!", bad: "✕", idle: "–" };
