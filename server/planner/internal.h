@@ -162,6 +162,9 @@ typedef struct {
     bool starts, resumes, restarts, moves, relabels, uncordons, unseeds, firewalls;
 } Upkeep;
 
+/* The autopilot's plans leave a stopped node off, so that one which a person has stopped does not hold them up. */
+bool leaves_power(const Planner *planner, const NodeAction *action);
+
 Upkeep upkeep_of(Planner *planner, const NodeAction *action);
 /* Whether it migrates because its `host` has changed. */
 bool follows_host_key(const NodeAction *action);

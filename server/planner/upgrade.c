@@ -98,8 +98,8 @@ static void check_health(Planner *planner)
         const NodeFacts *facts = action->facts;
         const char *path = action->node ? str_format(planner->arena, "nodes.%s", action->node->name) : NULL;
         /* One that is stopped is started first. */
-        if (action->kind != NODE_KEEP || (!is_running(facts) && !strings_have(action->node->ignore, "power") &&
-                                          !is_parked(planner->world, action->record)))
+        if (action->kind != NODE_KEEP ||
+            (!is_running(facts) && !leaves_power(planner, action) && !is_parked(planner->world, action->record)))
             continue;
         if (action->record->controlplane && !facts->etcd_healthy)
             problem_error(planner->problems, path, hint, "The etcd member on %s is not healthy.", action->record->name);

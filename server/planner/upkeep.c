@@ -8,12 +8,16 @@ bool follows_host_key(const NodeAction *action)
            !str_eq(host, action->facts->vm.host);
 }
 
+bool leaves_power(const Planner *planner, const NodeAction *action)
+{
+    return planner->inputs->scheduled || strings_have(action->node->ignore, "power");
+}
+
 /* The device because of which the node moves only while it is off, or NULL. */
 static const char *moves_cold_for(const Planner *planner, const NodeAction *action)
 {
     const Vm *vm = &action->facts->vm;
-    bool runs = vm->running ||
-                (!strings_have(action->node->ignore, "power") && !is_powered_off(planner->inputs, planner->world));
+    bool runs = vm->running || (!leaves_power(planner, action) && !is_powered_off(planner->inputs, planner->world));
     return follows_host_key(action) && runs
                ? device_in_the_way(&planner->world->site, machine_devices(planner->arena, vm->current))
                : NULL;
@@ -45,12 +49,12 @@ Upkeep upkeep_of(Planner *planner, const NodeAction *action)
 
     upkeep.firewalls = describe_firewall(planner, action, &upkeep.fields);
     bool parked = is_parked(planner->world, action->record);
-    upkeep.starts = !facts->vm.running && !parked && !strings_have(node->ignore, "power") &&
+    upkeep.starts = !facts->vm.running && !parked && !leaves_power(planner, action) &&
                     !is_powered_off(planner->inputs, planner->world);
     if (upkeep.starts)
         fields_add_text(a, &upkeep.fields, "power", "stopped", "running", EFFECT_LIVE,
                         "Add `ignore: [power]` to leave it off.");
-    upkeep.resumes = facts->vm.paused && !strings_have(node->ignore, "power");
+    upkeep.resumes = facts->vm.paused && !leaves_power(planner, action);
     if (upkeep.resumes)
         fields_add_text(a, &upkeep.fields, "power", "paused", "running", EFFECT_LIVE,
                         "Add `ignore: [power]` to leave it paused.");
@@ -62,7 +66,7 @@ Upkeep upkeep_of(Planner *planner, const NodeAction *action)
                        device ? str_format(a, "With the device %s, Proxmox moves the VM only while it is off.", device)
                               : "Proxmox migrates the VM while it runs.",
                        machine_describe_copies(a, &planner->world->site, node, &facts->vm, node->host)));
-    upkeep.uncordons = cordoned_by_us(facts->kube) && !parked;
+    upkeep.uncordons = cordoned_by_us(facts->kube) && !parked && !planner->inputs->scheduled;
     if (upkeep.uncordons)
         push(a, upkeep.fields,
              (Field){"schedulable", json_false(), json_true(), EFFECT_LIVE, "An earlier job left it cordoned."});

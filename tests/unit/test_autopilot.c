@@ -109,6 +109,15 @@ TEST(test_a_plan_that_holds_more_waits_for_a_person)
     assert_has(flight_fly(flight, MINUTE), "Add 1 node to auto");
 }
 
+TEST(test_a_pool_grows_past_a_node_that_a_person_has_stopped)
+{
+    Flight *flight = flight_with(a, SCALED("autoscale: {min: 1, max: 3}"));
+    machine(flight, "auto-1")->vm.running = false;
+    flight_add_pod(flight, "apps/web", 1500);
+    assert_has(flight_fly(flight, MINUTE), "Add 1 node to auto");
+    assert_false(machine(flight, "auto-1")->vm.running);
+}
+
 TEST(test_a_pool_grows_from_zero_and_shrinks_back_and_neither_is_drift)
 {
     Flight *flight =
@@ -328,6 +337,7 @@ int main(void)
         cmocka_unit_test(test_repair_spares_what_is_protected_held_or_the_last_copy),
         cmocka_unit_test(test_repair_keeps_the_quorum_and_holds_when_many_are_unwell),
         cmocka_unit_test(test_a_plan_that_holds_more_waits_for_a_person),
+        cmocka_unit_test(test_a_pool_grows_past_a_node_that_a_person_has_stopped),
         cmocka_unit_test(test_a_pool_grows_from_zero_and_shrinks_back_and_neither_is_drift),
         cmocka_unit_test(test_a_pool_grows_as_far_as_the_hosts_have_room),
         cmocka_unit_test(test_a_node_is_added_only_where_the_pod_would_be_let_on),
