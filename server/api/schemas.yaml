@@ -291,6 +291,7 @@ Plan:
   properties:
     id: {type: [integer, "null"], description: null when an error keeps it from being approved}
     cluster: *optionalText
+    site: &wholeSite {type: string, description: "only for the drain or the restore of a host; `cluster` then repeats it"}
     operation: {type: string}
     baseRevision: {type: integer}
     definition: {type: string}
@@ -332,7 +333,7 @@ StartedJob:
 WaitingPlan:
   type: object
   required: [plan, cluster, operation, summary, destructive, by, at]
-  properties: {plan: {type: integer}, cluster: {type: string, description: as in a Job}, operation: {type: string}, summary: {type: string}, destructive: {type: boolean}, by: *userName, at: *time, window: *askedWindow, overtakenBy: *overtakenBy}
+  properties: {plan: {type: integer}, cluster: *name, site: *wholeSite, operation: {type: string}, summary: {type: string}, destructive: {type: boolean}, by: *userName, at: *time, window: *askedWindow, overtakenBy: *overtakenBy}
 
 Cluster:
   type: object
@@ -524,7 +525,8 @@ Job:
   required: [id, cluster, kind, state, actor, revision, created, finished, summary]
   properties:
     id: {type: integer}
-    cluster: {type: string, description: "a cluster's name, or site:NAME for the drain or the restore of a host"}
+    cluster: *name
+    site: *wholeSite
     kind: {type: string}
     state: {enum: [running, paused, cancelling, succeeded, failed, cancelled]}
     actor: {type: string, description: who approved its plan}

@@ -13,8 +13,9 @@ int run_job_list(Cli *cli)
     json_t *jobs =
         api_call(cli, "GET", NULL, "/jobs%s", query_of(cli, "cluster kind state actor search former before limit"));
     each_json(job, cli->json ? NULL : jobs) {
-        if (jbool(job, "former"))
-            jset_str(job, "cluster", str_format(cli->arena, "%s (gone)", jstr(job, "cluster")));
+        if (jbool(job, "former") || jstr(job, "site"))
+            jset_str(job, "cluster",
+                     str_format(cli->arena, "%s (%s)", jstr(job, "cluster"), jstr(job, "site") ? "site" : "gone"));
         if (jcount(job, "matches"))
             jset(job, "summary", jget(job, "matches"));
     }
@@ -30,9 +31,11 @@ int run_job_show(Cli *cli)
     json_t *job = read_id(cli, &id) ? api_call(cli, "GET", NULL, "/jobs/%" PRId64, id) : NULL;
     if (!job || cli->json)
         return print_json(job);
-    say("Job %" PRId64 " (%s of %s, revision %d): %s\nPlanned by %s, and started %s by %s: %s.\n", id,
-        jstr(job, "kind"), jstr(job, "cluster"), (int)jint(job, "revision"), jstr(job, "state"), jstr(job, "author"),
-        jstr(job, "created"), jstr(job, "actor"), jstr(job, "summary"));
+    const char *subject =
+        jstr(job, "site") ? str_format(cli->arena, "the site %s", jstr(job, "site"))
+                          : str_format(cli->arena, "%s, revision %d", jstr(job, "cluster"), (int)jint(job, "revision"));
+    say("Job %" PRId64 " (%s of %s): %s\nPlanned by %s, and started %s by %s: %s.\n", id, jstr(job, "kind"), subject,
+        jstr(job, "state"), jstr(job, "author"), jstr(job, "created"), jstr(job, "actor"), jstr(job, "summary"));
     print_table(cli->arena, jget(job, "steps"),
                 "STEP=id NODE=node STATE=state WHAT=title SINCE=waitingSince WAITING-FOR=waitingFor",
                 "It had no steps.");

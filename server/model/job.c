@@ -36,13 +36,43 @@ bool step_state_is_final(StepState state)
     return state != STATE_PENDING && state != STATE_RUNNING;
 }
 
+#define SITE_PREFIX "site:"
+
+const char *site_subject(Arena *a, const char *site)
+{
+    return str_format(a, SITE_PREFIX "%s", site);
+}
+
+static const char *site_in(const void *subject)
+{
+    const char *text = *(const char *const *)subject;
+    return str_starts(text, SITE_PREFIX) ? text + strlen(SITE_PREFIX) : NULL;
+}
+
+static bool read_subject(Arena *a, const Codec *codec, const json_t *json, void *value, Error *error)
+{
+    const char **subject = value;
+    if (!text_codec.read(a, &text_codec, json, value, error))
+        return false;
+    *subject = codec == &subject_site_codec ? site_subject(a, *subject) : *subject;
+    return true;
+}
+
+static json_t *write_subject(Arena *a, const Codec *codec, const void *value, bool always)
+{
+    const char *site = site_in(value);
+    return text_codec.write(a, &text_codec, site || codec == &subject_site_codec ? &site : value, always);
+}
+
+const Codec subject_name_codec = {read_subject, write_subject, .size = sizeof(char *)},
+            subject_site_codec = {read_subject, write_subject, .size = sizeof(char *)};
 const Codec job_state_codec = ENUM_CODEC(name_of_job_state);
 static const Codec step_state_codec = ENUM_CODEC(name_of_step_state);
 
 /* clang-format off */
 const Codec job_summary_codec = STRUCT_CODEC(JobSummary,
     MEMBER(JobSummary, id, "id", .required = true),
-    MEMBER(JobSummary, cluster, "cluster", .required = true),
+    SUBJECT_MEMBERS(JobSummary, cluster, .required = true),
     MEMBER_AS(JobSummary, operation, "kind", &operation_codec, .required = true),
     MEMBER_AS(JobSummary, state, "state", &job_state_codec, .required = true),
     MEMBER(JobSummary, actor, "actor", .required = true),

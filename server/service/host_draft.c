@@ -57,8 +57,8 @@ bool draft_host_plan(App *app, Arena *a, PlanRequest request, Draft *draft, Erro
     if (!request.site || !request.host || request.cluster || request.definition)
         return fail(error, ERROR_INVALID, "The operation %s takes a site and a host, and no cluster.",
                     traits_of(request.operation)->name);
-    *draft = (Draft){request, str_format(a, "site:%s", request.site), "", .world = NEW(a, World),
-                     .plan = {a, .problems.arena = a}};
+    *draft =
+        (Draft){request, site_subject(a, request.site), "", .world = NEW(a, World), .plan = {a, .problems.arena = a}};
     SiteFacts *facts = &draft->world->site;
     ClusterEnv env;
     const JobSummary *latest = latest_job(a, app->store, draft->cluster, error);

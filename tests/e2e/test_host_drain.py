@@ -17,7 +17,7 @@ def zones(demo):
     return {name: node["metadata"]["labels"].get(ZONE) for name, node in demo.kube_nodes().items()}
 
 
-def build(demo):
+def build(demo, pve):
     """HA's rule holds homelab's control plane in place, and devices two of its workers. The rest can migrate."""
     homelab = definition(3, 3, addons={"longhorn": {"replicas": 2}}, verify={"skip": ["dns", "network", "storage"]})
     homelab["pools"]["cp"] |= {"ha": True, "storage": "ceph"}
@@ -33,7 +33,8 @@ def build(demo):
     demo.lab("/hosts/pve3", {"processor": "Intel(R) N100"})
     for job in [demo.start(spec) for spec in (edge, plain)]:
         demo.cli("job", "wait", job)
-    demo.kill_at(demo.start(homelab), [("machine.ha", "running"), ("machine.haRule", "running")])
+    kinds = ["machine.ha", "machine.haRule"] if pve == 9 else ["machine.ha"]
+    demo.kill_at(demo.start(homelab), [(kind, "running") for kind in kinds])
     demo.admin("POST", "/nodes/pve2/qemu", vmid=900, name="pihole")
     demo.claim("data")
     demo.kubectl("create", "deployment", "web", "--image=web", "--replicas=2")
@@ -72,7 +73,8 @@ def plan_for(demo, operation, host):
 
 def run(demo, verb, host, kill_points):
     job = demo.json("host", verb, "lab", host, "--yes", "--detach")["job"]
-    assert demo.kill_at(job, [(kind, "running") for kind in kill_points])["state"] == "succeeded"
+    ended = demo.kill_at(job, [(kind, "running") for kind in kill_points])
+    assert (ended["state"], ended["cluster"], ended["site"]) == ("succeeded", "lab", "lab")
 
 
 def reboot(demo, host, specs, drain_kills=(), restore_kills=()):
@@ -91,7 +93,7 @@ def reboot(demo, host, specs, drain_kills=(), restore_kills=()):
 
 
 def test_each_host_is_drained_turned_off_and_restored_while_workloads_go_on(demo, pve):
-    specs = homelab, edge, _ = build(demo)
+    specs = homelab, edge, _ = build(demo, pve)
     members = {node["host"]: name for name, node in demo.nodes().items() if node["role"] == "controlplane"}
     plan = plan_for(demo, "host-drain", "pve1")
     assert actions(plan) == {

@@ -1,6 +1,6 @@
 """What a cluster is told of its hosts, held against what happens when one dies."""
 
-from harness import actions, definition, messages, until
+from harness import actions, definition, machines, messages, until
 
 
 def fatal_hosts(demo):
@@ -118,3 +118,17 @@ def test_restore_and_destroy_do_without_a_lost_host_whose_vms_then_stay_off(demo
     assert f"homelab/work-1 (VM {vmid})" in demo.cli("host", "list", "lab").stdout
     assert demo.admin("GET", f"/nodes/pve3/qemu/{vmid}/status/current")["status"] == "stopped"
     assert len(demo.vms()) == 1 and "delete" not in actions(demo.plan(definition())).values()
+
+
+def test_a_host_that_was_removed_from_proxmox_is_unknown_until_it_is_declared_lost(demo):
+    spec = machines({"box": {"count": 3}})
+    demo.apply(spec)
+    victim = next(name for name, node in demo.nodes().items() if node["host"] == "pve3")
+    demo.lab("/hosts/pve3", {"removed": True})
+    assert host_states(demo)["pve3"] == "removed" and demo.plan(spec)["changes"] == []
+    demo.cli("host", "lost", "lab", "pve3", "--confirm", "pve3")
+    assert actions(demo.plan(spec)) == {victim: "replace"}
+    demo.apply(spec, "--allow-destroy")
+    demo.assert_settled(spec)
+    assert demo.json("cluster", "show", "homelab")["health"] == "healthy" and len(abandoned(demo)) == 1
+    demo.cli("destroy", "homelab", "--confirm", "homelab")

@@ -207,6 +207,8 @@ class Lab:
         self.dc.processors[host] = change.get("processor", self.dc.processors[host])
         if "maintenance" in change:
             (self.dc.in_maintenance.add if change["maintenance"] else self.dc.in_maintenance.discard)(host)
+        if change.get("removed"):
+            change["powered"] = False
         if "powered" in change:
             change["online"] = change["powered"]
             (self.dc.unpowered.discard if change["powered"] else self.dc.unpowered.add)(host)
@@ -215,6 +217,9 @@ class Lab:
             await self.proxy.set_online(
                 host, online=change.get("online", True), new_certificate=bool(change.get("newCertificate"))
             )
+        # `pvecm delnode` takes it out of corosync.conf, and leaves /etc/pve/nodes/HOST with its guests' files.
+        if change.get("removed"):
+            del self.dc.online[host]
         return web.json_response(self.describe())
 
     async def change_guest(self, request: web.Request) -> web.Response:

@@ -61,4 +61,12 @@ typedef struct {
 /* At any time from `since` until now. */
 Disruption job_disruption(Arena *a, const JobSummary *job, StoredSteps steps, int64_t since);
 
+/* A job or a plan of a whole site has this in the place of a cluster's name. */
+const char *site_subject(Arena *a, const char *site);
+/* Programs expect a plain name under `cluster`, so such a subject is written as two keys. */
+#define SUBJECT_MEMBERS(Type, field, ...)                                \
+    MEMBER_AS(Type, field, "cluster", &subject_name_codec, __VA_ARGS__), \
+        MEMBER_AS(Type, field, "site", &subject_site_codec)
+
+extern const Codec subject_name_codec, subject_site_codec;
 extern const Codec job_summary_codec, job_content_codec, step_progress_codec, stored_step_codec, step_view_codec;

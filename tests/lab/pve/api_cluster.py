@@ -58,7 +58,7 @@ async def resources(call: Call) -> list[Json]:
         entry |= {"hastate": vm.ha.state} if vm.ha else {}
         if vm.pool and call.allows(f"/pool/{vm.pool}", "Pool.Audit"):
             entry["pool"] = vm.pool
-        if call.dc.online[vm.host] and time.monotonic() - vm.born > call.dc.delays.statistics:
+        if call.dc.online.get(vm.host) and time.monotonic() - vm.born > call.dc.delays.statistics:
             status = "running" if vm.started else "stopped"
             entry |= {
                 "status": status,

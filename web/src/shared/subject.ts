@@ -1,18 +1,21 @@
 /** A job or a plan is for a cluster, or for a site when it drains or restores a host. */
-
-export const siteOf = (subject: string | null): string | undefined => /^site:(.+)/.exec(subject ?? "")?.[1];
-
-export function titleOf(subject: string): string {
-  const site = siteOf(subject);
-  return site ? `the site ${site}` : subject;
+export interface Subject {
+  cluster?: string | null;
+  site?: string;
 }
 
+export const titleOf = ({ cluster, site }: Subject): string => (site ? `the site ${site}` : (cluster ?? ""));
+
+/** The cluster on which a role counts for it. */
+export const clusterOf = (subject?: Subject): string | undefined =>
+  subject?.site ? undefined : (subject?.cluster ?? undefined);
+
 /** The name and the address of its page. */
-export function homeOf(subject: string | null): [string, string] {
-  return siteOf(subject) ? ["Hosts", "/hosts"] : [subject ?? "", `/clusters/${subject}`];
+export function homeOf({ cluster, site }: Subject): [string, string] {
+  return site ? ["Hosts", "/hosts"] : [cluster ?? "", `/clusters/${cluster}`];
 }
 
 /** A site's job writes its nodes as CLUSTER/NODE. */
-export function nodeAddress(subject: string, node: string): string {
-  return `/clusters/${siteOf(subject) ? node.replace("/", "/nodes/") : `${subject}/nodes/${node}`}`;
+export function nodeAddress({ cluster, site }: Subject, node: string): string {
+  return `/clusters/${site ? node.replace("/", "/nodes/") : `${cluster}/nodes/${node}`}`;
 }

@@ -7,7 +7,7 @@ import { duration, moment, roughly } from "../../shared/format";
 import { useAction, useNow } from "../../shared/hooks";
 import { navigate } from "../../shared/navigation";
 import { useMay } from "../../shared/session";
-import { homeOf, nodeAddress, siteOf } from "../../shared/subject";
+import { clusterOf, homeOf, nodeAddress } from "../../shared/subject";
 import { ActionButton } from "../../shared/ui/action-button";
 import { Page } from "../../shared/ui/layout";
 import { Failure, Loaded, Problems } from "../../shared/ui/notices";
@@ -34,7 +34,7 @@ function Progress({ job, steps }: { job: Job; steps: Step[] }): VNode {
         <p>
           {job.summary}. {job.author && job.author !== job.actor ? `Planned by ${job.author}, approved` : "Started"} by{" "}
           {job.actor}, {moment(job.created)}
-          {!siteOf(job.cluster) && `, from revision ${job.revision}`}.{job.former && " That cluster is gone."}
+          {!job.site && `, from revision ${job.revision}`}.{job.former && " That cluster is gone."}
         </p>
       </div>
       <div>
@@ -56,7 +56,7 @@ export function JobPage({ id }: { id: string }): VNode {
   const [filter, setFilter] = useState<Filter>({});
   const action = useAction();
   const job = resource.data;
-  const operator = useMay("operator", job?.cluster);
+  const operator = useMay("operator", clusterOf(job));
   const steps = useMemo(
     () => job?.steps?.map((step) => (job.finished ? step : (stream.steps.get(step.id) ?? step))) ?? [],
     [job, stream.steps],
@@ -80,8 +80,8 @@ export function JobPage({ id }: { id: string }): VNode {
       {operator && job.state === "paused" && command("Resume", "primary")}
       {operator && (job.state === "running" || job.state === "paused") && command("Cancel")}
       {!gone && (
-        <a class={job.state === "succeeded" ? "button primary" : "button"} href={homeOf(job.cluster)[1]}>
-          Open the {siteOf(job.cluster) ? "hosts" : "cluster"}
+        <a class={job.state === "succeeded" ? "button primary" : "button"} href={homeOf(job)[1]}>
+          Open the {job.site ? "hosts" : "cluster"}
         </a>
       )}
       {operator && !gone && job.finished && job.state !== "succeeded" && (
@@ -93,7 +93,7 @@ export function JobPage({ id }: { id: string }): VNode {
   );
   return (
     <Page
-      title={job ? `Job ${id}: ${job.kind} ${siteOf(job.cluster) ?? job.cluster}` : `Job ${id}`}
+      title={job ? `Job ${id}: ${job.kind} ${job.cluster}` : `Job ${id}`}
       above={["History", "/jobs"]}
       actions={actions}
     >
@@ -116,7 +116,7 @@ export function JobPage({ id }: { id: string }): VNode {
                 </strong>
                 <p>
                   <Prose>{step.hint ?? ""}</Prose>{" "}
-                  {step.node && !gone && <a href={nodeAddress(loaded.cluster, step.node)}>Open {step.node}</a>}
+                  {step.node && !gone && <a href={nodeAddress(loaded, step.node)}>Open {step.node}</a>}
                 </p>
               </div>
             ))}

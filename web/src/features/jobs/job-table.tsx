@@ -24,7 +24,7 @@ export function JobTable({ jobs }: { jobs: Job[] }): VNode {
             <State is={job.state} />
           </td>
           <td>
-            {job.cluster} {job.former && <small>gone</small>}
+            {job.cluster} {(job.former || job.site) && <small>{job.site ? "site" : "gone"}</small>}
           </td>
           <td class="wrap">
             {job.matches?.length ? job.matches.map((line) => <div key={line}>{line}</div>) : job.summary}

@@ -93,7 +93,7 @@ export function ApprovalForm({
         {plan.approvedBy && (
           <ActionButton
             run={() =>
-              api("DELETE /plans/{id}", { path: { id: Number(plan.id) } }).then(() => navigate(homeOf(plan.cluster)[1]))
+              api("DELETE /plans/{id}", { path: { id: Number(plan.id) } }).then(() => navigate(homeOf(plan)[1]))
             }
           >
             {own ? "Withdraw" : "Reject"}

@@ -37,7 +37,7 @@ export function PlanReview({ given }: { given: Plan }): VNode {
       throw error;
     });
     settleDraft(plan.definition, !!started.job);
-    navigate(started.job ? `/jobs/${started.job}` : homeOf(plan.cluster)[1]);
+    navigate(started.job ? `/jobs/${started.job}` : homeOf(plan)[1]);
   };
   const idle = !plan.changes.length && !plan.definitionChanged && !["snapshot", "verify"].includes(plan.operation);
   return (

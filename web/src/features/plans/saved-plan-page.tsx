@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useResource } from "../../shared/api/use-resource";
-import { homeOf, siteOf, titleOf } from "../../shared/subject";
+import { homeOf, titleOf } from "../../shared/subject";
 import { Page } from "../../shared/ui/layout";
 import { Loaded } from "../../shared/ui/notices";
 import { PlanReview } from "./plan-review";
@@ -8,15 +8,15 @@ import { PlanReview } from "./plan-review";
 /** `from` is the editor that made it. */
 export function SavedPlanPage({ id, from }: { id: string; from: string | null }): VNode {
   const plan = useResource("GET /plans/{id}", { path: { id }, everyMs: 8000 });
-  const { cluster, baseRevision } = plan.data ?? {};
+  const { cluster, site, baseRevision } = plan.data ?? {};
   return (
     <Page
-      title={cluster ? `Plan for ${titleOf(cluster)}` : "Plan"}
+      title={cluster ? `Plan for ${titleOf({ cluster, site })}` : "Plan"}
       above={
         from && /^(\/[\w-]+)+$/.test(from)
           ? ["Back to the definition", from]
-          : cluster && (baseRevision || siteOf(cluster))
-            ? homeOf(cluster)
+          : cluster && (baseRevision || site)
+            ? homeOf({ cluster, site })
             : ["Clusters", "/"]
       }
     >

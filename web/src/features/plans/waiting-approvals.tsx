@@ -3,12 +3,16 @@ import type { WaitingPlan } from "../../shared/api/types";
 import { useResource } from "../../shared/api/use-resource";
 import { ago, zonedMoment } from "../../shared/format";
 import { useMay } from "../../shared/session";
-import { titleOf } from "../../shared/subject";
+import { clusterOf, type Subject, titleOf } from "../../shared/subject";
 
-export function WaitingApprovals({ cluster }: { cluster?: string }): VNode {
+export function WaitingApprovals(only: Subject): VNode {
   const waiting = useResource("GET /approvals", { everyMs: 8000 }).data ?? [];
   return (
-    <>{waiting.map((plan) => (cluster ?? plan.cluster) === plan.cluster && <Approval key={plan.plan} plan={plan} />)}</>
+    <>
+      {waiting.map(
+        (plan) => (!titleOf(only) || titleOf(only) === titleOf(plan)) && <Approval key={plan.plan} plan={plan} />,
+      )}
+    </>
   );
 }
 
@@ -17,7 +21,7 @@ function Approval({ plan }: { plan: WaitingPlan }): VNode {
     <div class="notice warn row">
       <div>
         <strong>
-          A plan for {titleOf(plan.cluster)}{" "}
+          A plan for {titleOf(plan)}{" "}
           {plan.overtakenBy
             ? `was overtaken by revision ${plan.overtakenBy}, and cannot start`
             : "waits for a second approval"}
@@ -27,7 +31,7 @@ function Approval({ plan }: { plan: WaitingPlan }): VNode {
           {plan.window && ` It is to start ${zonedMoment(plan.window.start)}.`}
         </p>
       </div>
-      {useMay("operator", plan.cluster) && (
+      {useMay("operator", clusterOf(plan)) && (
         <a class="button" href={`/plans/${plan.plan}`}>
           Review
         </a>

@@ -16,7 +16,7 @@ function SiteHosts({ site }: { site: string }): VNode {
           Check again
         </button>
       </Heading>
-      <WaitingApprovals cluster={`site:${site}`} />
+      <WaitingApprovals site={site} />
       <Loaded of={check}>
         {(data) =>
           data.hosts.length ? (

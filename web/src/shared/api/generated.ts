@@ -1994,6 +1994,8 @@ export interface components {
             /** @description null when an error keeps it from being approved */
             id: number | null;
             cluster: string | null;
+            /** @description only for the drain or the restore of a host; `cluster` then repeats it */
+            site?: string;
             operation: string;
             baseRevision: number;
             definition: string;
@@ -2070,8 +2072,10 @@ export interface components {
         };
         WaitingPlan: {
             plan: number;
-            /** @description as in a Job */
+            /** @description up to 40 lower-case letters, digits and hyphens, starting with a letter */
             cluster: string;
+            /** @description only for the drain or the restore of a host; `cluster` then repeats it */
+            site?: string;
             operation: string;
             summary: string;
             destructive: boolean;
@@ -2416,8 +2420,10 @@ export interface components {
         };
         Job: {
             id: number;
-            /** @description a cluster's name, or site:NAME for the drain or the restore of a host */
+            /** @description up to 40 lower-case letters, digits and hyphens, starting with a letter */
             cluster: string;
+            /** @description only for the drain or the restore of a host; `cluster` then repeats it */
+            site?: string;
             kind: string;
             /** @enum {unknown} */
             state: "running" | "paused" | "cancelling" | "succeeded" | "failed" | "cancelled";
