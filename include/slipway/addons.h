@@ -94,7 +94,8 @@ void addons_check_tokens(Arena *a, const ClusterEnv *env, Addons addons, const L
  * rebuilt where the storage would not do so unasked. `leaver` is a host that is to be deleted, which may be the cure,
  * or NULL. */
 
-const char *addons_objection(Arena *a, Kube *kube, Addons addons, const Ledger *ledger, const char *leaver);
+const char *addons_objection(Arena *a, Kube *kube, Addons addons, const Ledger *ledger, const char *leaver,
+                             Strings resting);
 /* Which of the add-on's workloads is not rolled out, in the same form, or NULL. */
 const char *addon_shortfall(Arena *a, Kube *kube, const Addon *addon, bool with_operated);
 /* Whether each workload of its helm release still exists. The error names one that does not, and the cure. */
@@ -132,7 +133,7 @@ StepResult replicas_forget(Scope *scope, Kube *kube);
 /* The same for its predecessor, where the storage had no node to run on until this one came. */
 StepResult replicas_renew(Scope *scope, Kube *kube);
 /* Has missing replicas rebuilt. NULL once none is missing; else it completes "waiting for …". What is broken on
-   `leaver`, which may be NULL, is not waited for. */
-const char *replicas_heal(Arena *a, Kube *kube, const char *leaver);
+   `leaver`, which may be NULL, is not waited for; nor what is on nodes that are `resting` and down. */
+const char *replicas_heal(Arena *a, Kube *kube, const char *leaver, Strings resting);
 /* Labels of the pods whose budget would never let them leave that host, since it has a volume's only replica. */
 Strings replicas_guarded_pods(Arena *a, Kube *kube, const char *host);

@@ -39,6 +39,7 @@ const Mapping *site_mapping(const SiteFacts *facts, const Device *device);
 /* What only some changes run into: the tag policy, the CPU types, the bridges' MTUs and the storages' volumes. */
 void site_observe_limits(Arena *a, Proxmox *proxmox, SiteFacts *facts, const Spec *spec);
 void site_observe_processors(Arena *a, Proxmox *proxmox, SiteFacts *facts);
+void site_observe_replications(Arena *a, Proxmox *proxmox, SiteFacts *facts);
 void site_observe_ha_rules(Arena *a, Proxmox *proxmox, SiteFacts *facts);
 /* Looks among that host's guests for one with any of those MACs. */
 void site_find_appliance(Arena *a, Proxmox *proxmox, SiteFacts *facts, const char *host, Strings macs);

@@ -93,6 +93,8 @@ typedef struct {
 void host_plan(Plan *plan, const HostInputs *inputs);
 /* Whether it is shut down, or at least cordoned, because its host is drained. */
 bool is_parked(const World *world, const NodeRecord *record);
+/* What a joined node runs. */
+Versions versions_of(Arena *a, const Inputs *inputs, const NodeRecord *record, const NodeFacts *facts);
 
 /* ---- The way from one set of versions to another ---- */
 

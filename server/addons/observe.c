@@ -229,11 +229,12 @@ void addons_inspect(Arena *a, Kube *kube, Addons addons, const Ledger *ledger, A
     }
 }
 
-const char *addons_objection(Arena *a, Kube *kube, Addons addons, const Ledger *ledger, const char *leaver)
+const char *addons_objection(Arena *a, Kube *kube, Addons addons, const Ledger *ledger, const char *leaver,
+                             Strings resting)
 {
     const char *objection = NULL;
     each(addon, addons)
         if (!objection && addon->rank == RANK_NETWORK && by_key(ledger->state.addons.installed, addon->name))
             objection = addon_shortfall(a, kube, addon, false);
-    return objection ? objection : replicas_heal(a, kube, leaver);
+    return objection ? objection : replicas_heal(a, kube, leaver, resting);
 }

@@ -124,7 +124,21 @@ static const char *describe_shortage(const Storage *storage, const ReplicatedVol
                       storage->replicator->name, volume->name, healthy_count(storage, volume, NULL), volume->wanted);
 }
 
-const char *replicas_heal(Arena *a, Kube *kube, const char *leaver)
+/* The replicas on nodes that rest for a host's drain come back only with the host. A resting node that is still up is
+ * the next to go, and must not take another replica of such a volume along. */
+static bool lacks_only_resting(const Storage *storage, const ReplicatedVolume *volume, Strings resting)
+{
+    size_t down = 0;
+    each(host, volume->placed) {
+        bool ready = kube_node_is_ready(by_key(storage->nodes, *host));
+        if (strings_have(resting, *host) ? ready : !ready || !strings_have(volume->holders, *host))
+            return false;
+        down += !ready;
+    }
+    return down && down < volume->placed.count;
+}
+
+const char *replicas_heal(Arena *a, Kube *kube, const char *leaver, Strings resting)
 {
     AUTO_ERROR error = {0};
     Storages storages = {0};
@@ -135,10 +149,11 @@ const char *replicas_heal(Arena *a, Kube *kube, const char *leaver)
     each(storage, storages) {
         const Replicator *replicator = storage->replicator;
         each(host, storage->ailing)
-            if (!str_eq(*host, leaver))
+            if (!str_eq(*host, leaver) && !strings_have(resting, *host))
                 return str_format(a, "%s on %s, which is not available", replicator->name, *host);
         each(volume, storage->volumes) {
-            if (strings_have(volume->placed, leaver) && !strings_have(volume->holders, leaver))
+            if ((strings_have(volume->placed, leaver) && !strings_have(volume->holders, leaver)) ||
+                lacks_only_resting(storage, volume, resting))
                 continue;
             if (!is_short(storage, volume)) {
                 if (replicator->settle && !replicator->settle(storage, volume))

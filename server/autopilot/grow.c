@@ -112,13 +112,15 @@ static Tenants pods_in_need(Pilot *pilot, Layout *layout)
         const Spell *known = by_key(pilot->logbook->served, tenant->uid);
         Spell spell = known ? *known : (Spell){0};
         bool fits = (known || !has_hard_spread(tenant)) && layout_place(layout, tenant);
-        spell.since = !fits ? 0 : spell.since ? spell.since : pilot->now;
-        spell.tries = spell.tries || (known && fits && is_due(pilot, spell.since + scheduler_patience));
+        spell.since = spell.since ? spell.since : pilot->now;
+        bool overdue = known && is_due(pilot, spell.since + scheduler_patience);
+        if (overdue && fits)
+            spell.tries = GROWTHS_PER_POD;
         if (known)
             push(a, served, spell);
-        if (spell.tries)
+        if (overdue && spell.tries >= GROWTHS_PER_POD)
             push(a, refused, *tenant);
-        else if (!fits)
+        else if (!fits && (!known || overdue))
             push(a, needy, *tenant);
     }
     pilot->logbook->served = served;
@@ -201,6 +203,7 @@ const Intent *intent_halved(Arena *a, const Intent *intent)
     Intent *smaller = NEW(a, Intent);
     *smaller = *intent;
     smaller->nodes.count = smaller->request.steering.added.count /= 2;
+    smaller->pods.count = intent->pods.count * smaller->nodes.count / intent->nodes.count;
     smaller->deed.text = growth_text(a, smaller->nodes.count, intent->deed.subject);
     return smaller;
 }

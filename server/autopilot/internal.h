@@ -12,6 +12,9 @@ typedef struct {
     Fitness fitness;
 } Crew;
 
+/* After so many growths, a pod that still waits gets no more. */
+enum { GROWTHS_PER_POD = 2 };
+
 /* One round of deciding. */
 typedef struct {
     Arena *arena;

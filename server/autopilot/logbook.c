@@ -26,6 +26,19 @@ static int failures_in_a_row(const Pilot *pilot, const char *pool)
     return failures;
 }
 
+/* Only a release that has reached a node can be to blame. One that Talos has undone leaves its node cordoned. */
+static bool has_reached_a_node(const Pilot *pilot, const Deed *deed)
+{
+    const char *version = strchr(deed->subject, ' ') + 1;
+    each(crew, pilot->nodes) {
+        Versions runs = versions_of(pilot->arena, pilot->outlook->inputs, crew->record, crew->facts);
+        if (crew->fitness != NODE_WELL || cordoned_by_us(crew->facts->kube) || str_eq(runs.os, version) ||
+            str_eq(str_or(runs.control_plane, runs.kubelet), version))
+            return true;
+    }
+    return false;
+}
+
 /* A start or a restart that fails leads to the next kind of repair. */
 static void learn_from(Pilot *pilot, const Deed *deed)
 {
@@ -38,6 +51,11 @@ static void learn_from(Pilot *pilot, const Deed *deed)
                                   deed->state == JOB_FAILED ? "failed" : "was cancelled", deed->text);
     if (deed->state == JOB_SUCCEEDED || (deed->state == JOB_FAILED && deed->kind < DEED_REPLACE))
         return;
+    Spell *release = by_key(pilot->logbook->releases, deed->subject);
+    if (release && deed->state == JOB_FAILED && !has_reached_a_node(pilot, deed))
+        release->tries = 0;
+    if (deed->kind == DEED_GROW)
+        pilot->logbook->served.count = 0;
     if (deed->state == JOB_FAILED && controller == CONTROLLER_AUTOSCALE &&
         failures_in_a_row(pilot, pool_of(a, deed)) < FAILURES_IN_A_ROW)
         put_keyed(a, pilot->logbook->setbacks, {key, controller, what, pilot->now + pause_after_failure});
@@ -49,8 +67,12 @@ static void start_afresh(Pilot *pilot)
 {
     pilot->logbook->fresh_start = pilot->now;
     pilot->logbook->setbacks.count = pilot->logbook->served.count = 0;
-    each(spell, pilot->logbook->unwell)
-        spell->tries = 0;
+    /* A cordon that its own restart has left must not come to look like another job's. */
+    each(spell, pilot->logbook->unwell) {
+        const Crew *crew = by_key(pilot->nodes, spell->key);
+        bool own_cordon = crew && spell->tries > DEED_RESTART && cordoned_by_us(crew->facts->kube);
+        spell->tries = own_cordon ? DEED_RESTART + 1 : 0;
+    }
 }
 
 void take_account_of_jobs(Pilot *pilot)
@@ -82,6 +104,12 @@ Logbook logbook_after_gap(Logbook logbook)
     return logbook;
 }
 
+static int tries_of(Spells spells, const char *key)
+{
+    const Spell *spell = by_key(spells, key);
+    return spell ? spell->tries : 0;
+}
+
 Logbook logbook_after_start(Arena *a, Logbook logbook, const Intent *intent, int64_t job)
 {
     Deed deed = intent->deed;
@@ -94,12 +122,15 @@ Logbook logbook_after_start(Arena *a, Logbook logbook, const Intent *intent, int
     push(a, logbook.deeds, deed);
     drop_keyed(a, logbook.setbacks, intent->key);
     drop_keyed(a, logbook.notes, intent->key);
+    int tried = tries_of(logbook.unwell, deed.subject);
     if (deed_controller(deed.kind) == CONTROLLER_REPAIR)
-        put_keyed(a, logbook.unwell, {deed.subject, 0, (int)deed.kind + 1});
+        put_keyed(a, logbook.unwell, {deed.subject, 0, tried > (int)deed.kind ? tried : (int)deed.kind + 1});
     if (deed.kind == DEED_PATCH)
         put_keyed(a, logbook.releases, {deed.subject, deed.at, 1});
-    each(uid, intent->pods)
-        put_keyed(a, logbook.served, {*uid, 0, 0});
+    each(uid, intent->pods) {
+        int growths = tries_of(logbook.served, *uid) + 1;
+        put_keyed(a, logbook.served, {*uid, 0, growths});
+    }
     return logbook;
 }
 

@@ -38,20 +38,22 @@ static const char *ailment_of(const Pilot *pilot, const Crew *crew)
                                                    : "is not Ready";
 }
 
+/* A VM that does not start has its trouble in Proxmox, such as a storage that is away. Its disks may be fine. */
 static DeedKind remedy_for(const Crew *crew, const Spell *spell)
 {
-    int first = crew->fitness == NODE_GONE ? DEED_REPLACE : crew->fitness == NODE_SICK ? DEED_RESTART : DEED_START;
-    return crew->fitness == NODE_WELL     ? DEED_START
-           : spell->tries >= DEED_REPLACE ? DEED_REPLACE
-                                          : (DeedKind)(spell->tries > first ? spell->tries : first);
+    if (crew->fitness == NODE_WELL || crew->fitness == NODE_OFF)
+        return DEED_START;
+    return crew->fitness == NODE_GONE || spell->tries > DEED_RESTART ? DEED_REPLACE : DEED_RESTART;
 }
 
 /* Why a person may want it as it is, or NULL. */
-static const char *wish_against(const Crew *crew, const Spell *spell)
+static const char *wish_against(const Pilot *pilot, const Crew *crew, const Spell *spell)
 {
     const KubeNode *kube = crew->facts->kube;
     if (crew->fitness == NODE_OFF && strings_have(crew->node->ignore, "power"))
         return "its definition ignores its power";
+    if (crew->fitness == NODE_OFF && strings_have(pilot->world->site.drained, crew->facts->vm.host))
+        return "its host is drained";
     if (!kube || !kube->unschedulable)
         return NULL;
     return !cordoned_by_us(kube)         ? "a person has drained or cordoned it"
@@ -132,7 +134,7 @@ static bool is_to_repair(Pilot *pilot, const Crew *crew, const Spell *spell, Dee
 {
     static const char *const remedies[] = {
         [DEED_START] = "started", [DEED_RESTART] = "restarted", [DEED_REPLACE] = "replaced"};
-    const char *key = key_of(pilot, crew), *wish = wish_against(crew, spell), *objection = NULL,
+    const char *key = key_of(pilot, crew), *wish = wish_against(pilot, crew, spell), *objection = NULL,
                *state = crew->fitness == NODE_UNSEEN_VM ? "cannot be seen" : ailment_of(pilot, crew);
     int64_t due = spell->since + pilot->spec->repair_after;
     if (wish)
@@ -165,6 +167,9 @@ void consider_repair(Pilot *pilot)
     const Crew *chosen = NULL;
     DeedKind gentlest = DEED_REPLACE;
     each(crew, pilot->nodes) {
+        if (crew->fitness == NODE_UNBUILT && !by_key(pilot->spec->autoscaled, crew->record->pool))
+            note_held(pilot, CONTROLLER_REPAIR, key_of(pilot, crew),
+                      "A job left %s unfinished. Retry it, or apply the definition.", crew->name);
         const Spell *spell = by_key(pilot->logbook->unwell, crew->name);
         DeedKind remedy = spell ? remedy_for(crew, spell) : DEED_REPLACE;
         if (spell && crew->node && is_to_repair(pilot, crew, spell, remedy) && (!chosen || remedy < gentlest)) {

@@ -11,11 +11,30 @@ const char *ha_rule_name(Arena *a, const char *cluster)
     return str_format(a, "slipway-%s-controlplane", cluster);
 }
 
+/* Of a VM that was left on a lost host. The VMID may be another guest's by now. */
+static StepResult release_lost_resource(Scope *scope)
+{
+    ListedGuests guests;
+    if (!proxmox_list_guests(scope->arena, scope->env->proxmox, &guests, &scope->error))
+        return scope_error(scope);
+    const ListedGuest *guest = listed_guest(guests, scope->record->vmid);
+    if (!guest || !str_eq(guest->host, scope->record->lost_host))
+        return STEP_DONE;
+    const char *id = ha_resource_id(scope->arena, guest->vmid);
+    bool gone = proxmox_call(scope->arena, scope->env->proxmox, "DELETE",
+                             str_format(scope->arena, "/cluster/ha/resources/%s", id), NULL, &scope->error);
+    return scope_outcome(scope, gone || str_has(scope->error.message, "not HA managed"));
+}
+
 StepResult set_ha_resource(Step *step)
 {
     AUTO_SCOPE scope;
-    if (!scope_open_alone(&scope, step, NEEDS_VM))
+    if (!scope_open_alone(&scope, step, NEEDS_SIGHT))
         return scope.result;
+    if (scope.record->lost_host)
+        return release_lost_resource(&scope);
+    if (scope.vm.presence != FACT_PRESENT)
+        return step_fail(step, "The VM of %s is gone.", scope.record->name);
     Arena *a = scope.arena;
     const char *id = ha_resource_id(a, scope.vm.vmid), *path = str_format(a, "/cluster/ha/resources/%s", id);
     const json_t *resources = proxmox_get(a, scope.env->proxmox, &scope.error, "/cluster/ha/resources"),
@@ -25,6 +44,11 @@ StepResult set_ha_resource(Step *step)
     if (!scope.args->ha.managed)
         return resource ? scope_request(&scope, (Request){"DELETE", path, .doing = "take the VM out of HA"})
                         : STEP_DONE;
+    if (scope.args->ha.disabled)
+        return !resource || str_matches(jstr(resource, "state"), "^(disabled|ignored)$")
+                   ? STEP_DONE
+                   : scope_request(&scope, (Request){"PUT", path, jpack(a, "{ss}", "state", "disabled"),
+                                                     .doing = "disable the HA resource"});
     if (resource && !str_eq(jstr(resource, "state"), "ignored"))
         return STEP_DONE;
     json_t *parameters =

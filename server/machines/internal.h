@@ -89,6 +89,7 @@ void stock_take(DeviceStock *stock, const char *host, Devices devices);
 /* The name of the rule that keeps the VM off that host, or NULL. */
 const char *ha_rule_against(Arena *a, const SiteFacts *site, const Vm *vm, const char *target);
 /* In a way that a running guest would notice, and may crash of. */
+bool replication_forbids(const SiteFacts *site, const Vm *vm, const char *target);
 bool processors_differ(Arena *a, const SiteFacts *site, const Vm *vm, const char *target);
 
 /* Each is 0 when it cannot be told. */

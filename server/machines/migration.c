@@ -16,6 +16,12 @@ void site_observe_ha_rules(Arena *a, Proxmox *proxmox, SiteFacts *facts)
         proxmox_read(a, proxmox, &ha_rules_codec, &facts->ha_rules, &unknown, "/cluster/ha/rules");
 }
 
+void site_observe_replications(Arena *a, Proxmox *proxmox, SiteFacts *facts)
+{
+    AUTO_ERROR unknown = {0};
+    proxmox_read(a, proxmox, &replications_codec, &facts->replications, &unknown, "/cluster/replication");
+}
+
 static bool has_any_mac(Arena *a, json_t *config, Strings macs)
 {
     Strings keys = jkeys(a, config);
@@ -85,13 +91,35 @@ const char *migration_obstacle(Arena *a, const SiteFacts *site, const Vm *vm)
                             : disk_obstacle(a, site_host(site, vm->host), vm);
 }
 
+/* A host that a rule does not name comes last. */
+static int64_t priority_of(Arena *a, const HaRule *rule, const char *host)
+{
+    Strings entries = str_split(a, rule->hosts, ",");
+    each(entry, entries) {
+        Strings parts = str_split(a, *entry, ":");
+        int64_t priority = 0;
+        if (parts.count && str_eq(parts.items[0], host))
+            return parts.count > 1 && str_to_int(parts.items[1], &priority) ? priority : 0;
+    }
+    return -1;
+}
+
+/* HA would move the VM on to such a host at once. */
+static bool prefers_another(Arena *a, const SiteFacts *site, const HaRule *rule, const char *target)
+{
+    each(host, site->hosts)
+        if (!host->offline && !host->in_maintenance && priority_of(a, rule, host->name) > priority_of(a, rule, target))
+            return true;
+    return false;
+}
+
 static bool rule_forbids(Arena *a, const SiteFacts *site, const HaRule *rule, const Vm *vm, const char *target)
 {
     Strings resources = str_split(a, rule->resources, ",");
     if (rule->disabled || !strings_have(resources, ha_resource_id(a, vm->vmid)))
         return false;
     if (rule->hosts)
-        return !strings_have(str_split(a, rule->hosts, ",:"), target);
+        return priority_of(a, rule, target) < 0 || prefers_another(a, site, rule, target);
     each(guest, site->guests)
         if (str_eq(rule->affinity, "negative") && guest->vmid != vm->vmid && str_eq(guest->host, target) &&
             strings_have(resources, str_format(a, "%s:%d", is_listed_vm(guest) ? "vm" : "ct", guest->vmid)))
@@ -112,4 +140,14 @@ bool processors_differ(Arena *a, const SiteFacts *site, const Vm *vm, const char
     const HostFacts *from = site_host(site, vm->host), *to = site_host(site, target);
     return vm->running && str_matches(machine_cpu_type(a, vm->current), "^(host|max)$") &&
            !(from && to && from->cpu_model && str_eq(from->cpu_model, to->cpu_model));
+}
+
+bool replication_forbids(const SiteFacts *site, const Vm *vm, const char *target)
+{
+    bool replicated = false, to_target = false;
+    each(job, site->replications) {
+        replicated = replicated || job->vmid == vm->vmid;
+        to_target = to_target || (job->vmid == vm->vmid && str_eq(job->target, target));
+    }
+    return vm->running && replicated && !to_target;
 }

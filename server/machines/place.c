@@ -276,6 +276,10 @@ static void check_moved_disks(Placer *placer, const Room *room, const NodeSpec *
         bool stays = storage && storage->shared;
         const char *name = stays ? disk->storage : storage_after_move(node, vm, room->facts->name, disk->storage);
         check_storage(placer, room, name, "images", stays ? 0 : disk->size, path, path, lacks);
+        if (vm->ha_state && !str_eq(name, disk->storage))
+            push(a, *lacks,
+                 (Lack){path, str_format(a, "HA cannot move a disk from %s to %s", disk->storage, name),
+                        "Use a shared storage, or one that has the same name on both hosts."});
         const StorageFacts *from = source ? host_storage(source, disk->storage) : NULL,
                            *to = host_storage(room->facts, name);
         if (!stays && from && to && (cold || str_starts(disk->slot, "tpmstate")) && !can_stream(disk->volume, from, to))
@@ -478,7 +482,8 @@ static Devices devices_to_move(Placer *placer, const NodeSpec *node, const Vm *v
     return all;
 }
 
-static void check_ha_rules(const Placer *placer, const NodeSpec *node, const Vm *vm, const char *host, Lacks *lacks)
+static void check_allowed_targets(const Placer *placer, const NodeSpec *node, const Vm *vm, const char *host,
+                                  Lacks *lacks)
 {
     Arena *a = placer->arena;
     const char *rule = ha_rule_against(a, placer->facts, vm, host);
@@ -486,6 +491,10 @@ static void check_ha_rules(const Placer *placer, const NodeSpec *node, const Vm 
         push(a, *lacks,
              (Lack){node_key_path(a, node, "host"), str_format(a, "the HA rule %s keeps it away", rule),
                     "Choose another host, or change the rule under Datacenter > HA in Proxmox."});
+    if (replication_forbids(placer->facts, vm, host))
+        push(a, *lacks,
+             (Lack){node_key_path(a, node, "host"), "the VM is replicated, but not to this host",
+                    "Choose a host that it is replicated to, or add a replication job in Proxmox."});
 }
 
 void placer_check_move(Placer *placer, const NodeSpec *node, const Vm *vm)
@@ -499,7 +508,7 @@ void placer_check_move(Placer *placer, const NodeSpec *node, const Vm *vm)
         check_moved_disks(placer, room, node, vm, &lacks);
         stock_check(&placer->stock, node, node->host, devices, vm->vmid, &lacks);
     }
-    check_ha_rules(placer, node, vm, node->host, &lacks);
+    check_allowed_targets(placer, node, vm, node->host, &lacks);
     report_for(placer, lacks, node->host);
     check_snapshots(placer, room, node, vm);
     stock_take(&placer->stock, node->host, devices);
@@ -541,7 +550,7 @@ const char *placer_refusal(Placer *placer, const NodeSpec *node, const Vm *vm, c
     if (!room->facts->trouble) {
         check_moved_disks(placer, room, &running, vm, &lacks);
         stock_check(&placer->stock, &running, host, machine_devices(a, vm->current), vm->vmid, &lacks);
-        check_ha_rules(placer, node, vm, host, &lacks);
+        check_allowed_targets(placer, node, vm, host, &lacks);
     }
     if (processors_differ(a, placer->facts, vm, host))
         push(a, lacks, (Lack){.reason = "another processor, which a guest of its CPU type may not survive"});

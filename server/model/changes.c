@@ -167,3 +167,8 @@ const char *plan_summary(Arena *a, const Plan *plan)
            : plan->changes.count ? str_format(a, "the cluster to %s", action_name(plan->changes.items[0].action))
                                  : "No changes";
 }
+
+bool field_patches_to(const Field *field, const char *version)
+{
+    return str_eq(json_string_value(field->to), version) && is_later_patch(version, json_string_value(field->from));
+}

@@ -36,6 +36,10 @@ static const Codec ha_rule_codec = STRUCT_CODEC(HaRule,
     MEMBER(HaRule, hosts, "nodes"),
     MEMBER(HaRule, disabled, "disable"));
 
+static const Codec replication_codec = STRUCT_CODEC(Replication,
+    MEMBER(Replication, target, "target", .required = true),
+    MEMBER(Replication, vmid, "guest", .required = true));
+
 static const Codec setting_codec = STRUCT_CODEC(PendingSetting,
     MEMBER(PendingSetting, key, "key", .required = true),
     MEMBER(PendingSetting, value, "value"),
@@ -83,6 +87,7 @@ const Codec firewall_options_codec = STRUCT_CODEC(FirewallOptions,
 /* clang-format on */
 
 const Codec ha_rules_codec = LIST_CODEC(&ha_rule_codec);
+const Codec replications_codec = LIST_CODEC(&replication_codec);
 const Codec listed_guests_codec = LIST_CODEC(&guest_codec);
 const Codec listed_hosts_codec = LIST_CODEC(&host_codec);
 const Codec listed_storages_codec = LIST_CODEC(&storage_codec);

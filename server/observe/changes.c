@@ -249,6 +249,7 @@ void observe_for_migrations(Observer *observer)
     }
     site_observe_limits(a, proxmox, site, observer->inputs->spec);
     site_observe_processors(a, proxmox, site);
+    site_observe_replications(a, proxmox, site);
     if (devices.count) {
         site_observe_mappings(a, proxmox, site);
         site_observe_holders(a, proxmox, site, devices);

@@ -27,6 +27,34 @@ void run_ha(Run *run, const NodeAction *action)
                  &(StepArgs){.ha.managed = action->node->ha}, 0);
 }
 
+static void run_if_allowed(Run *run, const char *title, const StepArgs *args, const char *by_hand)
+{
+    Planner *planner = run->planner;
+    const char *id = ha_resource_id(planner->arena, run->record->vmid);
+    if (site_allows(&planner->world->site, "/", "Sys.Console"))
+        run_step(run, STEP_MACHINE_HA, title, args, 0);
+    else
+        problem_warning(planner->problems, str_format(planner->arena, "nodes.%s", run->record->name),
+                        str_format(planner->arena, "%s the resource %s under Datacenter > HA.", by_hand, id),
+                        "HA may give the VM of %s to another host, and the token lacks Sys.Console to prevent it.",
+                        run->record->name);
+}
+
+/* HA recovers a stopped resource from a host that is off, and leaves its local disks behind. A start enables it. */
+void run_ha_hold(Run *run, const NodeAction *action)
+{
+    if (action->facts->vm.ha_state)
+        run_if_allowed(run, "Keep HA from moving it", &(StepArgs){.ha = {.managed = true, .disabled = true}},
+                       "Once it is off, disable");
+}
+
+/* HA would start the old VM beside its successor, once no rule keeps it from the other hosts. */
+void run_ha_release(Run *run, const NodeAction *action)
+{
+    if (action->record->owned.ha)
+        run_if_allowed(run, "Take its old VM out of HA", &(StepArgs){0}, "Remove");
+}
+
 static void warn_if_pointless(Planner *planner, const NodeAction *action)
 {
     Arena *a = planner->arena;

@@ -28,6 +28,16 @@ static void park(Planner *planner, const NodeAction *action, const char *why)
     planned_record(planner, action)->parked_on = action->facts->vm.host;
 }
 
+static bool has_spare_store(const Planner *planner, const ReplicatedVolume *volume)
+{
+    const AddonItems *stores = by_key(planner->world->addons.stores, volume->addon);
+    for (size_t i = 0; stores && i < stores->names.count; i++)
+        if (!strings_have(volume->placed, stores->names.items[i]) &&
+            !strings_have(planner->resting, stores->names.items[i]))
+            return true;
+    return false;
+}
+
 static void check_what_is_left(Planner *planner)
 {
     Arena *a = planner->arena;
@@ -51,11 +61,15 @@ static void check_what_is_left(Planner *planner)
         size_t resting = 0;
         each(holder, volume->holders)
             resting += strings_have(planner->resting, *holder);
-        if (resting > 1)
-            problem_add(planner->problems, resting == volume->holders.count ? SEVERITY_ERROR : SEVERITY_WARNING,
+        if (resting && resting == volume->holders.count)
+            problem_error(planner->problems, "pools",
+                          "Give it another replica, or remove what keeps those nodes from migrating.",
+                          "Every replica of the volume %s is on a node that must be shut down.", volume->name);
+        else if (resting > 1)
+            problem_add(planner->problems, has_spare_store(planner, volume) ? SEVERITY_WARNING : SEVERITY_ERROR,
                         "pools",
                         "Move one of them to another host first. The second node goes down only once the volume has "
-                        "all its replicas again.",
+                        "all its replicas again, which takes a storage node that has none of them.",
                         "%zu replicas of the volume %s are on nodes that must be shut down.", resting, volume->name);
     }
 }
@@ -83,6 +97,7 @@ static void shut_down_in_turn(Planner *planner, StepIds migrations)
             run_await_all(&run, tail ? (StepIds){0} : migrations);
             StepId first = run_begin_disruption(&run, action, false);
             run_shutdown(&run);
+            run_ha_hold(&run, action);
             run_end_disruption(&run, first);
             tail = run.last;
         }

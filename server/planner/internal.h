@@ -4,8 +4,6 @@
 
 /* ---- node_actions.c, allocate.c ---- */
 
-/* What a joined node runs. */
-Versions versions_of(Arena *a, const Inputs *inputs, const NodeRecord *record, const NodeFacts *facts);
 /* What new nodes are made with, so that they fit those that run. */
 Versions base_versions(Arena *a, const Inputs *inputs, const World *world);
 /* Whether Kubernetes or etcd knows it, or once did. */
@@ -241,6 +239,8 @@ void run_wake(Run *run, const NodeAction *action);
 
 bool ha_differs(const NodeAction *action);
 void run_ha(Run *run, const NodeAction *action);
+void run_ha_hold(Run *run, const NodeAction *action);
+void run_ha_release(Run *run, const NodeAction *action);
 /* These two come after new nodes are placed. */
 void check_ha(Planner *planner);
 void plan_ha_rule(Planner *planner, StepIds after);

@@ -129,7 +129,9 @@ static Strings excused_at_gate(const Planner *planner)
 static StepId begin_disruption(Run *run, const NodeAction *action, bool leaving, const Strings *lost)
 {
     Planner *planner = run->planner;
-    StepId first = add_gate(run, &(StepArgs){.gate = {.excused = excused_at_gate(planner), .leaving = leaving}});
+    StepId first = add_gate(
+        run,
+        &(StepArgs){.gate = {.excused = excused_at_gate(planner), .resting = planner->resting, .leaving = leaving}});
     /* Before the drain, which the storage holds up while the node has a volume's last replica. */
     if (lost)
         run_step(run, STEP_NODE_EVACUATE, "Copy its replicas to other nodes", &(StepArgs){.lost = *lost},
@@ -188,8 +190,10 @@ void run_delete(Run *run, const NodeAction *action)
 {
     Planner *planner = run->planner;
     Arena *a = planner->arena;
-    if (action->facts->vm.lost_host)
+    if (action->facts->vm.lost_host) {
+        run_ha_release(run, action);
         return;
+    }
     Strings volumes = machine_foreign_volumes(a, action->record, &action->facts->vm, true);
     StepId step = run_step(run, STEP_MACHINE_DELETE, "Delete the VM", &(StepArgs){.volumes = volumes}, 0);
     const char *lane = str_format(a, "delete/%s/%s/%s", planner->spec->site, str_or(action->facts->vm.host, ""),

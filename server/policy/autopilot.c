@@ -11,10 +11,13 @@ static const char *loss_in(Arena *a, const Change *change)
 }
 
 /* The upgrade's own list of stages has their names as paths. */
-static bool only_changes_versions(const Change *change)
+static bool only_installs(const Steering *steering, const Change *change)
 {
+    const char *version = str_or(steering->os_version, steering->kubernetes_version),
+               *paths = steering->os_version ? "^([0-9]+\\. .*|os\\.version)$"
+                                             : "^([0-9]+\\. .*|kubernetes\\.(version|controlPlane))$";
     each(field, change->fields)
-        if (!str_matches(field->path, "^([0-9]+\\. .*|os\\.(version|extensions)|kubernetes\\.(version|controlPlane))$"))
+        if (!str_matches(field->path, paths) || !field_patches_to(field, version))
             return false;
     return !str_has(change->target, ".") &&
            (change->action == ACTION_UPGRADE || str_eq(change->target, TARGET_CLUSTER));
@@ -35,7 +38,7 @@ static bool covers(const Intent *intent, const Change *change)
     case DEED_SHRINK:
         return its_own && change->action == ACTION_DELETE;
     case DEED_PATCH:
-        return only_changes_versions(change);
+        return only_installs(&intent->request.steering, change);
     case DEED_PACKAGES:
         return change->action == ACTION_RESTART;
     }

@@ -48,7 +48,7 @@ static StepResult pass_gate(Step *step)
     if (!kube_node_is_ready(by_key(nodes, hostname)))
         return STEP_DONE;
     objection = addons_objection(a, kube, addons_wanted(a, scope.env->site, scope.env->spec), scope.ledger,
-                                 scope.args->gate.leaving ? hostname : NULL);
+                                 scope.args->gate.leaving ? hostname : NULL, scope.args->gate.resting);
     step_hint(step, "%s", rebuild_hint);
     if (objection)
         return step_wait(step, "%s", objection);
@@ -271,7 +271,7 @@ static StepResult await_replicas(Step *step)
     Kube *kube = scope_open_kube(&scope, step, NEEDS_LEDGER);
     if (!kube)
         return scope.result;
-    const char *shortage = replicas_heal(scope.arena, kube, NULL);
+    const char *shortage = replicas_heal(scope.arena, kube, NULL, (Strings){0});
     step_hint(step, "%s", rebuild_hint);
     return shortage ? step_wait(step, "%s", shortage) : STEP_DONE;
 }

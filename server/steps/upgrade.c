@@ -22,8 +22,8 @@ static StepResult check_cluster(Step *step)
             return await_health(&scope,
                                 listed ? str_format(a, "%s to be Ready", record->hostname) : scope.error.message);
     }
-    const char *objection =
-                   addons_objection(a, kube, addons_wanted(a, scope.env->site, scope.env->spec), scope.ledger, NULL),
+    const char *objection = addons_objection(a, kube, addons_wanted(a, scope.env->site, scope.env->spec), scope.ledger,
+                                             NULL, (Strings){0}),
                *next = scope.args->upgrade.next_kubernetes;
     if (objection)
         return step_wait(step, "%s", objection);

@@ -19,7 +19,7 @@ def zones(demo):
 
 def build(demo, pve):
     """HA's rule holds homelab's control plane in place, and devices two of its workers. The rest can migrate."""
-    homelab = definition(3, 3, addons={"longhorn": {"replicas": 2}}, verify={"skip": ["dns", "network", "storage"]})
+    homelab = definition(3, 3, addons={"longhorn": {}}, verify={"skip": ["dns", "network", "storage"]})
     homelab["pools"]["cp"] |= {"ha": True, "storage": "ceph"}
     homelab["nodes"] = {
         "work-1": {"host": "pve1", "devices": [{"usb": "zigbee"}]},
@@ -102,6 +102,10 @@ def test_each_host_is_drained_turned_off_and_restored_while_workloads_go_on(demo
         "homelab/work-1": "update",
         "edge/cp-1": "move",
     }
+    demo.admin("POST", "/cluster/replication", id=f"{demo.vms()['plain-web-1']['vmid']}-0", type="local", target="pve3")
+    assert "Migrate the VM to pve3." in str(
+        [change for change in plan_for(demo, "host-drain", "pve2")["changes"] if change["target"] == "plain/web-1"]
+    )
     assert "With the device zigbee" in str(plan["changes"]) and (
         pve == 8 or "the HA rule slipway-homelab" in str(plan["changes"])
     )

@@ -102,7 +102,7 @@ TEST(test_values_that_undo_what_slipway_sets_are_followed_or_refused)
     assert_false(str_has(verdict(a, "os: {flavor: tallos}"), "addons."));
 }
 
-static const char *versions_of(Arena *a, Addons addons)
+static const char *chart_versions(Arena *a, Addons addons)
 {
     Strings versions = {0};
     each(addon, addons)
@@ -126,7 +126,7 @@ TEST(test_charts_are_pinned_by_kubernetes_version_and_never_go_back_unasked)
                        cases[i][0], cases[i][1]);
         assert_string_equal(verdict(a, changes), "none");
         Addons addons = addons_wanted(a, NULL, parse(a, changes, &complaints));
-        assert_string_equal(versions_of(a, addons), cases[i][2]);
+        assert_string_equal(chart_versions(a, addons), cases[i][2]);
         assert_has(jdump(a, jget(addons.items[0].entry, "before")), cases[i][3]);
     }
     assert_string_equal(verdict(a, "{os: {version: 1.13.0}, kubernetes: {version: 1.36.0}, addons: {piraeus: {}, "
@@ -139,7 +139,7 @@ TEST(test_charts_are_pinned_by_kubernetes_version_and_never_go_back_unasked)
     const Spec *spec =
         parse(a, "{kubernetes: {version: 1.33.4}, addons: {cilium: {version: 1.19.6}, longhorn: {}}}", &complaints);
     assert_string_equal(jstr(spec->json, "addons.longhorn.version"), "1.11.2");
-    assert_string_equal(versions_of(a, addons_wanted_on(a, NULL, spec, ledger)), "1.19.6 1.11.3");
+    assert_string_equal(chart_versions(a, addons_wanted_on(a, NULL, spec, ledger)), "1.19.6 1.11.3");
 }
 
 TEST(test_the_route_to_a_new_kubernetes_takes_the_charts_along)

@@ -56,6 +56,37 @@ TEST(test_a_node_that_comes_back_after_a_failed_restart_is_uncordoned)
     assert_false(machine(flight, "work-1")->kube->unschedulable);
 }
 
+TEST(test_a_resume_does_not_disown_the_cordon_of_a_failed_restart)
+{
+    Flight *flight = flight_with(a, REPAIR);
+    machine(flight, "work-1")->trouble = MACHINE_BROKEN;
+    flight_fly(flight, 20 * MINUTE);
+    flight->lever.changed = flight->now;
+    assert_string_equal(flight_fly(flight, HOUR), "Replace work-1, which is not Ready.");
+}
+
+static void keep_off(Flight *flight, World *world)
+{
+    NodeFacts *facts = by_key(world->nodes, machine(flight, "work-1")->uuid);
+    facts->vm.running = false;
+}
+
+TEST(test_a_vm_that_does_not_start_is_never_replaced_nor_started_on_a_drained_host)
+{
+    Flight *flight = flight_with(a, REPAIR);
+    flight->distort = keep_off;
+    assert_false(str_has(flight_fly(flight, DAY), "Re"));
+    assert_has(flight_notes(flight), "!work-1 was repaired 3 times in a day");
+    flight = flight_with(a, REPAIR);
+    machine(flight, "work-1")->vm.running = false;
+    push(a, flight->model.drained_hosts, machine(flight, "work-1")->vm.host);
+    assert_string_equal(flight_fly(flight, HOUR), "");
+    assert_has(flight_notes(flight), "since its host is drained");
+    ledger_find(flight->model.ledger, "work-2")->joined = false;
+    flight_fly(flight, HOUR);
+    assert_has(flight_notes(flight), "!A job left work-2 unfinished.");
+}
+
 static const char *after_breaking(Flight *flight, const char *name)
 {
     machine(flight, name)->trouble = MACHINE_BROKEN;
@@ -218,6 +249,27 @@ TEST(test_a_pod_that_a_new_node_does_not_help_gets_no_other)
     assert_has(flight_notes(flight), "!A new node did not help a pod of apps/web");
 }
 
+static void close_nodes(Flight *flight, World *world)
+{
+    flight->scheduler_refuses = true;
+    each(facts, world->nodes) {
+        KubeNode *node = NEW(flight->model.arena, KubeNode);
+        *node = *facts->kube;
+        node->unschedulable = true;
+        facts->kube = node;
+    }
+}
+
+TEST(test_a_pod_that_fits_only_the_imagined_node_gets_two)
+{
+    Flight *flight = flight_with(a, SCALED("autoscale: {max: 9}"));
+    flight->distort = close_nodes;
+    flight_add_pod(flight, "apps/web", 100);
+    flight_fly(flight, 30 * DAY);
+    assert_int_equal(flight_pool_size(flight, "auto"), 2);
+    assert_has(flight_notes(flight), "!A new node did not help a pod of apps/web");
+}
+
 /* Two nodes with a small pod each, of which the second has something special. */
 static Flight *half_idle(Arena *a, Tenant special)
 {
@@ -288,6 +340,28 @@ TEST(test_a_patch_waits_for_its_age_and_its_window_and_the_old_file_still_applie
     assert_int_equal(model_count(&flight->model, false, true), 4);
 }
 
+TEST(test_a_patch_does_not_finish_a_persons_upgrade)
+{
+    Flight *flight = flight_with(a, WINDOW);
+    machine(flight, "work-1")->os = "1.11.5";
+    push(a, flight->patches.os, "1.12.7");
+    assert_string_equal(flight_fly(flight, 15 * DAY), "");
+    assert_string_equal(machine(flight, "work-1")->os, "1.11.5");
+}
+
+TEST(test_a_patch_whose_job_failed_before_any_node_is_tried_again)
+{
+    Flight *flight = flight_with(a, WINDOW);
+    push(a, flight->patches.os, "1.12.7");
+    flight_fly(flight, 8 * DAY);
+    Intent failed = {{DEED_PATCH, "os 1.12.7", "Install Talos 1.12.7.", .at = FLIGHT_EPOCH}, .key = "update"};
+    flight->logbook = logbook_after_start(a, flight->logbook, &failed, flight->job.id + 1);
+    flight_end_job(flight, OPERATION_APPLY, false);
+    assert_string_equal(flight_fly(flight, 14 * DAY), "");
+    flight->lever.changed = flight->now;
+    assert_string_equal(flight_fly(flight, 7 * DAY), "Install Talos 1.12.7.");
+}
+
 TEST(test_an_update_is_paused_when_its_window_closes)
 {
     UpdateWindow window = {.length = HOUR, .start = HOUR};
@@ -344,6 +418,11 @@ int main(void)
         cmocka_unit_test(test_a_pod_that_a_new_node_does_not_help_gets_no_other),
         cmocka_unit_test(test_a_node_stays_for_what_cluster_autoscaler_would_keep_it_for),
         cmocka_unit_test(test_a_patch_waits_for_its_age_and_its_window_and_the_old_file_still_applies),
+        cmocka_unit_test(test_a_resume_does_not_disown_the_cordon_of_a_failed_restart),
+        cmocka_unit_test(test_a_vm_that_does_not_start_is_never_replaced_nor_started_on_a_drained_host),
+        cmocka_unit_test(test_a_pod_that_fits_only_the_imagined_node_gets_two),
+        cmocka_unit_test(test_a_patch_does_not_finish_a_persons_upgrade),
+        cmocka_unit_test(test_a_patch_whose_job_failed_before_any_node_is_tried_again),
         cmocka_unit_test(test_an_update_is_paused_when_its_window_closes),
         cmocka_unit_test(test_a_pool_is_checked_and_granted_at_its_largest),
     };

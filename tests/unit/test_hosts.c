@@ -332,6 +332,48 @@ TEST(test_ha_needs_its_privilege_and_keeps_the_control_plane_apart)
     assert_string_equal(model_change(&model, "{}"), "");
 }
 
+static const char *ha_steps_of(Arena *a, Plan plan)
+{
+    Strings titles = {0};
+    each(step, plan.steps)
+        if (step->kind == STEP_MACHINE_HA)
+            push(a, titles, step->title);
+    return strings_join(a, titles, "; ");
+}
+
+static void lose_pve2_with_console(Arena *a, Inputs *inputs, World *world)
+{
+    grant_console(a, inputs, world);
+    lose_pve2(a, inputs, world);
+}
+
+TEST(test_ha_is_kept_from_a_lost_vm_and_from_one_that_rests)
+{
+    static const char keys[] = "nodes: {" SPREAD ", work-1: {host: pve1, ha: true}, work-2: {host: pve2, ha: true}}";
+    Model model = model_built(a, "nodes: {" SPREAD ", " WORKERS "}");
+    const Spec *spec;
+    model.amend = grant_console;
+    model_change(&model, keys);
+    model.amend = lose_pve2_with_console;
+    assert_has(ha_steps_of(a, model_plan(&model, definition_with(a, "{}"), &spec)), "Take its old VM out of HA");
+    model.amend = grant_console;
+    const char *id = ha_resource_id(a, model_machine(&model, "work-1")->vm.vmid);
+    push(a, model.ha_rules, (HaRule){"prefer", id, .hosts = "pve1:2,pve2:1,pve3"});
+    Plan plan = model_plan_host(&model, OPERATION_HOST_DRAIN, "pve1");
+    assert_has(lines_of(a, plan), "home/work-1 update: power running → stopped");
+    assert_string_equal(ha_steps_of(a, plan), "Keep HA from moving it");
+}
+
+TEST(test_a_drain_never_takes_a_volumes_only_replica_down)
+{
+    Model model = model_built(a, "nodes: {" SPREAD ", work-1: {host: pve1, devices: [{usb: zigbee}]}}");
+    memset(&scene, 0, sizeof scene);
+    model.amend = look;
+    push(a, scene.volumes, (ReplicatedVolume){"db/one", .holders = str_split(a, "home-work-1", " ")});
+    assert_has(lines_of(a, model_plan_host(&model, OPERATION_HOST_DRAIN, "pve1")),
+               "Every replica of the volume db/one is on a node that must be shut down.");
+}
+
 TEST(test_a_pod_asks_for_the_most_that_runs_at_once)
 {
     AUTO_ERROR error = {0};
@@ -364,6 +406,8 @@ int main(void)
         cmocka_unit_test(test_what_keeps_a_vm_from_migrating),
         cmocka_unit_test(test_a_rebalance_spreads_members_and_copies_but_leaves_a_pinned_node),
         cmocka_unit_test(test_ha_needs_its_privilege_and_keeps_the_control_plane_apart),
+        cmocka_unit_test(test_ha_is_kept_from_a_lost_vm_and_from_one_that_rests),
+        cmocka_unit_test(test_a_drain_never_takes_a_volumes_only_replica_down),
         cmocka_unit_test(test_a_pod_asks_for_the_most_that_runs_at_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -56,6 +56,8 @@ bool changes_equal(Changes left, Changes right);
 Strings changes_as_lines(Arena *a, Changes changes);
 /* The names in its FIELD_LOST_VOLUME fields. */
 Strings change_lost_volumes(Arena *a, const Change *change);
+/* Whether it goes to that version from an earlier patch of the same minor one. */
+bool field_patches_to(const Field *field, const char *version);
 
 /* What a plan has picked for a new VM. */
 typedef struct {

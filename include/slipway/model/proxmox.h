@@ -61,6 +61,13 @@ typedef struct {
 } HaRule;
 typedef LIST(HaRule) HaRules;
 
+/* A job that copies a guest's ZFS volumes to another host. */
+typedef struct {
+    const char *target;
+    int vmid;
+} Replication;
+typedef LIST(Replication) Replications;
+
 /* ---- A VM ---- */
 
 typedef struct {
@@ -93,5 +100,5 @@ typedef struct {
 } FirewallOptions;
 
 extern const Codec ha_rules_codec, listed_hosts_codec, listed_storages_codec, pending_settings_codec, vm_status_codec,
-    listed_guests_codec, permissions_codec, host_interfaces_codec, firewall_rule_codec, firewall_rules_codec,
-    firewall_options_codec;
+    listed_guests_codec, replications_codec, permissions_codec, host_interfaces_codec, firewall_rule_codec,
+    firewall_rules_codec, firewall_options_codec;

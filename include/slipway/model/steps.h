@@ -126,6 +126,7 @@ typedef struct {
 
     struct {
         bool managed;
+        bool disabled; /* so that it stays where it is while its host is off */
         Strings apart; /* UUIDs of the nodes that the rule keeps on different hosts */
     } ha;
 
@@ -137,6 +138,7 @@ typedef struct {
     struct {
         bool keeps_running, leaving, whole_etcd;
         Strings excused; /* host names that need not be Ready */
+        Strings resting; /* those of them that a host's drain shuts down */
     } gate;
     struct {
         bool staged;    /* for the next boot */

@@ -88,7 +88,8 @@ typedef struct {
     const char *mappings_trouble;
     Strings drained;  /* hosts that take no VM until they are restored */
     HaRules ha_rules; /* read only where they matter */
-    int own_vmid;     /* of the appliance, if it is on the host that is to be drained */
+    Replications replications;
+    int own_vmid; /* of the appliance, if it is on the host that is to be drained */
 } SiteFacts;
 
 /* ---- A VM ---- */

@@ -265,3 +265,15 @@ async def delete_pool(call: Call) -> None:
         if inner.startswith(f"{name}/"):
             raise PveError(f"delete pool failed: pool '{name}' is not empty (contains pool '{inner}')")
     del call.dc.pools[name]
+
+
+@route("GET", "/cluster/replication")
+async def replications(call: Call) -> list[Json]:
+    return call.dc.replications
+
+
+@route("POST", "/cluster/replication", "id! type! target!")
+async def add_replication(call: Call) -> None:
+    call.require("/storage", "Datastore.Allocate")
+    guest, _, number = call.parameters["id"].partition("-")
+    call.dc.replications.append(call.parameters | {"guest": int(guest), "jobnum": int(number)})

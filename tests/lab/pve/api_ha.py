@@ -30,6 +30,16 @@ async def add_resource(call: Call) -> None:
     set_managed(call.dc, vm, managed=True, requested=call.parameters.get("state", "started"))
 
 
+@route("PUT", "/cluster/ha/resources/{sid}", "state!")
+async def update_resource(call: Call) -> None:
+    vm = _vm(call, call.path["sid"])
+    if not vm.ha:
+        raise PveError(f"update resource failed: no such resource '{vm.sid}'")
+    if vm.started and call.parameters["state"] != "started":
+        raise PveError("the lab knows no change of state that stops a VM")
+    vm.ha.requested = call.parameters["state"]
+
+
 @route("DELETE", "/cluster/ha/resources/{sid}")
 async def delete_resource(call: Call) -> None:
     vm = _vm(call, call.path["sid"])

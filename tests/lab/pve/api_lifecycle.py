@@ -100,6 +100,9 @@ async def migrate(call: Call) -> str:
     vm.require_unlocked()
     if vm.started and not call.flag("online"):
         raise PveError("can't migrate running VM without --online")
+    replicas = {job["target"] for job in dc.replications if job["guest"] == vm.vmid}
+    if vm.started and replicas and target not in replicas:
+        raise PveError(f"Cannot live-migrate replicated VM to node '{target}' - not a replication target.")
     if vm.ha:
         return file_request(call, vm, vm.ha, "migrate", target)
     with_disks = call.flag("with-local-disks")

@@ -37,7 +37,8 @@ async def _recover(dc: Datacenter, vm: Vm, ha: HaResource) -> None:
 async def _round(dc: Datacenter, vm: Vm, ha: HaResource) -> None:
     (command, argument), ha.command = ha.command or ("", "60"), None
     if vm.host in dc.unpowered:
-        await _recover(dc, vm, ha)
+        if ha.requested != "disabled":
+            await _recover(dc, vm, ha)
     elif ha.state == "recovery":
         ha.state = ha.requested
     elif command == "migrate" and argument in _other_hosts(dc, vm):

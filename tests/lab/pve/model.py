@@ -175,6 +175,7 @@ class Datacenter:
         self.unpowered: set[str] = set()
         self.processors = dict.fromkeys(self.online, "AMD EPYC 7543P 32-Core Processor")
         self.ha_rules: dict[str, Json] = {}
+        self.replications: list[Json] = []
         # One starts a while after the first resource is added.
         self.has_ha_manager = False
         # datacenter.cfg, and the names in cpu-models.conf.

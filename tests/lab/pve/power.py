@@ -62,6 +62,10 @@ async def migrate_vm(
         # update_volume_ids in pve-guest-common's AbstractConfig.pm.
         if pending := vm.pending.get(key):
             vm.pending[key] = pending.replace(f"{storage.name}:{name}", f"{destination.name}:{name}")
+    # switch_replication_job_target in pve-guest-common's ReplicationConfig.pm.
+    for job in dc.replications:
+        if (job["guest"], job["target"]) == (vm.vmid, target):
+            job["target"] = vm.host
     vm.host = target
     del vm.config["lock"]
     task.log.append("migration finished successfully")
