@@ -227,7 +227,7 @@ class Demo:
         return self.json("plan", "-f", "-", *argv, stdin=self.text_of(spec), status=status)
 
     def apply(self, spec, *argv, status=0):
-        return self.cli("apply", "-f", "-", "--yes", *argv, stdin=self.text_of(spec), status=status)
+        return self.cli("apply", "-f", "-", "--yes", "--verbose", *argv, stdin=self.text_of(spec), status=status)
 
     def start(self, spec, *argv):
         return self.json("apply", "-f", "-", "--yes", "--detach", *argv, stdin=self.text_of(spec))["job"]

@@ -90,6 +90,7 @@ def lint() -> list[bool]:
             "packaging/debian/postinst",
             "packaging/debian/postrm",
         ],
+        ["actionlint", "examples/pipelines/github.yml"],
         [BIOME, "ci", "--error-on-warnings"],
         ["web/node_modules/.bin/tsc", "--project", "web"],
     ]

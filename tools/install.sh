@@ -7,6 +7,7 @@ TALOS_VERSION=1.12.6
 HELM_VERSION=4.2.0
 RUFF_VERSION=0.16.9
 SEAWEEDFS_VERSION=4.18
+ACTIONLINT_VERSION=1.7.12
 KUBERNETES_VERSIONS=(1.33.4 1.34.3)
 ARCH=$(dpkg --print-architecture)
 
@@ -50,6 +51,12 @@ from_release() {
         curl -fsSL -o "$3.tar.gz" "$url"
         echo "$(curl -fsSL "$url.md5")  $3.tar.gz" | md5sum --check --quiet
         tar -xzf "$3.tar.gz" -C "${3%/*}" weed
+        rm "$3.tar.gz"
+        ;;
+    actionlint)
+        url=https://github.com/rhysd/actionlint/releases/download/v$2/actionlint_$2
+        download "${url}_linux_$ARCH.tar.gz" "${url}_checksums.txt" "$3.tar.gz"
+        tar -xzf "$3.tar.gz" -C "${3%/*}" actionlint
         rm "$3.tar.gz"
         ;;
     helm | ruff)
@@ -131,7 +138,8 @@ install_lab_tools() {
 install_test_tools() {
     install_lab_tools
     apt_install libcmocka-dev clang-format clang-tidy shellcheck mypy python3-typeshed python3-pytest python3-pytest-xdist \
-        ansible-core chromium fonts-dejavu-core fonts-inter git libfaketime
+        ansible-core chromium fonts-dejavu-core fonts-inter git libfaketime jq zsh fish
+    provide actionlint actionlint "$ACTIONLINT_VERSION"
     provide weed seaweedfs "$SEAWEEDFS_VERSION"
     provide ruff ruff "$RUFF_VERSION"
 }

@@ -70,6 +70,8 @@ bool addon_replicates(const char *driver);
 /* What the ledger keeps of it once it is installed, and compares the next plan with. */
 InstalledAddon addon_summary(Arena *a, const Addon *addon, SecretVersions secrets);
 const char *addon_summary_digest(Arena *a, const InstalledAddon *summary);
+/* Those that Slipway applies itself, before its chart and after it. */
+json_t *addon_objects(Arena *a, const Addon *addon);
 /* `last` is NULL for one that is new. */
 Fields addon_differences(Arena *a, const Addon *addon, const InstalledAddon *last, const InstalledAddon *wanted);
 /* An Argo CD Application that installs the same chart with the same values. */

@@ -244,6 +244,8 @@ typedef struct {
 json_t *helm_release_labels(Arena *a, Kube *kube, const char *namespace, const char *name, Error *error);
 /* Whether helm_install made that very revision. Labels alone do not tell, since later revisions inherit them. */
 bool helm_revision_is_ours(const json_t *labels);
+/* All that helm keeps of that revision, with the values that it was given under `config`. */
+json_t *helm_release_record(Arena *a, Kube *kube, const char *namespace, const json_t *labels, Error *error);
 /* The workloads in that revision's manifest, as objects. */
 json_t *helm_release_workloads(Arena *a, Kube *kube, const char *namespace, const json_t *labels, Error *error);
 /* Drops that revision's record. A killed helm leaves it pending, which blocks every later run. */

@@ -148,6 +148,9 @@ void flavors_add_keys(Arena *a, Keys *keys);
 Dialects flavors_dialects(Arena *a);
 /* For checking the configurations of a cluster that has no secrets yet. */
 const Secret *flavor_trial_secrets(Arena *a, const FlavorDriver *driver, Tools *tools, Error *error);
+/* For a stored secret that is withheld: 32 bytes in base64, which passes for a password and for most keys. */
+#define SECRET_STAND_IN "YS1zdGFuZC1pbi1mb3ItYS1zdG9yZWQtc2VjcmV0LiE="
+
 /* A stored secret that goes into nodes' configurations. */
 typedef struct {
     const char *name, *path;

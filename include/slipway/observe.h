@@ -75,3 +75,20 @@ typedef struct {
 /* Reads a cluster that Slipway did not build, and writes its definition and ledger. `env` needs no Spec. */
 bool cluster_survey(Arena *a, const ClusterEnv *env, const Grammar *grammar, const Adoption *adoption,
                     const char **definition, Ledger **ledger, Error *error);
+
+/* ---- What a plan's digests stand for ---- */
+
+typedef struct {
+    Arena *arena;
+    const ClusterEnv *env;
+    const Inputs *inputs;
+    const World *world;
+    /* The revision in force at age 0, and those before it; NULL beyond the first. After a job that failed, nodes and
+       add-ons still have what an earlier one gave them. */
+    const Spec *(*earlier)(void *context, size_t age);
+    void *context;
+} Comparison;
+
+/* Gives each field that stands for a document its `diff`. */
+void add_document_diffs(const Comparison *comparison, Changes changes);
+ConfigurationDiffs configuration_diffs(const Comparison *comparison);

@@ -67,6 +67,8 @@ void layout_add_node(Layout *layout, const KubeNode *node, Tenants daemons);
 Tenants layout_remove_node(Layout *layout, const char *name);
 /* On the emptiest node that takes it, whose name is returned; or NULL. The tenant must outlast the layout. */
 const char *layout_place(Layout *layout, const Tenant *tenant);
+/* Why a pod that was not placed does not go on that new node. */
+const char *new_node_objection(Arena *a, const KubeNode *node, Tenants daemons, const Tenant *tenant);
 /* Those with the least choice first, and then the largest. */
 void tenants_sort(Tenants tenants);
 bool selector_matches(const LabelSelector *selector, Pairs labels);

@@ -92,11 +92,12 @@ void app_record_repeats(App *app, bool all);
 /* Each returns its answer, or NULL with the call's error set. */
 typedef json_t *UseCase(Call *call);
 
-UseCase show_session, create_first_admin, sign_in, sign_out, change_password, list_tokens, create_token, revoke_token;
+UseCase show_session, create_first_admin, sign_in, sign_out, change_password, list_tokens, create_token,
+    create_service_token, revoke_token;
 UseCase list_sessions, revoke_session, begin_totp, confirm_totp, remove_totp, accept_invitation, begin_oidc,
     finish_oidc;
-UseCase list_users, invite_user, update_user, delete_user, reinvite_user, list_all_tokens, list_all_sessions,
-    revoke_any_token, revoke_any_session;
+UseCase list_users, invite_user, create_service_account, update_user, delete_user, reinvite_user, list_all_tokens,
+    list_all_sessions, revoke_any_token, revoke_any_session;
 UseCase show_settings, put_general_settings, put_oidc_settings, delete_oidc_settings, put_backup_settings, rotate_keys;
 UseCase list_channels, put_channel, delete_channel, try_channel, show_metrics, export_audit;
 UseCase list_backups, create_backup, download_backup, delete_backup, list_approvals, reject_plan, issue_kubeconfig;
@@ -105,7 +106,7 @@ UseCase show_site_setup, fetch_certificate, try_site, list_sites, create_site, s
 UseCase enrol_site, show_offers, suggest_addresses, show_usage, show_node, read_node_log;
 UseCase list_hosts, declare_host_lost, show_autopilot, switch_autopilot;
 UseCase list_secrets, put_secret, delete_secret, read_secret_output, show_application;
-UseCase show_schema, validate_definition, create_plan, show_plan, approve_plan;
+UseCase show_schema, validate_definition, create_plan, show_plan, find_plan, approve_plan;
 UseCase list_clusters, show_cluster, forget_cluster, read_credential, export_cluster, show_inventory, show_ssh,
     list_revisions, show_revision;
 UseCase show_versions, list_certificates, list_snapshots, download_snapshot, delete_snapshot, cancel_appointment;

@@ -353,3 +353,28 @@ const char *node_role(bool controlplane);
 Strings subnets_format(Arena *a, Ranges subnets);
 /* Whether ordinary pods, which tolerate no taint, run on it. */
 bool node_takes_pods(const Spec *spec, const NodeSpec *node);
+
+/* ---- Overlays ---- */
+
+/* Where a part of a merged definition was written. */
+typedef struct {
+    const char *file;
+    Position at;
+} Origin;
+
+typedef struct {
+    Position merged;
+    Origin origin;
+    bool literal;
+} Landmark;
+
+typedef struct {
+    const char *text;
+    const char *only_file; /* when the text is one file's own */
+    LIST(Landmark) landmarks;
+} MergedDefinition;
+
+/* From each file's name and text, later ones over earlier ones. A file that is no definition is given back as it is,
+   so that reading the result names its mistake. */
+MergedDefinition definitions_merge(Arena *a, Pairs files);
+Origin definition_origin(const MergedDefinition *definition, Position at);

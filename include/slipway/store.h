@@ -207,6 +207,8 @@ bool saved_plan_add(Store *store, SavedPlan *plan, Error *error);
 bool saved_plan_await_second(Store *store, const SavedPlan *plan, Error *error);
 bool saved_plans_waiting(Arena *a, Store *store, SavedPlans *plans, Error *error);
 SavedPlan *saved_plan_get(Arena *a, Store *store, int64_t id, Error *error);
+/* Their newest that applies that text and asks for nothing more. */
+bool saved_plan_find(Store *store, const char *author, const char *definition, int64_t *id, Error *error);
 bool saved_plan_delete(Store *store, int64_t id, Error *error);
 
 /* ---- Jobs ---- */

@@ -1,11 +1,10 @@
 # shellcheck shell=bash
 _slipway() {
-    local word words=()
-    for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
-        [[ $word == -* ]] || words+=("$word")
-    done
-    mapfile -t COMPREPLY < <(compgen -W "$(slipway completions "${words[@]}")" -- "${COMP_WORDS[COMP_CWORD]}")
-    # An argument is more likely a file than an option.
-    [[ ${COMP_WORDS[COMP_CWORD]} == -* || ${COMPREPLY[0]:-} != -* ]] || COMPREPLY=()
+    local offer current=${COMP_WORDS[COMP_CWORD]}
+    COMPREPLY=()
+    while read -r offer; do
+        # Without a match, bash offers files. An argument is more likely one of those than an option.
+        if [[ $offer == "$current"* && ($offer != -* || $current == -*) ]]; then COMPREPLY+=("$offer"); fi
+    done < <(slipway completions -- "${COMP_WORDS[@]:1:COMP_CWORD-1}" 2>/dev/null)
 }
 complete -o default -F _slipway slipway

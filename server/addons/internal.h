@@ -64,3 +64,9 @@ void check_gpus(Arena *a, const Spec *spec, const Addon *addon, Problems *proble
 void add_network_traits(Arena *a, const Spec *spec, Strings *traits);
 json_t *network_variables(Arena *a, const Spec *spec);
 void prepare_network(Arena *a, Spec *spec, Addons addons, Problems *problems);
+
+/* summary.c. As an add-on's summary has it. */
+const char *document_digest(Arena *a, const json_t *document);
+/* edits.c */
+void observe_edit(Arena *a, Kube *kube, const Addon *addon, const InstalledAddon *installed, const json_t *labels,
+                  AddonFacts *facts);

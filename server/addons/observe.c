@@ -56,6 +56,7 @@ AddonFacts addons_observe(Arena *a, Kube *kube, Addons addons, const Ledger *led
             addon->release.chart ? helm_release_labels(a, kube, addon->release.namespace, addon->name, &error) : NULL;
         if (labels)
             pairs_set(a, &facts.releases, addon->name, str_or(jstr(labels, "status"), "missing"));
+        observe_edit(a, kube, addon, by_key(ledger->state.addons.installed, addon->name), labels, &facts);
         if (addon->rank == RANK_STORAGE && addon->is_default)
             facts.foreign_default = foreign_default_classes(a, kube, ledger);
         observe_outputs(a, kube, addon, &facts.outputs);

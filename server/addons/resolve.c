@@ -54,7 +54,7 @@ static const char *token_digest(Arena *a, const Site *site, const char *name)
 }
 
 /* Those of the newest line that is not newer than the version. */
-static const json_t *line_variables(Arena *a, const json_t *entry, const char *version)
+static json_t *line_variables(Arena *a, const json_t *entry, const char *version)
 {
     const json_t *chosen = entry;
     each_json(line, entry_lines(a, entry))
@@ -81,7 +81,7 @@ static json_t *specialize(Arena *a, const Site *site, const Spec *spec, const Ad
     each(trait, traits)
         merge_part(entry, *trait ? json_object_get(jget(entry, "when"), *trait) : NULL);
     json_object_del(entry, "when");
-    jmerge(variables, line_variables(a, entry, addon->release.version));
+    json_object_update(variables, line_variables(a, entry, addon->release.version));
     jset_str(variables, "version", addon->release.version);
     json_object_update(variables, network_variables(a, spec));
     jmerge(variables, jpack(a, "{ss ss}", "diskWwn", disk_wwn(a, str_or(disk, "")), "tokenDigest",

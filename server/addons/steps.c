@@ -35,7 +35,8 @@ StepResult addon_install(Scope *scope, Kube *kube, const Addon *addon)
     if (!labels)
         return scope_error(scope);
     const char *status = jstr(labels, "status");
-    if (str_eq(status, "deployed") && str_eq(jstr(labels, "slipway-digest"), release.digest))
+    if (str_eq(status, "deployed") && str_eq(jstr(labels, "slipway-digest"), release.digest) &&
+        helm_revision_is_ours(labels))
         return STEP_DONE;
     bool unfinished = str_matches(status, "^(pending-|uninstalling)");
     if (unfinished && !helm_revision_is_ours(labels)) {

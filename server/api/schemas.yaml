@@ -48,14 +48,14 @@ Password: {type: object, additionalProperties: false, required: [password], prop
 Code: {type: object, additionalProperties: false, required: [code], properties: {code: {type: string, maxLength: 40}}}
 TotpSecret: {type: object, required: [secret, uri], properties: {secret: {type: string}, uri: {type: string}}}
 RecoveryCodes: {type: object, required: [recoveryCodes], properties: {recoveryCodes: {type: array, items: {type: string}}}}
-Role: &role {type: string, enum: [viewer, operator, admin], description: "viewer, operator or admin"}
+Role: &role {type: string, enum: [viewer, planner, operator, admin], description: "viewer, planner, operator or admin"}
 NewUser:
   type: object
   additionalProperties: false
   required: [name]
   properties:
     name: *userName
-    role: &globalRole {type: [string, "null"], enum: [viewer, operator, admin, null], description: "viewer, operator or admin for all of Slipway, or null"}
+    role: &globalRole {type: [string, "null"], enum: [viewer, planner, operator, admin, null], description: "viewer, planner, operator or admin for all of Slipway, or null"}
     clusters: &clusterRoles {type: object, propertyNames: *name, additionalProperties: *role}
 UserChange:
   type: object
@@ -64,7 +64,7 @@ UserChange:
 User:
   type: object
   required: [name, role, clusters, state, totp, oidc]
-  properties: {name: *userName, role: *globalRole, clusters: *clusterRoles, state: {enum: [active, invited, expired, disabled]}, totp: {type: boolean}, oidc: {type: boolean}}
+  properties: {name: *userName, role: *globalRole, clusters: *clusterRoles, state: {enum: [active, invited, expired, disabled]}, totp: {type: boolean}, oidc: {type: boolean}, service: {type: boolean, description: it is a service account}}
 Invitation: {type: object, required: [name, link, expires], properties: {name: *userName, link: {type: string}, expires: *time}}
 PasswordChange:
   type: object
@@ -255,6 +255,8 @@ PlanRequest:
     site: *name
     host: {type: string, pattern: "^[A-Za-z0-9]([A-Za-z0-9.-]{0,61}[A-Za-z0-9])?$", description: "the name of one of the site's hosts, for host-drain and host-restore"}
     revision: {type: integer, minimum: 1, description: "the number of a stored revision to plan instead of the newest"}
+    message: &message {type: string, minLength: 1, maxLength: 2000, description: "1 to 2000 characters that say why"}
+    commit: &commit {type: string, pattern: "^[0-9a-f]{7,64}(-dirty)?$", description: "the hash of a Git commit"}
     baseRevision: {type: integer, minimum: 0, description: "the revision that was edited, or 0 for a new cluster; any other newest one is a conflict"}
     nodes: {type: array, maxItems: 1000, items: {type: string, maxLength: 100}, description: "the names of nodes to replace (apply), start, restart, roll back, update, drain or uncordon"}
     deleteForeignVolumes: {type: boolean, description: "true to let volumes that Slipway did not make go with a deleted VM"}
@@ -273,6 +275,11 @@ PlanRequest:
         vmids: {type: array, maxItems: 1000, items: {type: integer, minimum: 100, maximum: 999999999, description: "a VMID"}}
         tag: {type: string, maxLength: 200}
         pool: {type: string, maxLength: 200}
+PlanSearch:
+  type: object
+  additionalProperties: false
+  required: [author, definition]
+  properties: {author: *userName, definition: {type: string}}
 Change:
   type: object
   required: [action, target, destructive, summary, fields]
@@ -284,7 +291,7 @@ Change:
     uuid: {type: string}
     fields:
       type: array
-      items: {type: object, required: [path, from, to], properties: {path: {type: string}, from: &anyValue {type: [string, number, boolean, array, object, "null"]}, to: *anyValue, effect: {enum: [live, restart, replace]}, why: {type: string}}}
+      items: {type: object, required: [path, from, to], properties: {path: {type: string}, from: &anyValue {type: [string, number, boolean, array, object, "null"]}, to: *anyValue, effect: {enum: [live, restart, replace]}, why: {type: string}, diff: {type: string, description: "of a document: a unified diff of the branches that differ, without secrets"}}}
 Plan:
   type: object
   required: [id, cluster, operation, baseRevision, definition, definitionChanged, summary, destructive, changes, problems]
@@ -298,6 +305,10 @@ Plan:
     definitionChanged: {type: boolean}
     estimatedSeconds: {type: [integer, "null"], description: from earlier jobs; null when they say too little}
     secondApproval: {type: boolean}
+    configurations: {type: array, description: how the rendered configurations of like nodes change, items: {type: object, required: [nodes, diff], properties: {nodes: *texts, diff: {type: string}}}}
+    message: *message
+    commit: *commit
+    unchangedSince: {type: integer, description: "the cluster's latest job, when another would have nothing to do"}
     grants: {type: array, items: {type: string}, description: "what in it only an admin of all of Slipway can approve"}
     author: {type: string}
     approvedBy: {type: string}
@@ -312,6 +323,8 @@ Approval:
   type: object
   additionalProperties: false
   properties:
+    message: *message
+    commit: *commit
     allowDestroy: {type: boolean, description: "true for a plan that deletes or replaces nodes"}
     canary: {type: boolean, description: "true to pause an upgrade after its first node"}
     confirm: {type: string, description: "the cluster's name, to destroy, recreate or restore it"}
@@ -501,7 +514,7 @@ Export:
 Revision:
   type: object
   required: [number, author, created]
-  properties: {number: {type: integer}, author: {type: string}, approvedBy: *optionalText, created: *time, definition: {type: string}, diff: {type: array, items: {type: string}}}
+  properties: {number: {type: integer}, author: {type: string}, approvedBy: *optionalText, message: *message, commit: *commit, created: *time, definition: {type: string}, diff: {type: array, items: {type: string}}}
 
 Step:
   type: object
@@ -538,6 +551,8 @@ Job:
     finished: *optionalTime
     summary: {type: string}
     changes: *changes
+    message: *message
+    commit: *commit
     secondsLeft: {type: [integer, "null"]}
     checks:
       type: array

@@ -168,6 +168,20 @@ static bool finish_pool(Pilot *pilot, const AutoscaledPool *pool)
     return unbuilt.count;
 }
 
+static const char *why_no_pool_helps(const Pilot *pilot, const Tenant *tenant)
+{
+    Arena *a = pilot->arena;
+    Strings reasons = {0};
+    each(pool, pilot->spec->autoscaled) {
+        const NodeSpec *vacancy = next_vacancy(pilot, &(Growth){.pool = pool});
+        push(a, reasons,
+             vacancy ? str_format(a, "In the pool %s, %s.", pool->name,
+                                  new_node_objection(a, imagine(pilot, vacancy), pilot->world->daemons, tenant))
+                     : str_format(a, "The pool %s is at its max.", pool->name));
+    }
+    return strings_join(a, reasons, " ");
+}
+
 bool consider_growth(Pilot *pilot)
 {
     Arena *a = pilot->arena;
@@ -184,9 +198,8 @@ bool consider_growth(Pilot *pilot)
             best = growth;
     }
     if (needy.count && !helps)
-        note_held(pilot, CONTROLLER_AUTOSCALE, "no pool",
-                  "No node is added for %s: each pool is at its max, or its nodes would not take them.",
-                  pods_named(a, needy));
+        note_held(pilot, CONTROLLER_AUTOSCALE, "no pool", "No node is added for %s. %s", pods_named(a, needy),
+                  why_no_pool_helps(pilot, needy.items));
     if (!best.pool)
         return helps;
     Intent *intent = propose(pilot, DEED_GROW, best.pool->name, growth_key(a, best.pool),

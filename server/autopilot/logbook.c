@@ -137,7 +137,8 @@ Logbook logbook_after_start(Arena *a, Logbook logbook, const Intent *intent, int
 Logbook logbook_after_refusal(Arena *a, Logbook logbook, const Intent *intent, const char *reason, int64_t now)
 {
     Controller controller = deed_controller(intent->deed.kind);
-    const char *text = str_format(a, "Not done: %s %s", intent->deed.text, reason);
+    const char *text =
+        str_format(a, "It wants to %c%s %s", *intent->deed.text - 'A' + 'a', intent->deed.text + 1, reason);
     const Note *known = by_key(logbook.notes, intent->key);
     put_keyed(a, logbook.setbacks, {intent->key, controller, text, now + pause_after_refusal});
     put_keyed(

@@ -106,6 +106,31 @@ static bool only_member_is_off(const Pilot *pilot)
     return false;
 }
 
+/* The one host that is down, if that explains every unwell node. */
+static const char *blame_host(const Pilot *pilot)
+{
+    const char *host = NULL;
+    bool lost = false;
+    each(crew, pilot->nodes) {
+        const ListedGuest *guest = listed_guest(pilot->world->site.guests, crew->record->vmid);
+        const char *own = str_or(crew->facts->vm.lost_host, guest ? guest->host : NULL);
+        if (crew->fitness < NODE_UNSEEN_VM)
+            continue;
+        if (!own || !site_host_is_down(&pilot->world->site, own) || (host && !str_eq(host, own)))
+            return NULL;
+        host = own;
+        lost = crew->facts->vm.lost_host;
+    }
+    return lost
+               ? str_format(pilot->arena,
+                            "Too many nodes were lost with %s. Run `slipway apply %s --allow-destroy` to replace them.",
+                            host, pilot->spec->name)
+               : str_format(
+                     pilot->arena,
+                     "Too many nodes are down with %s. If it is gone for good, an admin can run `slipway host lost`.",
+                     host);
+}
+
 /* Why what it sees may not be what is so, or NULL. */
 static const char *doubt_of(const Pilot *pilot)
 {
@@ -126,8 +151,9 @@ static const char *doubt_of(const Pilot *pilot)
     if (world->kube_trouble)
         return only_member_is_off(pilot) ? NULL : "Kubernetes cannot be seen.";
     if (unwell > 1 && 3 * unwell > pilot->nodes.count)
-        return str_format(a, "%zu of the %zu nodes look unwell at once, so the cause may lie elsewhere.", unwell,
-                          pilot->nodes.count);
+        return str_or(blame_host(pilot),
+                      str_format(a, "%zu of the %zu nodes look unwell at once, so the cause may lie elsewhere.", unwell,
+                                 pilot->nodes.count));
     return sick && !well && !pilot->spec->kubernetes ? "No machine answers, so the cause may be Slipway's own network."
                                                      : NULL;
 }

@@ -61,7 +61,24 @@ static int add_value(Arena *a, yaml_document_t *document, json_t *value)
     return add_scalar(document, jtext(a, value), json_is_string(value) && needs_quotes(json_string_value(value)));
 }
 
-char *yaml_dump(Arena *a, json_t *value)
+static int add_node(yaml_document_t *document, const YamlNode *node)
+{
+    if (node->kind == YAML_SCALAR)
+        return add_scalar(document, node->text, !node->plain && needs_quotes(node->text));
+    int parent = node->kind == YAML_MAPPING ? yaml_document_add_mapping(document, NULL, YAML_BLOCK_MAPPING_STYLE)
+                                            : yaml_document_add_sequence(document, NULL, YAML_BLOCK_SEQUENCE_STYLE);
+    each(entry, node->entries) {
+        int key = entry->key ? add_node(document, entry->key) : 0, value = add_node(document, entry->value);
+        if (key)
+            yaml_document_append_mapping_pair(document, parent, key, value);
+        else
+            yaml_document_append_sequence_item(document, parent, value);
+    }
+    return parent;
+}
+
+/* Of one or the other. */
+static char *emit(Arena *a, json_t *value, const YamlNode *root)
 {
     Buffer text = {.arena = a};
     yaml_emitter_t emitter;
@@ -71,9 +88,22 @@ char *yaml_dump(Arena *a, json_t *value)
     yaml_emitter_set_output(&emitter, append, &text);
     yaml_emitter_set_unicode(&emitter, 1);
     yaml_emitter_set_width(&emitter, -1);
-    add_value(a, &document, value);
+    if (root)
+        add_node(&document, root);
+    else
+        add_value(a, &document, value);
     if (!yaml_emitter_dump(&emitter, &document) || !yaml_emitter_flush(&emitter))
         abort();
     yaml_emitter_delete(&emitter);
     return text.data;
+}
+
+char *yaml_dump(Arena *a, json_t *value)
+{
+    return emit(a, value, NULL);
+}
+
+char *yaml_write(Arena *a, const YamlNode *root)
+{
+    return emit(a, NULL, root);
 }

@@ -4,7 +4,7 @@ static void print_note(const json_t *note)
 {
     const char *until = jstr(note, "until");
     say("%s %s", jbool(note, "held") ? "Held back:" : "Waiting:", jstr(note, "text"));
-    say("  Since %s%s%s.", jstr(note, "since"), until ? ", until " : "", str_or(until, ""));
+    say("  Since %s%s%s.", jstr(note, "since"), until ? ". It looks at this again at " : "", str_or(until, ""));
 }
 
 static int print_autopilot(Cli *cli, json_t *autopilot)
@@ -52,8 +52,12 @@ int run_autopilot_show(Cli *cli)
 
 static int set_paused(Cli *cli, bool paused)
 {
-    return print_autopilot(cli, api_call(cli, "PUT", jpack(cli->arena, "{sb}", "paused", paused),
-                                         "/clusters/%s/autopilot", path_argument(cli, 0)));
+    json_t *autopilot = api_call(cli, "PUT", jpack(cli->arena, "{sb}", "paused", paused), "/clusters/%s/autopilot",
+                                 path_argument(cli, 0));
+    if (!autopilot || paused || cli->json)
+        return print_autopilot(cli, autopilot);
+    say("The autopilot of %s goes on, also with what it had given up.", argument(cli, 0));
+    return EXIT_SUCCESS;
 }
 
 int run_autopilot_pause(Cli *cli)

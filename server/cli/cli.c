@@ -39,23 +39,36 @@ const Option *find_option(const char *name)
 
 Strings options_of(Arena *a, const Subcommand *subcommand)
 {
-    return str_split(a, str_format(a, "%s json", subcommand->options), " ");
+    return str_split(a, str_format(a, "%s json", subcommand->options), " +");
 }
 
-static bool split_words(Cli *cli, int argc, char **argv)
+static const char *long_form(const char *word)
+{
+    static const Pair forms[] = {{"-f", "--file"},  {"-y", "--yes"},     {"-h", "--help"},   {"-o", "--output"},
+                                 {"-q", "--quiet"}, {"-v", "--verbose"}, {"-m", "--message"}};
+    for (size_t i = 0; i < COUNT(forms); i++)
+        if (str_eq(word, forms[i].key))
+            return forms[i].value;
+    return word;
+}
+
+/* `sequence` gets the arguments and the values of --file, in the order in which they were given. */
+static bool split_words(Cli *cli, int argc, char **argv, Strings *sequence)
 {
     Arena *a = cli->arena;
+    bool options_ended = false;
     for (int i = 1; i < argc; i++) {
         if (!str_is_utf8(argv[i]))
             return fail(&cli->error, ERROR_INVALID, "Argument %d is not valid UTF-8.", i);
-        const char *word = str_eq(argv[i], "-f")   ? "--file"
-                           : str_eq(argv[i], "-y") ? "--yes"
-                           : str_eq(argv[i], "-h") ? "--help"
-                                                   : argv[i];
-        if (word[0] != '-' || !word[1]) {
-            push(a, cli->arguments, word);
+        if (options_ended || argv[i][0] != '-' || !argv[i][1]) {
+            push(a, cli->arguments, argv[i]);
+            push(a, *sequence, argv[i]);
             continue;
         }
+        options_ended = str_eq(argv[i], "--");
+        if (options_ended)
+            continue;
+        const char *word = long_form(argv[i]);
         word += strspn(word, "-");
         const char *equals = strchr(word, '='), *name = str_slice(a, word, strcspn(word, "=")),
                    *value = equals ? equals + 1 : "";
@@ -68,6 +81,8 @@ static bool split_words(Cli *cli, int argc, char **argv)
             value = argv[++i];
         if (!str_is_utf8(value))
             return fail(&cli->error, ERROR_INVALID, "The value of --%s is not valid UTF-8.", name);
+        if (str_eq(name, "file"))
+            push(a, *sequence, value);
         if (!json_object_get(cli->options, name))
             json_object_set(cli->options, name, jpack(a, "[]"));
         json_array_append(json_object_get(cli->options, name), jpack(a, "s", value));
@@ -75,18 +90,52 @@ static bool split_words(Cli *cli, int argc, char **argv)
     return true;
 }
 
-/* Takes its words off the arguments. */
-static const Subcommand *find_subcommand(Cli *cli)
+const Subcommand *find_subcommand(Arena *a, Strings *words)
 {
-    const char *both = str_format(cli->arena, "%s %s", argument(cli, 0), str_or(argument(cli, 1), ""));
+    const char *first = words->count ? words->items[0] : "",
+               *both = str_format(a, "%s %s", first, words->count > 1 ? words->items[1] : "");
     for (const Subcommand *subcommand = subcommands; subcommand->name; subcommand++) {
-        size_t words = str_eq(subcommand->name, both) ? 2 : str_eq(subcommand->name, argument(cli, 0));
-        if (words) {
-            cli->arguments = (Strings){cli->arguments.items + words, cli->arguments.count - words, 0};
+        size_t taken = str_eq(subcommand->name, both) ? 2 : str_eq(subcommand->name, first);
+        if (taken) {
+            *words = (Strings){words->items + taken, words->count - taken, 0};
             return subcommand;
         }
     }
     return NULL;
+}
+
+static bool is_among(Strings words, const char *very_word)
+{
+    each(word, words)
+        if (*word == very_word)
+            return true;
+    return false;
+}
+
+/* A definition's files may be arguments too. Only the first can be a cluster's name instead, if it looks like one. */
+static void take_files(Cli *cli, const Subcommand *subcommand, Strings all_arguments, Strings sequence)
+{
+    Strings files = {0};
+    if (!str_has(subcommand->arguments, "FILE..."))
+        return;
+    bool named = str_has(subcommand->arguments, "NAME") && str_matches(argument(cli, 0), "^[a-z0-9-]{2,}$|^[a-z]$");
+    all_arguments.count -= cli->arguments.count - named;
+    each(word, sequence)
+        if (!is_among(all_arguments, *word))
+            push(cli->arena, files, *word);
+    cli->arguments.count = named;
+    jset(cli->options, "file", files.count ? jarray_of(cli->arena, files) : NULL);
+}
+
+static bool check_repeats(Cli *cli, const Subcommand *subcommand, const char *name)
+{
+    Strings values = option_values(cli, name);
+    if (strings_have(str_split(cli->arena, subcommand->options, " "), str_format(cli->arena, "%s+", name)))
+        return true;
+    each(value, values)
+        if (!str_eq(*value, values.items[0]))
+            return fail(&cli->error, ERROR_INVALID, "--%s is given twice, and %s takes one.", name, subcommand->name);
+    return true;
 }
 
 static bool check_usage(Cli *cli, const Subcommand *subcommand)
@@ -101,7 +150,11 @@ static bool check_usage(Cli *cli, const Subcommand *subcommand)
         if (!strings_have(allowed, *name))
             return fail(&cli->error, ERROR_INVALID, "%s has no option --%s.%s", subcommand->name, *name,
                         nearest ? str_format(a, " Did you mean --%s?", nearest) : "");
+        if (!check_repeats(cli, subcommand, *name))
+            return false;
     }
+    if (option(cli, "quiet") && option(cli, "verbose"))
+        return fail(&cli->error, ERROR_INVALID, "--quiet and --verbose do not go together.");
     const char *next = cli->arguments.count < expected.count ? expected.items[cli->arguments.count] : NULL;
     if (next && *next != '[')
         return fail(&cli->error, ERROR_INVALID, "%s needs %s.", subcommand->name, next);
@@ -115,7 +168,8 @@ static bool check_usage(Cli *cli, const Subcommand *subcommand)
 static int run(Cli *cli, int argc, char **argv)
 {
     Arena *a = cli->arena;
-    if (!split_words(cli, argc, argv))
+    Strings sequence = {0};
+    if (!split_words(cli, argc, argv, &sequence))
         return EXIT_FAILURE;
     cli->json = option(cli, "json");
     bool help = option(cli, "help") || str_eq(argument(cli, 0), "help");
@@ -125,21 +179,20 @@ static int run(Cli *cli, int argc, char **argv)
         return option(cli, "version")    ? run_version(cli)
                : option(cli, "man")      ? print_manual_page(a)
                : option(cli, "markdown") ? print_reference(a)
-                                         : print_help(a, NULL, "");
-    const Subcommand *subcommand = find_subcommand(cli);
-    if (help)
-        return print_help(a, subcommand, argument(cli, 0));
-    if (subcommand)
+               : option(cli, "all")      ? !print_commands(a, NULL)
+                                         : print_overview(a);
+    Strings words = cli->arguments;
+    const Subcommand *subcommand = find_subcommand(a, &cli->arguments);
+    if (subcommand && help)
+        return print_usage(a, subcommand);
+    if (subcommand) {
+        take_files(cli, subcommand, words, sequence);
         return check_usage(cli, subcommand) ? subcommand->run(cli) : EXIT_FAILURE;
-
-    Strings names = {0}, group = {0};
-    for (subcommand = subcommands; subcommand->name; subcommand++) {
-        push(a, names, subcommand->name);
-        if (str_starts(subcommand->name, str_format(a, "%s ", argument(cli, 0))))
-            push(a, group, subcommand->name);
     }
-    const char *nearest = group.count ? strings_join(a, group, ", ") : strings_nearest(names, argument(cli, 0));
-    error_set(&cli->error, ERROR_INVALID, "There is no command \"%s\".", strings_join(a, cli->arguments, " "));
+    if (words.count == 1 && !cli->json && print_commands(a, words.items[0]))
+        return help ? EXIT_SUCCESS : EXIT_FAILURE;
+    const char *nearest = nearest_commands(a, words);
+    error_set(&cli->error, ERROR_INVALID, "There is no command \"%s\".", strings_join(a, words, " "));
     error_set_hint(&cli->error, "%s",
                    nearest ? str_format(a, "Did you mean: %s?", nearest) : "`slipway help` lists them.");
     return EXIT_FAILURE;
@@ -155,9 +208,9 @@ int cli_main(int argc, char **argv)
         if (cli.json)
             print_json(cli.problem ? cli.problem
                                    : jpack(a, "{ss ss*}", "detail", cli.error.message, "hint", cli.error.hint));
-        fprintf(stderr, "slipway: %s\n", cli.error.message);
+        warn("slipway: %s", cli.error.message);
         if (cli.error.hint)
-            fprintf(stderr, "  %s\n", cli.error.hint);
+            warn("  %s", cli.error.hint);
     }
     error_clear(&cli.error);
     /* A kubeconfig that did not reach its file must not look like success. */

@@ -55,7 +55,7 @@ bool api_request(Cli *cli, const char *method, const char *path, HttpRequest *re
                              .authority = certificate.data,
                              .fingerprint = jstr(login, "fingerprint"),
                              .authorization = secret_new(a, str_format(a, "Bearer %s", str_trim(a, token))),
-                             .timeout = 5 * MINUTE};
+                             .timeout = cli->timeout ? cli->timeout : 5 * MINUTE};
     return true;
 }
 
@@ -138,6 +138,9 @@ json_t *api_call(Cli *cli, const char *method, const json_t *body, const char *f
     if (api_refused(cli, &response))
         return NULL;
     json_t *answer = response.body.size ? jparse(a, response.body.data) : json_null();
+    /* Such as metrics. */
+    if (!answer && cli->takes_text && str_is_utf8(response.body.data))
+        return jpack(a, "s", response.body.data);
     if (!answer)
         error_set(&cli->error, ERROR_FAILED, "%s did not answer as Slipway does.", server_url(cli));
     return answer;
@@ -160,11 +163,14 @@ bool api_download(Cli *cli, const char *path, Sink sink)
 
 int run_api(Cli *cli)
 {
-    cli->verbatim = true;
+    cli->verbatim = cli->takes_text = true;
     const char *text = option(cli, "file") ? read_text_file(cli, option(cli, "file")) : NULL;
     json_t *body = text ? yaml_load(cli->arena, text, &cli->error) : NULL;
     if (!str_matches(argument(cli, 0), "^(GET|POST|PUT|PATCH|DELETE)$") ||
         !str_matches(argument(cli, 1), "^/[[:graph:]]*$"))
         error_set(&cli->error, ERROR_INVALID, "Give a method in capitals, and a path below /api/v1 such as /settings.");
-    return cli->error.kind ? EXIT_FAILURE : print_json(api_call(cli, argument(cli, 0), body, "%s", argument(cli, 1)));
+    const char *path = argument(cli, 1) + (str_starts(argument(cli, 1), "/api/v1/") ? strlen("/api/v1") : 0);
+    json_t *answer = cli->error.kind ? NULL : api_call(cli, argument(cli, 0), body, "%s", path);
+    return json_is_string(answer) && !cli->json ? print_document(cli, jpack(cli->arena, "{sO}", "text", answer), "text")
+                                                : print_json(answer);
 }

@@ -12,18 +12,19 @@ int run_cluster_list(Cli *cli)
         jset_int(cluster, "drift", (int64_t)jcount(cluster, "drift"));
     }
     return print_list(cli, clusters,
-                      "NAME=name SITE=site HEALTH=health NODES=nodes KUBERNETES=kubernetesVersion DRIFT=drift "
-                      "JOB=job.id STATE=job.state CHECKED=checked",
-                      "No clusters yet. `slipway apply -f FILE` makes one.");
+                      "NAME=name ?SITE=site HEALTH=health NODES=nodes KUBERNETES=kubernetesVersion DRIFT=drift "
+                      "JOB=job.id STATE=job.state ?CHECKED=checked",
+                      "No clusters yet. `slipway init NAME` writes a definition to begin with.");
 }
 
-json_t *check_cluster_now(Cli *cli)
+json_t *check_cluster_now(Cli *cli, const char *name)
 {
     bool told = false;
     /* The server waits only a moment for a check, so this asks again for one that began no earlier than its first try.
      */
     for (int64_t began = time_steady(), age = 0;; age = (time_steady() - began) / SECOND) {
-        json_t *cluster = api_call(cli, "GET", NULL, "/clusters/%s?maxAge=%" PRId64, path_argument(cli, 0), age);
+        json_t *cluster =
+            api_call(cli, "GET", NULL, "/clusters/%s?maxAge=%" PRId64, str_url_encode(cli->arena, name), age);
         if (!jbool(cluster, "stale") || age * SECOND >= CHECK_PATIENCE)
             return cluster;
         if (!told && !cli->json)
@@ -37,9 +38,11 @@ json_t *check_cluster_now(Cli *cli)
 int run_cluster_show(Cli *cli)
 {
     Arena *a = cli->arena;
-    json_t *cluster = check_cluster_now(cli);
+    json_t *cluster = check_cluster_now(cli, argument(cli, 0));
+    bool healthy = str_eq(jstr(cluster, "health"), "healthy") && !jbool(cluster, "stale");
+    int status = option(cli, "check") && !healthy ? EXIT_UNHEALTHY : EXIT_SUCCESS;
     if (!cluster || cli->json)
-        return print_json(cluster);
+        return print_json(cluster) == EXIT_SUCCESS ? status : EXIT_FAILURE;
     if (jbool(cluster, "stale"))
         say("A new check is still waiting for answers. This is what Slipway saw at %s.",
             str_or(jstr(cluster, "checked"), "no time yet"));
@@ -47,17 +50,11 @@ int run_cluster_show(Cli *cli)
         jstr(cluster, "summary"), jstr(cluster, "site"), (int)jint(cluster, "revision"),
         jstr(cluster, "outputs.kubernetesApi") ? str_format(a, ", API at %s", jstr(cluster, "outputs.kubernetesApi"))
                                                : "");
-    each_json(node, jget(cluster, "nodes"))
-        if (jbool(node, "cordoned"))
-            jset_str(node, "state", str_format(a, "%s, cordoned", jstr(node, "state")));
-    print_table(a, jget(cluster, "nodes"),
-                "NODE=name ROLE=role STATE=state HOST=host VMID=vmid ADDRESS=address MAC=mac OS=osVersion "
-                "KUBERNETES=kubernetesVersion",
-                "No nodes.");
+    print_nodes(a, jget(cluster, "nodes"));
     if (jcount(cluster, "addons")) {
         putchar('\n');
         print_table(a, jget(cluster, "addons"),
-                    "ADD-ON=name STATE=state VERSION=version NAMESPACE=namespace WHY=reason", "");
+                    "ADD-ON=name STATE=state VERSION=version ?NAMESPACE=namespace WHY=reason", "");
     }
     const char *gap = "\n";
     each_json(loss, jget(cluster, "hostLoss"))
@@ -77,39 +74,18 @@ int run_cluster_show(Cli *cli)
     print_autopilot_holds(cli);
     if (jcount(cluster, "drift")) {
         say("\nIt differs from its definition. `slipway apply %s` would:", jstr(cluster, "name"));
-        print_changes(a, jget(cluster, "drift"));
+        print_changes(a, jget(cluster, "drift"), NULL);
     }
-    print_problems(a, stdout, NULL, jget(cluster, "problems"));
-    return EXIT_SUCCESS;
+    print_problems(a, stdout, jget(cluster, "problems"));
+    return status;
 }
 
-/* The text as it is, for a file; or with --json the whole answer. */
-static int print_document(const Cli *cli, const json_t *answer, const char *key)
+int print_document(const Cli *cli, const json_t *answer, const char *key)
 {
     if (!answer || cli->json)
         return print_json(answer);
     fputs(is_terminal(stdout) ? str_printable(cli->arena, jstr(answer, key)) : jstr(answer, key), stdout);
     return EXIT_SUCCESS;
-}
-
-int run_kubeconfig(Cli *cli)
-{
-    if (option(cli, "personal"))
-        return print_document(cli, api_call(cli, "POST", NULL, "/clusters/%s/kubeconfig", path_argument(cli, 0)),
-                              "content");
-    const json_t *answer = api_call(cli, "GET", NULL, "/clusters/%s/credentials/kubeconfig%s", path_argument(cli, 0),
-                                    query_of(cli, "days"));
-    if (jint(cli->problem, "status") == 403)
-        error_set_hint(&cli->error, "--personal gives one in your own name, with the rights of your role.");
-    return print_document(cli, answer, "content");
-}
-
-int run_talosconfig(Cli *cli)
-{
-    return print_document(cli,
-                          api_call(cli, "GET", NULL, "/clusters/%s/credentials/talosconfig%s", path_argument(cli, 0),
-                                   query_of(cli, "days")),
-                          "content");
 }
 
 int run_ssh_config(Cli *cli)
@@ -177,10 +153,18 @@ int run_forget(Cli *cli)
 int run_revision_list(Cli *cli)
 {
     json_t *revisions = api_call(cli, "GET", NULL, "/clusters/%s/revisions", path_argument(cli, 0));
-    each_json(revision, cli->json ? NULL : revisions)
+    each_json(revision, cli->json ? NULL : revisions) {
+        const char *commit = jstr(revision, "commit"), *message = jstr(revision, "message");
         if (str_eq(jstr(revision, "approvedBy"), jstr(revision, "author")))
             jset(revision, "approvedBy", NULL);
-    return print_list(cli, revisions, "REVISION=number AUTHOR=author APPROVED-BY=approvedBy SAVED=created", "None.");
+        if (commit)
+            jset_str(revision, "commit", str_format(cli->arena, "%.7s%s", commit, str_or(strchr(commit, '-'), "")));
+        if (message)
+            jset_str(revision, "message", str_slice(cli->arena, message, strcspn(message, "\n")));
+    }
+    return print_list(
+        cli, revisions,
+        "REVISION=number AUTHOR=author ?APPROVED-BY=approvedBy SAVED=created COMMIT=commit MESSAGE=message", "None.");
 }
 
 int run_revision_show(Cli *cli)
@@ -201,6 +185,7 @@ int run_revision_diff(Cli *cli)
     say("Revision %d by %s%s, %s", (int)jint(revision, "number"), jstr(revision, "author"),
         approver && !str_eq(approver, jstr(revision, "author")) ? str_format(a, ", approved by %s", approver) : "",
         jstr(revision, "created"));
+    print_rationale(revision);
     Strings lines = jstrings(a, jget(revision, "diff"));
     each(line, lines)
         puts(styled(a, **line == '+' ? "32" : **line == '-' ? "31" : "2", *line));

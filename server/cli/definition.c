@@ -1,4 +1,4 @@
-/* Reads a definition's file, and attaches the files that it names. */
+/* Reads a definition's files, and attaches the files that they name. */
 #include "internal.h"
 
 #include <libgen.h>
@@ -39,7 +39,7 @@ static const char *read_beside(Cli *cli, const char *folder, const char *name)
     return text;
 }
 
-const char *read_definition(Cli *cli, const char *path)
+static const char *read_layer(Cli *cli, const char *path)
 {
     Arena *a = cli->arena;
     const char *text = read_text_file(cli, path), *folder = dirname(str_copy(a, path));
@@ -66,4 +66,69 @@ const char *read_definition(Cli *cli, const char *path)
         error_set_hint(&cli->error, "Remove a last line of `...` or `---`, and put a `files` of your own at the end.");
     }
     return whole;
+}
+
+const char *read_definition(Cli *cli)
+{
+    Pairs layers = {0};
+    Strings paths = option_values(cli, "file");
+    each(path, paths) {
+        const char *name = str_eq(*path, "-") ? "stdin" : *path;
+        if (str_eq(*path, "-") && by_key(layers, name)) {
+            error_set(&cli->error, ERROR_INVALID, "Standard input can be read only once.");
+            return NULL;
+        }
+        const char *text = read_layer(cli, *path);
+        if (!text)
+            return NULL;
+        push(cli->arena, layers, (Pair){name, text});
+    }
+    cli->definition = definitions_merge(cli->arena, layers);
+    return cli->definition.text;
+}
+
+json_t *locate_problems(const Cli *cli, json_t *problems)
+{
+    each_json(problem, cli->definition.text ? problems : NULL) {
+        Origin origin =
+            definition_origin(&cli->definition, (Position){(int)jint(problem, "line"), (int)jint(problem, "column")});
+        jset_str(problem, "file", origin.file);
+        jset_int(problem, "line", origin.at.line);
+        jset_int(problem, "column", origin.at.column);
+    }
+    return problems;
+}
+
+/* NULL when it fails, as it does outside a repository. */
+static const char *ask_git(Arena *a, const char *path, const char *question)
+{
+    AUTO_ERROR error = {0};
+    Command command = {a, .timeout = 10 * SECOND};
+    CommandResult result;
+    Strings words = str_split(a, question, " ");
+    command_add(&command, "git", "--no-optional-locks", "--literal-pathspecs", "-C", dirname(str_copy(a, path)), NULL);
+    each(word, words)
+        command_add(&command, *word, NULL);
+    if (str_has(question, " --"))
+        command_add(&command, "--", basename(str_copy(a, path)), NULL);
+    /* Its settings there say which folders of other owners it trusts. */
+    if (getenv("HOME"))
+        push(a, command.environment, str_format(a, "HOME=%s", getenv("HOME")));
+    return command_run(&command, &result, &error) && !result.status ? str_trim(a, secret_reveal(result.output)) : NULL;
+}
+
+const char *definition_commit(const Cli *cli)
+{
+    Arena *a = cli->arena;
+    Strings paths = option_values(cli, "file");
+    const char *first = paths.count ? real_path(a, paths.items[0]) : NULL,
+               *commit =
+                   first && ask_git(a, first, "ls-files --error-unmatch") ? ask_git(a, first, "rev-parse HEAD") : NULL;
+    if (!commit)
+        return NULL;
+    /* Any tracked file may be one that the definition names. */
+    bool clean = str_eq(ask_git(a, first, "status -s -uno"), "");
+    each(path, paths)
+        clean = clean && real_path(a, *path) && ask_git(a, real_path(a, *path), "ls-files --error-unmatch");
+    return clean ? commit : str_format(a, "%s-dirty", commit);
 }

@@ -1,86 +1,23 @@
-/* Follows a job's events: a live view of the steps on a terminal, plain lines anywhere else. */
+/* Follows a job's events to its end, and says how that went. */
 #include "internal.h"
-
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 static const int64_t patience = 10 * MINUTE;
 
 typedef struct {
     Cli *cli;
     Show show;
-    bool live, ended, paused;
+    enum { AS_NOTHING, AS_ROWS, AS_MILESTONES, AS_LOG } form;
+    bool ended, paused;
     json_t *steps;
     EventReader reader;
-    int64_t last_event, started, last_drawn;
-    int rows_drawn;
+    Progress progress;
+    int64_t last_event, last_drawn;
 } Follower;
-
-static const char *row_of(Arena *a, const Follower *follower, const char *node, int width)
-{
-    const json_t *current = NULL;
-    int total = 0, done = 0;
-    each_json(step, follower->steps) {
-        if (!str_eq(jstr(step, "node"), node))
-            continue;
-        total++;
-        done += str_eq(jstr(step, "state"), "done");
-        if (str_eq(jstr(step, "state"), "failed") || (!current && str_eq(jstr(step, "state"), "running")))
-            current = step;
-    }
-    bool failed = str_eq(jstr(current, "state"), "failed");
-    const char *doing = !current                      ? (done == total     ? "done"
-                                                         : follower->ended ? "not finished"
-                                                                           : "waiting for its turn")
-                        : jstr(current, "waitingFor") ? str_format(a, "waiting for %s", jstr(current, "waitingFor"))
-                                                      : jstr(current, "title");
-    const char *text = str_format(a, "%s %-12s %2d/%-2d %s",
-                                  failed          ? "x"
-                                  : done == total ? "+"
-                                  : current       ? ">"
-                                                  : ".",
-                                  str_or(node, "cluster"), done, total, doing);
-    size_t size = strcspn(text, "\n");
-    return styled(a,
-                  failed          ? "31"
-                  : done == total ? "32"
-                  : current       ? "0"
-                                  : "2",
-                  str_slice(a, text, size < (size_t)width ? size : (size_t)width - 1));
-}
-
-static void draw(Follower *follower)
-{
-    AUTO_ARENA a = arena_new();
-    struct winsize window = {0};
-    ioctl(STDOUT_FILENO, TIOCGWINSZ, &window);
-    int width = window.ws_col > 20 ? window.ws_col : 80, room = (window.ws_row > 5 ? window.ws_row : 24) - 3, done = 0;
-    Strings nodes = {0}, busy = {0};
-    each_json(step, follower->steps) {
-        strings_add_once(a, &nodes, jstr(step, "node"));
-        done += str_eq(jstr(step, "state"), "done");
-        if (str_eq(jstr(step, "state"), "running") || str_eq(jstr(step, "state"), "failed"))
-            strings_add_once(a, &busy, jstr(step, "node"));
-    }
-    Buffer screen = {.arena = a};
-    if (follower->rows_drawn)
-        buffer_printf(&screen, "\033[%dA", follower->rows_drawn);
-    follower->rows_drawn = 1;
-    /* Rows above the top of the window could not be redrawn, so a large cluster shows only its busy nodes. */
-    Strings shown = (int)nodes.count > room ? busy : nodes;
-    for (size_t i = 0; i < shown.count && (int)i < room; i++, follower->rows_drawn++)
-        buffer_printf(&screen, "%s\033[K\n", row_of(a, follower, shown.items[i], width));
-    printf("%s%d of %zu steps, %s\033[K\n\033[J", buffer_text(&screen), done, json_array_size(follower->steps),
-           follower->paused && !follower->ended ? "paused until `slipway job resume`"
-                                                : duration_format(a, time_steady() - follower->started));
-    fflush(stdout);
-    follower->last_drawn = time_steady();
-}
 
 static void print_line(const Follower *follower, const json_t *line)
 {
     AUTO_ARENA a = arena_new();
-    bool on_side = follower->cli->json && follower->show == SHOW_PROGRESS;
+    bool on_side = follower->cli->json && follower->show <= SHOW_PROGRESS;
     if (follower->cli->json && !on_side) {
         puts(jdump(a, line));
         return;
@@ -90,15 +27,27 @@ static void print_line(const Follower *follower, const json_t *line)
     fputs(str_printable(a, text), on_side ? stderr : stdout);
 }
 
+static void print_milestone(const Follower *follower, const json_t *step, const char *text)
+{
+    AUTO_ARENA a = arena_new();
+    if (text)
+        print_line(follower, jpack(a, "{ss ss? ss}", "at", time_format(a, time_now()), "node", jstr(step, "node"),
+                                   "message", text));
+}
+
 static void take_event(void *context, StreamEvent event)
 {
+    AUTO_ARENA a = arena_new();
     Follower *follower = context;
     const char *type = event.type;
     json_t *data = event.data;
+    bool milestones = follower->form == AS_MILESTONES;
     follower->last_event = event.id ? event.id : follower->last_event;
     if (str_eq(type, "step"))
         json_array_set(follower->steps, (size_t)jint(data, "id") - 1, data);
-    else if (str_eq(type, "log") && !follower->live && follower->show != SHOW_NOTHING)
+    if (str_eq(type, "step") && milestones)
+        print_milestone(follower, data, progress_milestone(a, follower->steps, data));
+    else if (str_eq(type, "log") && (follower->form == AS_LOG || (milestones && !jget(data, "step"))))
         print_line(follower, data);
     else if (str_eq(type, "state"))
         follower->paused = str_eq(jstr(data, "state"), "paused");
@@ -108,10 +57,16 @@ static void take_event(void *context, StreamEvent event)
 
 static bool take_data(void *context, const char *data, size_t size)
 {
+    AUTO_ARENA a = arena_new();
     Follower *follower = context;
     event_reader_feed(&follower->reader, (Bytes){data, size});
-    if (follower->live && time_steady() - follower->last_drawn > 80)
-        draw(follower);
+    each_json(step,
+              follower->form == AS_MILESTONES ? progress_long_waits(a, &follower->progress, follower->steps) : NULL)
+        print_milestone(follower, step, str_format(a, "still waiting for %s", jstr(step, "waitingFor")));
+    if (follower->form == AS_ROWS && time_steady() - follower->last_drawn > 80) {
+        progress_draw(&follower->progress, follower->steps, follower->paused, false);
+        follower->last_drawn = time_steady();
+    }
     return true;
 }
 
@@ -127,13 +82,36 @@ static json_t *fetch_job(Cli *cli, int64_t id, bool patient)
     }
 }
 
-void print_failures(Arena *a, const json_t *job)
+void print_failures(const json_t *job)
 {
     each_json(step, jget(job, "steps"))
         if (str_eq(jstr(step, "state"), "failed"))
-            fputs(str_printable(a, str_format(a, "\n%s: %s: %s\n  %s\n", str_or(jstr(step, "node"), "cluster"),
-                                              jstr(step, "title"), jstr(step, "cause"), jstr(step, "hint"))),
-                  stderr);
+            warn("\n%s: %s: %s\n  %s", str_or(jstr(step, "node"), "cluster"), jstr(step, "title"), jstr(step, "cause"),
+                 jstr(step, "hint"));
+}
+
+/* A job can succeed while nodes that it did not touch are down. */
+static void report_health(Cli *cli, json_t *job, const json_t *cluster)
+{
+    const char *outage = jstr(cluster, "outage");
+    error_clear(&cli->error);
+    jset_str(job, "health", jstr(cluster, "health"));
+    jset_str(job, "outage", outage);
+    if (outage)
+        warn("\nwarning: %s is %s. %s\n  `slipway cluster show %s` says more.", jstr(cluster, "name"),
+             jstr(cluster, "health"), outage, jstr(cluster, "name"));
+}
+
+int report_unchanged(Cli *cli, const json_t *plan)
+{
+    json_t *job = api_call(cli, "GET", NULL, "/jobs/%" PRId64, jint(plan, "unchangedSince"));
+    if (!job)
+        return EXIT_FAILURE;
+    jset(job, "job", jget(job, "id"));
+    jset(job, "unchanged", json_true());
+    if (!option(cli, "detach"))
+        report_health(cli, job, check_cluster_now(cli, jstr(plan, "cluster")));
+    return cli->json ? print_json(job) : EXIT_SUCCESS;
 }
 
 static int report_end(Cli *cli, const Follower *follower, int64_t id)
@@ -145,15 +123,18 @@ static int report_end(Cli *cli, const Follower *follower, int64_t id)
     if (follower->show == SHOW_LOG)
         return succeeded ? EXIT_SUCCESS : EXIT_FAILURE;
     jset_int(job, "job", id);
+    bool talks = !cli->json && !option(cli, "quiet");
+    if (talks && jfind(jget(job, "checks"), "result", "passed"))
+        print_table(cli->arena, jget(job, "checks"), "CHECK=name RESULT=result DETAIL=detail", "");
+    if (talks && follower->form <= AS_ROWS)
+        say("Job %" PRId64 " %s.", id, jstr(job, "state"));
+    if (succeeded && str_eq(jstr(job, "kind"), "apply"))
+        report_health(cli, job, api_call(cli, "GET", NULL, "/clusters/%s?cached=true", jstr(job, "cluster")));
     if (cli->json)
         print_json(job);
-    else if (follower->live || follower->show == SHOW_NOTHING)
-        say("Job %" PRId64 " %s.", id, jstr(job, "state"));
-    if (!cli->json && jfind(jget(job, "checks"), "result", "passed"))
-        print_table(cli->arena, jget(job, "checks"), "CHECK=name RESULT=result DETAIL=detail", "");
-    print_failures(cli->arena, job);
+    print_failures(job);
     if (!succeeded)
-        fprintf(stderr, "\nNothing was undone. `slipway job retry %" PRId64 "` goes on from what exists.\n", id);
+        warn("\nNothing was undone. `slipway job retry %" PRId64 "` goes on from what exists.", id);
     return succeeded ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
@@ -162,9 +143,13 @@ int follow_job(Cli *cli, int64_t id, Show show)
     Arena *a = cli->arena;
     Follower follower = {.cli = cli,
                          .reader = {take_event, &follower, {.arena = a}},
-                         .started = time_steady(),
+                         .progress = {time_steady(), .waits = jpack(a, "{}")},
                          .show = show,
-                         .live = !cli->json && show <= SHOW_PROGRESS && is_terminal(stdout)};
+                         .form = show >= SHOW_LOG || option(cli, "verbose") ? AS_LOG
+                                 : option(cli, "quiet")                     ? AS_NOTHING
+                                 : !cli->json && is_terminal(stdout)        ? AS_ROWS
+                                 : show == SHOW_PROGRESS                    ? AS_MILESTONES
+                                                                            : AS_NOTHING};
     while (!follower.ended) {
         const json_t *job = fetch_job(cli, id, show != SHOW_LOG_SO_FAR);
         HttpRequest request;
@@ -174,6 +159,9 @@ int follow_job(Cli *cli, int64_t id, Show show)
                                             show == SHOW_LOG_SO_FAR ? "false" : "true"),
                                  &request))
             return EXIT_FAILURE;
+        /* The events begin at the job's start, so a step is done only once they say so. */
+        each_json(step, !follower.steps && follower.form == AS_MILESTONES ? jget(job, "steps") : NULL)
+            jset_str(step, "state", "pending");
         follower.steps = follower.steps ? follower.steps : jget(job, "steps");
         follower.reader.pending.size = 0;
         push(a, request.headers, str_format(a, "Last-Event-ID: %" PRId64, follower.last_event));
@@ -186,8 +174,8 @@ int follow_job(Cli *cli, int64_t id, Show show)
         if (!follower.ended)
             time_sleep(250);
     }
-    if (follower.live)
-        draw(&follower);
+    if (follower.form == AS_ROWS)
+        progress_draw(&follower.progress, follower.steps, follower.paused, true);
     return report_end(cli, &follower, id);
 }
 
@@ -200,10 +188,9 @@ int report_started(Cli *cli, const json_t *started)
     if (jget(started, "awaiting")) {
         if (cli->json)
             print_json(started);
-        fprintf(stderr,
-                "Nothing was changed yet. This plan waits for another person to run `slipway approval approve %" PRId64
-                "`.\n",
-                jint(started, "awaiting.plan"));
+        warn("Nothing was changed yet. This plan waits for another person to run `slipway approval approve %" PRId64
+             "`.",
+             jint(started, "awaiting.plan"));
         return EXIT_FAILURE;
     }
     if ((option(cli, "detach") || !id) && cli->json)
@@ -213,7 +200,7 @@ int report_started(Cli *cli, const json_t *started)
             jstr(started, "scheduled.end"));
         return EXIT_SUCCESS;
     }
-    if (!cli->json)
+    if (!cli->json && (option(cli, "detach") || !option(cli, "quiet")))
         say(option(cli, "detach") ? "Job %" PRId64 " has started."
                                   : "Job %" PRId64 " has started. It goes on if you leave.",
             id);

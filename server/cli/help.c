@@ -1,10 +1,20 @@
-/* Help, the reference page, the manual page and shell completion, all from the table of subcommands. */
+/* Help, by task, and what a mistyped command may have meant. */
 #include "internal.h"
 
-static const char finding_the_server[] = "Commands use the server of `slipway login`. With `SLIPWAY_URL` set they use "
-                                         "that one instead, sign in with `SLIPWAY_TOKEN`, and trust the "
-                                         "certificate in the file `SLIPWAY_CACERT`, or else the system's authorities. "
-                                         "They exit with 0 on success and 1 on a failure or a refusal.";
+enum { USUAL_WIDTH = 80 };
+
+/* Each task, and the first words of its commands. */
+static const Pair tasks[] = {
+    {"Define and build", "init validate plan apply revision approval schema"},
+    {"Use a cluster", "kubeconfig talosconfig output inventory ssh-config known-hosts addon"},
+    {"Operate", "cluster node job verify autopilot host"},
+    {"Recover", "snapshot restore recreate"},
+    {"Begin and end", "adopt export forget destroy"},
+    {"Proxmox", "site limits conformance"},
+    {"People, access", "login logout user service-account token session secret audit"},
+    {"The appliance", "serve settings channel backup key doctor welcome unlock hand-over reset-admin"},
+    {"Other", "api completions version"},
+};
 
 const char *option_usage(Arena *a, const Option *described)
 {
@@ -16,97 +26,114 @@ const char *usage(Arena *a, const Subcommand *subcommand)
     return str_trim(a, str_format(a, "%s %s", subcommand->name, subcommand->arguments));
 }
 
-static const char *example(Arena *a, const Subcommand *subcommand)
+static void print_entry(Arena *a, const char *label, size_t label_width, const char *text)
 {
-    return str_trim(a, str_format(a, "slipway %s %s", subcommand->name, subcommand->example));
-}
-
-static const char *option_list(Arena *a, const Subcommand *subcommand)
-{
-    return *subcommand->options
-               ? str_format(a, "`--%s`", strings_join(a, str_split(a, subcommand->options, " "), "` `--"))
-               : "";
-}
-
-int print_help(Arena *a, const Subcommand *subcommand, const char *group)
-{
-    if (!subcommand) {
-        say("Slipway builds and operates Kubernetes clusters on Proxmox VE.\n\nUsage: slipway COMMAND [OPTIONS]\n");
-        for (subcommand = subcommands; subcommand->name; subcommand++)
-            if (str_starts(subcommand->name, group))
-                say("  %-28s %s", usage(a, subcommand), subcommand->summary);
-        say("\n`slipway COMMAND --help` explains one. Begin with `slipway login`.");
-        return EXIT_SUCCESS;
+    size_t width = terminal_width(stdout) ? terminal_width(stdout) : USUAL_WIDTH;
+    if (strlen(label) >= label_width) {
+        say("  %s", label);
+        label = "";
     }
+    const char *lines = wrapped(a, text, width > label_width + 20 ? width - label_width - 2 : 0, 0);
+    say_verbatim("  %-*s%s", (int)label_width, label,
+                 str_replace(a, lines, "\n", str_format(a, "\n  %*s", (int)label_width, "")));
+}
+
+int print_overview(Arena *a)
+{
+    static const Pair first[] = {{"login URL", "Sign in to your Slipway."},
+                                 {"init NAME", "Write a cluster's definition to NAME.yaml."},
+                                 {"plan FILE", "See what applying it would change."},
+                                 {"apply FILE", "Build the cluster, or change it."},
+                                 {"kubeconfig NAME", "Get access for kubectl. Add --merge to save it."}};
+    say("Slipway builds and operates Kubernetes clusters on Proxmox VE.\n\nUsage: slipway COMMAND [OPTIONS]\n\nTo "
+        "begin:");
+    for (size_t i = 0; i < COUNT(first); i++)
+        print_entry(a, first[i].key, 18, first[i].value);
+    say("\nAll commands:");
+    for (size_t i = 0; i < COUNT(tasks); i++)
+        print_entry(a, tasks[i].key, 18, str_replace(a, tasks[i].value, " ", ", "));
+    say("\n`slipway help COMMAND` explains one, and `slipway help --all` all of them.");
+    return EXIT_SUCCESS;
+}
+
+static const char *first_word(Arena *a, const Subcommand *subcommand)
+{
+    return str_slice(a, subcommand->name, strcspn(subcommand->name, " "));
+}
+
+static bool print_family(Arena *a, const char *word)
+{
+    bool any = false;
+    for (const Subcommand *subcommand = subcommands; subcommand->name; subcommand++) {
+        if (!str_eq(first_word(a, subcommand), word))
+            continue;
+        print_entry(a, usage(a, subcommand), 29, subcommand->summary);
+        any = true;
+    }
+    return any;
+}
+
+bool print_commands(Arena *a, const char *word)
+{
+    if (word)
+        return print_family(a, word);
+    for (size_t i = 0; i < COUNT(tasks); i++) {
+        Strings words = str_split(a, tasks[i].value, " ");
+        say("%s%s:", i ? "\n" : "", tasks[i].key);
+        each(first, words)
+            print_family(a, *first);
+    }
+    return true;
+}
+
+int print_usage(Arena *a, const Subcommand *subcommand)
+{
     say("%s\n\nUsage: slipway %s [OPTIONS]\n", subcommand->summary, usage(a, subcommand));
     Strings names = options_of(a, subcommand);
     each(name, names)
-        say("  %-27s %s", option_usage(a, find_option(*name)), find_option(*name)->summary);
-    say("\nExample: %s", example(a, subcommand));
+        print_entry(a, option_usage(a, find_option(*name)), 22, find_option(*name)->summary);
+    say_verbatim("\nExample: %s", example(a, subcommand));
     return EXIT_SUCCESS;
 }
 
-int print_reference(Arena *a)
+/* As other tools call it. */
+static const char *our_word(const char *word)
 {
-    say("# Command line\n\n`slipway help --markdown` prints this page. %s\n\n## Commands\n\n| Command | What it does | "
-        "Options | Example |\n|---|---|---|---|",
-        finding_the_server);
-    for (const Subcommand *subcommand = subcommands; subcommand->name; subcommand++)
-        say("| `%s` | %s | %s | `%s` |", usage(a, subcommand), subcommand->summary, option_list(a, subcommand),
-            example(a, subcommand));
-    say("\n## Options\n\n| Option | Meaning |\n|---|---|");
-    for (const Option *described = options; described->name; described++)
-        say("| `%s` | %s |", option_usage(a, described), described->summary);
-    return EXIT_SUCCESS;
+    static const Pair synonyms[] = {
+        {"ls", "list"},     {"get", "show"},       {"describe", "show"},  {"status", "show"},  {"rm", "remove"},
+        {"log", "logs"},    {"reboot", "restart"}, {"cordon", "drain"},   {"diff", "plan"},    {"upgrade", "apply"},
+        {"scale", "apply"}, {"import", "adopt"},   {"delete", "destroy"}, {"create", "apply"}, {"add", "create"}};
+    for (size_t i = 0; i < COUNT(synonyms); i++)
+        if (str_eq(word, synonyms[i].key))
+            return synonyms[i].value;
+    return word;
 }
 
-/* What is between backticks becomes bold. */
-static const char *roff(Arena *a, const char *text)
+const char *nearest_commands(Arena *a, Strings words)
 {
-    Buffer out = {.arena = a};
-    for (bool bold = false; *text; text++)
-        buffer_printf(&out, "%s",
-                      *text == '`'   ? ((bold = !bold) ? "\\fB" : "\\fR")
-                      : *text == '-' ? "\\-"
-                      : *text == '~' ? "\\(ti"
-                                     : str_slice(a, text, 1));
-    return buffer_text(&out);
-}
-
-int print_manual_page(Arena *a)
-{
-    say(".TH SLIPWAY 1 \"\" \"Slipway " SLIPWAY_VERSION
-        "\"\n.nh\n.ad l\n.SH NAME\nslipway \\- build and operate Kubernetes clusters on Proxmox VE\n"
-        ".SH SYNOPSIS\n.B slipway\n.I COMMAND\n.RI [ OPTIONS ]\n.SH DESCRIPTION\n%s\n.SH COMMANDS",
-        roff(a, finding_the_server));
-    for (const Subcommand *subcommand = subcommands; subcommand->name; subcommand++)
-        say(".TP\n%s", roff(a, str_format(a, "`%s`\n%s%s%s\n.br\nExample: %s", usage(a, subcommand),
-                                          subcommand->summary, *subcommand->options ? " Options: " : "",
-                                          option_list(a, subcommand), example(a, subcommand))));
-    say(".SH OPTIONS");
-    for (const Option *described = options; described->name; described++)
-        say(".TP\n%s", roff(a, str_format(a, "`%s`\n%s", option_usage(a, described), described->summary)));
-    say(".SH SEE ALSO\nThe manual in\n.IR /usr/share/doc/slipway .");
-    return EXIT_SUCCESS;
-}
-
-int run_completions(Cli *cli)
-{
-    Arena *a = cli->arena;
-    const char *typed = str_format(a, "%s%s", strings_join(a, cli->arguments, " "), cli->arguments.count ? " " : "");
-    Strings offers = {0};
+    Strings families = {0}, members = {0}, verbs = {0}, with_verb = {0};
     for (const Subcommand *subcommand = subcommands; subcommand->name; subcommand++) {
-        Strings names =
-            str_starts(typed, str_format(a, "%s ", subcommand->name)) ? options_of(a, subcommand) : (Strings){0};
-        const char *rest = str_starts(subcommand->name, typed) ? subcommand->name + strlen(typed) : NULL;
-        if (rest)
-            strings_add_once(a, &offers, str_slice(a, rest, strcspn(rest, " ")));
-        each(name, names)
-            push(a, offers, str_format(a, "--%s", *name));
+        strings_add_once(a, &families, first_word(a, subcommand));
+        const char *verb = strchr(subcommand->name, ' ');
+        if (verb && str_eq(verb + 1, our_word(words.items[0])))
+            push(a, with_verb, subcommand->name);
     }
-    if (cli->json)
-        return print_json(jarray_of(a, offers));
-    each(offer, offers)
-        say("%s", *offer);
-    return EXIT_SUCCESS;
+    const char *meant = our_word(words.items[0]), *family = strings_have(families, meant) ? meant
+                                                            : with_verb.count             ? NULL
+                                                                              : strings_nearest(families, meant);
+    if (!family)
+        return str_or(strings_join(a, with_verb, ", "), NULL);
+    for (const Subcommand *subcommand = subcommands; subcommand->name; subcommand++) {
+        if (str_starts(subcommand->name, str_format(a, "%s ", family))) {
+            push(a, members, subcommand->name);
+            push(a, verbs, subcommand->name + strlen(family) + 1);
+        }
+    }
+    if (!members.count || words.count < 2)
+        return family;
+    const char *given = strings_have(verbs, words.items[1]) ? words.items[1] : our_word(words.items[1]),
+               *verb = strings_have(verbs, given) ? given : strings_nearest(verbs, given);
+    return verb                                                         ? str_format(a, "%s %s", family, verb)
+           : str_eq(family, "cluster") && strings_have(families, given) ? given
+                                                                        : strings_join(a, members, ", ");
 }

@@ -21,7 +21,7 @@ int run_job_list(Cli *cli)
     }
     return print_list(
         cli, jobs,
-        "ID=id CLUSTER=cluster KIND=kind STATE=state BY=author APPROVED-BY=actor STARTED=created PLAN=summary",
+        "ID=id CLUSTER=cluster KIND=kind STATE=state ?BY=author ?APPROVED-BY=actor STARTED=created PLAN=summary",
         option(cli, "search") ? "No job matches." : "No jobs yet.");
 }
 
@@ -34,12 +34,14 @@ int run_job_show(Cli *cli)
     const char *subject =
         jstr(job, "site") ? str_format(cli->arena, "the site %s", jstr(job, "site"))
                           : str_format(cli->arena, "%s, revision %d", jstr(job, "cluster"), (int)jint(job, "revision"));
-    say("Job %" PRId64 " (%s of %s): %s\nPlanned by %s, and started %s by %s: %s.\n", id, jstr(job, "kind"), subject,
+    say("Job %" PRId64 " (%s of %s): %s\nPlanned by %s, and started %s by %s: %s.", id, jstr(job, "kind"), subject,
         jstr(job, "state"), jstr(job, "author"), jstr(job, "created"), jstr(job, "actor"), jstr(job, "summary"));
+    print_rationale(job);
+    putchar('\n');
     print_table(cli->arena, jget(job, "steps"),
-                "STEP=id NODE=node STATE=state WHAT=title SINCE=waitingSince WAITING-FOR=waitingFor",
+                "STEP=id NODE=node STATE=state WHAT=title ?SINCE=waitingSince WAITING-FOR=waitingFor",
                 "It had no steps.");
-    print_failures(cli->arena, job);
+    print_failures(job);
     return EXIT_SUCCESS;
 }
 
@@ -116,7 +118,7 @@ int run_audit_list(Cli *cli)
     return print_list(cli,
                       api_call(cli, "GET", NULL, "/audit%s",
                                query_of(cli, "actor action target outcome since until search former before limit")),
-                      "ID=id TIME=at WHO=actor WHAT=action TARGET=target OUTCOME=outcome DETAILS=details",
+                      "ID=id TIME=at WHO=actor WHAT=action TARGET=target OUTCOME=outcome ?DETAILS=details",
                       "No entries.");
 }
 

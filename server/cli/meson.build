@@ -1,5 +1,10 @@
+scripts = custom_target(output: 'completion_scripts.c', depfile: 'completion_scripts.c.d',
+  command: [embed, 'completion_scripts', meson.project_source_root() / 'packaging/completions'])
 sources = files(
-  'adopt.c', 'appliance.c', 'autopilot.c', 'checkups.c', 'cli.c', 'client.c', 'clusters.c', 'commands.c', 'console.c', 'definition.c',
-  'follow.c', 'help.c', 'hosts.c', 'jobs.c', 'limits.c', 'login.c', 'offline.c', 'people.c', 'plans.c', 'recovery.c',
-  'restoration.c', 'secrets.c', 'serve.c', 'sites.c', 'supervisor.c', 'terminal.c', 'unlock.c', 'welcome.c',
+  'adopt.c', 'appliance.c', 'autopilot.c', 'changes.c', 'checkups.c', 'cli.c', 'client.c', 'client_configs.c', 'clusters.c',
+  'commands.c', 'completions.c', 'console.c', 'definition.c', 'follow.c', 'help.c', 'hosts.c', 'init.c', 'jobs.c', 'limits.c',
+  'login.c', 'markdown.c', 'nodes.c', 'offline.c', 'people.c', 'plans.c', 'progress.c', 'recovery.c', 'reference.c',
+  'restoration.c', 'secrets.c', 'serve.c', 'settings.c', 'sites.c', 'supervisor.c', 'tables.c', 'terminal.c', 'unlock.c',
+  'welcome.c',
 )
+sources += [scripts]

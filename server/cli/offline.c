@@ -4,16 +4,18 @@
 int run_validate(Cli *cli)
 {
     Arena *a = cli->arena;
-    const char *file = argument(cli, 0), *text = read_definition(cli, file);
+    if (!option(cli, "file"))
+        error_set(&cli->error, ERROR_INVALID, "validate needs FILE.");
+    const char *text = option(cli, "file") ? read_definition(cli) : NULL;
     if (!text)
         return EXIT_FAILURE;
     Problems problems;
     const Spec *spec = cluster_parse(a, cluster_grammar(a), text, &problems);
-    json_t *list = problems_to_json(a, &problems);
+    json_t *list = locate_problems(cli, problems_to_json(a, &problems));
     if (cli->json)
         print_json(jpack(a, "{sO sO?}", "problems", list, "spec", spec ? spec->json : NULL));
     else
-        print_problems(a, stderr, str_eq(file, "-") ? "stdin" : file, list);
+        print_problems(a, stderr, list);
     if (!spec || problems_block(&problems))
         return EXIT_FAILURE;
     if (!cli->json)

@@ -22,8 +22,34 @@ static json_t *roles_given(Cli *cli)
 
 int run_user_list(Cli *cli)
 {
-    return print_list(cli, api_call(cli, "GET", NULL, "/users"),
-                      "NAME=name STATE=state ROLE=role CLUSTERS=clusters TOTP=totp OIDC=oidc", "Nobody.");
+    json_t *users = api_call(cli, "GET", NULL, "/users");
+    each_json(user, cli->json ? NULL : users)
+        if (jbool(user, "service"))
+            jset_str(user, "state", str_format(cli->arena, "%s service account", jstr(user, "state")));
+    return print_list(cli, users, "NAME=name STATE=state ROLE=role CLUSTERS=clusters TOTP=totp OIDC=oidc", "Nobody.");
+}
+
+int run_service_account_list(Cli *cli)
+{
+    json_t *users = api_call(cli, "GET", NULL, "/users"), *accounts = users ? jpack(cli->arena, "[]") : NULL;
+    each_json(user, users)
+        if (jbool(user, "service"))
+            json_array_append(accounts, user);
+    return print_list(cli, accounts, "NAME=name STATE=state ROLE=role CLUSTERS=clusters",
+                      "None. `slipway service-account create NAME --role ROLE` adds one.");
+}
+
+int run_service_account_create(Cli *cli)
+{
+    json_t *account = roles_given(cli);
+    if (account && !json_object_size(account))
+        error_set(&cli->error, ERROR_INVALID, "Give it a --role, or a role on one cluster with --grant CLUSTER=ROLE.");
+    jset_str(account, "name", argument(cli, 0));
+    const json_t *made = cli->error.kind ? NULL : api_call(cli, "POST", account, "/service-accounts");
+    if (!made || cli->json)
+        return print_json(made);
+    say("Added %s. `slipway token create ci --account %s` makes a token for it.", argument(cli, 0), argument(cli, 0));
+    return EXIT_SUCCESS;
 }
 
 static int report_invitation(const Cli *cli, const json_t *invitation)
@@ -83,8 +109,12 @@ int run_token_create(Cli *cli)
     Strings clusters = option_values(cli, "cluster");
     json_t *request = jpack(cli->arena, "{ss ss* sO*}", "name", argument(cli, 0), "role", option(cli, "role"),
                             "clusters", clusters.count ? jarray_of(cli->arena, clusters) : NULL);
-    const json_t *token =
-        option_number(cli, "days", request, "expiresInDays") ? api_call(cli, "POST", request, "/tokens") : NULL;
+    const char *owner = option(cli, "account") ? str_format(cli->arena, "/service-accounts/%s",
+                                                            str_url_encode(cli->arena, option(cli, "account")))
+                                               : "";
+    const json_t *token = option_number(cli, "days", request, "expiresInDays")
+                              ? api_call(cli, "POST", request, "%s/tokens", owner)
+                              : NULL;
     if (!token || cli->json)
         return print_json(token);
     say("%s", jstr(token, "token"));
@@ -94,7 +124,7 @@ int run_token_create(Cli *cli)
 int run_token_list(Cli *cli)
 {
     return print_list(cli, api_call(cli, "GET", NULL, "/%stokens", whose(cli)),
-                      "ID=id USER=user NAME=name ROLE=role CLUSTERS=clusters CREATED=created EXPIRES=expires",
+                      "ID=id USER=user NAME=name ROLE=role CLUSTERS=clusters ?CREATED=created EXPIRES=expires",
                       "No tokens.");
 }
 

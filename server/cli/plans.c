@@ -5,18 +5,29 @@
 
 enum { MAX_REPLANS = 8 };
 
+void print_rationale(const json_t *view)
+{
+    if (jget(view, "commit"))
+        say("Commit: %s", jstr(view, "commit"));
+    if (jget(view, "message"))
+        say("Message: %s", jstr(view, "message"));
+}
+
 void print_plan(Cli *cli, const json_t *plan)
 {
     Arena *a = cli->arena;
-    const char *file = option(cli, "file");
     if (jget(plan, "id") && !str_matches(jstr(plan, "operation"), "^(verify|snapshot)$")) {
-        print_changes(a, jget(plan, "changes"));
+        print_changes(a, jget(plan, "changes"), jget(plan, "configurations"));
         if (str_starts(jstr(plan, "operation"), "host-"))
             say("\n%s.", jstr(plan, "summary"));
         else if (jcount(plan, "changes"))
             say("\nPlan for %s: %s.", jstr(plan, "cluster"), jstr(plan, "summary"));
         else
             say("No changes for %s.", jstr(plan, "cluster"));
+    }
+    if (jget(plan, "author")) {
+        say("%s made it.", jstr(plan, "author"));
+        print_rationale(plan);
     }
     if (jget(plan, "id") && jcount(plan, "grants"))
         say("\nOnly an admin can approve it, because it:\n  %s",
@@ -29,17 +40,32 @@ void print_plan(Cli *cli, const json_t *plan)
             jbool(plan, "canary") ? " It pauses after the first node." : "");
     if (jget(plan, "overtakenBy"))
         say("Revision %d was saved after this plan was made, so it cannot start.", (int)jint(plan, "overtakenBy"));
-    print_problems(a, stderr, str_eq(file, "-") ? "stdin" : file, jget(plan, "problems"));
+    print_problems(a, stderr, jget(plan, "problems"));
+}
+
+/* For a request or an approval. */
+static json_t *with_rationale(Cli *cli, json_t *body)
+{
+    jset_str(body, "message",
+             str_or(str_shorten(cli->arena, str_trim(cli->arena, str_or(option(cli, "message"), "")), 1900), NULL));
+    jset_str(body, "commit", option(cli, "commit") ? option(cli, "commit") : definition_commit(cli));
+    return body;
+}
+
+static json_t *located(const Cli *cli, json_t *plan)
+{
+    locate_problems(cli, jget(plan, "problems"));
+    return plan;
 }
 
 json_t *build_request(Cli *cli, const char *operation)
 {
     Arena *a = cli->arena;
-    const char *file = option(cli, "file"), *definition = file ? read_definition(cli, file) : NULL;
+    const char *file = option(cli, "file"), *definition = file ? read_definition(cli) : NULL;
     if (!file && !argument(cli, 0))
-        error_set(&cli->error, ERROR_INVALID, "Name a definition with -f FILE, or a cluster to use its stored one.");
+        error_set(&cli->error, ERROR_INVALID, "Name a definition's file, or a cluster to use its stored one.");
     else if (str_matches(argument(cli, 0), "\\.(ya?ml|json)$"))
-        error_set(&cli->error, ERROR_INVALID, "%s looks like a file. Write -f %s.", argument(cli, 0), argument(cli, 0));
+        error_set(&cli->error, ERROR_INVALID, "%s looks like a file. This takes a cluster's name.", argument(cli, 0));
     else if (file && option(cli, "revision"))
         error_set(&cli->error, ERROR_INVALID, "Give a file or a revision, not both.");
     json_t *request = jpack(a, "{ss ss* ss* sb}", "operation", operation, "definition", definition, "cluster",
@@ -67,6 +93,8 @@ static int show_only(Cli *cli, json_t *plan)
         return EXIT_FAILURE;
     if (cli->json)
         print_plan_json(plan);
+    else if (str_eq(option(cli, "format"), "markdown"))
+        fputs(plan_as_markdown(cli->arena, plan), stdout);
     else
         print_plan(cli, plan);
     return !jget(plan, "id")                                             ? EXIT_FAILURE
@@ -74,10 +102,55 @@ static int show_only(Cli *cli, json_t *plan)
                                                                          : EXIT_SUCCESS;
 }
 
+static bool wants_saved_plan(const Cli *cli)
+{
+    return option(cli, "plan") || option(cli, "planned-by");
+}
+
+static bool check_saved_plan_options(Cli *cli)
+{
+    int64_t id;
+    if (option(cli, "plan") && (!str_to_int(option(cli, "plan"), &id) || id < 1))
+        return fail(&cli->error, ERROR_INVALID, "--plan takes a plan's number, as `slipway plan` prints it.");
+    if (option(cli, "planned-by") && (option(cli, "plan") || !option(cli, "file")))
+        return fail(&cli->error, ERROR_INVALID, "--planned-by takes the definition's files, and no --plan.");
+    return !(option(cli, "revision") || option(cli, "base-revision") || option(cli, "delete-foreign-volumes")) ||
+           fail(&cli->error, ERROR_INVALID, "A plan that is made already takes no options that would change it.");
+}
+
+/* Files or a name beside --plan must be the plan's own. */
+static json_t *saved_plan(Cli *cli)
+{
+    Arena *a = cli->arena;
+    const char *text = check_saved_plan_options(cli) && option(cli, "file") ? read_definition(cli) : NULL;
+    json_t *plan =
+        cli->error.kind ? NULL
+        : option(cli, "plan")
+            ? api_call(cli, "GET", NULL, "/plans/%s", option(cli, "plan"))
+            : api_call(cli, "POST", jpack(a, "{ss ss}", "author", option(cli, "planned-by"), "definition", text),
+                       "/plan-searches");
+    if (plan && argument(cli, 0) && !str_eq(argument(cli, 0), jstr(plan, "cluster")))
+        error_set(&cli->error, ERROR_CONFLICT, "That plan is for %s, not for %s.", jstr(plan, "cluster"),
+                  argument(cli, 0));
+    else if (plan && text && !str_eq(text, jstr(plan, "definition")))
+        error_set(&cli->error, ERROR_CONFLICT, "That plan was made from other files than these. Nothing was changed.");
+    return cli->error.kind ? NULL : located(cli, plan);
+}
+
 int run_plan(Cli *cli)
 {
-    json_t *request = build_request(cli, "apply");
-    return show_only(cli, request ? api_call(cli, "POST", request, "/plans") : NULL);
+    if (option(cli, "format") && (cli->json || !str_matches(option(cli, "format"), "^(text|markdown)$"))) {
+        error_set(&cli->error, ERROR_INVALID, "--format takes text or markdown, and does not go with --json.");
+        return EXIT_FAILURE;
+    }
+    if (wants_saved_plan(cli))
+        return show_only(cli, saved_plan(cli));
+    json_t *request = build_request(cli, "apply"),
+           *plan = request ? located(cli, api_call(cli, "POST", with_rationale(cli, request), "/plans")) : NULL;
+    int status = show_only(cli, plan);
+    if (jget(plan, "id") && jcount(plan, "changes") && !cli->json && !str_eq(option(cli, "format"), "markdown"))
+        say("`slipway apply --plan %" PRId64 "` applies exactly this.", jint(plan, "id"));
+    return status;
 }
 
 static bool is_unattended(const Cli *cli)
@@ -125,34 +198,72 @@ static json_t *read_window(Cli *cli)
     return NULL;
 }
 
+/* What the server has started, or NULL. */
+static json_t *approve(Cli *cli, const json_t *plan, json_t *window)
+{
+    json_t *approval = gather_consent(cli, plan);
+    if (!approval)
+        return NULL;
+    if (!json_is_null(window))
+        jset(approval, "window", window);
+    if (option(cli, "canary"))
+        jset(approval, "canary", json_true());
+    return api_call(cli, "POST", with_rationale(cli, approval), "/plans/%" PRId64 "/approval", jint(plan, "id"));
+}
+
+static void present(Cli *cli, const json_t *plan)
+{
+    if (!cli->json && option(cli, "quiet") && is_unattended(cli))
+        print_problems(cli->arena, stderr, jget(plan, "problems"));
+    else if (!cli->json)
+        print_plan(cli, plan);
+}
+
 int carry_out(Cli *cli, const json_t *request)
 {
     json_t *window = request ? read_window(cli) : NULL;
     for (int attempt = 0; window; attempt++) {
-        json_t *plan = api_call(cli, "POST", request, "/plans");
+        json_t *plan = located(cli, api_call(cli, "POST", request, "/plans"));
         if (str_eq(jstr(plan, "operation"), "adopt") && !cli->json)
-            say("%s", jstr(plan, "definition"));
+            say_verbatim("%s", jstr(plan, "definition"));
         if (!jget(plan, "id") || option(cli, "dry-run"))
             return show_only(cli, plan);
-        if (!cli->json)
-            print_plan(cli, plan);
-        json_t *approval = gather_consent(cli, plan);
-        if (approval && !json_is_null(window))
-            jset(approval, "window", window);
-        if (approval && option(cli, "canary"))
-            jset(approval, "canary", json_true());
-        json_t *started =
-            approval ? api_call(cli, "POST", approval, "/plans/%" PRId64 "/approval", jint(plan, "id")) : NULL;
+        present(cli, plan);
+        if (jget(plan, "site") && !cli->json && jfind(jget(plan, "problems"), "hint", NOTHING_TO_DO_HINT))
+            return EXIT_SUCCESS;
+        if (jget(plan, "unchangedSince") && json_is_null(window))
+            return report_unchanged(cli, plan);
+        json_t *started = approve(cli, plan, window);
         /* Another cluster may have taken a VMID this instant. The new plan is shown, and needs the same consent. */
         if (started || !str_eq(jstr(cli->problem, "code"), "stale-plan") || attempt == MAX_REPLANS)
             return report_started(cli, started);
-        fprintf(stderr, "%s Planning again.\n", cli->error.message);
+        warn("%s Planning again.", cli->error.message);
     }
     return EXIT_FAILURE;
 }
 
+/* The server plans it again, and starts it only if that comes to the same. */
+static int apply_saved_plan(Cli *cli)
+{
+    json_t *window = read_window(cli), *plan = window ? saved_plan(cli) : NULL;
+    if (!plan)
+        return EXIT_FAILURE;
+    present(cli, plan);
+    json_t *started = approve(cli, plan, window);
+    int64_t fresh = jint(cli->problem, "plan.id");
+    jset(cli->problem, "plan.definition", NULL);
+    if (fresh)
+        error_set_hint(&cli->error,
+                       "Nothing was changed. `slipway plan --plan %" PRId64 "` shows what it would do now.", fresh);
+    else
+        print_problems(cli->arena, stderr, locate_problems(cli, jget(cli->problem, "plan.problems")));
+    return report_started(cli, started);
+}
+
 int run_apply(Cli *cli)
 {
+    if (wants_saved_plan(cli))
+        return apply_saved_plan(cli);
     return carry_out(cli, build_request(cli, "apply"));
 }
 

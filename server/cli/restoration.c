@@ -26,16 +26,16 @@ static void print_review(Arena *a, const json_t *review)
     print_twin(a, jget(review, "twin"));
     each_json(cluster, jget(review, "clusters")) {
         say("\n%s is %s. %s", jstr(cluster, "name"), jstr(cluster, "health"), jstr(cluster, "summary"));
-        print_problems(a, stdout, NULL, jget(cluster, "problems"));
+        print_problems(a, stdout, jget(cluster, "problems"));
         if (jcount(cluster, "drift"))
             say(jfind(jget(cluster, "problems"), "severity", "error")
                     ? "The backup's definition of it cannot be applied. It differs in this:"
                     : "Applying the backup's definition of it would:");
-        print_changes(a, jget(cluster, "drift"));
+        print_changes(a, jget(cluster, "drift"), NULL);
     }
     if (jcount(review, "problems"))
         putchar('\n');
-    print_problems(a, stdout, NULL, jget(review, "problems"));
+    print_problems(a, stdout, jget(review, "problems"));
 }
 
 int run_backup_review(Cli *cli)

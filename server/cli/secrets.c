@@ -53,14 +53,14 @@ int run_site_token(Cli *cli)
 int run_output(Cli *cli)
 {
     Arena *a = cli->arena;
-    json_t *cluster = check_cluster_now(cli), *outputs = jget(cluster, "outputs");
+    json_t *cluster = check_cluster_now(cli, argument(cli, 0)), *outputs = jget(cluster, "outputs");
     const char *name = argument(cli, 1), *key;
     if (!cluster || (!name && cli->json))
         return print_json(outputs);
     json_t *value;
     if (!name) {
         json_object_foreach(outputs, key, value)
-            say("%-18s %s", key, jtext(a, value));
+            say_verbatim("%-18s %s", key, jtext(a, value));
         each_json(secret, jget(cluster, "secretOutputs"))
             say("%-18s (secret: name it to read it)", json_string_value(secret));
         return EXIT_SUCCESS;
@@ -71,7 +71,7 @@ int run_output(Cli *cli)
               : api_call(cli, "GET", NULL, "/clusters/%s/outputs/%s", path_argument(cli, 0), path_argument(cli, 1));
     if (!output || cli->json)
         return print_json(output);
-    say("%s", jtext(a, jget(output, "value")));
+    say_verbatim("%s", jtext(a, jget(output, "value")));
     return EXIT_SUCCESS;
 }
 

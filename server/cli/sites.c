@@ -5,14 +5,14 @@ int run_site_setup(Cli *cli)
     json_t *setup = api_call(cli, "GET", NULL, "/site-setup");
     if (!setup || cli->json)
         return print_json(setup);
-    say("# Run these as root on one host of the Proxmox cluster. They are the same on Proxmox VE 8 and 9.");
+    say_verbatim("# Run these as root on one host of the Proxmox cluster. They are the same on Proxmox VE 8 and 9.");
     each_json(step, jget(setup, "commands"))
-        say("\n# %s\n%s", jstr(step, "purpose"), jstr(step, "command"));
+        say_verbatim("\n# %s\n%s", jstr(step, "purpose"), jstr(step, "command"));
     each_json(token, jget(setup, "addonTokens")) {
-        say("\n# Optional, for the add-on %s. Store the secret with `slipway site token SITE %s`.",
-            jstr(token, "addon"), jstr(token, "addon"));
+        say_verbatim("\n# Optional, for the add-on %s. Store the secret with `slipway site token SITE %s`.",
+                     jstr(token, "addon"), jstr(token, "addon"));
         each_json(step, jget(token, "commands"))
-            say("%s", jstr(step, "command"));
+            say_verbatim("%s", jstr(step, "command"));
     }
     return EXIT_SUCCESS;
 }
@@ -49,7 +49,7 @@ static void print_mappings(Arena *a, json_t *mappings)
         print_table(a, mappings, "MAPPING=name KIND=kind USABLE=usable DEVICES=where", "");
     each_json(mapping, mappings)
         if (jstr(mapping, "grant"))
-            say("To let Slipway use %s: %s", jstr(mapping, "name"), jstr(mapping, "grant"));
+            say_verbatim("To let Slipway use %s: %s", jstr(mapping, "name"), jstr(mapping, "grant"));
 }
 
 static int report_check(Cli *cli, const json_t *check)
@@ -73,7 +73,7 @@ static int report_check(Cli *cli, const json_t *check)
                     "No hosts.");
         print_mappings(a, jget(check, "mappings"));
     }
-    print_problems(a, stdout, NULL, jget(check, "problems"));
+    print_problems(a, stdout, jget(check, "problems"));
     say("%s", jbool(check, "ok") ? "The site is ready." : "The site is not ready.");
     return jbool(check, "ok") ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -1,6 +1,7 @@
 /* Text in and out. Whatever the server sends is stripped of control characters before it is shown. */
 #include "internal.h"
 
+#include <sys/ioctl.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -15,12 +16,80 @@ const char *styled(Arena *a, const char *style, const char *text)
     return is_terminal(stdout) && !getenv("NO_COLOR") ? str_format(a, "\033[%sm%s\033[0m", style, text) : text;
 }
 
-void say(const char *format, ...)
+size_t terminal_width(FILE *stream)
+{
+    struct winsize window = {0};
+    if (!is_terminal(stream))
+        return 0;
+    ioctl(fileno(stream), TIOCGWINSZ, &window);
+    return window.ws_col > 20 ? window.ws_col : 80;
+}
+
+size_t text_width(const char *text)
+{
+    size_t width = 0;
+    for (; *text; text++)
+        width += (*text & 0xC0) != 0x80;
+    return width;
+}
+
+/* With the spaces before it. A command between backticks counts as one word, if it fits, so that it can be copied. */
+static size_t next_word(const char *text, size_t room)
+{
+    size_t gap = strspn(text, " "), size = gap;
+    size_t quoted = text[gap] == '`' ? strcspn(text + gap + 1, "`\n") : 0;
+    size += quoted + 4 < room ? quoted : 0;
+    return size + strcspn(text + size, " \n");
+}
+
+const char *wrapped(Arena *a, const char *text, size_t width, size_t hang)
+{
+    Buffer out = {.arena = a};
+    size_t column = 0, margin = 0;
+    if (!width)
+        return text;
+    for (size_t size; *text; text += size) {
+        margin = column ? margin : strspn(text, " ") + hang;
+        size = *text == '\n' ? 1 : next_word(text, width > margin ? width - margin : 0);
+        const char *word = str_slice(a, text, size);
+        if (column > margin && *word == ' ' && column + text_width(word) > width) {
+            buffer_printf(&out, "\n%*s", (int)margin, "");
+            word += strspn(word, " ");
+            column = margin;
+        }
+        buffer_printf(&out, "%s", word);
+        column = *word == '\n' ? 0 : column + text_width(word);
+    }
+    return buffer_text(&out);
+}
+
+PRINTF(3, 0) static void put_line(FILE *stream, size_t width, const char *format, va_list args)
 {
     AUTO_ARENA a = arena_new();
+    fprintf(stream, "%s\n", wrapped(a, str_printable(a, str_vformat(a, format, args)), width, 0));
+}
+
+void say(const char *format, ...)
+{
     va_list args;
     va_start(args, format);
-    puts(str_printable(a, str_vformat(a, format, args)));
+    put_line(stdout, terminal_width(stdout), format, args);
+    va_end(args);
+}
+
+void warn(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    put_line(stderr, terminal_width(stderr), format, args);
+    va_end(args);
+}
+
+void say_verbatim(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    put_line(stdout, 0, format, args);
     va_end(args);
 }
 
@@ -33,7 +102,7 @@ int print_json(const json_t *value)
     return EXIT_SUCCESS;
 }
 
-static const char *plain(Arena *a, json_t *value)
+const char *plain(Arena *a, json_t *value)
 {
     Strings parts = {0};
     const char *key;
@@ -49,99 +118,22 @@ static const char *plain(Arena *a, json_t *value)
     return str_or(strings_join(a, str_split(a, text, "\n\t"), " "), "-");
 }
 
-void print_table(Arena *a, json_t *rows, const char *columns, const char *when_empty)
+const char *problem_text(Arena *a, const json_t *problem)
 {
-    size_t count = json_array_size(rows);
-    if (!count) {
-        say("%s", when_empty);
-        return;
-    }
-    Strings names = str_split(a, columns, " ");
-    Buffer *lines = arena_alloc(a, (count + 1) * sizeof(Buffer));
-    Text *cells = arena_alloc(a, (count + 1) * sizeof(Text));
-    each(column, names) {
-        int width = 0;
-        for (size_t row = 0; row <= count; row++) {
-            cells[row] = row ? plain(a, jget(json_array_get(rows, row - 1), strchr(*column, '=') + 1))
-                             : str_slice(a, *column, strcspn(*column, "="));
-            width = (int)strlen(cells[row]) > width ? (int)strlen(cells[row]) : width;
-        }
-        for (size_t row = 0; row <= count; row++) {
-            lines[row].arena = a;
-            buffer_printf(&lines[row], "%-*s  ", width, cells[row]);
-        }
-    }
-    for (size_t row = 0; row <= count; row++)
-        puts(styled(a, row ? "0" : "2", str_trim(a, buffer_text(&lines[row]))));
+    const char *path = str_or(jstr(problem, "path"), NULL), *hint = str_or(jstr(problem, "hint"), NULL),
+               *file = jstr(problem, "file");
+    const char *place =
+        file ? str_format(a, "%s:%d:%d: ", file, (int)jint(problem, "line"), (int)jint(problem, "column")) : "";
+    const char *severity = str_eq(jstr(problem, "severity"), "warning") ? "warning: " : file ? "" : "error: ";
+    return str_printable(a, str_format(a, "%s%s%s%s%s%s", place, severity, file && path ? path : "",
+                                       file && path ? ": " : "", jstr(problem, "message"),
+                                       hint ? str_format(a, "\n  %s", hint) : ""));
 }
 
-int print_list(Cli *cli, json_t *rows, const char *columns, const char *when_empty)
+void print_problems(Arena *a, FILE *stream, json_t *problems)
 {
-    if (!rows || cli->json)
-        return print_json(rows);
-    print_table(cli->arena, rows, columns, when_empty);
-    return EXIT_SUCCESS;
-}
-
-void print_problems(Arena *a, FILE *stream, const char *file, json_t *problems)
-{
-    each_json(problem, problems) {
-        const char *path = str_or(jstr(problem, "path"), NULL), *hint = str_or(jstr(problem, "hint"), NULL);
-        const char *place =
-            file ? str_format(a, "%s:%d:%d: ", file, (int)jint(problem, "line"), (int)jint(problem, "column")) : "";
-        const char *severity = str_eq(jstr(problem, "severity"), "warning") ? "warning: " : file ? "" : "error: ";
-        fputs(str_printable(a, str_format(a, "%s%s%s%s%s\n%s", place, severity, file && path ? path : "",
-                                          file && path ? ": " : "", jstr(problem, "message"),
-                                          hint ? str_format(a, "  %s\n", hint) : "")),
-              stream);
-    }
-}
-
-static void print_change(Arena *a, const json_t *change)
-{
-    const char *action = jstr(change, "action");
-    bool creates = str_eq(action, "create"), destroys = jbool(change, "destructive");
-    const char *heading = str_format(a, "%s %s %s",
-                                     destroys  ? "-"
-                                     : creates ? "+"
-                                               : "~",
-                                     action, jstr(change, "target"));
-    printf("%s  %s\n",
-           styled(a,
-                  destroys  ? "1;31"
-                  : creates ? "1;32"
-                            : "1;33",
-                  heading),
-           str_printable(a, jstr(change, "summary")));
-    Strings facts = {0};
-    each_json(field, jget(change, "fields")) {
-        const char *path = jstr(field, "path"), *why = jstr(field, "why");
-        json_t *from = jget(field, "from"), *to = jget(field, "to");
-        if (!why && !jget(field, "effect") && (!from || !to))
-            push(a, facts, str_format(a, "%s %s", path, plain(a, to ? to : from)));
-        else
-            say("    %s: %s -> %s%s", path, plain(a, from), plain(a, to),
-                !why                    ? ""
-                : jstr(field, "effect") ? str_format(a, "  [%s] %s", jstr(field, "effect"), why)
-                                        : str_format(a, "  %s", why));
-    }
-    if (facts.count)
-        say("    %s", strings_join(a, facts, ", "));
-}
-
-void print_changes(Arena *a, json_t *changes)
-{
-    bool announced = false;
-    for (int destructive = 0; destructive <= 1; destructive++) {
-        each_json(change, changes) {
-            if (jbool(change, "destructive") != destructive)
-                continue;
-            if (destructive && !announced)
-                printf("\n%s\n", styled(a, "1;31", "Destructive:"));
-            announced = destructive;
-            print_change(a, change);
-        }
-    }
+    each_json(problem, problems)
+        fprintf(stream, "%s\n", wrapped(a, problem_text(a, problem), terminal_width(stream), 0));
 }
 
 const char *ask(Arena *a, const char *prompt, bool hidden)

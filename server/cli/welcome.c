@@ -59,9 +59,9 @@ void welcome(const Cli *cli, App *app, const char *host, int port, Identity iden
     if (option(cli, "welcome-file"))
         post(a, option(cli, "welcome-file"), str_format(a, "%s\n", text));
     else
-        say("%s", cli->json ? jdump(a, jpack(a, "{ss ss ss?}", "url", url, "fingerprint", certificate.fingerprint,
-                                             "setupCode", code))
-                            : text);
+        say_verbatim("%s", cli->json ? jdump(a, jpack(a, "{ss ss ss?}", "url", url, "fingerprint",
+                                                      certificate.fingerprint, "setupCode", code))
+                                     : text);
 }
 
 void welcome_locked(const Cli *cli)

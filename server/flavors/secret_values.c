@@ -1,13 +1,10 @@
 /* Puts stored secrets into a node's configuration, and keeps them out of errors. */
 #include "internal.h"
 
-/* 32 bytes in base64, which passes for a password and for most keys. */
-#define STAND_IN "YS1zdGFuZC1pbi1mb3ItYS1zdG9yZWQtc2VjcmV0LiE="
-
 const char *reveal_secret(Arena *a, const ClusterEnv *env, const char *name, Strings *revealed, Error *error)
 {
     if (strings_have(env->withheld_secrets, name))
-        return STAND_IN;
+        return SECRET_STAND_IN;
     const char *text = secret_reveal(stored_secret_get(a, env->store, name, error));
     if (text)
         push(a, *revealed, text);

@@ -67,7 +67,7 @@ static void add_edit(Arena *a, Edits *edits, const char *path, const char *from,
                      const char *suffix, json_t *parameters)
 {
     push(a, *edits,
-         (Edit){{path, jpack(a, "s?", from), jpack(a, "s?", to), EFFECT_LIVE, NULL}, method, suffix, parameters});
+         (Edit){{path, jpack(a, "s?", from), jpack(a, "s?", to), .effect = EFFECT_LIVE}, method, suffix, parameters});
 }
 
 /* In an order in which nothing that should pass is ever dropped. */

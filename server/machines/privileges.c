@@ -129,8 +129,12 @@ void site_preflight(Problems *problems, const Site *site, const SiteFacts *facts
     if (!facts->quorate)
         problem_add(problems, writes ? SEVERITY_ERROR : SEVERITY_WARNING, "site", "Bring its hosts back.",
                     "The Proxmox cluster has no quorum, so it refuses every change.");
+    Strings lost = {0};
+    each(guest, facts->guests)
+        if (guest->on_lost_host)
+            strings_add_once(problems->arena, &lost, guest->host);
     each(host, facts->hosts)
-        if (host->trouble)
+        if (host->trouble && !strings_have(lost, host->name))
             problem_warning(problems, "site",
                             "Nothing is placed on it, and nothing on it counts as gone unless it is declared lost.",
                             "The host %s cannot be seen: %s.", host->name, host->trouble);

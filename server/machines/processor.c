@@ -93,7 +93,7 @@ void compare_balloon(Comparison *comparison)
         pairs_set(a, &change->parameters, "memory", str_format(a, "%lld", node->memory / MIB));
     else if (pairs_int(change->parameters, "balloon") && pairs_int(comparison->vm->current, "balloon"))
         change->field = (Field){"balloon", change->field.from, change->field.to, EFFECT_LIVE,
-                                "Proxmox changes it while the VM runs."};
+                                .why = "Proxmox changes it while the VM runs."};
 }
 
 static const char *pages_of(Pairs config)

@@ -18,6 +18,14 @@ static const Codec adopt_codec = STRUCT_CODEC(AdoptRequest,
     MEMBER(AdoptRequest, tag, "tag"),
     MEMBER(AdoptRequest, pool, "pool"));
 
+const Codec rationale_codec = STRUCT_CODEC(Rationale,
+    MEMBER(Rationale, message, "message"),
+    MEMBER(Rationale, commit, "commit"));
+
+static const Codec configuration_diff_codec = STRUCT_CODEC(ConfigurationDiff,
+    MEMBER(ConfigurationDiff, nodes, "nodes", .required = true),
+    MEMBER(ConfigurationDiff, diff, "diff", .required = true));
+
 const Codec plan_request_codec = STRUCT_CODEC(PlanRequest,
     MEMBER_AS(PlanRequest, operation, "operation", &operation_codec),
     MEMBER(PlanRequest, cluster, "cluster"),
@@ -38,6 +46,7 @@ const Codec plan_request_codec = STRUCT_CODEC(PlanRequest,
     MEMBER(PlanRequest, steering.kubernetes_version, "steering.kubernetes"),
     MEMBER_AS(PlanRequest, steering.soak, "steering.soak", POINTER_TO(&int64_codec)),
     MEMBER(PlanRequest, author, "author"),
+    MEMBER_AS(PlanRequest, rationale, "", &rationale_codec),
     MEMBER(PlanRequest, seed, "seed"),
     MEMBER_AS(PlanRequest, uuids, "uuids", POINTER_TO(&strings_codec)),
     MEMBER_AS(PlanRequest, named_pods, "namedPods", POINTER_TO(&strings_codec)));
@@ -56,6 +65,9 @@ const Codec shown_plan_codec = STRUCT_CODEC(ShownPlan,
     MEMBER(ShownPlan, second_approval, "secondApproval", .always = true),
     MEMBER(ShownPlan, grants, "grants"),
     MEMBER_AS(ShownPlan, estimated_seconds, "estimatedSeconds", POINTER_TO(&int64_codec), .always = true),
+    MEMBER_AS(ShownPlan, configurations, "configurations", LIST_OF(&configuration_diff_codec)),
+    MEMBER_AS(ShownPlan, rationale, "", &rationale_codec),
+    MEMBER(ShownPlan, unchanged_since, "unchangedSince"),
     MEMBER(ShownPlan, author, "author"),
     MEMBER(ShownPlan, approved_by, "approvedBy"),
     MEMBER(ShownPlan, asked.canary, "canary"),
@@ -67,6 +79,7 @@ const Codec approval_codec = STRUCT_CODEC(Approval,
     MEMBER(Approval, confirm, "confirm"),
     MEMBER(Approval, allow_destroy, "allowDestroy"),
     MEMBER(Approval, canary, "canary"),
+    MEMBER_AS(Approval, rationale, "", &rationale_codec),
     MEMBER(Approval, window_start, "window.start"),
     MEMBER(Approval, window_length, "window.length"));
 

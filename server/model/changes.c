@@ -28,7 +28,7 @@ Effect fields_effect(Fields fields)
 void fields_add_text(Arena *a, Fields *fields, const char *path, const char *from, const char *to, Effect effect,
                      const char *why)
 {
-    push(a, *fields, (Field){path, jpack(a, "s?", from), jpack(a, "s?", to), effect, why});
+    push(a, *fields, (Field){path, jpack(a, "s?", from), jpack(a, "s?", to), effect, .why = why});
 }
 
 bool change_is_destructive(const Change *change)
@@ -78,7 +78,8 @@ static const Codec field_codec = STRUCT_CODEC(Field,
     MEMBER(Field, from, "from", .always = true),
     MEMBER(Field, to, "to", .always = true),
     MEMBER_AS(Field, effect, "effect", &effect_codec),
-    MEMBER(Field, why, "why"));
+    MEMBER(Field, why, "why"),
+    MEMBER(Field, diff, "diff"));
 
 static const Codec shown_codec = STRUCT_CODEC(ShownChange,
     MEMBER_AS(ShownChange, change.action, "action", &action_codec, .required = true),
@@ -109,11 +110,20 @@ static json_t *write_change(Arena *a, const Codec *codec, const void *value, boo
 static const Codec change_codec = {read_change, write_change, .size = sizeof(Change)};
 const Codec changes_codec = LIST_CODEC(&change_codec);
 
-/* In all that a person is shown. */
+static json_t *without_diffs(Arena *a, Changes changes)
+{
+    json_t *list = encode(a, &changes_codec, &changes);
+    each_json(change, list)
+        each_json(field, jget(change, "fields"))
+            jset(field, "diff", NULL);
+    return list;
+}
+
+/* In all that a person is shown. A diff only spells out the digests beside it. */
 bool changes_equal(Changes left, Changes right)
 {
     AUTO_ARENA a = arena_new();
-    return json_equal(encode(a, &changes_codec, &left), encode(a, &changes_codec, &right));
+    return json_equal(without_diffs(a, left), without_diffs(a, right));
 }
 
 static const char *value_text(Arena *a, const json_t *value)

@@ -173,3 +173,11 @@ const Claim *claim_on(Claims claims, unsigned kind, Range range)
             return claim;
     return NULL;
 }
+
+const NodeRecord *ledger_find_known_as(const Ledger *ledger, const char *name)
+{
+    each(record, ledger->nodes)
+        if (!ledger_find(ledger, name) && str_eq(record->hostname, name))
+            return ledger_find(ledger, record->name);
+    return ledger_find(ledger, name);
+}

@@ -2,8 +2,11 @@
 
 static const char *name_of(unsigned role)
 {
-    static const char *const names[] = {
-        [ROLE_NONE] = "none", [ROLE_VIEWER] = "viewer", [ROLE_OPERATOR] = "operator", [ROLE_ADMIN] = "admin"};
+    static const char *const names[] = {[ROLE_NONE] = "none",
+                                        [ROLE_VIEWER] = "viewer",
+                                        [ROLE_PLANNER] = "planner",
+                                        [ROLE_OPERATOR] = "operator",
+                                        [ROLE_ADMIN] = "admin"};
     return role < COUNT(names) ? names[role] : NULL;
 }
 

@@ -158,6 +158,7 @@ const Codec revision_codec = STRUCT_CODEC(Revision,
     MEMBER(Revision, author, "author", .required = true),
     MEMBER(Revision, approved_by, "approvedBy", .always = true),
     MEMBER_AS(Revision, created, "created", &time_codec, .required = true),
+    MEMBER_AS(Revision, rationale, "", &rationale_codec),
     MEMBER(Revision, definition, "definition", .required = true));
 
 const Codec expiry_codec = STRUCT_CODEC(Expiry,

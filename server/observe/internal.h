@@ -43,6 +43,11 @@ const char *kubernetes_release(Arena *a, const ClusterEnv *env, int minor);
 /* Refuses a patch version beyond the newest. Where the releases cannot be learnt, it says nothing. */
 void check_kubernetes_release(Arena *a, const ClusterEnv *env, Problems *problems);
 
+/* document_diffs.c */
+enum { REVISIONS_COMPARED = 10 };
+/* The revision that gave the node what these fields change, or NULL. */
+const Spec *source_of_settings(const Comparison *comparison, const char *node, Fields fields);
+
 /* health.c */
 NodeState node_state(Arena *a, const Spec *spec, const World *world, const NodeRecord *record, const NodeFacts *facts);
 /* Sets the health, the summary and the outage of a status that has its nodes and strays. */

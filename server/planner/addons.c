@@ -61,6 +61,28 @@ static void check_addon(Planner *planner, const Addon *addon)
                           "There is no stored secret named %s.", *name);
 }
 
+/* False when it must not be touched. */
+static bool describe_edit(Planner *planner, const Addon *addon, const InstalledAddon *last, Fields *fields)
+{
+    Arena *a = planner->arena;
+    const ReleaseEdit *edit = last ? by_key(planner->world->addons.edits, addon->name) : NULL;
+    if (!edit)
+        return true;
+    if (version_compare(edit->version, addon->release.version) > 0 && !str_eq(edit->version, last->version)) {
+        problem_add(planner->problems, fields->count ? SEVERITY_ERROR : SEVERITY_WARNING, addon->path,
+                    str_format(a, "Write `version: %s`, or roll it back with helm.", edit->version),
+                    "Someone has upgraded %s to %s with helm. Slipway does not take it back to %s.", addon->name,
+                    edit->version, addon->release.version);
+        return false;
+    }
+    const char *why = str_format(a, "Someone changed it with helm, in revision %d.", edit->revision);
+    if (edit->values)
+        fields_add_text(a, fields, FIELD_HELM_VALUES, "changed by hand", "as defined", EFFECT_NONE, why);
+    if (version_compare(edit->version, last->version) < 0)
+        fields_add_text(a, fields, "helm.version", edit->version, addon->release.version, EFFECT_NONE, why);
+    return true;
+}
+
 static void describe_wanted(Planner *planner, const Addon *addon, AddonChanges *changes)
 {
     Arena *a = planner->arena;
@@ -82,7 +104,7 @@ static void describe_wanted(Planner *planner, const Addon *addon, AddonChanges *
     const char *status = pairs_get(planner->world->addons.releases, addon->name);
     if (last && status && !str_eq(status, "deployed"))
         fields_add_text(a, &change.fields, "release", status, "deployed", EFFECT_NONE, NULL);
-    if (last && !change.fields.count)
+    if (!describe_edit(planner, addon, last, &change.fields) || (last && !change.fields.count))
         return;
     if (last && !str_eq(last->version, addon->release.version))
         change.action = ACTION_UPGRADE;
@@ -122,7 +144,7 @@ static void describe_unwanted(Planner *planner, const AddonRelease *known, Addon
     if (has_volumes)
         push(a, change.fields,
              (Field){"volumes", jarray_of(a, volumes->names), NULL, EFFECT_NONE,
-                     "Their data is deleted or left unreachable."});
+                     .why = "Their data is deleted or left unreachable."});
     if (!known->namespace)
         change.summary = str_format(a, "Delete the objects of %s, except namespaces, volumes and CRDs.", name);
     else if (!traits.in_catalog)

@@ -350,7 +350,8 @@ void plan_apply(Planner *planner)
                         "Kubernetes cannot be seen: %s.", planner->world->kube_trouble);
     /* Last, since a cluster that is shut down can take these. */
     describe_other_settings(planner);
-    discard_returned(planner);
+    if (!planner->inputs->scheduled)
+        discard_returned(planner);
     if (planner->inputs->operation == OPERATION_APPLY)
         correct_zones(planner, false);
 }

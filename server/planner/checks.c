@@ -36,6 +36,12 @@ void check_removal(Planner *planner, const NodeAction *action)
     const Vm *vm = &action->facts->vm;
     const char *path =
         str_format(a, action->node ? "nodes.%s" : "pools.%s", action->node ? record->name : record->pool);
+    const Spec *previous = planner->inputs->previous;
+    if (!action->node && previous && by_key(previous->autoscaled, record->pool) &&
+        !by_key(planner->spec->autoscaled, record->pool) &&
+        spec_node(planner->spec, str_format(a, "%s-1", record->pool)))
+        problem_warning(planner->problems, path, "To keep the nodes that it has, set `min` and `max` to their number.",
+                        "With `count`, the pool has the lowest numbers, so %s goes.", record->name);
     if (vm->presence == FACT_UNKNOWN)
         problem_error(planner->problems, path,
                       "Bring the host or the privilege back. What Slipway cannot see does not count as gone, unless an "

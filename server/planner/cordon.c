@@ -11,6 +11,9 @@ static bool is_chosen_node(Planner *planner, const NodeAction *action)
     else if (planner->world->kube_trouble)
         problem_error(planner->problems, "kubernetes", "Bring the API back first.", "Kubernetes cannot be seen: %s.",
                       planner->world->kube_trouble);
+    else if (is_parked(planner->world, action->record))
+        problem_error(planner->problems, path, "Use `slipway host restore`.",
+                      "%s is out of service for the drain of %s.", action->record->name, action->record->parked_on);
     else if (!action->facts->kube || action->record->leaving)
         problem_error(planner->problems, path, "Plan the definition to repair it.", "%s is not a working node.",
                       action->record->name);

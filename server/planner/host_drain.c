@@ -47,6 +47,9 @@ static void check_what_is_left(Planner *planner)
         members += member;
         leaving += member && is_resting(planner, action);
         left += member && !is_resting(planner, action) && action->facts->etcd_healthy;
+        if (member && !action->facts->etcd_healthy && !is_resting(planner, action))
+            problem_warning(planner->problems, "pools", "If you can, bring it back before you drain a host.",
+                            "The etcd member on %s is down already.", action->record->name);
     }
     const char *hint = str_format(
         a, "Remove what keeps the nodes from migrating, or shut the cluster down first: `slipway cluster stop %s`.",

@@ -128,11 +128,15 @@ const char *host_afterwards(Planner *planner, const NodeAction *action)
 static Placings placings_afterwards(Arena *a, Planner *planner)
 {
     Placings placings = {0};
+    /* An apply may mend a member. A migration does not. */
+    bool mends = traits_of(planner->inputs->operation)->applies;
     each(action, planner->actions)
         if (action->node)
             push(a, placings,
                  (Placing){action->node->hostname, host_afterwards(planner, action), action->node->controlplane,
-                           !strings_have(planner->resting, action->node->hostname), action->facts->kube});
+                           (mends || action->facts->etcd_healthy) &&
+                               !strings_have(planner->resting, action->node->hostname),
+                           action->facts->kube});
     return placings;
 }
 
@@ -157,11 +161,14 @@ void warn_of_remaining_host_losses(Planner *planner)
     each(host, planner->world->site.hosts) {
         HostLoss loss = judge(a, planner->world, placings, host->name);
         if (!loss.survives)
-            problem_warning(planner->problems, "pools",
-                            "No live migration helps. Add nodes, replicas or hosts, or free the nodes that `host`, "
-                            "`hosts` or a device ties down.",
-                            "Afterwards the cluster does not survive the loss of %s. %s", host->name,
-                            strings_join(a, loss.reasons, " "));
+            problem_warning(
+                planner->problems, "pools",
+                planner->world->site.drained.count
+                    ? str_format(a, "Restore %s first, which is drained.", planner->world->site.drained.items[0])
+                    : "No live migration helps. Add nodes, replicas or hosts, or free the nodes that `host`, "
+                      "`hosts` or a device ties down.",
+                "Afterwards the cluster does not survive the loss of %s. %s", host->name,
+                strings_join(a, loss.reasons, " "));
     }
 }
 

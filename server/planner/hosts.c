@@ -119,6 +119,10 @@ void host_plan(Plan *plan, const HostInputs *inputs)
         warn_of_other_guests(plan, inputs);
         warn_of_proxmox_quorum(plan, inputs);
     }
+    if (!plan->changes.count && !plan->steps.count && !problems_block(&plan->problems))
+        problem_warning(&plan->problems, "site", NOTHING_TO_DO_HINT,
+                        inputs->operation == OPERATION_HOST_DRAIN ? "%s is drained already." : "%s is not drained.",
+                        inputs->host);
     site_preflight(&plan->problems, inputs->site, inputs->facts, plan->steps.count);
     if (problems_block(&plan->problems))
         plan->steps.count = 0;

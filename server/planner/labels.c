@@ -49,7 +49,7 @@ static const Taints *compare_taints(Arena *a, const NodeSpec *node, const NodeRe
         return NULL;
     each(text, node->taints)
         push(a, *result, taint_parse(a, *text));
-    push(a, *fields, (Field){"taints", jarray_of(a, ours), jarray_of(a, node->taints), EFFECT_LIVE, why});
+    push(a, *fields, (Field){"taints", jarray_of(a, ours), jarray_of(a, node->taints), EFFECT_LIVE, .why = why});
     return result;
 }
 

@@ -58,7 +58,7 @@ static void compare_identity(Arena *a, NodeAction *action)
         node->vmid != action->facts->vm.vmid)
         push(a, action->identity,
              (Field){"vmid", jpack(a, "i", record->vmid), jpack(a, "i", node->vmid), EFFECT_REPLACE,
-                     "Proxmox cannot renumber a VM."});
+                     .why = "Proxmox cannot renumber a VM."});
 }
 
 /* The system and the kubelet as they are seen, since a node can fall back, or be upgraded or held back by hand. */

@@ -240,6 +240,27 @@ const char *layout_place(Layout *layout, const Tenant *tenant)
     return best ? best->name : NULL;
 }
 
+const char *new_node_objection(Arena *a, const KubeNode *node, Tenants daemons, const Tenant *tenant)
+{
+    Layout *layout = layout_new(a, (KubeNodes){0}, (Tenants){0});
+    layout_add_node(layout, node, daemons);
+    const Berth *berth = by_key(layout->berths, node->name);
+    each(taint, node->taints)
+        if (!tolerates(tenant, taint))
+            return str_format(a, "the pod does not tolerate the taint %s", taint->key);
+    each(label, tenant->rules.node_selector)
+        if (!str_eq(pairs_get(node->labels, label->key), label->value))
+            return str_format(a, "its nodes lack the label %s=%s", label->key, label->value);
+    if (tenant->requests.millicores > berth->left.millicores)
+        return str_format(a, "the pod asks for %g CPUs, and a node has %g to give",
+                          (double)tenant->requests.millicores / 1000, (double)berth->left.millicores / 1000);
+    if (tenant->requests.memory > berth->left.memory)
+        return str_format(a, "the pod asks for %s of memory, and a node has %s to give",
+                          size_approximate(a, tenant->requests.memory), size_approximate(a, berth->left.memory));
+    return has_room(tenant, berth) ? "the affinity of the pod or of its volume rules its nodes out"
+                                   : "its nodes lack a device, a port or another resource that the pod asks for";
+}
+
 static int64_t constraints_of(const Tenant *tenant)
 {
     return (int64_t)(tenant->rules.node_selector.count + tenant->rules.node_affinity.count + tenant->extras.count);

@@ -9,28 +9,32 @@ static void compare_setting(Arena *a, NodeAction *action, const char *path, json
     if (system && joined)
         push(a, action->versions,
              (Field){path, last, wanted, EFFECT_RESTART,
-                     "The node installs it beside the running system, and restarts into it."});
+                     .why = "The node installs it beside the running system, and restarts into it."});
     else if (system)
-        push(a, action->identity, (Field){path, last, wanted, EFFECT_REPLACE, "The VM was made from another image."});
+        push(a, action->identity,
+             (Field){path, last, wanted, EFFECT_REPLACE, .why = "The VM was made from another image."});
     else if (str_eq(path, SETTING_ENCRYPTION))
         push(a, action->identity,
-             (Field){path, last, wanted, EFFECT_REPLACE, "A partition is encrypted only as it is made."});
+             (Field){path, last, wanted, EFFECT_REPLACE, .why = "A partition is encrypted only as it is made."});
     else if (str_eq(path, SETTING_SIGNED_IMAGE))
         push(a, action->identity,
-             (Field){path, last, wanted, EFFECT_REPLACE, "A key in the TPM needs a node made from another image."});
+             (Field){path, last, wanted, EFFECT_REPLACE,
+                     .why = "A key in the TPM needs a node made from another image."});
     else if (str_eq(path, SETTING_NODE_SUBNET6))
-        push(a, action->identity, (Field){path, last, wanted, EFFECT_REPLACE, "It is part of what the node is."});
+        push(a, action->identity,
+             (Field){path, last, wanted, EFFECT_REPLACE, .why = "It is part of what the node is."});
     else if (str_eq(path, SETTING_CONTROL_PLANE) && joined)
         push(a, action->versions,
-             (Field){path, last, wanted, EFFECT_LIVE, "Its API server, controller manager and scheduler restart."});
+             (Field){path, last, wanted, EFFECT_LIVE,
+                     .why = "Its API server, controller manager and scheduler restart."});
     else if (str_eq(path, SETTING_KUBELET) && joined)
         push(a, action->versions,
-             (Field){path, last, wanted, EFFECT_LIVE, "The node is drained, and its kubelet restarts."});
+             (Field){path, last, wanted, EFFECT_LIVE, .why = "The node is drained, and its kubelet restarts."});
     else
         push(a, action->settings,
              (Field){path, last, wanted, restart ? EFFECT_RESTART : EFFECT_LIVE,
-                     restart ? "The node takes this configuration only at a restart."
-                             : "The node takes the new configuration while it runs."});
+                     .why = restart ? "The node takes this configuration only at a restart."
+                                    : "The node takes the new configuration while it runs."});
 }
 
 static void add_image_field(Arena *a, NodeAction *action, const char *path, const char *from, const char *to)
@@ -38,7 +42,7 @@ static void add_image_field(Arena *a, NodeAction *action, const char *path, cons
     if (!str_eq(from, to))
         push(a, action->versions,
              (Field){path, jpack(a, "s?", str_or(from, NULL)), jpack(a, "s?", str_or(to, NULL)), EFFECT_RESTART,
-                     "The node installs an image with these beside the running system, and restarts into it."});
+                     .why = "The node installs an image with these beside the running system, and restarts into it."});
 }
 
 /* What an add-on no longer needs is no reason for an upgrade. It goes with the next one. */
@@ -76,7 +80,7 @@ static void compare_birth(Arena *a, NodeAction *action, json_t *wanted, Problems
             continue;
         if (!action->record->joined)
             push(a, action->identity,
-                 (Field){path, last, value, EFFECT_REPLACE, "It counts only at a node's first boot."});
+                 (Field){path, last, value, EFFECT_REPLACE, .why = "It counts only at a node's first boot."});
         else if (problems && !str_starts(path, "ssh."))
             problem_warning(problems, strchr(path, '.') ? path : node_key_path(a, action->node, path),
                             "`slipway node replace` makes a node anew.",

@@ -69,12 +69,12 @@ Upkeep upkeep_of(Planner *planner, const NodeAction *action)
     upkeep.uncordons = cordoned_by_us(facts->kube) && !parked && !planner->inputs->scheduled;
     if (upkeep.uncordons)
         push(a, upkeep.fields,
-             (Field){"schedulable", json_false(), json_true(), EFFECT_LIVE, "An earlier job left it cordoned."});
+             (Field){"schedulable", json_false(), json_true(), EFFECT_LIVE, .why = "An earlier job left it cordoned."});
     if (ha_differs(action))
         push(a, upkeep.fields,
              (Field){"ha", json_boolean(!node->ha), json_boolean(node->ha), EFFECT_LIVE,
-                     node->ha ? "From then on, Proxmox's HA manager starts, stops and migrates the VM."
-                              : "The VM stays as it is."});
+                     .why = node->ha ? "From then on, Proxmox's HA manager starts, stops and migrates the VM."
+                                     : "The VM stays as it is."});
     upkeep.unseeds = action->record->seed_host || machine_has_seed(&facts->vm);
     if (upkeep.unseeds)
         fields_add_text(a, &upkeep.fields, "seed", "stored", NULL, EFFECT_LIVE,

@@ -169,9 +169,9 @@ static json_t *controllers_of(Arena *a, const Spec *spec)
                                       str_format(a, "Repairs a node that is unwell for %s.",
                                                  duration_format(a, spec->repair_after))));
     each(pool, spec->autoscaled)
-        json_array_append(list,
-                          jpack(a, "{ss ss}", "name", "autoscale", "summary",
-                                str_format(a, "Keeps %s between %d and %d nodes.", pool->name, pool->min, pool->max)));
+        json_array_append(
+            list, jpack(a, "{ss ss}", "name", "autoscale", "summary",
+                        str_format(a, "Keeps the pool %s between %d and %d nodes.", pool->name, pool->min, pool->max)));
     if (spec->updates.length)
         json_array_append(list,
                           jpack(a, "{ss ss}", "name", "update", "summary",

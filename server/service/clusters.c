@@ -179,7 +179,8 @@ json_t *issue_kubeconfig(Call *call)
     Arena *a = call->arena;
     ClusterEnv env;
     const Ledger *ledger = open_cluster(call, &env);
-    Role role = role_on(&call->rights, call->name);
+    /* Kubernetes has nothing to plan. */
+    Role role = call_may(call, ROLE_OPERATOR, call->name) ? role_on(&call->rights, call->name) : ROLE_VIEWER;
     const Secret *content =
         ledger ? cluster_personal_kubeconfig(a, &env, ledger, call->caller.user, role, lifetime, &call->error) : NULL;
     json_t *answer = jpack(a, "{ss ss ss}", "kind", "personal kubeconfig", "role", role_name(role), "expires",

@@ -52,7 +52,7 @@ static bool choose_nodes(Arena *a, Draft *draft, Error *error)
     if (!draft->request.uuids) {
         Strings *uuids = NEW(a, Strings);
         each(name, draft->request.nodes) {
-            const NodeRecord *record = ledger_find(draft->inputs.ledger, *name);
+            const NodeRecord *record = ledger_find_known_as(draft->inputs.ledger, *name);
             if (!record)
                 return fail(error, ERROR_NOT_FOUND, "The cluster %s has no node named %s.", draft->cluster, *name);
             push(a, *uuids, record->uuid);
@@ -271,7 +271,8 @@ ShownPlan draft_show(Arena *a, const Draft *draft)
                        .definition = draft->definition,
                        .summary = str_or(traits_of(draft->request.operation)->summary, plan_summary(a, &draft->plan)),
                        .changes = draft->plan.changes,
-                       .problems = draft->plan.problems.list};
+                       .problems = draft->plan.problems.list,
+                       .rationale = draft->request.rationale};
     each(change, shown.changes)
         shown.destructive = shown.destructive || change_is_destructive(change);
     if (traits_of(shown.operation)->of_site)
@@ -283,20 +284,4 @@ ShownPlan draft_show(Arena *a, const Draft *draft)
     if (draft->world)
         shown.grants = policy_new_grants(a, proposal);
     return shown;
-}
-
-json_t *draft_save(Call *call, const Draft *draft)
-{
-    Arena *a = call->arena;
-    SavedPlan saved = {draft->request, .shown = draft_show(a, draft)};
-    StoredSteps steps = {0};
-    each(step, draft->plan.steps)
-        push(a, steps, (StoredStep){(StepId)(step - draft->plan.steps.items) + 1, .plan = *step});
-    saved.shown.estimated_seconds = estimate_seconds(call->app, a, steps);
-    /* Approval plans again, and must not take a pod that has appeared since for one that this plan showed. */
-    Strings pods = draft->world ? cluster_bare_pods(a, draft->world) : (Strings){0};
-    saved.request.named_pods = &pods;
-    return problems_block(&draft->plan.problems) || saved_plan_add(call->app->store, &saved, &call->error)
-               ? encode(a, &shown_plan_codec, &saved.shown)
-               : NULL;
 }

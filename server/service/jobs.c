@@ -44,6 +44,7 @@ json_t *show_job(Call *call)
     if (!content || !steps_list(a, store, call->id, &steps, &call->error))
         return NULL;
     json_t *view = encode(a, &job_summary_codec, job);
+    jmerge(view, encode(a, &rationale_codec, &content->request.rationale));
     jset(view, "changes", encode(a, &changes_codec, &content->changes));
     jset(view, "steps", encode(a, LIST_OF(&step_view_codec), &steps));
     if (job_is_unfinished(job)) {
@@ -143,6 +144,7 @@ static bool request_again(Call *call, const JobSummary *job, const PlanRequest *
                              .delete_foreign_volumes = first->delete_foreign_volumes,
                              .canary = has_step(steps, STEP_JOB_PAUSE, false),
                              .steering = first->steering,
+                             .rationale = first->rationale,
                              .scheduled = first->scheduled && job->operation != OPERATION_SNAPSHOT,
                              .uuids = first->uuids,
                              .named_pods = first->named_pods};

@@ -35,6 +35,7 @@ sources = files(
   'refusals.c',
   'restoration.c',
   'returns.c',
+  'saved_plans.c',
   'secrets.c',
   'settings.c',
   'sign_in.c',

@@ -45,7 +45,7 @@ json_t *show_usage(Call *call)
 static const FlavorDriver *open_node(Call *call, ClusterEnv *env, Guest *guest)
 {
     const Ledger *ledger = open_cluster(call, env);
-    *guest = (Guest){.env = env, .ledger = ledger, .record = ledger ? ledger_find(ledger, call->kind) : NULL};
+    *guest = (Guest){.env = env, .ledger = ledger, .record = ledger ? ledger_find_known_as(ledger, call->kind) : NULL};
     if (ledger && !guest->record)
         error_set(&call->error, ERROR_NOT_FOUND, "The cluster has no such node.");
     return guest->record ? driver_find(env->spec->flavor) : NULL;
@@ -77,7 +77,7 @@ static json_t *look_at_node(Call *call)
 json_t *show_node(Call *call)
 {
     const Ledger *ledger = ledger_get(call->arena, call->app->store, call->name, &call->error);
-    if (ledger && ledger_find(ledger, call->kind))
+    if (ledger && ledger_find_known_as(ledger, call->kind))
         return show_shared(call, look_at_node);
     if (ledger)
         error_set(&call->error, ERROR_NOT_FOUND, "The cluster has no such node.");

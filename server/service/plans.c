@@ -29,14 +29,16 @@ static const Spec *spec_of(Call *call, const char *definition)
 /* Before anything is looked at. A definition without a name gets no further than its own mistakes. */
 static bool may_plan(Call *call, const PlanRequest *request)
 {
-    if (call_may(call, ROLE_OPERATOR, NULL))
+    /* Adoption signs in to machines that the caller names. */
+    Role role = request->operation == OPERATION_ADOPT ? ROLE_OPERATOR : ROLE_PLANNER;
+    if (call_may(call, role, NULL))
         return true;
     if (traits_of(request->operation)->of_site)
-        return call_require(call, ROLE_OPERATOR, NULL);
+        return call_require(call, role, NULL);
     const Spec *spec = spec_of(call, request->definition);
     call->target = spec && spec->name ? spec->name : request->cluster;
-    return (!request->cluster || call_require(call, ROLE_OPERATOR, request->cluster)) &&
-           (!spec || !spec->name || call_require(call, ROLE_OPERATOR, spec->name));
+    return (!request->cluster || call_require(call, role, request->cluster)) &&
+           (!spec || !spec->name || call_require(call, role, spec->name));
 }
 
 /* Even a new comment makes a new revision. */
@@ -96,6 +98,11 @@ json_t *create_plan(Call *call)
     return plan;
 }
 
+static void take_rationale(Rationale *rationale, Rationale newer)
+{
+    *rationale = (Rationale){str_or(newer.message, rationale->message), str_or(newer.commit, rationale->commit)};
+}
+
 json_t *show_plan(Call *call)
 {
     SavedPlan *saved = saved_plan_get(call->arena, call->app->store, call->id, &call->error);
@@ -104,8 +111,22 @@ json_t *show_plan(Call *call)
     saved->shown.author = saved->request.author;
     saved->shown.approved_by = saved->first_by;
     saved->shown.asked = saved->first_approval;
+    take_rationale(&saved->shown.rationale, saved->first_approval.rationale);
     note_overtaking(call, &saved->shown);
     return encode(call->arena, &shown_plan_codec, &saved->shown);
+}
+
+json_t *find_plan(Call *call)
+{
+    PlanRequest sought = {0};
+    if (!decode(call->arena, &plan_request_codec, call->body, &sought, "The request", &call->error) ||
+        !may_plan(call, &sought))
+        return NULL;
+    if (saved_plan_find(call->app->store, sought.author, sought.definition, &call->id, &call->error))
+        return show_plan(call);
+    error_set_hint(&call->error, "Nothing was changed. Its plan may have expired or been applied, or the files have "
+                                 "changed since. Have it planned and read again.");
+    return NULL;
 }
 
 static json_t *start_now(Call *call, const SavedPlan *saved, Approval approval)
@@ -162,5 +183,6 @@ json_t *approve_plan(Call *call)
     /* When and how it runs is as the first person asked. */
     const Approval *asked = saved->first_by ? &saved->first_approval : &approval;
     saved->request.canary = asked->canary;
+    take_rationale(&saved->request.rationale, asked->rationale);
     return asked->window_start ? make_appointment(call, saved, asked) : start_now(call, saved, approval);
 }

@@ -150,6 +150,7 @@ static bool audit_start(Call *call, const Submission *submission, const JobSumma
                             (json_int_t)job->id, "revision", (json_int_t)job->revision, "operation",
                             traits_of(job->operation)->name, "summary", job->summary);
     jset_str(details, "author", str_eq(job->author, job->actor) ? NULL : job->author);
+    jmerge(details, encode(call->arena, &rationale_codec, &submission->request.rationale));
     jset(details, "changes", changes_for_audit(call->arena, changes));
     if (submission->saved_plan)
         jset_int(details, "plan", submission->saved_plan);
@@ -195,7 +196,8 @@ static SubmitOutcome store_job(Call *call, const Submission *submission, const D
         call_set_code(call, error->kind == ERROR_CONFLICT ? "stale-plan" : "store");
         return SUBMIT_REFUSED;
     }
-    Revision revision = {job.revision, job.author, .definition = draft->definition, .approved_by = job.actor};
+    Revision revision = {job.revision, job.author, .definition = draft->definition, .approved_by = job.actor,
+                         .rationale = draft->request.rationale};
     bool stored = (!draft->definition_changed || revision_add(store, job.cluster, &revision, error)) &&
                   job_add(store, &job, &content, draft->plan.steps, error) &&
                   saved_plan_delete(store, submission->saved_plan, error) &&

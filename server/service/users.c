@@ -5,13 +5,13 @@ static const int64_t invitation_lifetime = 7 * DAY;
 
 static json_t *view_of(Arena *a, const json_t *user)
 {
-    const char *state = jbool(user, "disabled")                         ? "disabled"
-                        : jget(user, "password") || jget(user, "oidc")  ? "active"
-                        : jint(user, "invitation.expires") > time_now() ? "invited"
-                                                                        : "expired";
-    return jpack(a, "{sO sO? sO ss sb sb}", "name", jget(user, "name"), "role", jget(user, "role"), "clusters",
+    const char *state = jbool(user, "disabled")                                                  ? "disabled"
+                        : jget(user, "password") || jget(user, "oidc") || jbool(user, "service") ? "active"
+                        : jint(user, "invitation.expires") > time_now()                          ? "invited"
+                                                                                                 : "expired";
+    return jpack(a, "{sO sO? sO ss sb sb sb}", "name", jget(user, "name"), "role", jget(user, "role"), "clusters",
                  jget(user, "clusters") ? jget(user, "clusters") : jpack(a, "{}"), "state", state, "totp",
-                 jget(user, "totp") != NULL, "oidc", jget(user, "oidc") != NULL);
+                 jget(user, "totp") != NULL, "oidc", jget(user, "oidc") != NULL, "service", jbool(user, "service"));
 }
 
 json_t *list_users(Call *call)
@@ -67,15 +67,31 @@ static json_t *invite(Call *call, Transaction *transaction, json_t *user)
                : NULL;
 }
 
-json_t *invite_user(Call *call)
+static bool is_name_free(Call *call)
 {
-    AUTO_TRANSACTION transaction = transaction_begin(call->app->store);
     call->target = jstr(call->body, "name");
     /* The audit trail has these for Slipway itself. */
     if (user_get(call->arena, call->app->store, call->target, &call->error) ||
         str_matches(call->target, "^(console|schedule)$"))
         error_set(&call->error, ERROR_CONFLICT, "The name %s is taken.", call->target);
-    return call->error.kind == ERROR_NOT_FOUND ? invite(call, &transaction, call->body) : NULL;
+    return call->error.kind == ERROR_NOT_FOUND;
+}
+
+json_t *invite_user(Call *call)
+{
+    AUTO_TRANSACTION transaction = transaction_begin(call->app->store);
+    return is_name_free(call) ? invite(call, &transaction, call->body) : NULL;
+}
+
+/* A user who has tokens, and no way to sign in. */
+json_t *create_service_account(Call *call)
+{
+    AUTO_TRANSACTION transaction = transaction_begin(call->app->store);
+    jset(call->body, "service", json_true());
+    json_t *view = view_of(call->arena, call->body);
+    return is_name_free(call) && user_put(call->app->store, call->body, &call->error)
+               ? call_commit(call, &transaction, call->target, view, view)
+               : NULL;
 }
 
 json_t *reinvite_user(Call *call)
@@ -84,6 +100,8 @@ json_t *reinvite_user(Call *call)
     json_t *user = user_get(call->arena, call->app->store, call->name, &call->error);
     if (jget(user, "oidc"))
         error_set(&call->error, ERROR_CONFLICT, "%s signs in through the OpenID provider.", call->name);
+    if (jbool(user, "service"))
+        error_set(&call->error, ERROR_CONFLICT, "%s is a service account, which does not sign in.", call->name);
     jset(user, "password", NULL);
     jset(user, "totp", NULL);
     return call->error.kind ? NULL : invite(call, &transaction, user);

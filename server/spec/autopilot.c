@@ -55,6 +55,20 @@ static void read_pool(Arena *a, Spec *spec, const char *name, json_t *pool, Prob
     push(a, spec->autoscaled, own);
 }
 
+static void check_window(const Spec *spec, Problems *problems)
+{
+    const UpdateWindow *window = &spec->updates;
+    bool talos = str_eq(jstr(spec->json, "os.flavor"), "talos");
+    if (!window->length)
+        return;
+    if (!(talos ? window->os : window->packages) && !(window->kubernetes && spec->kubernetes))
+        problem_warning(problems, "autoUpdate.only", "Talos has `os`, and Ubuntu and Debian have `packages`.",
+                        "Nothing that this cluster has would be updated.");
+    if (window->soak >= window->length)
+        problem_warning(problems, "autoUpdate.soak", "Make the window longer, or the soak shorter.",
+                        "The window closes before the first node has soaked, so the others wait for a week.");
+}
+
 void read_autopilot(Arena *a, Spec *spec, Tuning tuning, Problems *problems)
 {
     const char *name;
@@ -65,6 +79,7 @@ void read_autopilot(Arena *a, Spec *spec, Tuning tuning, Problems *problems)
         jset_str(json, "kubernetes.version", tuning.kubernetes_version);
     spec->repair_after = duration_at(json, "repair.after");
     spec->updates = read_window(a, jget(json, "autoUpdate"));
+    check_window(spec, problems);
     json_object_foreach(jget(json, "pools"), name, pool)
         if (jget(pool, "autoscale"))
             read_pool(a, spec, name, pool, problems);

@@ -59,6 +59,8 @@ void use_once(Checker *checker, const char *kind, const char *value, const char 
 /* The document with what was given as YAML text or as a file in its place. `files` gets each that
    it refers to. */
 const YamlNode *resolve_texts(Problems *problems, const KeyNode *root, const YamlNode *document, Pairs *files);
+/* NULL once the reason is reported. */
+const YamlNode *read_document(Arena *a, const char *text, Problems *problems);
 const YamlNode *yaml_member(const YamlNode *mapping, const char *name);
 
 /* ---- network.c, network_check.c ---- */

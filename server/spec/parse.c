@@ -13,7 +13,7 @@ const char *syntax_hint(const char *text)
     return "Check the indentation, close brackets and quotes, and quote values that hold `: ` or ` #`.";
 }
 
-static const YamlNode *read_document(Arena *a, const char *text, Problems *problems)
+const YamlNode *read_document(Arena *a, const char *text, Problems *problems)
 {
     AUTO_ERROR error = {0};
     YamlDocuments documents = {0};

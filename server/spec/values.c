@@ -31,9 +31,11 @@ static void report_unknown(Problems *problems, const KeyNode *parent, const Yaml
         if (!(*member)->foreign_to)
             push(a, names, (*member)->name);
     const char *nearest = strings_nearest(names, entry->key->text);
+    const KeyNode *defaults = key_member(parent, "defaults");
     problem_add_at(problems, entry->key->at, path,
-                   nearest ? str_format(a, "Did you mean %s?", nearest)
-                           : str_format(a, "The keys here are: %s.", strings_join(a, names, ", ")),
+                   defaults && key_member(defaults, entry->key->text) ? "Put it under `defaults`, a pool or a node."
+                   : nearest                                          ? str_format(a, "Did you mean %s?", nearest)
+                             : str_format(a, "The keys here are: %s.", strings_join(a, names, ", ")),
                    str_format(a, "Unknown key \"%.80s\".", entry->key->text));
 }
 

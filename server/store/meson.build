@@ -1,6 +1,6 @@
 migrations = custom_target(output: 'store_migrations.c', 
   input: ['../../db/001-initial.sql', '../../db/002-outbox.sql', '../../db/003-history.sql', '../../db/004-ipv6.sql',
-          '../../db/005-site-jobs.sql', '../../db/006-autopilot.sql'],
+          '../../db/005-site-jobs.sql', '../../db/006-autopilot.sql', '../../db/007-rationale.sql'],
   command: [embed, 'store_migrations', meson.project_source_root() / 'db', '@INPUT@'])
 sources = files(
   'appointments.c',

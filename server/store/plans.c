@@ -6,10 +6,12 @@ bool saved_plan_add(Store *store, SavedPlan *plan, Error *error)
 {
     AUTO_ARENA a = arena_new();
     AUTO_TRANSACTION transaction = transaction_begin(store);
+    /* One from Git has to outlast a review. */
+    int64_t lifetime = plan->request.rationale.commit ? 7 * DAY : DAY;
     return sql_run(store, error, "DELETE FROM plans WHERE expires < ?1", "i", time_now()) &&
            sql_next_id(store, "plans", &plan->shown.id, error) &&
            sql_run(store, error, "INSERT INTO plans VALUES (?1, ?2, 0, seal('plans.content', ?1, ?3))", "iij",
-                   plan->shown.id, (int64_t)(time_now() + DAY), encode(a, &saved_plan_codec, plan)) &&
+                   plan->shown.id, time_now() + lifetime, encode(a, &saved_plan_codec, plan)) &&
            transaction_commit(&transaction, error);
 }
 
@@ -31,6 +33,20 @@ SavedPlan *saved_plan_get(Arena *a, Store *store, int64_t id, Error *error)
         sql_first(rows, error, "Plan %" PRId64 " does not exist, was applied already, or has expired.", id);
     SavedPlan *plan = NEW(a, SavedPlan);
     return read_plan(a, row, plan, error) ? plan : NULL;
+}
+
+bool saved_plan_find(Store *store, const char *author, const char *definition, int64_t *id, Error *error)
+{
+    AUTO_ARENA a = arena_new();
+    json_t *rows =
+        sql_rows(a, store, error,
+                 "SELECT id FROM (SELECT id, CAST(unseal('plans.content', id, content) AS TEXT) AS plan FROM plans"
+                 " WHERE expires >= ?1) WHERE plan ->> '$.request.author' = ?2 AND plan ->> '$.view.definition' = ?3"
+                 " AND plan ->> '$.view.operation' = 'apply' AND plan ->> '$.request.nodes' IS NULL"
+                 " AND plan ->> '$.request.deleteForeignVolumes' IS NULL ORDER BY id DESC LIMIT 1",
+                 "iss", time_now(), author, definition);
+    *id = jint(sql_first(rows, error, "%s has no plan of exactly this definition.", author), "id");
+    return *id;
 }
 
 bool saved_plan_await_second(Store *store, const SavedPlan *plan, Error *error)

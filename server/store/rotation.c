@@ -31,6 +31,7 @@ static const SealedColumn sealed_columns[] = {
     {"outbox", "content", .row = "id"},
     {"plans", "content", "id", .large = true},
     {"revisions", "definition", "cluster || '/' || number", .large = true},
+    {"revisions", "rationale", .row = "cluster || '/' || number"},
     {"secrets", "value", "name", .large = true},
     {"settings", "value", .row = "name"},
     {"sites", "settings", .row = "name"},

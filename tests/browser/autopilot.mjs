@@ -1,5 +1,5 @@
 // A cluster whose autopilot has grown a pool and keeps one idle node, and the hosts that it runs on.
-import { person, run, signIn } from "./support.mjs";
+import { given, person, run, signIn } from "./support.mjs";
 
 const admin = await person();
 const { page, open, press, follow, see, look } = admin;
@@ -33,4 +33,10 @@ async function drainAndRestoreAHost() {
   await see(/^.?succeeded$/);
 }
 
-await run(readAndPause, drainAndRestoreAHost);
+async function findItsKeysInTheEditor() {
+  await open("/clusters/homelab/edit");
+  await see("Remove a node that is idle for");
+  if (given.screenshots) await look("editor-autopilot");
+}
+
+await run(readAndPause, drainAndRestoreAHost, findItsKeysInTheEditor);

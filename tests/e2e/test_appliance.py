@@ -170,7 +170,7 @@ def test_a_master_key_with_a_passphrase_waits_for_it_after_each_start(demo):
 def test_the_database_is_copied_before_a_migration(demo):
     with sqlite3.connect(demo.folder / "data/slipway.db") as database:
         database.executescript(
-            "DROP TABLE job_clusters; DROP TABLE autopilots;"
+            "DROP TABLE job_clusters; DROP TABLE autopilots; ALTER TABLE revisions DROP rationale;"
             "DROP TABLE outbox; DROP TABLE ended_clusters; DROP TABLE ipv6_claims; ALTER TABLE jobs DROP author;"
             "ALTER TABLE revisions DROP approver; PRAGMA user_version = 1"
         )

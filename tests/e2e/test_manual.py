@@ -39,7 +39,7 @@ def test_the_reference_pages_and_every_example_match_the_program(demo):
     tried = 0
     for block in (block for page in PAGES for block in blocks(page, "yaml")):
         content = yaml.safe_load(block)
-        if request := re.match(r"# slipway (api .*) -f", block):
+        if request := re.match(r"# slipway (\w+ set .*) -f", block):
             body = re.sub(r"https://\w+.example.com", "https://127.0.0.1:9", block)
             result = demo.cli(*request[1].split(), "-f", "-", stdin=body, status=None)
             # A provider is asked at once, after the request has been found valid.
@@ -58,7 +58,9 @@ def test_the_reference_pages_and_every_example_match_the_program(demo):
 def test_every_command_and_link_in_the_manual_exists():
     reference = (ROOT / "docs/cli.md").read_text()
     rows = re.findall(r"^\| `([a-z -]+?)(?: [A-Z\[].*?)?` \| .*? \| (.*?) \|", reference, re.M)
-    known = {name: {"--json", *re.findall("--[a-z-]+", options)} for name, options in rows} | {"help": {"--markdown"}}
+    known = {name: {"--json", *re.findall("--[a-z-]+", options)} for name, options in rows} | {
+        "help": {"--markdown", "--all"}
+    }
     for page in PAGES:
         text = page.read_text().replace("\\\n", "")
         for line in re.findall(r"(?:^|`)slipway ([a-z][^`\n]*)", text, re.M):

@@ -122,7 +122,8 @@ def test_the_migration_parts_a_cluster_from_the_history_of_an_earlier_one_of_its
     with sqlite3.connect(demo.folder / "data/slipway.db") as database:
         database.executescript(
             "DROP TABLE ended_clusters; ALTER TABLE jobs DROP author; ALTER TABLE revisions DROP approver;"
-            "DROP TABLE ipv6_claims; DROP TABLE job_clusters; DROP TABLE autopilots; PRAGMA user_version = 2"
+            "DROP TABLE ipv6_claims; DROP TABLE job_clusters; DROP TABLE autopilots;"
+            "ALTER TABLE revisions DROP rationale; PRAGMA user_version = 2"
         )
     demo.signal_server()
     assert [job["id"] for job in demo.json("job", "list") if not job.get("former")] == [5]

@@ -140,6 +140,39 @@ TEST(test_a_plan_that_holds_more_waits_for_a_person)
     assert_has(flight_fly(flight, MINUTE), "Add 1 node to auto");
 }
 
+static void return_a_vm(Flight *flight, World *world)
+{
+    ReturnedVm returned = {flight->model.ledger->nodes.items[0], {FACT_PRESENT, .vmid = 900}};
+    returned.record.lost_host = "pve2";
+    push(flight->model.arena, world->returned, returned);
+}
+
+TEST(test_a_pool_grows_past_a_vm_that_came_back_with_its_host)
+{
+    Flight *flight = flight_with(a, SCALED("autoscale: {max: 3}"));
+    flight->distort = return_a_vm;
+    flight_add_pod(flight, "apps/web", 1500);
+    assert_has(flight_fly(flight, MINUTE), "Add 1 node to auto");
+}
+
+static void lose_pve1(Flight *flight, World *world)
+{
+    (void)flight;
+    world->site.hosts.items[0].offline = true;
+    world->site.hosts.items[0].trouble = "it is offline";
+    each(facts, world->nodes)
+        if (str_eq(facts->vm.host, "pve1"))
+            *facts = (NodeFacts){facts->uuid, .vm = {FACT_ABSENT, .lost_host = "pve1"}};
+}
+
+TEST(test_many_nodes_on_a_lost_host_are_left_to_a_person_who_is_told_how)
+{
+    Flight *flight = flight_with(a, REPAIR ", nodes: {cp-1: {host: pve1}, work-1: {host: pve1}}");
+    flight->distort = lose_pve1;
+    assert_string_equal(flight_fly(flight, HOUR), "");
+    assert_has(flight_notes(flight), "lost with pve1. Run `slipway apply home --allow-destroy`");
+}
+
 TEST(test_a_pool_grows_past_a_node_that_a_person_has_stopped)
 {
     Flight *flight = flight_with(a, SCALED("autoscale: {min: 1, max: 3}"));
@@ -213,7 +246,10 @@ static const char *growth_for(Arena *a, const char *rules, int pods)
 TEST(test_a_node_is_added_only_where_the_pod_would_be_let_on)
 {
     assert_has(growth_for(a, "{tolerations: [{operator: Exists, key: gpu}]}", 3), "Add 1 node to auto");
-    assert_has(growth_for(a, "{nodeSelector: {tier: '7'}}", 1), "!No node is added for a pod of apps/web");
+    assert_has(growth_for(a, "{nodeSelector: {tier: '7'}}", 1),
+               "!No node is added for a pod of apps/web. In the pool auto, its nodes lack the label tier=7. In the "
+               "pool gpu, the "
+               "pod does not tolerate the taint gpu.");
     assert_has(growth_for(a, "{nodeSelector: {tier: '7'}, tolerations: [{key: gpu, value: 'yes'}]}", 1),
                "Add 1 node to gpu");
     assert_has(growth_for(a,
@@ -411,6 +447,8 @@ int main(void)
         cmocka_unit_test(test_repair_spares_what_is_protected_held_or_the_last_copy),
         cmocka_unit_test(test_repair_keeps_the_quorum_and_holds_when_many_are_unwell),
         cmocka_unit_test(test_a_plan_that_holds_more_waits_for_a_person),
+        cmocka_unit_test(test_a_pool_grows_past_a_vm_that_came_back_with_its_host),
+        cmocka_unit_test(test_many_nodes_on_a_lost_host_are_left_to_a_person_who_is_told_how),
         cmocka_unit_test(test_a_pool_grows_past_a_node_that_a_person_has_stopped),
         cmocka_unit_test(test_a_pool_grows_from_zero_and_shrinks_back_and_neither_is_drift),
         cmocka_unit_test(test_a_pool_grows_as_far_as_the_hosts_have_room),

@@ -364,6 +364,15 @@ TEST(test_ha_is_kept_from_a_lost_vm_and_from_one_that_rests)
     assert_string_equal(ha_steps_of(a, plan), "Keep HA from moving it");
 }
 
+TEST(test_a_drain_counts_a_member_that_is_down)
+{
+    Model model = watched(a);
+    scene.unwell = "cp-2";
+    const char *said = all_problems(a, model_plan_host(&model, OPERATION_HOST_DRAIN, "pve1"));
+    assert_has(said, "The etcd member on cp-2 is down already.");
+    assert_has(all_problems(a, model_plan_host(&model, OPERATION_HOST_RESTORE, "pve3")), "pve3 is not drained.");
+}
+
 TEST(test_a_drain_never_takes_a_volumes_only_replica_down)
 {
     Model model = model_built(a, "nodes: {" SPREAD ", work-1: {host: pve1, devices: [{usb: zigbee}]}}");
@@ -407,6 +416,7 @@ int main(void)
         cmocka_unit_test(test_a_rebalance_spreads_members_and_copies_but_leaves_a_pinned_node),
         cmocka_unit_test(test_ha_needs_its_privilege_and_keeps_the_control_plane_apart),
         cmocka_unit_test(test_ha_is_kept_from_a_lost_vm_and_from_one_that_rests),
+        cmocka_unit_test(test_a_drain_counts_a_member_that_is_down),
         cmocka_unit_test(test_a_drain_never_takes_a_volumes_only_replica_down),
         cmocka_unit_test(test_a_pod_asks_for_the_most_that_runs_at_once),
     };

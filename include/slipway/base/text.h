@@ -59,6 +59,8 @@ const char *strings_nearest(Strings candidates, const char *text);
 
 /* Every line of both texts, each after "  ", "- " or "+ ". */
 Strings text_diff(Arena *a, const char *before, const char *after);
+/* NULL when no line differs. */
+const char *text_unified_diff(Arena *a, const char *name, const char *before, const char *after, size_t context);
 
 /* Opaque, so that one cannot reach a format string by accident. */
 typedef struct Secret Secret;

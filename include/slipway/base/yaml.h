@@ -32,3 +32,5 @@ json_t *yaml_to_json(Arena *a, const YamlNode *node);
 json_t *yaml_load_all(Arena *a, const char *text, Error *error);
 json_t *yaml_load(Arena *a, const char *text, Error *error);
 char *yaml_dump(Arena *a, json_t *value);
+/* Scalars keep their spelling, so that 1.10 does not become 1.1. */
+char *yaml_write(Arena *a, const YamlNode *root);

@@ -33,7 +33,8 @@ typedef struct {
     Steering steering;
     const AdoptRequest *adopt;
     const char *author; /* who asked for the plan */
-    bool for_status;    /* it is a check of the cluster, which looks closer than a plan needs to; not stored */
+    Rationale rationale;
+    bool for_status; /* it is a check of the cluster, which looks closer than a plan needs to; not stored */
     /* Filled in by planning, so that planning it again means the same: */
     const char *seed;
     const Strings *uuids;      /* of the nodes */
@@ -46,6 +47,7 @@ typedef struct {
     const char *confirm;
     bool allow_destroy, canary;
     const char *window_start, *window_length; /* as typed; NULL to start at once */
+    Rationale rationale;                      /* what it has takes the place of the plan's */
 } Approval;
 
 /* A plan as people see it. */
@@ -60,6 +62,9 @@ typedef struct {
     ProblemList problems;
     Strings grants; /* what in it needs an admin */
     const int64_t *estimated_seconds;
+    ConfigurationDiffs configurations;
+    Rationale rationale;
+    int64_t unchanged_since; /* the cluster's latest job, when another would have nothing to do; else 0 */
     /* Added when a saved one is shown: */
     const char *author, *approved_by;
     Approval asked;       /* by the first to approve it */

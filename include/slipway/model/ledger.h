@@ -189,3 +189,5 @@ Ledger *ledger_new(Arena *a, const char *cluster, const char *site);
 NodeRecord *ledger_find(const Ledger *ledger, const char *name);
 
 NodeRecord *ledger_find_uuid(const Ledger *ledger, const char *uuid);
+/* By its name, or else by the one that Kubernetes knows it by. */
+const NodeRecord *ledger_find_known_as(const Ledger *ledger, const char *name);

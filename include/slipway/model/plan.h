@@ -13,6 +13,7 @@ typedef struct {
     json_t *from, *to;
     Effect effect;
     const char *why;
+    const char *diff; /* of a document. Only in a saved plan, since those who may see a job may not see this. */
 } Field;
 typedef LIST(Field) Fields;
 
@@ -39,6 +40,9 @@ typedef enum {
 #define TARGET_CLUSTER "cluster"
 #define TARGET_HA_RULE "ha.rule"
 
+/* Of the warning in a host's plan that has no step. */
+#define NOTHING_TO_DO_HINT "This plan changes nothing."
+
 typedef struct {
     Action action;
     const char *target; /* a node's name, `addons.NAME` or TARGET_CLUSTER */
@@ -51,6 +55,23 @@ typedef LIST(Change) Changes;
 
 extern const Codec changes_codec;
 
+/* What a difference hides, besides what looks like a secret. */
+typedef struct {
+    Strings texts;
+    Strings former_texts; /* only in the old document: whoever writes the new one could test guesses at them */
+    bool long_texts;      /* all with several lines, where no one here has written them */
+} Secrecy;
+
+/* A unified diff of the branches that differ, as YAML; or NULL. A document that does not exist is NULL. */
+const char *document_diff(Arena *a, const char *name, const json_t *before, const json_t *after, Secrecy secrecy);
+
+/* How the rendered configuration changes on the first of some like nodes. */
+typedef struct {
+    Strings nodes;
+    const char *diff;
+} ConfigurationDiff;
+typedef LIST(ConfigurationDiff) ConfigurationDiffs;
+
 bool changes_equal(Changes left, Changes right);
 /* For searching: "work-2 restart: memory 4GiB → 8GiB" for each value that changes, or else "work-3 create". */
 Strings changes_as_lines(Arena *a, Changes changes);
@@ -58,6 +79,13 @@ Strings changes_as_lines(Arena *a, Changes changes);
 Strings change_lost_volumes(Arena *a, const Change *change);
 /* Whether it goes to that version from an earlier patch of the same minor one. */
 bool field_patches_to(const Field *field, const char *version);
+
+/* Why a change is made, and the Git commit that its definition is from. Either may be NULL. */
+typedef struct {
+    const char *message, *commit;
+} Rationale;
+
+extern const Codec rationale_codec;
 
 /* What a plan has picked for a new VM. */
 typedef struct {

@@ -3,7 +3,7 @@
 
 #include "slipway/base.h"
 
-typedef enum { ROLE_NONE, ROLE_VIEWER, ROLE_OPERATOR, ROLE_ADMIN } Role;
+typedef enum { ROLE_NONE, ROLE_VIEWER, ROLE_PLANNER, ROLE_OPERATOR, ROLE_ADMIN } Role;
 
 const char *role_name(Role role);
 Role role_parse(const char *name);

@@ -110,6 +110,7 @@ typedef struct {
     int64_t created;
     const char *definition;
     const char *approved_by; /* NULL in one that 0.1.0 stored, whose author is who approved it */
+    Rationale rationale;
 } Revision;
 
 typedef enum { EXPIRY_VALID, EXPIRY_NEAR, EXPIRY_PAST } ExpiryState;

@@ -193,7 +193,18 @@ typedef struct {
     const char *reason, *hint;
 } AddonTrouble;
 
+/* A release that someone has changed with helm. */
 typedef struct {
+    const char *addon;
+    int revision;
+    const char *version; /* of its chart */
+    json_t *values;      /* without the secrets that Slipway put in; NULL when they are still Slipway's */
+} ReleaseEdit;
+
+#define FIELD_HELM_VALUES "helm.values"
+
+typedef struct {
+    LIST(ReleaseEdit) edits;
     LIST(AddonTrouble) troubles; /* only for a status */
     Pairs releases;              /* name to helm's status; without an entry it is unknown */
     LIST(AddonItems) volumes;    /* of each that is to be removed; likewise */

@@ -25,15 +25,22 @@ static const char *revision_path(Arena *a, const char *namespace, const json_t *
                       (int)jint(labels, "version"));
 }
 
-json_t *helm_release_workloads(Arena *a, Kube *kube, const char *namespace, const json_t *labels, Error *error)
+json_t *helm_release_record(Arena *a, Kube *kube, const char *namespace, const json_t *labels, Error *error)
 {
     const json_t *secret = kube_get(a, kube, error, "%s", revision_path(a, namespace, labels));
     /* helm puts its own base 64 inside the Secret's. */
     const char *packed = secret ? base64_decode(a, jstr(secret, "data.release")) : NULL;
-    Bytes record = packed ? gzip_inflate(a, base64_decode_bytes(a, packed), 64 * MIB) : (Bytes){0};
-    const char *manifest = record.data ? jstr(jparse(a, record.data), "manifest") : NULL;
-    if (secret && !manifest)
+    Bytes text = packed ? gzip_inflate(a, base64_decode_bytes(a, packed), 64 * MIB) : (Bytes){0};
+    json_t *record = text.data ? jparse(a, text.data) : NULL;
+    if (secret && !record)
         error_set(error, ERROR_FAILED, "helm's record of %s cannot be read", jstr(labels, "name"));
+    return record;
+}
+
+json_t *helm_release_workloads(Arena *a, Kube *kube, const char *namespace, const json_t *labels, Error *error)
+{
+    const json_t *record = helm_release_record(a, kube, namespace, labels, error);
+    const char *manifest = record ? str_or(jstr(record, "manifest"), "") : NULL;
     json_t *workloads = manifest ? jpack(a, "[]") : NULL;
     for (const char *end; manifest; manifest = end ? end + 1 : NULL) {
         end = strstr(manifest, "\n---\n");

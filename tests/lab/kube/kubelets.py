@@ -9,6 +9,7 @@ from ..common import Json, dig
 from .addons.argocd import ArgoCd
 from .addons.cilium import Cilium, is_agent
 from .addons.controller import Controller
+from .addons.flux import Flux
 from .addons.gpus import GpuPlugins
 from .addons.longhorn import Longhorn
 from .addons.piraeus import Piraeus
@@ -31,7 +32,7 @@ class Kubelets:
         self.cilium = Cilium(cluster, api, processes)
         self.controllers: list[Controller] = [self.cilium]
         self.controllers += [
-            kind(cluster, api) for kind in (CloudController, ProxmoxCsi, Longhorn, Piraeus, ArgoCd, GpuPlugins)
+            kind(cluster, api) for kind in (CloudController, ProxmoxCsi, Longhorn, Piraeus, ArgoCd, Flux, GpuPlugins)
         ]
         self.pods = Pods(api, self.controllers, processes)
 

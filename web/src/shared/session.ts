@@ -2,7 +2,7 @@ import { createContext } from "preact";
 import { useContext } from "preact/hooks";
 import type { Role, Session } from "./api/types";
 
-export const ROLES: Role[] = ["viewer", "operator", "admin"];
+export const ROLES: Role[] = ["viewer", "planner", "operator", "admin"];
 
 export const SessionContext = createContext<Session | null>(null);
 

@@ -18,14 +18,14 @@ import { useCluster } from "./use-cluster";
 export function ClusterPage({ name, tab }: { name: string; tab: string }): VNode {
   const base = `/clusters/${name}`;
   const resource = useCluster(name);
-  const operator = useMay("operator", name);
+  const planner = useMay("planner", name);
   const kubernetes = resource.data?.abilities?.includes("kubernetes");
   const personal = async (): Promise<void> =>
     saveFile(`${name}.kubeconfig`, (await api("POST /clusters/{name}/kubeconfig", { path: { name } })).content);
   const actions = resource.data && (
     <>
       {kubernetes && <ActionButton run={personal}>My kubeconfig</ActionButton>}
-      {operator && (
+      {planner && (
         <a class="button primary" href={`${base}/edit`}>
           Edit definition
         </a>

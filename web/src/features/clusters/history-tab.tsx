@@ -4,10 +4,11 @@ import { moment } from "../../shared/format";
 import { useMay } from "../../shared/session";
 import { Heading, Table } from "../../shared/ui/layout";
 import { Loaded } from "../../shared/ui/notices";
+import { Rationale } from "../../shared/ui/rationale";
 import { JobTable } from "../jobs/job-table";
 
 export function HistoryTab({ name }: { name: string }): VNode {
-  const operator = useMay("operator", name);
+  const planner = useMay("planner", name);
   return (
     <>
       <Heading title="Recent jobs">
@@ -19,11 +20,11 @@ export function HistoryTab({ name }: { name: string }): VNode {
       <Heading title="Revisions" />
       <Loaded of={useResource("GET /clusters/{name}/revisions", { path: { name }, everyMs: 8000 })}>
         {(list) => (
-          <Table head={["Revision", "Written by", "Approved by", "Saved"]}>
-            {list.map(({ number, author, approvedBy, created }) => (
+          <Table head={["Revision", "Written by", "Approved by", "Saved", "Message"]}>
+            {list.map(({ number, author, approvedBy, created, message, commit }) => (
               <tr key={number}>
                 <th scope="row">
-                  {operator ? (
+                  {planner ? (
                     <a href={`/clusters/${name}/revisions/${number}`}>Revision {number}</a>
                   ) : (
                     `Revision ${number}`
@@ -32,6 +33,9 @@ export function HistoryTab({ name }: { name: string }): VNode {
                 <td>{author}</td>
                 <td>{approvedBy ?? "–"}</td>
                 <td>{moment(created)}</td>
+                <td class="wrap">
+                  <Rationale message={message} commit={commit} />
+                </td>
               </tr>
             ))}
           </Table>

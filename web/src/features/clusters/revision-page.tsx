@@ -4,6 +4,7 @@ import { moment } from "../../shared/format";
 import { Diff } from "../../shared/ui/diff";
 import { Page } from "../../shared/ui/layout";
 import { Loaded } from "../../shared/ui/notices";
+import { Rationale } from "../../shared/ui/rationale";
 
 export function RevisionPage({ name, number }: { name: string; number: string }): VNode {
   const base = `/clusters/${name}`;
@@ -24,6 +25,7 @@ export function RevisionPage({ name, number }: { name: string; number: string })
               Written by {revision.author}
               {revision.approvedBy && ` and approved by ${revision.approvedBy}`}, {moment(revision.created)}.
             </p>
+            <Rationale message={revision.message} commit={revision.commit} />
             <Diff lines={revision.diff ?? []} />
           </>
         )}

@@ -7,7 +7,7 @@ type Storages = string | string[] | Record<string, string>;
 
 /** The part of a normalised definition that says what it takes from the hosts. */
 export type Spec = {
-  pools: Record<string, { role?: string }>;
+  pools: Record<string, { role?: string; autoscale?: object }>;
   nodes: Record<
     string,
     {
@@ -51,7 +51,9 @@ function place(spec: Spec, check: SiteCheck, existing: ClusterNode[]): Share[] {
   const room = ({ host, memory }: Share): number => host.memory - host.memoryUsed - memory;
   for (const node of existing) {
     const share = shares.find(({ host }) => host.name === node.host);
-    if (share && node.memory) share.memory -= bytes(node.memory);
+    // The definition lists only the fewest nodes of an autoscaled pool, and the others stay too.
+    if (!spec.nodes[node.name] && spec.pools[node.pool]?.autoscale) share?.roles.push(node.role);
+    else if (share && node.memory) share.memory -= bytes(node.memory);
   }
   for (const [name, node] of Object.entries(spec.nodes).filter(([, { enabled }]) => enabled)) {
     const role = spec.pools[name.replace(/-\d+$/, "")]?.role;

@@ -158,6 +158,13 @@ function Addons(): VNode {
           <Text label="Path in it" path="addons.argocd.path" />
         </div>
       )}
+      {source.has(["addons", "flux"]) && (
+        <div class="fields">
+          <Text label="Git repository for Flux" path="addons.flux.repository" fallback="Optional" />
+          <Text label="Folder for Flux" path="addons.flux.path" />
+          <Text label="Stored secret for SOPS" path="addons.flux.sopsKey" fallback="Optional" />
+        </div>
+      )}
     </section>
   );
 }

@@ -85,7 +85,7 @@ export function Pool({ name, mappings = [] }: { name: string; mappings?: Mapping
   const { source, set, edit, applies, problems } = useBinding();
   const at = `pools.${name}`;
   const shown =
-    /^\.(role|count|autoscale\.(min|max)|cores|memory|disk|dataDisks\[\d+]\.size|network\.(bridge|vlan|subnet|gateway|nodeRange|ipv6\.\w+))$/;
+    /^\.(role|count|autoscale\.(min|max|idleFor)|cores|memory|disk|dataDisks\[\d+]\.size|network\.(bridge|vlan|subnet|gateway|nodeRange|ipv6\.\w+))$/;
   const autoscaled = source.has(["pools", name, "autoscale"]);
   const switchAutoscaling = (): void => {
     const size = source.text(["pools", name, ...(autoscaled ? ["autoscale", "max"] : ["count"])]) ?? "1";
@@ -136,6 +136,7 @@ export function Pool({ name, mappings = [] }: { name: string; mappings?: Mapping
           onChange={switchAutoscaling}
         />
       )}
+      {autoscaled && <Text label="Remove a node that is idle for" path={`${at}.autoscale.idleFor`} fallback="10m" />}
       {source.items(disksOf(source, name)).length > 0 && <DataDisks pool={name} />}
       {mappings.length > 0 && <Devices pool={name} mappings={mappings} />}
       {(source.text(["pools", name, "role"]) !== "controlplane" || source.has(["pools", name, "network"])) && (

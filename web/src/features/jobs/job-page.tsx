@@ -11,6 +11,7 @@ import { clusterOf, homeOf, nodeAddress } from "../../shared/subject";
 import { ActionButton } from "../../shared/ui/action-button";
 import { Page } from "../../shared/ui/layout";
 import { Failure, Loaded, Problems } from "../../shared/ui/notices";
+import { Rationale } from "../../shared/ui/rationale";
 import { State } from "../../shared/ui/state";
 import { Prose } from "../../shared/ui/text";
 import { Checks, hasChecked } from "./checks";
@@ -36,6 +37,7 @@ function Progress({ job, steps }: { job: Job; steps: Step[] }): VNode {
           {job.actor}, {moment(job.created)}
           {!job.site && `, from revision ${job.revision}`}.{job.former && " That cluster is gone."}
         </p>
+        <Rationale message={job.message} commit={job.commit} />
       </div>
       <div>
         <progress max={steps.length || 1} value={steps.length ? done : 1} aria-label="Steps done" />

@@ -13,6 +13,7 @@ import { State } from "../../shared/ui/state";
 import { Shell } from "../../shared/ui/text";
 import { CredentialTable } from "./credential-table";
 import { RoleFields, rolesIn, rolesOf } from "./roles";
+import { NewServiceAccount, ServiceToken } from "./service-accounts";
 
 function Link({ invitation }: { invitation: Invitation }): VNode {
   return (
@@ -30,6 +31,7 @@ export function PeoplePage(): VNode {
   const tokens = useResource("GET /all-tokens", { everyMs: 30_000 });
   const sessions = useResource("GET /all-sessions", { everyMs: 30_000 });
   const [edited, setEdited] = useState<User>();
+  const [account, setAccount] = useState<User>();
   const [invitation, setInvitation] = useState<Invitation>();
   const refresh = (answer: Invitation | User | null): void => {
     setInvitation(answer && "link" in answer ? answer : undefined);
@@ -50,14 +52,27 @@ export function PeoplePage(): VNode {
                   <State is={user.state} />
                 </td>
                 <td class="wrap">{rolesOf(user)}</td>
-                <td>{user.oidc ? "Single sign-on" : user.totp ? "Password and app" : "Password"}</td>
+                <td>
+                  {user.service
+                    ? "Tokens, as a service account"
+                    : user.oidc
+                      ? "Single sign-on"
+                      : user.totp
+                        ? "Password and app"
+                        : "Password"}
+                </td>
                 <td class="links">
                   {!user.oidc && (
                     <button type="button" class="link" onClick={() => setEdited(user)}>
                       Roles
                     </button>
                   )}
-                  {!user.oidc && (
+                  {user.service && (
+                    <button type="button" class="link" onClick={() => setAccount(user)}>
+                      New token
+                    </button>
+                  )}
+                  {!user.oidc && !user.service && (
                     <ActionButton
                       look="link"
                       ask={`Drop ${user.name}'s password, app and tokens, and make a new link?`}
@@ -83,6 +98,14 @@ export function PeoplePage(): VNode {
         )}
       </Loaded>
       {invitation && <Link key={`notice ${invitation.link}`} invitation={invitation} />}
+      {account && (
+        <ServiceToken
+          key={account.name}
+          account={account}
+          onMade={tokens.reload}
+          onClose={() => setAccount(undefined)}
+        />
+      )}
       {edited ? (
         <Form
           key={edited.name}
@@ -106,11 +129,17 @@ export function PeoplePage(): VNode {
         >
           <RoleFields />
           <small>
-            A viewer sees clusters and logs. An operator also plans and applies. An admin also reads keys, and
-            everywhere manages Slipway itself.
+            A viewer sees clusters and logs. A planner also reads definitions and plans. An operator also applies. An
+            admin also reads keys, and everywhere manages Slipway itself.
           </small>
         </Form>
       )}
+      <NewServiceAccount
+        onMade={(made) => {
+          refresh(made);
+          setAccount(made);
+        }}
+      />
       <Heading title="Everyone's tokens" />
       <CredentialTable kind="all-tokens" of={tokens} />
       <Heading title="Everyone's sessions" />

@@ -58,6 +58,13 @@ export function ApprovalForm({
     >
       {plan.baseRevision > 0 && plan.changes.length > 0 && !plan.approvedBy && (
         <div class="options">
+          <Input
+            label="Message"
+            name="message"
+            placeholder="Why, for the history"
+            defaultValue={plan.message}
+            maxLength={2000}
+          />
           {rolls && <Check label="Pause after the first node" name="canary" />}
           <Check label="Wait for a maintenance window" checked={later} onChange={() => setLater(!later)} />
           {later && (

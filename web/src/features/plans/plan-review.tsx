@@ -6,13 +6,13 @@ import { roughly, zonedMoment } from "../../shared/format";
 import { useAction } from "../../shared/hooks";
 import { navigate } from "../../shared/navigation";
 import { useMay, useSession } from "../../shared/session";
-import { homeOf } from "../../shared/subject";
+import { clusterOf, homeOf } from "../../shared/subject";
 import type { Fields } from "../../shared/ui/form";
 import { Facts } from "../../shared/ui/layout";
 import { Failure, Problems } from "../../shared/ui/notices";
 import { settleDraft } from "../editor/drafts";
 import { ApprovalForm } from "./approval-form";
-import { Changes } from "./changes";
+import { Changes, Configurations } from "./changes";
 import { disruptionOf, summaryOf } from "./plan-summary";
 
 export function PlanReview({ given }: { given: Plan }): VNode {
@@ -21,9 +21,10 @@ export function PlanReview({ given }: { given: Plan }): VNode {
   const plan = offered ?? given;
   const { user } = useSession();
   const admin = useMay("admin");
+  const operator = useMay("operator", clusterOf(plan));
   const forAdmin = !!plan.grants && !admin && !plan.approvedBy;
   const action = useAction();
-  const approve = async ({ start, length, canary, confirm }: Fields): Promise<void> => {
+  const approve = async ({ start, length, canary, confirm, message }: Fields): Promise<void> => {
     const started = await api("POST /plans/{id}/approval", {
       path: { id: Number(plan.id) },
       body: {
@@ -31,6 +32,7 @@ export function PlanReview({ given }: { given: Plan }): VNode {
         confirm: plan.destructive ? confirm : undefined,
         window: start ? { start: new Date(start).toISOString().replace(/\.\d+/, ""), length } : undefined,
         canary: canary ? true : undefined,
+        message,
       },
     }).catch((error: ApiError) => {
       setOffered(error.plan ?? offered);
@@ -60,6 +62,8 @@ export function PlanReview({ given }: { given: Plan }): VNode {
                   ? `${plan.approvedBy} asks for this, and it needs a second person.`
                   : plan.secondApproval && "It needs a second person.",
               ],
+              ["Message", plan.message],
+              ["Commit", plan.commit],
               ["Planned by", plan.author !== (plan.approvedBy ?? user) && plan.author],
               [
                 "Starts",
@@ -97,13 +101,19 @@ export function PlanReview({ given }: { given: Plan }): VNode {
       <Failure error={action.error} />
       <Problems list={plan.problems} />
       {plan.id && <Changes list={plan.changes} />}
+      <Configurations list={plan.configurations} />
       {plan.id && plan.definitionChanged && (
         <details open={plan.operation === "adopt"}>
           <summary>The definition, which becomes revision {plan.baseRevision + 1}</summary>
           <pre class="card diff">{plan.definition}</pre>
         </details>
       )}
-      {plan.id && !idle && !forAdmin && (!plan.overtakenBy || plan.approvedBy) && (
+      {plan.id && !idle && !operator && (
+        <p>
+          You may plan, but not apply. Send an operator <a href={`/plans/${plan.id}`}>the link to this plan</a>.
+        </p>
+      )}
+      {plan.id && !idle && operator && !forAdmin && (!plan.overtakenBy || plan.approvedBy) && (
         <ApprovalForm
           key={plan.id}
           plan={plan}

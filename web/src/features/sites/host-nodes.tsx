@@ -24,7 +24,12 @@ export function HostNodes({ host }: { host: Host }): VNode {
         </small>
       )}
       {host.state === "offline" && host.drained && <small>It was drained. Restore it once it is back.</small>}
-      {host.state === "lost" && clusters.length > 0 && <small>Plan each cluster to replace these nodes.</small>}
+      {host.state === "lost" &&
+        clusters.map((cluster) => (
+          <a key={cluster} href={`/clusters/${cluster}/plan/apply`}>
+            Replace the nodes of {cluster}…
+          </a>
+        ))}
       {host.abandoned.map(({ cluster, name, vmid }) => (
         <small key={vmid}>
           VM {vmid} was {name} of {cluster}. It is abandoned, and Slipway keeps it off.

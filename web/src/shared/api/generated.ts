@@ -315,6 +315,40 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/service-accounts": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Add an account for a pipeline; it is listed, changed and removed as a user */
+        post: operations["createServiceAccount"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/service-accounts/{name}/tokens": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Make an API token for it; its secret is shown once */
+        post: operations["createServiceToken"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/all-tokens": {
         parameters: {
             query?: never;
@@ -671,6 +705,23 @@ export interface paths {
         put?: never;
         /** Plan an operation against what exists; changes nothing */
         post: operations["createPlan"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/plan-searches": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Find the newest plan that someone has made of exactly this definition */
+        post: operations["findPlan"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1585,30 +1636,30 @@ export interface components {
             recoveryCodes: string[];
         };
         /**
-         * @description viewer, operator or admin
+         * @description viewer, planner, operator or admin
          * @enum {string}
          */
-        Role: "viewer" | "operator" | "admin";
+        Role: "viewer" | "planner" | "operator" | "admin";
         NewUser: {
             /** @description up to 64 lower-case letters, digits and . _ @ - */
             name: string;
             /**
-             * @description viewer, operator or admin for all of Slipway, or null
+             * @description viewer, planner, operator or admin for all of Slipway, or null
              * @enum {string|null}
              */
-            role?: "viewer" | "operator" | "admin" | null;
+            role?: "viewer" | "planner" | "operator" | "admin" | null;
             clusters?: {
-                [key: string]: "viewer" | "operator" | "admin";
+                [key: string]: "viewer" | "planner" | "operator" | "admin";
             };
         };
         UserChange: {
             /**
-             * @description viewer, operator or admin for all of Slipway, or null
+             * @description viewer, planner, operator or admin for all of Slipway, or null
              * @enum {string|null}
              */
-            role?: "viewer" | "operator" | "admin" | null;
+            role?: "viewer" | "planner" | "operator" | "admin" | null;
             clusters?: {
-                [key: string]: "viewer" | "operator" | "admin";
+                [key: string]: "viewer" | "planner" | "operator" | "admin";
             };
             disabled?: boolean;
         };
@@ -1616,17 +1667,19 @@ export interface components {
             /** @description up to 64 lower-case letters, digits and . _ @ - */
             name: string;
             /**
-             * @description viewer, operator or admin for all of Slipway, or null
+             * @description viewer, planner, operator or admin for all of Slipway, or null
              * @enum {string|null}
              */
-            role: "viewer" | "operator" | "admin" | null;
+            role: "viewer" | "planner" | "operator" | "admin" | null;
             clusters: {
-                [key: string]: "viewer" | "operator" | "admin";
+                [key: string]: "viewer" | "planner" | "operator" | "admin";
             };
             /** @enum {unknown} */
             state: "active" | "invited" | "expired" | "disabled";
             totp: boolean;
             oidc: boolean;
+            /** @description it is a service account */
+            service?: boolean;
         };
         Invitation: {
             /** @description up to 64 lower-case letters, digits and . _ @ - */
@@ -1646,10 +1699,10 @@ export interface components {
             /** @description from 1 to 3650, or left out for a token that never expires */
             expiresInDays?: number;
             /**
-             * @description viewer, operator or admin
+             * @description viewer, planner, operator or admin
              * @enum {string}
              */
-            role?: "viewer" | "operator" | "admin";
+            role?: "viewer" | "planner" | "operator" | "admin";
             /** @description the names of the only clusters that it may reach */
             clusters?: string[];
         };
@@ -1664,10 +1717,10 @@ export interface components {
             /** Format: date-time */
             expires: string | null;
             /**
-             * @description viewer, operator or admin for all of Slipway, or null
+             * @description viewer, planner, operator or admin for all of Slipway, or null
              * @enum {string|null}
              */
-            role: "viewer" | "operator" | "admin" | null;
+            role: "viewer" | "planner" | "operator" | "admin" | null;
             clusters: string[] | null;
             current: boolean;
         };
@@ -1948,6 +2001,10 @@ export interface components {
             host?: string;
             /** @description the number of a stored revision to plan instead of the newest */
             revision?: number;
+            /** @description 1 to 2000 characters that say why */
+            message?: string;
+            /** @description the hash of a Git commit */
+            commit?: string;
             /** @description the revision that was edited, or 0 for a new cluster; any other newest one is a conflict */
             baseRevision?: number;
             /** @description the names of nodes to replace (apply), start, restart, roll back, update, drain or uncordon */
@@ -1974,6 +2031,11 @@ export interface components {
                 pool?: string;
             };
         };
+        PlanSearch: {
+            /** @description up to 64 lower-case letters, digits and . _ @ - */
+            author: string;
+            definition: string;
+        };
         Change: {
             /** @enum {unknown} */
             action: "create" | "update" | "restart" | "move" | "upgrade" | "replace" | "adopt" | "delete";
@@ -1988,6 +2050,8 @@ export interface components {
                 /** @enum {unknown} */
                 effect?: "live" | "restart" | "replace";
                 why?: string;
+                /** @description of a document: a unified diff of the branches that differ, without secrets */
+                diff?: string;
             }[];
         };
         Plan: {
@@ -2003,6 +2067,17 @@ export interface components {
             /** @description from earlier jobs; null when they say too little */
             estimatedSeconds?: number | null;
             secondApproval?: boolean;
+            /** @description how the rendered configurations of like nodes change */
+            configurations?: {
+                nodes: string[];
+                diff: string;
+            }[];
+            /** @description 1 to 2000 characters that say why */
+            message?: string;
+            /** @description the hash of a Git commit */
+            commit?: string;
+            /** @description the cluster's latest job, when another would have nothing to do */
+            unchangedSince?: number;
             /** @description what in it only an admin of all of Slipway can approve */
             grants?: string[];
             author?: string;
@@ -2022,6 +2097,10 @@ export interface components {
             problems: components["schemas"]["Problem"][];
         };
         Approval: {
+            /** @description 1 to 2000 characters that say why */
+            message?: string;
+            /** @description the hash of a Git commit */
+            commit?: string;
             /** @description true for a plan that deletes or replaces nodes */
             allowDestroy?: boolean;
             /** @description true to pause an upgrade after its first node */
@@ -2332,10 +2411,10 @@ export interface components {
         Credential: {
             kind: string;
             /**
-             * @description viewer, operator or admin
+             * @description viewer, planner, operator or admin
              * @enum {string}
              */
-            role?: "viewer" | "operator" | "admin";
+            role?: "viewer" | "planner" | "operator" | "admin";
             /** Format: date-time */
             expires: string;
             content: string;
@@ -2394,6 +2473,10 @@ export interface components {
             number: number;
             author: string;
             approvedBy?: string | null;
+            /** @description 1 to 2000 characters that say why */
+            message?: string;
+            /** @description the hash of a Git commit */
+            commit?: string;
             /** Format: date-time */
             created: string;
             definition?: string;
@@ -2442,6 +2525,10 @@ export interface components {
             finished: string | null;
             summary: string;
             changes?: components["schemas"]["Change"][];
+            /** @description 1 to 2000 characters that say why */
+            message?: string;
+            /** @description the hash of a Git commit */
+            commit?: string;
             secondsLeft?: number | null;
             checks?: {
                 name: string;
@@ -2498,10 +2585,10 @@ export interface components {
                 groups?: {
                     group: string;
                     /**
-                     * @description viewer, operator or admin
+                     * @description viewer, planner, operator or admin
                      * @enum {string}
                      */
-                    role: "viewer" | "operator" | "admin";
+                    role: "viewer" | "planner" | "operator" | "admin";
                     /** @description up to 40 lower-case letters, digits and hyphens, starting with a letter */
                     cluster?: string;
                 }[];
@@ -2545,10 +2632,10 @@ export interface components {
             groups: {
                 group: string;
                 /**
-                 * @description viewer, operator or admin
+                 * @description viewer, planner, operator or admin
                  * @enum {string}
                  */
-                role: "viewer" | "operator" | "admin";
+                role: "viewer" | "planner" | "operator" | "admin";
                 /** @description up to 40 lower-case letters, digits and hyphens, starting with a letter */
                 cluster?: string;
             }[];
@@ -2728,6 +2815,7 @@ export type Problem = components['schemas']['Problem'];
 export type ValidationRequest = components['schemas']['ValidationRequest'];
 export type Validation = components['schemas']['Validation'];
 export type PlanRequest = components['schemas']['PlanRequest'];
+export type PlanSearch = components['schemas']['PlanSearch'];
 export type Change = components['schemas']['Change'];
 export type Plan = components['schemas']['Plan'];
 export type Approval = components['schemas']['Approval'];
@@ -3466,6 +3554,74 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Invitation"];
+                };
+            };
+            /** @description A refusal or a failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    createServiceAccount: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewUser"];
+            };
+        };
+        responses: {
+            /** @description Success */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["User"];
+                };
+            };
+            /** @description A refusal or a failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    createServiceToken: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["TokenRequest"];
+            };
+        };
+        responses: {
+            /** @description Success */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["NewToken"];
                 };
             };
             /** @description A refusal or a failure */
@@ -4280,6 +4436,39 @@ export interface operations {
         requestBody: {
             content: {
                 "application/json": components["schemas"]["PlanRequest"];
+            };
+        };
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Plan"];
+                };
+            };
+            /** @description A refusal or a failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    findPlan: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["PlanSearch"];
             };
         };
         responses: {

@@ -12,3 +12,9 @@ export function Diff({ lines }: { lines: string[] }): VNode {
     </pre>
   );
 }
+
+/** Without the header and the line numbers, since it is of parts of a document. */
+export function UnifiedDiff({ text }: { text: string }): VNode {
+  const lines = text.trimEnd().split("\n").slice(3);
+  return <Diff lines={lines.map((line) => (line.startsWith("@@") ? " …" : line))} />;
+}

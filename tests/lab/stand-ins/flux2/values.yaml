@@ -1,0 +1,2 @@
+installCRDs: true
+crds: {annotations: {}}
