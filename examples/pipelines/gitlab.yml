@@ -25,7 +25,7 @@ plan:
 
 apply:
   rules:
-    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH && $CI_PIPELINE_SOURCE == "push"
       changes: ["clusters/**/*"]
   environment: production
   resource_group: homelab

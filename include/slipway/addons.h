@@ -86,8 +86,10 @@ bool replica_may_go_to(const ReplicatedVolume *volume, const char *host);
 /* Whether its one healthy replica is on that host. */
 bool replicated_only_on(const ReplicatedVolume *volume, const char *host);
 
-/* `kube` is NULL when the cluster cannot be seen. */
-AddonFacts addons_observe(Arena *a, Kube *kube, Addons addons, const Ledger *ledger);
+/* `kube` is NULL when the cluster cannot be seen. `in_force` are those of the saved definition. */
+AddonFacts addons_observe(Arena *a, Kube *kube, Addons addons, Addons in_force, const Ledger *ledger);
+/* Adds the texts that a release's values have where `written` refers to a secret. */
+void collect_secret_texts(Arena *a, json_t *values, json_t *written, Strings *texts);
 /* Adds what is wrong with those that are installed. */
 void addons_inspect(Arena *a, Kube *kube, Addons addons, const Ledger *ledger, AddonFacts *facts);
 /* Tries the add-ons' own Proxmox tokens, and with them what the add-ons need of the site. */

@@ -242,6 +242,8 @@ typedef struct {
 
 /* The labels of the release's newest revision (status, version, slipway-digest); JSON null when there is none. */
 json_t *helm_release_labels(Arena *a, Kube *kube, const char *namespace, const char *name, Error *error);
+/* The same, of the newest that Slipway made and that succeeded. */
+json_t *helm_own_release_labels(Arena *a, Kube *kube, const char *namespace, const char *name, Error *error);
 /* Whether helm_install made that very revision. Labels alone do not tell, since later revisions inherit them. */
 bool helm_revision_is_ours(const json_t *labels);
 /* All that helm keeps of that revision, with the values that it was given under `config`. */

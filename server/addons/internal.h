@@ -68,5 +68,5 @@ void prepare_network(Arena *a, Spec *spec, Addons addons, Problems *problems);
 /* summary.c. As an add-on's summary has it. */
 const char *document_digest(Arena *a, const json_t *document);
 /* edits.c */
-void observe_edit(Arena *a, Kube *kube, const Addon *addon, const InstalledAddon *installed, const json_t *labels,
-                  AddonFacts *facts);
+void observe_edit(Arena *a, Kube *kube, const Addon *addon, const Addon *in_force, const InstalledAddon *installed,
+                  const json_t *labels, AddonFacts *facts);

@@ -44,7 +44,7 @@ static Strings foreign_default_classes(Arena *a, Kube *kube, const Ledger *ledge
     return names;
 }
 
-AddonFacts addons_observe(Arena *a, Kube *kube, Addons addons, const Ledger *ledger)
+AddonFacts addons_observe(Arena *a, Kube *kube, Addons addons, Addons in_force, const Ledger *ledger)
 {
     AUTO_ERROR error = {0};
     AddonFacts facts = {0};
@@ -56,7 +56,8 @@ AddonFacts addons_observe(Arena *a, Kube *kube, Addons addons, const Ledger *led
             addon->release.chart ? helm_release_labels(a, kube, addon->release.namespace, addon->name, &error) : NULL;
         if (labels)
             pairs_set(a, &facts.releases, addon->name, str_or(jstr(labels, "status"), "missing"));
-        observe_edit(a, kube, addon, by_key(ledger->state.addons.installed, addon->name), labels, &facts);
+        observe_edit(a, kube, addon, addons_find(in_force, addon->name),
+                     by_key(ledger->state.addons.installed, addon->name), labels, &facts);
         if (addon->rank == RANK_STORAGE && addon->is_default)
             facts.foreign_default = foreign_default_classes(a, kube, ledger);
         observe_outputs(a, kube, addon, &facts.outputs);

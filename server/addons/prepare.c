@@ -53,19 +53,22 @@ static void check_range(Arena *a, const Spec *spec, const Addon *addon, Problems
 
 static void check_options(Arena *a, const Spec *spec, const Addon *addon, Problems *problems)
 {
-    const char *key, *secret = NULL;
+    const char *key;
     json_t *option;
     json_object_foreach(jget(addon->entry, "options"), key, option) {
-        const char *path = str_format(a, "%s.%s", addon->path, key), *needed = jstr(option, "needs");
-        if (!jget(addon->options, key))
+        const char *path = str_format(a, "%s.%s", addon->path, key), *needed = jstr(option, "needs"),
+                   *rival = jstr(option, "excludes"), *cause = jstr(option, "neededIf.option");
+        if (!jget(addon->options, key)) {
+            if (cause && str_starts(jstr(addon->options, cause), jstr(option, "neededIf.startsWith")))
+                problem_error(problems, str_format(a, "%s.%s", addon->path, cause), str_format(a, "Add `%s`.", key),
+                              "An address that starts with %s needs %s.", jstr(option, "neededIf.startsWith"), key);
             continue;
+        }
         if (needed && !jget(addon->options, needed) && !problems_at(problems, addon->path))
             problem_error(problems, path, str_format(a, "Add `%s`.", needed), "%s means nothing without %s.", key,
                           needed);
-        if (str_eq(jstr(option, "type"), "secret") && secret)
-            problem_error(problems, path, "Keep one of the two.", "%s and %s cannot be used together.", secret, key);
-        if (str_eq(jstr(option, "type"), "secret"))
-            secret = key;
+        if (rival && jget(addon->options, rival))
+            problem_error(problems, path, "Keep one of the two.", "%s and %s cannot be used together.", rival, key);
     }
     json_object_foreach(jget(addon->entry, "outputs"), key, option)
         if (jget(option, "service") && !spec->load_balancer_ranges.count)

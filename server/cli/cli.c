@@ -92,8 +92,9 @@ static bool split_words(Cli *cli, int argc, char **argv, Strings *sequence)
 
 const Subcommand *find_subcommand(Arena *a, Strings *words)
 {
-    const char *first = words->count ? words->items[0] : "",
-               *both = str_format(a, "%s %s", first, words->count > 1 ? words->items[1] : "");
+    if (!words->items || !words->count)
+        return NULL;
+    const char *first = words->items[0], *both = str_format(a, "%s %s", first, words->count > 1 ? words->items[1] : "");
     for (const Subcommand *subcommand = subcommands; subcommand->name; subcommand++) {
         size_t taken = str_eq(subcommand->name, both) ? 2 : str_eq(subcommand->name, first);
         if (taken) {

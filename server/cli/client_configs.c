@@ -27,8 +27,8 @@ static bool merge_kubeconfig(json_t *into, json_t *config, const char *cluster)
     for (size_t i = 0; i < COUNT(lists); i++) {
         json_t *item = json_array_get(jget(config, lists[i]), 0),
                *known = jfind(jget(into, lists[i]), "name", jstr(item, "name"));
-        /* A context keeps the namespace that its user has chosen. */
-        if (known && str_eq(lists[i], "contexts"))
+        /* The namespace and the proxy that its user has chosen stay. */
+        if (known && !str_eq(lists[i], "users"))
             jmerge(known, item);
         else if (known)
             json_object_update(known, item);

@@ -364,8 +364,9 @@ int run_approve(Cli *cli)
     const json_t *plan = api_call(cli, "GET", NULL, "/plans/%s", path_argument(cli, 0));
     if (plan && !cli->json)
         print_plan(cli, plan);
-    const json_t *approval = plan ? gather_consent(cli, plan) : NULL;
-    return report_started(cli, approval ? api_call(cli, "POST", approval, "/plans/%s/approval", path_argument(cli, 0))
+    json_t *approval = plan ? gather_consent(cli, plan) : NULL;
+    return report_started(cli, approval ? api_call(cli, "POST", with_rationale(cli, approval), "/plans/%s/approval",
+                                                   path_argument(cli, 0))
                                         : NULL);
 }
 

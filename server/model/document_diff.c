@@ -42,7 +42,8 @@ static void prune_list(Arena *a, json_t *before, json_t *after)
 {
     json_t *gone = items_not_in(a, before, after), *come = items_not_in(a, after, before);
     /* Plain values are short, and a new order shows only in the whole list. */
-    if (!json_is_object(json_array_get(before, 0)) || (!json_array_size(gone) && !json_array_size(come)))
+    if (!json_is_object(json_array_get(before, 0)) ||
+        !json_equal(items_not_in(a, before, gone), items_not_in(a, after, come)))
         return;
     json_array_clear(before);
     json_array_extend(before, gone);
@@ -64,6 +65,7 @@ typedef struct {
     Arena *arena;
     Secrecy secrecy;
     json_t *mask;
+    const json_t *other_lines; /* of the other document's texts, as keys */
 } Masker;
 
 static bool is_secret_name(Arena *a, const char *name)
@@ -81,8 +83,47 @@ static bool is_secret_text(const Masker *masker, const char *key, const char *te
         (str_matches(key, "[Kk]ey$") && str_matches(text, "^[A-Za-z0-9+/=_-]{32,}$")))
         return true;
     /* LS0tLS1CRUdJTi is how PEM begins in base 64. */
-    return str_matches(text, "PRIVATE KEY|AGE-SECRET-KEY|LS0tLS1CRUdJTi|kind\"?: *\"?Secret|://[^/@ ]*:[^/@ ]+@") ||
-           str_matches(str_lower(masker->arena, text), SECRET_WORD "\"?(=|: +|:\")[^ ]");
+    return str_matches(text, "PRIVATE KEY|AGE-SECRET-KEY|LS0tLS1CRUdJTi|kind\"?: *\"?Secret([^A-Za-z]|$)") ||
+           str_matches(str_lower(masker->arena, text), SECRET_WORD "\"?: +[|>]");
+}
+
+static bool is_secret_line(Arena *a, const char *line)
+{
+    const char *lower = str_lower(a, line);
+    return str_matches(line, "://[^/@ ]*:[^/@ ]+@") || (str_matches(lower, SECRET_WORD "\"?(=|: +|:\")[^ ]") &&
+                                                        !str_matches(lower, "^[^:=]*(=|: +)\"?(true|false)\"?,?$"));
+}
+
+/* The other lines of a long text are what a reviewer has come to read. */
+static json_t *masked_lines(const Masker *masker, json_t *value)
+{
+    Arena *a = masker->arena;
+    const char *text = json_string_value(value);
+    if (!strchr(text, '\n'))
+        return is_secret_line(a, text) ? masker->mask : value;
+    Strings lines = {0};
+    for (const char *end; text; text = *end ? end + 1 : NULL) {
+        end = text + strcspn(text, "\n");
+        const char *line = str_slice(a, text, (size_t)(end - text)),
+                   *mask = json_object_get(masker->other_lines, line) ? "(secret)" : json_string_value(masker->mask);
+        push(a, lines,
+             is_secret_line(a, line) ? str_format(a, "%.*s %s", (int)strcspn(line, ":=") + 1, line, mask) : line);
+    }
+    return jpack(a, "s", strings_join(a, lines, "\n"));
+}
+
+static json_t *with_lines_of(Arena *a, json_t *lines, json_t *value)
+{
+    const char *key;
+    json_t *member;
+    json_object_foreach(value, key, member)
+        with_lines_of(a, lines, member);
+    each_json(item, value)
+        with_lines_of(a, lines, item);
+    Strings own = str_split(a, json_string_value(value), "\n");
+    each(line, own)
+        json_object_set(lines, *line, json_true());
+    return lines;
 }
 
 static json_t *masked(const Masker *masker, const char *key, json_t *value, bool secret)
@@ -102,14 +143,14 @@ static json_t *masked(const Masker *masker, const char *key, json_t *value, bool
         json_array_set(value, item_index, masked(masker, key, item, secret));
     bool hidden = json_is_string(value) ? secret || is_secret_text(masker, key, json_string_value(value))
                                         : secret && json_is_number(value);
-    return hidden ? masker->mask : value;
+    return hidden ? masker->mask : json_is_string(value) ? masked_lines(masker, value) : value;
 }
 
-static const char *text_of(Arena *a, json_t *document, Secrecy secrecy, const char *mask)
+static const char *text_of(Arena *a, json_t *document, Secrecy secrecy, const char *mask, const json_t *other_lines)
 {
     if (!document || json_is_null(document) || (!json_is_string(document) && !jcount(document, "")))
         return "";
-    return yaml_dump(a, masked(&(Masker){a, secrecy, jpack(a, "s", mask)}, "", document, false));
+    return yaml_dump(a, masked(&(Masker){a, secrecy, jpack(a, "s", mask), other_lines}, "", document, false));
 }
 
 const char *document_diff(Arena *a, const char *name, const json_t *before, const json_t *after, Secrecy secrecy)
@@ -119,12 +160,14 @@ const char *document_diff(Arena *a, const char *name, const json_t *before, cons
     if (json_equal(old, new))
         return NULL;
     prune(scratch, old, new);
-    const char *new_text = text_of(scratch, new, secrecy, "(new secret)");
+    json_t *old_lines = with_lines_of(scratch, jpack(scratch, "{}"), old),
+           *new_lines = with_lines_of(scratch, jpack(scratch, "{}"), new);
+    const char *new_text = text_of(scratch, new, secrecy, "(new secret)", old_lines);
     secrecy.texts.capacity = 0;
     each(text, secrecy.former_texts)
         push(scratch, secrecy.texts, *text);
-    const char *diff =
-        text_unified_diff(scratch, name, text_of(scratch, old, secrecy, "(old secret)"), new_text, CONTEXT_LINES);
+    const char *diff = text_unified_diff(scratch, name, text_of(scratch, old, secrecy, "(old secret)", new_lines),
+                                         new_text, CONTEXT_LINES);
     if (!diff || strlen(diff) <= MAX_DIFF_SIZE)
         return str_copy(a, diff);
     char *start = str_slice(scratch, diff, MAX_DIFF_SIZE);

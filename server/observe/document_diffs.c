@@ -72,15 +72,25 @@ static const json_t *installed_document(const Comparison *comparison, const char
     return NULL;
 }
 
-/* Whoever edits a release by hand has these in front of them, and may copy one to any key. */
-static Secrecy secrecy_of_edits(const Comparison *comparison)
+/* Whoever edits a release by hand has these in front of them, and may copy one to any key, or roll back to one. */
+static Secrecy secrecy_of_edit(const Comparison *comparison, const ReleaseEdit *edit, const char *name)
 {
     Arena *a = comparison->arena;
+    const Inputs *inputs = comparison->inputs;
     AUTO_ERROR error = {0};
     Secrecy secrecy = {0};
-    Strings names = cluster_secret_names(a, comparison->inputs->previous);
-    each(name, names) {
-        const char *text = secret_reveal(stored_secret_get(a, comparison->env->store, *name, &error));
+    Strings secrets = {0};
+    const Spec *spec;
+    for (size_t age = 0; age < REVISIONS_COMPARED && (spec = comparison->earlier(comparison->context, age)); age++) {
+        Strings used = cluster_secret_names(a, spec);
+        each(secret, used)
+            strings_add_once(a, &secrets, *secret);
+        const Addon *then = addons_find(addons_wanted_on(a, inputs->site, spec, inputs->ledger), name);
+        if (then)
+            collect_secret_texts(a, edit->values, then->release.values, &secrecy.former_texts);
+    }
+    each(secret, secrets) {
+        const char *text = secret_reveal(stored_secret_get(a, comparison->env->store, *secret, &error));
         if (text && *str_trim(a, text))
             push(a, secrecy.former_texts, str_trim(a, text));
     }
@@ -94,7 +104,8 @@ static void explain_addon(const Comparison *comparison, const Change *change, co
     each(field, change->fields) {
         const char *name = str_format(a, "%s.%s", addon->path, field->path);
         if (edit && str_eq(field->path, FIELD_HELM_VALUES))
-            field->diff = document_diff(a, name, edit->values, addon->release.values, secrecy_of_edits(comparison));
+            field->diff = document_diff(a, name, edit->values, addon->release.values,
+                                        secrecy_of_edit(comparison, edit, addon->name));
         if (!str_matches(field->path, "^(values|objects)$"))
             continue;
         const json_t *before = field->from                     ? installed_document(comparison, addon->name, field)

@@ -19,7 +19,10 @@ static void observe_kubernetes(Observer *observer)
         observer->world->kube_trouble = str_copy(a, error.message);
         return;
     }
-    observer->world->addons = addons_observe(a, kube, observer->addons, inputs->ledger);
+    Addons in_force = inputs->previous && inputs->previous != inputs->spec
+                          ? addons_wanted(a, inputs->site, inputs->previous)
+                          : observer->addons;
+    observer->world->addons = addons_observe(a, kube, observer->addons, in_force, inputs->ledger);
     if (inputs->for_status)
         addons_inspect(a, kube, observer->addons, inputs->ledger, &observer->world->addons);
     if (inputs->for_status || inputs->operation == OPERATION_REBALANCE)

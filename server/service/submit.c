@@ -209,8 +209,9 @@ static SubmitOutcome store_job(Call *call, const Submission *submission, const D
 }
 
 /* The refusal comes with the plan to look at instead. */
-static void offer_instead(Call *call, const Draft *draft)
+static void offer_instead(Call *call, Draft *draft)
 {
+    draft->request.offered = true;
     earmark(call->app, draft);
     json_t *fresh = draft_save(call, draft);
     if (!fresh)

@@ -59,7 +59,8 @@ static const YamlNode *merged_value(Arena *a, const char *key, const YamlNode *o
         return old;
     bool document = !in_values && str_matches(key, "^(values|cloudConfig|clusterConfiguration)$");
     const YamlNode *base = document ? as_tree(a, old) : old, *overlay = document ? as_tree(a, new) : new;
-    if (base->kind != YAML_MAPPING || overlay->kind != YAML_MAPPING)
+    if (base->kind != YAML_MAPPING || overlay->kind != YAML_MAPPING || yaml_member(base, "$secret") ||
+        yaml_member(overlay, "$secret"))
         return new;
     merge(a, &part_of(base)->node, overlay, in_values || str_eq(key, "values"));
     return base;

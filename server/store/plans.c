@@ -43,7 +43,8 @@ bool saved_plan_find(Store *store, const char *author, const char *definition, i
                  "SELECT id FROM (SELECT id, CAST(unseal('plans.content', id, content) AS TEXT) AS plan FROM plans"
                  " WHERE expires >= ?1) WHERE plan ->> '$.request.author' = ?2 AND plan ->> '$.view.definition' = ?3"
                  " AND plan ->> '$.view.operation' = 'apply' AND plan ->> '$.request.nodes' IS NULL"
-                 " AND plan ->> '$.request.deleteForeignVolumes' IS NULL ORDER BY id DESC LIMIT 1",
+                 " AND plan ->> '$.request.deleteForeignVolumes' IS NULL AND plan ->> '$.request.offered' IS NULL"
+                 " ORDER BY id DESC LIMIT 1",
                  "iss", time_now(), author, definition);
     *id = jint(sql_first(rows, error, "%s has no plan of exactly this definition.", author), "id");
     return *id;

@@ -121,6 +121,8 @@ def review(demo, repository, base):
     assert "other files" in demo.cli("apply", FILES[0], "--plan", plan["id"], "--yes", status=1).stderr
     demo.by_hand("homelab-work-1", "POST", "/config", onboot=0)
     assert "would now do something else" in demo.cli("apply", "--plan", plan["id"], "--yes", status=1).stderr
+    for _ in range(2):
+        assert "would now do something else" in repository.run(GITLAB, "apply", status=1).stderr
     demo.by_hand("homelab-work-1", "POST", "/config", onboot=1)
     demo.browse("review", plan=plan["id"])
 
@@ -143,10 +145,13 @@ def review(demo, repository, base):
 
 def edit_by_hand(demo, repository, base):
     chart = f"{base['charts']['shop']['repository']}/web-1.0.0.tgz"
-    demo.helm("upgrade", "shop", chart, "-n", "shop", "--reuse-values", "--set", f"replicas=3,copy={SECRET}")
+    demo.helm(
+        "upgrade", "shop", chart, "-n", "shop", "--reuse-values", "--set", f"replicas=3,copy={SECRET},token=by-hand"
+    )
     assert actions({"changes": demo.json("cluster", "show", "homelab")["drift"]}) == {"charts.shop": "update"}
     (field,) = demo.json("plan", "homelab")["changes"][0]["fields"]
     assert "-replicas: 3\n+replicas: 2\n" in field["diff"] and "-copy: (old secret)" in field["diff"]
+    assert "(another value)" in field["diff"] and "by-hand" not in field["diff"]
 
     del base["addons"]
     repository.commit("Do without Flux", base, patched("20", env={"TOKEN_FILE": {"$secret": "shop"}}))

@@ -24,6 +24,7 @@ TEST(test_only_the_branches_that_differ_are_shown)
                         "-    \"n\": 1\n+    \"n\": 2\n");
     assert_null(diff_of(a, "{a: 1, b: 2}", "{b: 2, a: 1}", (Secrecy){0}));
     assert_has(diff_of(a, "[{a: 1}, {a: 2}]", "[{a: 2}, {a: 1}]", (Secrecy){0}), "+- a: 1");
+    assert_has(diff_of(a, "[{a: 1}, {a: 2}, {b: 1}]", "[{a: 2}, {a: 1}, {b: 2}]", (Secrecy){0}), "- a: 1");
 }
 
 TEST(test_what_looks_like_a_secret_is_hidden_and_still_shows_as_changed)
@@ -35,6 +36,8 @@ TEST(test_what_looks_like_a_secret_is_hidden_and_still_shows_as_changed)
                                          "{url: 'postgres://me:@@db/x'}",
                                          "{args: [--api-key=@]}",
                                          "{contents: \"kind: Secret\\ndata: {a: @}\"}",
+                                         "{text: \"a: 1\\npassword: @\"}",
+                                         "{text: \"password: |\\n  @\"}",
                                          "{pem: '-----BEGIN PRIVATE KEY-----@'}",
                                          "{ca: {key: aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa@}}"};
     for (size_t i = 0; i < COUNT(places); i++) {
@@ -48,6 +51,13 @@ TEST(test_what_looks_like_a_secret_is_hidden_and_still_shows_as_changed)
     const char *plain =
         "{token: {$secret: shop}, existingSecret: {name: a}, tolerations: [{key: gpu}], usePassword: true}";
     assert_false(str_has(diff_of(a, NULL, plain, (Secrecy){0}), " secret)"));
+}
+
+TEST(test_one_secret_line_does_not_hide_a_whole_text)
+{
+    const char *text = "{t: \"kind: SecretStore\\nmountToken: false\\npassword: hunter2\\nreplicas: N\"}";
+    assert_has(diff_of(a, str_replace(a, text, "N", "1"), str_replace(a, text, "N", "2"), (Secrecy){0}),
+               "   kind: SecretStore\n   mountToken: false\n   password: (secret)\n-  replicas: 1\n+  replicas: 2\n");
 }
 
 TEST(test_a_stored_secret_cannot_be_guessed_through_a_plan)
@@ -68,6 +78,7 @@ TEST(test_mappings_merge_lists_replace_and_null_removes)
         {"{a: {b: 1.10, c: [1]}, d: '1'}", "a: {c: [2], e: 010}", "a:\n  b: 1.10\n  c:\n  - 2\n  e: 010\nd: \"1\"\n"},
         {"{a: 1, b: {c: 1}}", "a: null\nb:\nc: ~", "b:\n  c: 1\n"},
         {"values: {a: 1}", "values: {a: null}", "values:\n  a: null\n"},
+        {"values: {a: {b: 1}}", "values: {a: {$secret: s}}", "values:\n  a:\n    $secret: s\n"},
         {"a: 1", "# Nothing yet.", "a: 1\n"},
         {"{values: '@v', files: {v: 'a: 1'}}", "values: {b: 2}", "values:\n  a: 1\n  b: 2\nfiles:\n  v: 'a: 1'\n"},
         {"{p: ['@v'], files: {v: x}}", "{q: ['@v'], files: {v: z}}",
@@ -101,6 +112,24 @@ TEST(test_a_problem_is_placed_in_the_file_that_has_it)
     assert_has(places_of(a, base, "os:\n  patches:\n    - |\n      a: 1\n       b: 2\n"), "overlay.yaml:5:");
 }
 
+TEST(test_flux_takes_one_way_in_and_a_sops_key)
+{
+    static const char *const cases[][2] = {
+        {"repository: 'ssh://git@h/r', sshKey: k, knownHosts: h, sopsKey: s", ""},
+        {"repository: 'ssh://git@h/r'", "An address that starts with ssh:// needs sshKey."},
+        {"repository: 'ssh://git@h/r', sshKey: k, knownHosts: h, password: p",
+         "sshKey and password cannot be used together."}};
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        Problems problems;
+        cluster_parse(a, cluster_grammar(a), definition_with(a, str_format(a, "addons: {flux: {%s}}", cases[i][0])),
+                      &problems);
+        const char *said = "";
+        each(problem, problems.list)
+            said = problem->severity == SEVERITY_ERROR ? problem->message : said;
+        assert_string_equal(said, cases[i][1]);
+    }
+}
+
 int main(void)
 {
     base_init();
@@ -108,6 +137,8 @@ int main(void)
         cmocka_unit_test(test_a_unified_diff_counts_its_lines),
         cmocka_unit_test(test_only_the_branches_that_differ_are_shown),
         cmocka_unit_test(test_what_looks_like_a_secret_is_hidden_and_still_shows_as_changed),
+        cmocka_unit_test(test_one_secret_line_does_not_hide_a_whole_text),
+        cmocka_unit_test(test_flux_takes_one_way_in_and_a_sops_key),
         cmocka_unit_test(test_a_stored_secret_cannot_be_guessed_through_a_plan),
         cmocka_unit_test(test_mappings_merge_lists_replace_and_null_removes),
         cmocka_unit_test(test_a_problem_is_placed_in_the_file_that_has_it),

@@ -33,6 +33,7 @@ typedef struct {
     Steering steering;
     const AdoptRequest *adopt;
     const char *author; /* who asked for the plan */
+    bool offered;       /* in the place of a stale one: its author has not asked for it, and nobody has read it */
     Rationale rationale;
     bool for_status; /* it is a check of the cluster, which looks closer than a plan needs to; not stored */
     /* Filled in by planning, so that planning it again means the same: */

@@ -22,7 +22,7 @@ options:
   sshKey: {type: secret, needs: repository, example: deploy-key, summary: The stored secret with the SSH key of a private repository.}
   knownHosts: {type: text, example: git.example.com ssh-ed25519 AAAA, summary: "The Git server's SSH host keys, unless it is one of the large public ones."}
   username: {type: text, default: git, example: me, summary: The user that goes with `password`.}
-  password: {type: secret, needs: repository, example: git-token, summary: The stored secret with the password or token of a private https repository.}
+  password: {type: secret, needs: repository, excludes: sshKey, example: git-token, summary: The stored secret with the password or token of a private https repository.}
 
 values:
   # Deleting the definitions would delete every Application, and with it its workloads and volumes.

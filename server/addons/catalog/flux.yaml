@@ -18,10 +18,10 @@ options:
   path: {type: text, default: ./, example: ./clusters/homelab, summary: The folder in the repository.}
   branch: {type: text, default: main, example: production, summary: The branch.}
   prune: {type: boolean, default: false, example: "true", summary: Whether Flux deletes what you remove from that folder.}
-  sshKey: {type: secret, needs: knownHosts, example: deploy-key, summary: The stored secret with the SSH key of a private repository.}
+  sshKey: {type: secret, needs: knownHosts, neededIf: {option: repository, startsWith: "ssh://"}, example: deploy-key, summary: The stored secret with the SSH key for the repository.}
   knownHosts: {type: text, needs: repository, example: git.example.com ssh-ed25519 AAAA, summary: "The Git server's SSH host keys, as `ssh-keyscan` prints them."}
   username: {type: text, default: git, example: me, summary: The user that goes with `password`.}
-  password: {type: secret, needs: repository, example: git-token, summary: The stored secret with the password or token of a private https repository.}
+  password: {type: secret, needs: repository, excludes: sshKey, example: git-token, summary: The stored secret with the password or token of a private https repository.}
   sopsKey: {type: secret, example: age-key, summary: "The stored secret with an age key, with which Flux decrypts files that SOPS has encrypted."}
 
 values:

@@ -1,15 +1,29 @@
 #include "charts.h"
 
-json_t *helm_release_labels(Arena *a, Kube *kube, const char *namespace, const char *name, Error *error)
+static json_t *newest_labels(Arena *a, Kube *kube, const char *namespace, const char *name, bool only_ours,
+                             Error *error)
 {
     const char *path =
         str_format(a, "/api/v1/namespaces/%s/secrets?labelSelector=owner%%3Dhelm,name%%3D%s", namespace, name);
     json_t *revisions = kube_call(a, kube, (KubeRequest){.method = "GET", .path = path, .metadata_only = true}, error);
     json_t *newest = json_null();
-    each_json(revision, jget(revisions, "items"))
-        if (jint(revision, "metadata.labels.version") > jint(newest, "version"))
-            newest = jget(revision, "metadata.labels");
+    each_json(revision, jget(revisions, "items")) {
+        json_t *labels = jget(revision, "metadata.labels");
+        bool ours = helm_revision_is_ours(labels) && str_matches(jstr(labels, "status"), "^(deployed|superseded)$");
+        if (jint(labels, "version") > jint(newest, "version") && (ours || !only_ours))
+            newest = labels;
+    }
     return revisions ? newest : NULL;
+}
+
+json_t *helm_release_labels(Arena *a, Kube *kube, const char *namespace, const char *name, Error *error)
+{
+    return newest_labels(a, kube, namespace, name, false, error);
+}
+
+json_t *helm_own_release_labels(Arena *a, Kube *kube, const char *namespace, const char *name, Error *error)
+{
+    return newest_labels(a, kube, namespace, name, true, error);
 }
 
 bool helm_revision_is_ours(const json_t *labels)
