@@ -365,13 +365,13 @@ class Demo:
         left, seen = set(points), 0
         while left:
             seen, step = next(
-                (number, step) for number, step in self._step_events(job, seen) if (step["kind"], step["state"]) in left
+                (number, step) for number, step in self.step_events(job, seen) if (step["kind"], step["state"]) in left
             )
             left.remove((step["kind"], step["state"]))
             self.signal_server()
         return self.json("job", "wait", job)
 
-    def _step_events(self, job, after):
+    def step_events(self, job, after):
         connection = http.client.HTTPSConnection(
             urlsplit(self.env["SLIPWAY_URL"]).netloc, context=self.trust, timeout=200
         )

@@ -27,6 +27,13 @@ typedef enum {
     CAN_LIST_WIPED_DATA = 1 << 8,
 } Ability;
 
+/* A member of the cluster's secrets that a rotation replaces. */
+typedef struct {
+    const char *section, *key;
+    enum { ROTATED_TOKEN, ROTATED_KUBERNETES, ROTATED_SYSTEM } kind;
+    const char *title; /* NULL for the second half of a pair */
+} RotatedPart;
+
 /* What a flavor is: its keys, and what follows from a definition. No I/O. What it has no need of is NULL. */
 typedef struct {
     const char *name, *title;
@@ -37,6 +44,8 @@ typedef struct {
     bool configures_after_boot;     /* else the seed holds all of the configuration */
     unsigned abilities;
     const Key *keys;
+    const RotatedPart *rotated;
+    const char *unrotated; /* the rest of its secrets, in words */
 
     /* Adds what the flavor implies, before the add-ons do. */
     void (*complete)(Arena *a, Spec *spec);
@@ -53,6 +62,8 @@ typedef struct {
                            const NodeSpec *node);
     /* Whether Slipway supports that system, and the system that Kubernetes. */
     bool (*supports)(const char *os_version, int kubernetes_minor);
+    /* Without this, every version does. */
+    bool (*holds_two_vips)(const char *os_version);
     /* The version in a Kubernetes Node's `osImage`, or NULL. */
     const char *(*os_version)(Arena *a, const KubeNode *kube_node);
 } Flavor;
@@ -121,12 +132,19 @@ typedef struct {
     bool (*recover)(Arena *a, Guest guest, Source snapshot, Error *error);
 
     /* ---- Credentials, minted from the cluster's authorities ---- */
+    /* During a rotation, the other certificate that is trusted follows the authority's own. */
     bool (*kubernetes_authority)(Arena *a, const Secret *secrets, Identity *authority, Error *error);
     /* What each is called, to its PEM certificate. */
     json_t *(*authorities)(Arena *a, const Secret *secrets);
     const Secret *(*client_config)(Arena *a, const Ledger *ledger, int64_t lifetime, Error *error);
     /* {user, port, hostKey}: how people log in to it with SSH. */
     json_t *(*login)(Arena *a, Guest guest);
+
+    /* ---- Rotation ---- */
+    /* Gives the node the keys and the trust that the ledger's secrets have now. */
+    bool (*take_keys)(Arena *a, Guest guest, ConfigureMode mode, Error *error);
+    /* The bootstrap token that its kubelets keep. Without this, each join has its own. */
+    const char *(*join_token)(Arena *a, const Secret *secrets);
 
     /* ---- Adoption ---- */
     /* From the access that the user has `given`: a cluster's secrets, and a control-plane node's address. */
@@ -143,6 +161,10 @@ bool flavor_can(const Flavor *flavor, Ability ability);
 const Flavor *flavor_for_client_config(const char *client_config_name);
 /* From any flavor's secrets bundle. */
 bool flavors_kubernetes_authority(Arena *a, const Secret *secrets, Identity *authority, Error *error);
+/* The secrets, with those of `fresh` kept beside them for the rotation's phases. */
+const Secret *secrets_with_successors(Arena *a, const Flavor *flavor, const Secret *secrets, const Secret *fresh);
+/* Of secrets with successors. In ROTATION_NONE the old ones are gone. */
+const Secret *secrets_in_phase(Arena *a, const Flavor *flavor, const Secret *secrets, RotationPhase phase);
 /* `os.flavor`, and every flavor's own keys. */
 void flavors_add_keys(Arena *a, Keys *keys);
 Dialects flavors_dialects(Arena *a);
@@ -164,5 +186,6 @@ SecretUses node_secret_uses(Arena *a, const Spec *spec, const NodeSpec *node);
 json_t *node_settings(Arena *a, const Spec *spec, const Ledger *ledger, const NodeSpec *node, Pairs secret_versions);
 /* Takes these texts out of the error's message. */
 void redact_secrets(Arena *a, Error *error, Strings revealed);
+const char *endpoint_host(Arena *a, const char *endpoint);
 /* Where nodes and users reach the Kubernetes API; NULL before its node has an address. */
 const char *kubernetes_endpoint(Arena *a, const Spec *spec, const Ledger *ledger);

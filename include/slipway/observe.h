@@ -42,6 +42,8 @@ typedef struct {
 EtcdView etcd_survey(Arena *a, const ClusterEnv *env, const Ledger *ledger, NodeRecords records);
 
 bool snapshot_key(Arena *a, const Secret *secrets, CryptoKey **key, Error *error);
+/* The secrets with that key in them, so that it outlasts the authority. */
+const Secret *snapshot_keep_key(Arena *a, const Secret *secrets, Error *error);
 bool snapshot_open(Arena *a, const ClusterEnv *env, const Ledger *ledger, const Snapshot *snapshot, Source *source,
                    Error *error);
 /* The same for a copy, given an export's secrets. */

@@ -45,6 +45,11 @@ void cluster_plan(Plan *plan, const Inputs *inputs, const World *world);
 /* For an apply: puts the lost VMs that the definition has into the inputs' ledger. True if there were any, and the
    World must then be read again. */
 bool take_back_strays(Arena *a, Inputs *inputs, const World *world);
+/* For an apply: gives the nodes of renamed pools their new names in the inputs' ledger. */
+void follow_renamed_pools(Arena *a, Inputs *inputs, Problems *problems);
+/* For an apply that makes new nodes first: renames the working nodes that it replaces, which are then simply removed.
+   True if there were any, and the definition must then be tuned and the World read again. */
+bool make_way_for_successors(Arena *a, Inputs *inputs, const World *world, Problems *problems);
 /* With the addresses that strays hold. Those that a cluster shares are left out for `own`, which may be NULL. */
 Claims claims_with_strays(Arena *a, Claims claims, Strays strays, const char *own);
 /* The UIDs of the pods without a controller. */

@@ -98,6 +98,7 @@ UseCase list_sessions, revoke_session, begin_totp, confirm_totp, remove_totp, ac
     finish_oidc;
 UseCase list_users, invite_user, create_service_account, update_user, delete_user, reinvite_user, list_all_tokens,
     list_all_sessions, revoke_any_token, revoke_any_session;
+UseCase list_holdings, await_terminal_token, admit_terminal;
 UseCase show_settings, put_general_settings, put_oidc_settings, delete_oidc_settings, put_backup_settings, rotate_keys;
 UseCase list_channels, put_channel, delete_channel, try_channel, show_metrics, export_audit;
 UseCase list_backups, create_backup, download_backup, delete_backup, list_approvals, reject_plan, issue_kubeconfig;

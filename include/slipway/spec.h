@@ -197,6 +197,7 @@ const char *device_kind_name(DeviceKind kind);
 
 typedef struct {
     const char *name, *hostname, *vm_name, *pool;
+    bool keeps_hostname; /* from before its pool was renamed, or from beside its predecessor */
     bool controlplane;
     int cores; /* of all its sockets */
     int64_t memory, disk;
@@ -285,6 +286,7 @@ typedef struct Spec {
     FirewallSpec firewall;
     SnapshotSpec snapshots;
     int64_t repair_after; /* 0 for never */
+    Pairs renamed_pools;  /* the former name to the present one */
     LIST(AutoscaledPool) autoscaled;
     UpdateWindow updates;
     /* With each autoscaled pool at its `min`, and at its `max`. What must not change as pools scale follows from these.
@@ -307,10 +309,11 @@ typedef struct Spec {
 /* Reports every problem, and leaves bad values out. NULL only when the text is no YAML mapping at all. */
 Spec *spec_parse(Arena *a, const Grammar *grammar, const char *text, Problems *problems);
 
-/* What the autopilot has settled in the definition's place. */
+/* What the cluster's life has settled in the definition's place. */
 typedef struct {
     Strings nodes;                               /* those of autoscaled pools exist, within `min` and `max` */
     const char *os_version, *kubernetes_version; /* each counts if it is a later patch release than the definition's */
+    Pairs hostnames;                             /* by node; each counts unless the definition names one */
     bool at_largest;
 } Tuning;
 
@@ -348,6 +351,7 @@ const NodeSpec *spec_node(const Spec *spec, const char *name);
 const char *node_key_path(Arena *a, const NodeSpec *node, const char *key);
 /* With that storage for all its disks that name none of their own. */
 const NodeSpec *node_on_storage(Arena *a, const NodeSpec *node, const char *storage);
+const char *default_hostname(Arena *a, const char *cluster, const char *node);
 const char *node_role(bool controlplane);
 /* Each as a CIDR. */
 Strings subnets_format(Arena *a, Ranges subnets);

@@ -148,6 +148,8 @@ void ledger_edit_end(LedgerEdit *edit);
 
 bool ledger_set_secrets(Store *store, const char *cluster, const Secret *secrets, Error *error);
 bool ledger_release_node(Store *store, const char *cluster, const char *uuid, Error *error);
+/* One that no node has, such as a former VIP. */
+bool ledger_release_address(Store *store, const char *cluster, Address address, Error *error);
 /* Every other cluster's addresses, and its VMIDs when it is on the same site. */
 bool claims_of_others(Arena *a, Store *store, const char *cluster, const char *site, Claims *claims, Error *error);
 

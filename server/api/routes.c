@@ -13,6 +13,8 @@ const Route routes[] = {
     {"GET", "/tokens", ROLE_VIEWER, REACH_SELF, list_tokens, "listTokens", "List your API tokens", .response = "Token[]"},
     {"POST", "/tokens", ROLE_VIEWER, REACH_SELF, create_token, "createToken", "Make an API token; its secret is shown once", "token.create", "TokenRequest", "NewToken", .status = 201},
     {"DELETE", "/tokens/{id}", ROLE_VIEWER, REACH_SELF, revoke_token, "revokeToken", "Revoke one of your API tokens", .action = "token.revoke"},
+    {"POST", "/terminal-tokens", ROLE_NONE, REACH_EVERYWHERE, await_terminal_token, "awaitTerminalToken", "Get a code to show, and ask again until a person has entered it and the answer has a token", NULL, "TerminalRequest", .response = "TerminalToken"},
+    {"POST", "/terminals", ROLE_VIEWER, REACH_SELF, admit_terminal, "admitTerminal", "Give the terminal that shows this code a token of yours, for 30 days", "token.create", "Code", "Terminal", .status = 201},
     {"GET", "/sessions", ROLE_VIEWER, REACH_SELF, list_sessions, "listSessions", "List your sessions", .response = "Token[]"},
     {"DELETE", "/sessions/{id}", ROLE_VIEWER, REACH_SELF, revoke_session, "revokeSession", "End one of your sessions", .action = "session.revoke"},
     {"POST", "/totp", ROLE_VIEWER, REACH_SELF, begin_totp, "beginTotp", "Begin to set up an authenticator app", .action = "totp.begin", .request = "Password", .response = "TotpSecret"},
@@ -26,6 +28,7 @@ const Route routes[] = {
     {"POST", "/users", ROLE_ADMIN, REACH_EVERYWHERE, invite_user, "inviteUser", "Invite a person; the link works once", .action = "user.invite", .request = "NewUser", .response = "Invitation", .status = 201},
     {"PATCH", "/users/{name}", ROLE_ADMIN, REACH_EVERYWHERE, update_user, "updateUser", "Change a person's roles, or disable them", .action = "user.update", .request = "UserChange", .response = "User"},
     {"DELETE", "/users/{name}", ROLE_ADMIN, REACH_EVERYWHERE, delete_user, "deleteUser", "Remove a person, with their sessions and tokens", .action = "user.delete"},
+    {"GET", "/users/{name}/holdings", ROLE_ADMIN, REACH_EVERYWHERE, list_holdings, "listHoldings", "The credentials and secrets that a person has had, and that work without their account", .response = "Holding[]", .load = LOAD_OUTSIDE},
     {"POST", "/users/{name}/invitation", ROLE_ADMIN, REACH_EVERYWHERE, reinvite_user, "reinviteUser", "Drop a person's password, second factor and tokens, and invite them again", .action = "user.reset", .response = "Invitation"},
     {"POST", "/service-accounts", ROLE_ADMIN, REACH_EVERYWHERE, create_service_account, "createServiceAccount", "Add an account for a pipeline; it is listed, changed and removed as a user", .action = "user.create", .request = "NewUser", .response = "User", .status = 201},
     {"POST", "/service-accounts/{name}/tokens", ROLE_ADMIN, REACH_EVERYWHERE, create_service_token, "createServiceToken", "Make an API token for it; its secret is shown once", "token.create", "TokenRequest", "NewToken", .status = 201},
@@ -72,7 +75,7 @@ const Route routes[] = {
     {"GET", "/clusters/{name}/nodes/{node}/log", ROLE_OPERATOR, REACH_CLUSTER, read_node_log, "getNodeLog", "The last lines of a service's log", "log.read", .response = "Log", .query = "service limit", .load = LOAD_OUTSIDE},
     {"POST", "/clusters/{name}/forget", ROLE_ADMIN, REACH_CLUSTER, forget_cluster, "forgetCluster", "Drop a cluster and leave its VMs", "cluster.forget", "Confirmation", .response = "Forgotten"},
     {"GET", "/clusters/{name}/credentials/{kind}", ROLE_ADMIN, REACH_CLUSTER, read_credential, "getCredential", "Mint an admin kubeconfig or talosconfig", "credential.read", .response = "Credential", .query = "days"},
-    {"POST", "/clusters/{name}/kubeconfig", ROLE_VIEWER, REACH_CLUSTER, issue_kubeconfig, "issueKubeconfig", "Mint a kubeconfig in your own name, for 8 hours, with the rights of your role", .action = "credential.issue", .response = "Credential", .load = LOAD_OUTSIDE},
+    {"POST", "/clusters/{name}/kubeconfig", ROLE_VIEWER, REACH_CLUSTER, issue_kubeconfig, "issueKubeconfig", "Mint a kubeconfig in your own name, for 8 hours at most, with the rights of your role", .action = "credential.issue", .response = "Credential", .query = "minutes", .load = LOAD_OUTSIDE},
     {"GET", "/clusters/{name}/outputs/{kind}", ROLE_ADMIN, REACH_CLUSTER, read_secret_output, "getSecretOutput", "Read a secret output, such as Argo CD's first password", "credential.read", .response = "Output", .load = LOAD_OUTSIDE},
     {"GET", "/clusters/{name}/addons/{kind}/application", ROLE_OPERATOR, REACH_CLUSTER, show_application, "getApplication", "An Argo CD Application that takes an add-on over", .response = "Object"},
     {"GET", "/clusters/{name}/autopilot", ROLE_VIEWER, REACH_CLUSTER, show_autopilot, "getAutopilot", "What the autopilot did, what it waits for, and why it holds back", .response = "Autopilot"},
@@ -127,9 +130,9 @@ const Route routes[] = {
 
 const char *parameter_type(const char *name)
 {
-    return str_matches(name, "^(cached|follow|create|former)$")                 ? "boolean"
-           : str_matches(name, "^(id|days|against|before|after|limit|maxAge)$") ? "integer"
-                                                                                : "string";
+    return str_matches(name, "^(cached|follow|create|former)$")                         ? "boolean"
+           : str_matches(name, "^(id|days|minutes|against|before|after|limit|maxAge)$") ? "integer"
+                                                                                        : "string";
 }
 
 int route_status(const Route *route)

@@ -46,6 +46,19 @@ OidcAnswer:
   properties: {flow: {type: string, maxLength: 2000}, state: {type: string, maxLength: 200}, code: {type: string, maxLength: 4000}}
 Password: {type: object, additionalProperties: false, required: [password], properties: {password: {type: string, maxLength: 1024}}}
 Code: {type: object, additionalProperties: false, required: [code], properties: {code: {type: string, maxLength: 40}}}
+TerminalRequest:
+  type: object
+  additionalProperties: false
+  required: [verifier, name]
+  properties:
+    verifier: {type: string, pattern: "^[0-9a-f]{64}$", description: "64 random hexadecimal digits, the same at each request"}
+    name: {type: string, pattern: "^[A-Za-z0-9._-]{1,30}$", description: "the computer's name, in up to 30 letters, digits, dots, hyphens and underscores"}
+TerminalToken: {type: object, required: [code], properties: {code: {type: string}, token: {type: string}}}
+Terminal: {type: object, required: [name], properties: {name: {type: string}}}
+Holding:
+  type: object
+  required: [what, subject, since, until, cure]
+  properties: {what: {type: string}, subject: {type: string}, since: *time, until: *optionalTime, cure: {type: string}}
 TotpSecret: {type: object, required: [secret, uri], properties: {secret: {type: string}, uri: {type: string}}}
 RecoveryCodes: {type: object, required: [recoveryCodes], properties: {recoveryCodes: {type: array, items: {type: string}}}}
 Role: &role {type: string, enum: [viewer, planner, operator, admin], description: "viewer, planner, operator or admin"}
@@ -248,7 +261,7 @@ PlanRequest:
   type: object
   additionalProperties: false
   properties:
-    operation: {type: string, enum: [apply, adopt, recreate, destroy, stop, start, restart, verify, rollback, snapshot, restore, update, renew, drain, uncordon, node-start, rebalance, host-drain, host-restore], description: "apply (the default), adopt, recreate, destroy, stop, start, restart, verify, rollback, snapshot, restore, update, renew, drain, uncordon, node-start, rebalance, host-drain or host-restore"}
+    operation: {type: string, enum: [apply, adopt, recreate, destroy, stop, start, restart, verify, rollback, snapshot, restore, update, renew, drain, uncordon, node-start, rebalance, host-drain, host-restore, rotate], description: "apply (the default), adopt, recreate, destroy, stop, start, restart, verify, rollback, snapshot, restore, update, renew, drain, uncordon, node-start, rebalance, host-drain, host-restore or rotate"}
     snapshot: {type: integer, minimum: 1, description: "the number of the snapshot to restore, or left out for the newest"}
     definition: {type: string, description: "YAML or JSON as text; without it the cluster's stored one is used"}
     cluster: *name
@@ -258,7 +271,8 @@ PlanRequest:
     message: &message {type: string, minLength: 1, maxLength: 2000, description: "1 to 2000 characters that say why"}
     commit: &commit {type: string, pattern: "^[0-9a-f]{7,64}(-dirty)?$", description: "the hash of a Git commit"}
     baseRevision: {type: integer, minimum: 0, description: "the revision that was edited, or 0 for a new cluster; any other newest one is a conflict"}
-    nodes: {type: array, maxItems: 1000, items: {type: string, maxLength: 100}, description: "the names of nodes to replace (apply), start, restart, roll back, update, drain or uncordon"}
+    nodes: {type: array, maxItems: 1000, items: {type: string, maxLength: 100}, description: "the names of nodes or pools to replace (apply), start, restart, roll back, update, drain or uncordon"}
+    surge: {type: boolean, description: "true to make each replaced node's successor first"}
     deleteForeignVolumes: {type: boolean, description: "true to let volumes that Slipway did not make go with a deleted VM"}
     adopt:
       type: object
@@ -327,7 +341,7 @@ Approval:
     commit: *commit
     allowDestroy: {type: boolean, description: "true for a plan that deletes or replaces nodes"}
     canary: {type: boolean, description: "true to pause an upgrade after its first node"}
-    confirm: {type: string, description: "the cluster's name, to destroy, recreate or restore it"}
+    confirm: {type: string, description: "the cluster's name, to destroy, recreate or restore it, or to rotate its keys"}
     window:
       type: object
       additionalProperties: false

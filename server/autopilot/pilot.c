@@ -169,8 +169,9 @@ static bool is_grounded(Pilot *pilot)
     const char *reason = state->powered_off ? "The cluster is shut down."
                          : state->dismantling || state->restoring
                              ? "A job left the cluster partly destroyed or restored."
-                         : !state->bootstrapped ? "The cluster is not built yet."
-                                                : NULL;
+                         : state->rotation.phase ? "The rotation of the cluster's keys is not finished."
+                         : !state->bootstrapped  ? "The cluster is not built yet."
+                                                 : NULL;
     if (reason)
         note_waiting(pilot, first_controller(pilot->spec), "grounded", 0, "%s The autopilot does nothing meanwhile.",
                      reason);

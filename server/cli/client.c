@@ -37,25 +37,27 @@ bool api_request(Cli *cli, const char *method, const char *path, HttpRequest *re
     const json_t *login = str_or(getenv("SLIPWAY_URL"), NULL) ? NULL : saved_login(cli);
     const char *url = server_url(cli), *token = login ? jstr(login, "token") : getenv("SLIPWAY_TOKEN"),
                *authority = login ? NULL : str_or(getenv("SLIPWAY_CACERT"), NULL);
-    if (!url || !str_starts(url, "https://") || !str_matches(token, "^[[:space:]]*[[:graph:]]+[[:space:]]*$")) {
+    if (!url || !str_starts(url, "https://") ||
+        (!cli->anonymous && !str_matches(token, "^[[:space:]]*[[:graph:]]+[[:space:]]*$"))) {
         error_set(&cli->error, ERROR_INVALID, "%s",
                   !url                           ? "No server is known."
                   : !str_starts(url, "https://") ? "SLIPWAY_URL is not an https:// address."
                   : login                        ? "That is no API token."
                                                  : "SLIPWAY_TOKEN is not set to an API token.");
-        return fail_hint(&cli->error, "Make a token under your account in the dashboard. Then run `slipway login URL`, "
-                                      "or set SLIPWAY_URL and SLIPWAY_TOKEN.");
+        return fail_hint(&cli->error, "Run `slipway login URL`. Or make a token under your account in the dashboard, "
+                                      "and set SLIPWAY_URL and SLIPWAY_TOKEN.");
     }
     Bytes certificate = {0};
     if (authority && !file_read(a, authority, MIB, &certificate, &cli->error))
         return fail_hint(&cli->error, "SLIPWAY_CACERT names the file with the server's certificate.");
     int size = (int)strlen(url) - (url[strlen(url) - 1] == '/');
-    *request = (HttpRequest){.method = method,
-                             .url = str_format(a, "%.*s/api/v1%s", size, url, path),
-                             .authority = certificate.data,
-                             .fingerprint = jstr(login, "fingerprint"),
-                             .authorization = secret_new(a, str_format(a, "Bearer %s", str_trim(a, token))),
-                             .timeout = cli->timeout ? cli->timeout : 5 * MINUTE};
+    *request =
+        (HttpRequest){.method = method,
+                      .url = str_format(a, "%.*s/api/v1%s", size, url, path),
+                      .authority = certificate.data,
+                      .fingerprint = jstr(login, "fingerprint"),
+                      .authorization = token ? secret_new(a, str_format(a, "Bearer %s", str_trim(a, token))) : NULL,
+                      .timeout = cli->timeout ? cli->timeout : 5 * MINUTE};
     return true;
 }
 
@@ -102,6 +104,8 @@ bool api_refused(Cli *cli, const HttpResponse *response)
                      str_format(cli->arena, "The server answered %ld %s.", response->status, response->reason)));
     if (jstr(problem, "hint"))
         error_set_hint(&cli->error, "%s", jstr(problem, "hint"));
+    else if (response->status == 401 && cli->login)
+        error_set_hint(&cli->error, "Sign in again with `slipway login %s`.", jstr(cli->login, "url"));
     return true;
 }
 

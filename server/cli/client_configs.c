@@ -100,8 +100,9 @@ static int deliver(Cli *cli, const ConfigKind *kind, json_t *answer)
     if (!answer || (!option(cli, "merge") && (!option(cli, "output") || str_eq(option(cli, "output"), "-"))))
         return print_document(cli, answer, "content");
     /* So that it does not take the place of an admin's lasting one. */
-    const char *content = option(cli, "personal") ? str_replace(a, jstr(answer, "content"), " admin@", " personal@")
-                                                  : jstr(answer, "content");
+    const char *content = option(cli, "personal") || option(cli, "exec")
+                              ? str_replace(a, jstr(answer, "content"), " admin@", " personal@")
+                              : jstr(answer, "content");
     json_t *config = yaml_load(a, content, &cli->error);
     const char *path = destination(cli, kind), *text = config ? combined(cli, kind, path, config) : NULL,
                *folder = dirname(str_copy(a, path));
@@ -113,19 +114,28 @@ static int deliver(Cli *cli, const ConfigKind *kind, json_t *answer)
     jset(answer, "context", jget(config, kind->context_key));
     if (cli->json)
         return print_json(answer);
-    say("Wrote %s. Its current context is %s, which works until %s.", path, jstr(answer, "context"),
-        jstr(answer, "expires"));
+    say("Wrote %s. Its current context is %s, which works %s.", path, jstr(answer, "context"),
+        jstr(answer, "expires") ? str_format(a, "until %s", jstr(answer, "expires"))
+                                : "while you are signed in to Slipway");
     return EXIT_SUCCESS;
 }
 
 int run_kubeconfig(Cli *cli)
 {
+    if (option(cli, "days") && (option(cli, "exec") || option(cli, "personal"))) {
+        error_set(&cli->error, ERROR_INVALID, "--days is for the admin kubeconfig, not for a personal one.");
+        return EXIT_FAILURE;
+    }
+    if (option(cli, "exec"))
+        return deliver(cli, &kubeconfig, kubeconfig_with_plugin(cli));
     if (option(cli, "personal"))
         return deliver(cli, &kubeconfig, api_call(cli, "POST", NULL, "/clusters/%s/kubeconfig", path_argument(cli, 0)));
     json_t *answer = api_call(cli, "GET", NULL, "/clusters/%s/credentials/kubeconfig%s", path_argument(cli, 0),
                               query_of(cli, "days"));
     if (jint(cli->problem, "status") == 403)
-        error_set_hint(&cli->error, "--personal gives one in your own name, with the rights of your role.");
+        error_set_hint(&cli->error, "--exec gives one in your own name, with the rights of your role.");
+    if (answer && !cli->json && is_terminal(stderr))
+        warn("This is an admin's, and only rotating the cluster's keys revokes it. For daily use, add --exec.");
     return deliver(cli, &kubeconfig, answer);
 }
 

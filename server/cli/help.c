@@ -6,7 +6,7 @@ enum { USUAL_WIDTH = 80 };
 /* Each task, and the first words of its commands. */
 static const Pair tasks[] = {
     {"Define and build", "init validate plan apply revision approval schema"},
-    {"Use a cluster", "kubeconfig talosconfig output inventory ssh-config known-hosts addon"},
+    {"Use a cluster", "kubeconfig credential talosconfig output inventory ssh-config known-hosts addon"},
     {"Operate", "cluster node job verify autopilot host"},
     {"Recover", "snapshot restore recreate"},
     {"Begin and end", "adopt export forget destroy"},
@@ -44,7 +44,7 @@ int print_overview(Arena *a)
                                  {"init NAME", "Write a cluster's definition to NAME.yaml."},
                                  {"plan FILE", "See what applying it would change."},
                                  {"apply FILE", "Build the cluster, or change it."},
-                                 {"kubeconfig NAME", "Get access for kubectl. Add --merge to save it."}};
+                                 {"kubeconfig NAME", "Get access for kubectl, with --exec --merge."}};
     say("Slipway builds and operates Kubernetes clusters on Proxmox VE.\n\nUsage: slipway COMMAND [OPTIONS]\n\nTo "
         "begin:");
     for (size_t i = 0; i < COUNT(first); i++)

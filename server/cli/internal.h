@@ -21,6 +21,7 @@ typedef struct {
     int64_t timeout;             /* for a request; 0 for the usual one */
     MergedDefinition definition; /* once it is read */
     bool takes_text;             /* an answer that is no JSON is then a string */
+    bool anonymous;              /* it has no token yet */
     bool verbatim;               /* the user wrote the request, so its fields are the names that they know */
 } Cli;
 
@@ -70,11 +71,18 @@ int print_manual_page(Arena *a);
 
 /* login.c. NULL when there is none. */
 const json_t *saved_login(Cli *cli);
+/* Below the folder that an XDG variable names, or else below `usual` in the home folder. */
+const char *own_file(Arena *a, const char *variable, const char *usual, const char *name);
+/* With its folder, for this user alone. */
+bool save_private(const char *path, Bytes content, Error *error);
 /* The fingerprint to pin, once the option or a person has confirmed it; "" when the system's authorities vouch. */
 const char *confirm_certificate(Cli *cli, const char *url, const char *where);
 
 bool confirm_fingerprint(Cli *cli, const char *url, const char *fingerprint, const char *where);
 #define WHERE_PROXMOX_SHOWS_IT "Proxmox shows it under the host's System > Certificates"
+
+/* exec_plugin.c. The answer with a kubeconfig that has `slipway credential` in the place of a certificate. */
+json_t *kubeconfig_with_plugin(Cli *cli);
 
 /* welcome.c */
 Strings own_names(Arena *a);
@@ -205,10 +213,11 @@ Handler run_secret_set, run_secret_list, run_secret_remove, run_site_token, run_
 Handler run_snapshot_take, run_snapshot_list, run_snapshot_download, run_snapshot_delete, run_snapshot_decrypt,
     run_restore, run_node_rollback, run_cluster_versions, run_cluster_certificates, run_cluster_unschedule,
     run_job_pause, run_job_resume;
-Handler run_update, run_renew, run_ssh_config, run_known_hosts;
+Handler run_update, run_renew, run_cluster_rotate, run_ssh_config, run_known_hosts;
 Handler run_user_list, run_user_invite, run_user_set, run_user_reset, run_user_remove, run_session_list,
     run_session_revoke, run_approval_list, run_approval_show, run_approve, run_reject, run_audit_export,
     run_backup_create, run_backup_list, run_backup_restore, run_key_rotate, run_unlock, run_reset_admin, run_api;
+Handler run_credential, run_user_holdings;
 Handler run_login, run_logout, run_doctor, run_hand_over, run_conformance, run_welcome, run_completions;
 Handler run_limits_show, run_limits_set, run_limits_remove, run_backup_review, run_backup_accept;
 Handler run_serve, run_validate, run_schema, run_version;

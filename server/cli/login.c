@@ -5,7 +5,7 @@
 #include <libgen.h>
 #include <unistd.h>
 
-static const char *own_file(Arena *a, const char *variable, const char *usual, const char *name)
+const char *own_file(Arena *a, const char *variable, const char *usual, const char *name)
 {
     return str_format(a, "%s/slipway/%s",
                       str_or(getenv(variable), str_format(a, "%s/%s", str_or(getenv("HOME"), "."), usual)), name);
@@ -33,10 +33,10 @@ const json_t *saved_login(Cli *cli)
     return cli->login;
 }
 
-static bool save(Cli *cli, const char *path, Bytes content)
+bool save_private(const char *path, Bytes content, Error *error)
 {
-    return directory_make(dirname(str_copy(cli->arena, path)), &cli->error) &&
-           file_write(path, content, 0600, &cli->error);
+    AUTO_ARENA a = arena_new();
+    return directory_make(dirname(str_copy(a, path)), error) && file_write(path, content, 0600, error);
 }
 
 const char *confirm_certificate(Cli *cli, const char *url, const char *where)
@@ -70,6 +70,27 @@ bool confirm_fingerprint(Cli *cli, const char *url, const char *fingerprint, con
     return fail_hint(&cli->error, "%s. If it is the same, pass it with --fingerprint.", where);
 }
 
+static const char *token_from_browser(Cli *cli, const char *url)
+{
+    Arena *a = cli->arena;
+    char host[256] = "";
+    gethostname(host, sizeof host - 1);
+    json_t *request = jpack(a, "{ss ss}", "verifier", random_hex(a, 32), "name",
+                            str_matches(host, "^[A-Za-z0-9._-]{1,30}$") ? host : "terminal");
+    cli->anonymous = true;
+    const json_t *answer = api_call(cli, "POST", request, "/terminal-tokens");
+    if (answer)
+        warn("Open %s/terminal in a browser, and enter the code %s.", url, jstr(answer, "code"));
+    for (int64_t end = time_steady() + 10 * MINUTE; answer && !jget(answer, "token") && time_steady() < end;) {
+        time_sleep(SECOND);
+        answer = api_call(cli, "POST", request, "/terminal-tokens");
+    }
+    cli->anonymous = false;
+    if (answer && !jget(answer, "token"))
+        error_set(&cli->error, ERROR_FAILED, "Nobody entered the code within ten minutes.");
+    return jstr(answer, "token");
+}
+
 int run_login(Cli *cli)
 {
     Arena *a = cli->arena;
@@ -78,14 +99,20 @@ int run_login(Cli *cli)
     if (!fingerprint)
         return EXIT_FAILURE;
     unsetenv("SLIPWAY_URL");
-    cli->login = jpack(a, "{ss ss* ss}", "url", url, "fingerprint", str_or(fingerprint, NULL), "token",
-                       ask(a, str_format(a, "A token from %s/account: ", url), true));
+    json_t *login = jpack(a, "{ss ss*}", "url", url, "fingerprint", str_or(fingerprint, NULL));
+    cli->login = login;
+    bool in_browser = option(cli, "browser") || (isatty(STDIN_FILENO) && !option(cli, "with-token"));
+    const char *token =
+        in_browser ? token_from_browser(cli, url) : ask(a, str_format(a, "A token from %s/account: ", url), true);
+    if (!token)
+        return EXIT_FAILURE;
+    jset_str(login, "token", token);
     const char *user =
         api_call(cli, "GET", NULL, "/tokens") ? jstr(api_call(cli, "GET", NULL, "/session"), "user") : NULL;
     CryptoKey *key = NEW(a, CryptoKey);
     random_bytes(key, sizeof *key);
-    if (!user || !save(cli, key_path(a), (Bytes){(const char *)key, sizeof *key}) ||
-        !save(cli, login_path(a), crypto_seal(a, key, "login", bytes_of(jdump(a, cli->login)))))
+    if (!user || !save_private(key_path(a), (Bytes){(const char *)key, sizeof *key}, &cli->error) ||
+        !save_private(login_path(a), crypto_seal(a, key, "login", bytes_of(jdump(a, login))), &cli->error))
         return EXIT_FAILURE;
     if (cli->json)
         return print_json(jpack(a, "{ss ss}", "url", url, "user", user));

@@ -73,18 +73,40 @@ int run_user_reset(Cli *cli)
     return report_invitation(cli, api_call(cli, "POST", NULL, "/users/%s/invitation", path_argument(cli, 0)));
 }
 
+int run_user_holdings(Cli *cli)
+{
+    json_t *holdings = api_call(cli, "GET", NULL, "/users/%s/holdings", path_argument(cli, 0));
+    if (!holdings || cli->json)
+        return print_json(holdings);
+    say(json_array_size(holdings) ? "%s holds these, which work without their account:"
+                                  : "%s holds no credential or secret from Slipway that works without their account.",
+        argument(cli, 0));
+    each_json(held, holdings)
+        say("\n%s: %s\n  Since %s, %s%s.\n  %s", jstr(held, "subject"), jstr(held, "what"), jstr(held, "since"),
+            jstr(held, "until") ? "until " : "with no end", str_or(jstr(held, "until"), ""), jstr(held, "cure"));
+    return EXIT_SUCCESS;
+}
+
+static int report_departure(Cli *cli, const json_t *answer, const char *what)
+{
+    int status = report_removed(cli, answer, what);
+    return answer && !cli->json ? run_user_holdings(cli) : status;
+}
+
 int run_user_set(Cli *cli)
 {
     json_t *change = roles_given(cli);
     if (option(cli, "disable") || option(cli, "enable"))
         jset(change, "disabled", json_boolean(option(cli, "disable")));
     const json_t *user = change ? api_call(cli, "PATCH", change, "/users/%s", path_argument(cli, 0)) : NULL;
-    return cli->json ? print_json(user) : report_removed(cli, user, "Changed");
+    return cli->json                ? print_json(user)
+           : option(cli, "disable") ? report_departure(cli, user, "Disabled")
+                                    : report_removed(cli, user, "Changed");
 }
 
 int run_user_remove(Cli *cli)
 {
-    return report_removed(cli, api_call(cli, "DELETE", NULL, "/users/%s", path_argument(cli, 0)), "Removed");
+    return report_departure(cli, api_call(cli, "DELETE", NULL, "/users/%s", path_argument(cli, 0)), "Removed");
 }
 
 static const char *whose(const Cli *cli)

@@ -70,6 +70,8 @@ json_t *build_request(Cli *cli, const char *operation)
         error_set(&cli->error, ERROR_INVALID, "Give a file or a revision, not both.");
     json_t *request = jpack(a, "{ss ss* ss* sb}", "operation", operation, "definition", definition, "cluster",
                             argument(cli, 0), "deleteForeignVolumes", option(cli, "delete-foreign-volumes") != NULL);
+    if (option(cli, "surge"))
+        jset(request, "surge", json_true());
     if (cli->arguments.count > 1)
         jset(request, "nodes", jarray_of(a, (Strings){cli->arguments.items + 1, cli->arguments.count - 1, 0}));
     return !cli->error.kind && option_number(cli, "snapshot", request, "snapshot") &&
@@ -114,7 +116,8 @@ static bool check_saved_plan_options(Cli *cli)
         return fail(&cli->error, ERROR_INVALID, "--plan takes a plan's number, as `slipway plan` prints it.");
     if (option(cli, "planned-by") && (option(cli, "plan") || !option(cli, "file")))
         return fail(&cli->error, ERROR_INVALID, "--planned-by takes the definition's files, and no --plan.");
-    return !(option(cli, "revision") || option(cli, "base-revision") || option(cli, "delete-foreign-volumes")) ||
+    return !(option(cli, "revision") || option(cli, "base-revision") || option(cli, "delete-foreign-volumes") ||
+             option(cli, "surge")) ||
            fail(&cli->error, ERROR_INVALID, "A plan that is made already takes no options that would change it.");
 }
 
@@ -170,15 +173,16 @@ static json_t *gather_consent(Cli *cli, const json_t *plan)
     if (!isatty(STDIN_FILENO) || cli->json) {
         error_set(&cli->error, ERROR_INVALID, "Nothing was changed, because there is no terminal to ask on.");
         error_set_hint(&cli->error, "Add %s to go ahead.",
-                       str_matches(jstr(plan, "operation"), "^(destroy|recreate|restore)$")
+                       str_matches(jstr(plan, "operation"), "^(destroy|recreate|restore|rotate)$")
                            ? str_format(a, "--confirm %s", name)
                            : "--yes");
         return NULL;
     }
     bool destructive = jbool(plan, "destructive");
-    const char *answer = ask(
-        a, destructive ? str_format(a, "This destroys data. Type %s to go ahead: ", name) : "Apply this plan? [y/N] ",
-        false);
+    const char *peril = str_eq(jstr(plan, "operation"), "rotate") ? "ends all its credentials" : "destroys data";
+    const char *answer =
+        ask(a, destructive ? str_format(a, "This %s. Type %s to go ahead: ", peril, name) : "Apply this plan? [y/N] ",
+            false);
     if (destructive ? str_eq(answer, name) : str_matches(answer, "^([yY]|[yY]es)$"))
         return destructive ? jpack(a, "{sb ss}", "allowDestroy", true, "confirm", name) : approval;
     error_set(&cli->error, ERROR_INVALID, "Nothing was changed.");
@@ -295,6 +299,11 @@ int run_cluster_start(Cli *cli)
 int run_cluster_rebalance(Cli *cli)
 {
     return carry_out(cli, build_request(cli, "rebalance"));
+}
+
+int run_cluster_rotate(Cli *cli)
+{
+    return carry_out(cli, build_request(cli, "rotate"));
 }
 
 int run_node_start(Cli *cli)

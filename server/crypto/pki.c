@@ -188,6 +188,9 @@ bool pki_issue_client(Arena *a, Identity authority, const char *name, const char
     /* Valid since its authority is, so that a clock that runs ahead of the cluster's locks nobody out. */
     require(X509_set1_notBefore(certificate, X509_get0_notBefore(issuer)));
     set_purpose(certificate, "clientAuth");
+    /* During a rotation, two authorities have the same name. */
+    if (X509_get0_subject_key_id(issuer))
+        add_extension(certificate, issuer, NID_authority_key_identifier, "keyid");
     *client = sign(a, certificate, key, issuer, issuer_key);
     return true;
 }

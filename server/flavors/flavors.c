@@ -44,6 +44,12 @@ Dialects flavors_dialects(Arena *a)
     return dialects;
 }
 
+const char *endpoint_host(Arena *a, const char *endpoint)
+{
+    Strings parts = str_split(a, endpoint, ":/");
+    return parts.count > 1 ? parts.items[1] : NULL;
+}
+
 const char *kubernetes_endpoint(Arena *a, const Spec *spec, const Ledger *ledger)
 {
     Address address = spec->vip;

@@ -31,6 +31,15 @@ const char *reveal_secret(Arena *a, const ClusterEnv *env, const char *name, Str
 /* Puts its value in the place of each `{$secret: NAME}` below. */
 bool fill_secrets(Arena *a, const ClusterEnv *env, json_t *parent, Strings *revealed, Error *error);
 
+/* ---- rotation.c ---- */
+
+/* Where a bundle has parts of other generations, each laid out like the bundle itself. */
+#define OLD_KEYS "slipway.rotation.old"
+#define NEW_KEYS "slipway.rotation.new"
+#define ACCEPTED_KEYS "slipway.rotation.accepted"
+/* It stays once the cluster has had a rotation. */
+#define ROTATED_MARK "slipway.rotated"
+
 /* ---- seed.c ---- */
 
 /* The NoCloud files. */

@@ -1,6 +1,7 @@
 sources = files(
   'drivers.c',
   'flavors.c',
+  'rotation.c',
   'secret_uses.c',
   'secret_values.c',
   'seed.c',

@@ -60,7 +60,7 @@ Pairs proxy_environment(Arena *a, const Spec *spec)
         if (subnet->last)
             strings_add_once(a, &direct, cidr_format(a, *subnet));
     if (spec->endpoint)
-        strings_add_once(a, &direct, str_split(a, spec->endpoint, ":/").items[1]);
+        strings_add_once(a, &direct, endpoint_host(a, spec->endpoint));
     each(name, spec->unproxied)
         strings_add_once(a, &direct, *name);
     push(a, variables, (Pair){"http_proxy", spec->proxy});

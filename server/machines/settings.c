@@ -123,9 +123,9 @@ Adjustment *adjust(Comparison *comparison, const char *path, const char *from, c
                    const char *value)
 {
     Arena *a = comparison->arena;
-    Adjustment change = {
-        .field = {path, jpack(a, "s?", from), jpack(a, "s?", to), EFFECT_LIVE, "Proxmox changes it while the VM runs."},
-        .kind = value ? ADJUST_SET : ADJUST_DELETE};
+    Adjustment change = {.field = {path, jpack(a, "s?", from), jpack(a, "s?", to), EFFECT_LIVE,
+                                   .why = "Proxmox changes it while the VM runs."},
+                         .kind = value ? ADJUST_SET : ADJUST_DELETE};
     push(a, change.parameters, value ? (Pair){key, value} : (Pair){"delete", key});
     push(a, comparison->found, change);
     return &comparison->found.items[comparison->found.count - 1];

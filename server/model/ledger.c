@@ -32,6 +32,8 @@ const Codec node_record_codec = STRUCT_CODEC(NodeRecord,
     MEMBER(NodeRecord, lost_host, "lostHost"),
     MEMBER(NodeRecord, home_host, "homeHost"),
     MEMBER(NodeRecord, parked_on, "parkedOn"),
+    MEMBER(NodeRecord, successor, "successor"),
+    MEMBER(NodeRecord, keeps_hostname, "keepsHostname"),
     MEMBER(NodeRecord, created, "created"),
     MEMBER(NodeRecord, joined, "joined"),
     MEMBER(NodeRecord, leaving, "leaving"),
@@ -74,6 +76,10 @@ static const Codec deletion_codec = STRUCT_CODEC(VmDeletion,
 static const Codec renewal_codec = STRUCT_CODEC(StoreRenewal, MEMBER(StoreRenewal, lost, "lost"));
 static const Codec issued_codec = STRUCT_CODEC(IssuedCredential, MEMBER(IssuedCredential, expires, ""));
 
+static const Codec api_address_codec = STRUCT_CODEC(ApiAddress,
+    MEMBER(ApiAddress, endpoint, "endpoint"),
+    MEMBER_AS(ApiAddress, vip, "vip", &address_codec));
+
 const Codec ledger_state_codec = STRUCT_CODEC(LedgerState,
     MEMBER(LedgerState, founder, "founder"),
     MEMBER(LedgerState, bootstrapped, "bootstrapped"),
@@ -81,7 +87,11 @@ const Codec ledger_state_codec = STRUCT_CODEC(LedgerState,
     MEMBER(LedgerState, powered_off, "poweredOff"),
     MEMBER(LedgerState, dismantling, "dismantling"),
     MEMBER(LedgerState, restoring, "restoring"),
+    MEMBER_AS(LedgerState, rotation, "rotation", &rotation_codec),
     MEMBER(LedgerState, endpoint, "endpoint"),
+    MEMBER_AS(LedgerState, first_api, "firstApi", &api_address_codec),
+    MEMBER_AS(LedgerState, former_api, "formerApi", &api_address_codec),
+    MEMBER(LedgerState, former_api_leaves, "formerApiLeaves"),
     MEMBER(LedgerState, flavor, "flavor"),
     MEMBER_AS(LedgerState, addons, "", &addon_ledger_codec),
     MEMBER(LedgerState, proxmox_pools, "proxmoxPools"),
@@ -148,6 +158,11 @@ Ledger *ledger_new(Arena *a, const char *cluster, const char *site)
     Ledger *ledger = NEW(a, Ledger);
     *ledger = (Ledger){.cluster = cluster, .site = site};
     return ledger;
+}
+
+ApiAddress ledger_second_api(const Ledger *ledger)
+{
+    return ledger->state.former_api_leaves ? (ApiAddress){0} : ledger->state.former_api;
 }
 
 NodeRecord *ledger_find(const Ledger *ledger, const char *name)

@@ -89,6 +89,7 @@ static const Codec args_codec = STRUCT_CODEC(StepArgs,
     MEMBER(StepArgs, check.patience, "patience"),
     MEMBER(StepArgs, check.inapplicable, "inapplicable"),
     MEMBER(StepArgs, check.storage_class, "class"),
+    MEMBER_AS(StepArgs, phase, "phase", &rotation_phase_codec),
     MEMBER_AS(StepArgs, reason, "reason", &snapshot_reason_codec),
     MEMBER(StepArgs, snapshot, "snapshot"),
     MEMBER(StepArgs, flavor_state, "flavor"));

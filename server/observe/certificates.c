@@ -24,6 +24,14 @@ static void add_served(Arena *a, const ClusterEnv *env, Expiries *list, const ch
         add(a, list, name, info.expires, days_ahead, renewal);
 }
 
+static bool is_rotated(const Flavor *flavor, const char *title)
+{
+    for (const RotatedPart *part = flavor->rotated; part->key; part++)
+        if (str_eq(part->title, title))
+            return true;
+    return false;
+}
+
 Expiries cluster_certificates(Arena *a, const ClusterEnv *env, const Ledger *ledger, bool all)
 {
     const FlavorDriver *driver = driver_find(env->spec->flavor);
@@ -34,8 +42,10 @@ Expiries cluster_certificates(Arena *a, const ClusterEnv *env, const Ledger *led
     json_object_foreach(authorities, name, value)
         if (pki_inspect(a, json_string_value(value), &info))
             add(a, list, name, info.expires, 365,
-                "Slipway cannot renew it. Export the cluster, rotate it with the system's own tools, and adopt it "
-                "again.");
+                is_rotated(driver->flavor, name) ? "`slipway cluster rotate` replaces it."
+                                                 : "Slipway cannot renew it. Export the cluster, rotate it with the "
+                                                   "system's own tools, and adopt it "
+                                                   "again.");
     each(issued, ledger->state.issued)
         add(a, list, str_format(a, "%s that was last downloaded", issued->kind), issued->expires, 30,
             "Download a new one.");

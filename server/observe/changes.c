@@ -9,6 +9,14 @@ static bool is_own_address(const Observer *observer, Address address)
     return false;
 }
 
+static bool takes_new_vip(const Inputs *inputs)
+{
+    const LedgerState *state = &inputs->ledger->state;
+    return (!state->founder && !state->bootstrapped) ||
+           (inputs->previous && inputs->spec->vip != inputs->previous->vip &&
+            inputs->spec->vip != state->former_api.vip);
+}
+
 static void observe_addresses(Observer *observer, NodeActions actions)
 {
     Arena *a = observer->arena;
@@ -16,8 +24,7 @@ static void observe_addresses(Observer *observer, NodeActions actions)
     World *world = observer->world;
     Addresses fixed = {0}, probed = {0};
     size_t needed = 0;
-    if (!inputs->ledger->state.founder && !inputs->ledger->state.bootstrapped &&
-        range_has(inputs->spec->network->subnet, inputs->spec->vip))
+    if (takes_new_vip(inputs) && range_has(inputs->spec->network->subnet, inputs->spec->vip))
         push(a, fixed, inputs->spec->vip);
     each(action, actions) {
         Address address = needs_new_machine(action) ? settled_address(action) : 0;
@@ -127,7 +134,8 @@ static void observe_configurations(Observer *observer, NodeActions actions)
         }
     }
     observer->trial = *inputs->ledger;
-    observer->trial.state = (LedgerState){.flavor = observer->world->flavor_state};
+    observer->trial.state =
+        (LedgerState){.flavor = observer->world->flavor_state, .first_api = inputs->ledger->state.first_api};
     /* Those of a cluster that is made anew may be another flavor's. */
     if (observer->to_check.count && (!observer->trial.secrets || inputs->operation == OPERATION_RECREATE) &&
         !(observer->trial.secrets = flavor_trial_secrets(a, observer->driver, observer->env->tools, &error))) {
@@ -308,6 +316,6 @@ void observe_for_changes(Observer *observer, const Problems *known)
         observe_devices(observer, actions);
     if (builds && !world->site.trouble)
         observe_vmids(observer, actions);
-    if (builds && spec->check_addresses)
+    if ((builds || (is_bootstrapped(observer->inputs) && takes_new_vip(observer->inputs))) && spec->check_addresses)
         observe_addresses(observer, actions);
 }

@@ -61,6 +61,8 @@ static Complaints gather_complaints(Arena *a, const Inputs *inputs, const World 
         if (volume->faulted)
             complain(a, &complaints, str_format(a, "the volume %s has no healthy replica", volume->name),
                      excused.nodes.count);
+    if (inputs->ledger->state.rotation.phase)
+        complain(a, &complaints, "the rotation of its keys is not finished", true);
     each(stray, status->strays)
         if (stray->kind == STRAY_LOST)
             push(a, lost, stray->name);

@@ -6,6 +6,9 @@
 /* etcd ends a snapshot with its SHA-256, after a whole number of sectors. */
 enum { CHECKSUM = 32, SECTOR = 512 };
 
+/* In the cluster's secrets: those of the authorities that it had before. */
+#define FORMER_KEYS "slipway.snapshotKeys"
+
 /* From the cluster's own keys, so that a copy opens with an export of the cluster, even when this server is lost. */
 bool snapshot_key(Arena *a, const Secret *secrets, CryptoKey **key, Error *error)
 {
@@ -17,10 +20,38 @@ bool snapshot_key(Arena *a, const Secret *secrets, CryptoKey **key, Error *error
     return true;
 }
 
+const Secret *snapshot_keep_key(Arena *a, const Secret *secrets, Error *error)
+{
+    CryptoKey *key;
+    json_t *bundle = snapshot_key(a, secrets, &key, error) ? yaml_load(a, secret_reveal(secrets), error) : NULL;
+    if (!bundle)
+        return NULL;
+    Strings keys = jstrings(a, jget(bundle, FORMER_KEYS));
+    strings_add_once(a, &keys, base64_encode_bytes(a, (Bytes){(const char *)key->bytes, sizeof key->bytes}));
+    jset(bundle, FORMER_KEYS, jarray_of(a, keys));
+    return secret_new(a, yaml_dump(a, bundle));
+}
+
+static bool is_key_of(const char *path, const CryptoKey *key)
+{
+    AUTO_ERROR error = {0};
+    AUTO_ARENA a = arena_new();
+    Source source;
+    char first;
+    return sealed_file_open(a, path, key, &source, &error) && stream_read(source, &first, 1);
+}
+
 bool snapshot_open_copy(Arena *a, const char *path, const Secret *secrets, Source *source, Error *error)
 {
     CryptoKey *key;
-    return snapshot_key(a, secrets, &key, error) && sealed_file_open(a, path, key, source, error);
+    if (!snapshot_key(a, secrets, &key, error))
+        return false;
+    each_json(former, jget(yaml_load(a, secret_reveal(secrets), error), FORMER_KEYS)) {
+        Bytes bytes = base64_decode_bytes(a, json_string_value(former));
+        if (bytes.size == sizeof *key && is_key_of(path, (const CryptoKey *)bytes.data))
+            return sealed_file_open(a, path, (const CryptoKey *)bytes.data, source, error);
+    }
+    return sealed_file_open(a, path, key, source, error);
 }
 
 bool snapshot_open(Arena *a, const ClusterEnv *env, const Ledger *ledger, const Snapshot *snapshot, Source *source,

@@ -137,6 +137,7 @@ NodeRecord new_record(Arena *a, const Inputs *inputs, const NodeAction *action)
     const char *hex = hex_encode(a, random.bytes, 16);
     NodeRecord record = {.name = node->name,
                          .hostname = node->hostname,
+                         .keeps_hostname = node->keeps_hostname,
                          .pool = node->pool,
                          .controlplane = node->controlplane,
                          .uuid = str_format(a, "%.8s-%.4s-%.4s-%.4s-%.12s", hex, hex + 8, hex + 12, hex + 16, hex + 20),
@@ -238,6 +239,10 @@ static void place_node(Planner *planner, Placer *placer, NodeAction *action)
     action->host = placement.host;
     action->node = node->storages.count ? node_on_storage(a, node, placement.storage) : node;
     action->next.owned = machine_owned(a, action->node);
+    const NodeAction *predecessor = predecessor_of(planner, action);
+    /* It is gone before the next successor is made. */
+    if (predecessor)
+        placer_release(placer, predecessor->record, &predecessor->facts->vm);
     if (node->huge_pages)
         ask_root_for_huge_pages(a, node, action->next.vmid, planner->problems);
 }

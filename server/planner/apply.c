@@ -10,6 +10,7 @@ typedef struct {
     StepId api, network;
     AddonChanges addons;
     Upgrade upgrade;
+    bool moves_api;
 } Apply;
 
 static const Upkeep *upkeep_for(const Apply *apply, const NodeAction *action)
@@ -84,6 +85,11 @@ static void describe_nodes(Apply *apply)
     each(action, planner->actions) {
         if (action->kind == NODE_KEEP)
             describe_upkeep(planner, action, upkeep_for(apply, action));
+        else if (action->kind == NODE_REMOVE && action->record->successor)
+            describe_removal(planner, action,
+                             str_format(planner->arena,
+                                        "Once the new %s works, remove %s, and delete its VM and disks.",
+                                        action->record->successor, action->record->hostname));
         else if (action->kind == NODE_REMOVE)
             describe_removal(planner, action,
                              is_member(action->record, action->facts) && planner->spec->kubernetes
@@ -103,13 +109,6 @@ static StepId barrier(Apply *apply)
     run_await_all(&run, apply->settled);
     apply->settled = (StepIds){0};
     return apply->tail = run_checkpoint(&run);
-}
-
-static bool is_dead(const NodeAction *action)
-{
-    return action->record &&
-           (!is_running(action->facts) || action->record->leaving || !is_member(action->record, action->facts) ||
-            (action->record->controlplane ? !action->facts->etcd_healthy : !action->facts->answers));
 }
 
 static bool goes(const NodeAction *action)
@@ -142,6 +141,31 @@ static void repair(Apply *apply)
     each(action, planner->actions)
         if (goes(action) && is_dead(action))
             remove_node(apply, action);
+}
+
+/* New nodes could not join otherwise: they would use an endpoint that nobody serves, or an address that the others take
+   for another network's. */
+static bool changes_first(const Apply *apply, const NodeAction *action)
+{
+    return action->kind == NODE_KEEP && action->settings.count &&
+           ((apply->moves_api && action->node->controlplane) ||
+            (by_key(action->settings, "network.subnet") && !apply->upgrade.moves_nodes));
+}
+
+static void readdress(Apply *apply)
+{
+    Planner *planner = apply->planner;
+    each(action, planner->actions) {
+        if (!changes_first(apply, action))
+            continue;
+        if (apply->upgrade.moves_nodes || apply->addons.removed.count || storage_left_by(planner, action).count)
+            problem_error(planner->problems, "network", "Apply one after the other.",
+                          "The cluster's addresses cannot change together with an upgrade, or with the removal of an "
+                          "add-on or of storage.");
+        apply->tail = upkeep_change(planner, action, upkeep_for(apply, action), barrier(apply), NULL);
+    }
+    if (apply->moves_api)
+        apply->tail = switch_api(planner, barrier(apply));
 }
 
 /* Before etcd exists, all machines boot together and one of them founds it. */
@@ -197,8 +221,8 @@ static void grow(Apply *apply)
     StepId repaired = apply->api = barrier(apply), joined = repaired;
     apply->network = install_foundations(planner, &apply->addons, apply->api);
     each(action, planner->actions) {
-        if (action->kind != NODE_CREATE && action->kind != NODE_FINISH &&
-            (action->kind != NODE_REPLACE || !is_dead(action)))
+        if (predecessor_of(planner, action) || (action->kind != NODE_CREATE && action->kind != NODE_FINISH &&
+                                                (action->kind != NODE_REPLACE || !is_dead(action))))
             continue;
         /* One that has been started before may be a member that the others need, so it waits for nothing. */
         bool in_turn =
@@ -233,23 +257,28 @@ static void roll(Apply *apply)
             apply->tail = retire_storage(planner, action, barrier(apply));
     StepId retired = apply->tail;
     each(action, planner->actions) {
-        if (action->kind == NODE_REPLACE && !is_dead(action)) {
+        const NodeAction *predecessor = predecessor_of(planner, action);
+        if (action->kind == NODE_REPLACE && !is_dead(action))
             remove_node(apply, action);
-            apply->tail = add_node(apply, action, apply->tail, 0);
-        }
+        if (predecessor ? action->kind != NODE_KEEP && action->kind != NODE_UNSEEN
+                        : action->kind == NODE_REPLACE && !is_dead(action))
+            apply->tail = add_node(apply, action, barrier(apply), 0);
+        if (predecessor)
+            remove_node(apply, predecessor);
     }
     /* The newest workers first, and the control plane last. */
     for (int controlplane = 0; controlplane <= 1; controlplane++) {
         for (size_t i = planner->actions.count; i-- > 0;) {
             const NodeAction *action = &planner->actions.items[i];
-            if (action->kind == NODE_REMOVE && !is_dead(action) && action->record->controlplane == controlplane)
+            if (action->kind == NODE_REMOVE && !is_dead(action) && action->record->controlplane == controlplane &&
+                !spec_node(planner->spec, action->record->successor))
                 remove_node(apply, action);
         }
     }
 
     each(action, planner->actions) {
         const Upkeep *upkeep = upkeep_for(apply, action);
-        if (upgrade_takes_along(planner, &apply->upgrade, action))
+        if (upgrade_takes_along(planner, &apply->upgrade, action) || changes_first(apply, action))
             continue;
         /* A configuration goes to one node at a time as well, so that a bad one stops at the first. */
         if (upkeep->restarts || upkeep->moves || upkeep->starts || upkeep->resumes ||
@@ -308,6 +337,8 @@ void plan_apply(Planner *planner)
     check_node_secrets(planner);
     apply.upgrade = describe_upgrade(planner);
     describe_nodes(&apply);
+    suggest_renames(planner);
+    apply.moves_api = begin_api_move(planner);
     apply.addons = describe_addons(planner);
 
     if (planner->inputs->operation == OPERATION_RECREATE) {
@@ -318,6 +349,7 @@ void plan_apply(Planner *planner)
         restart_finished_nodes(&apply);
     } else {
         repair(&apply);
+        readdress(&apply);
         grow(&apply);
         restart_finished_nodes(&apply);
         if (apply.upgrade.moves_nodes)
@@ -336,6 +368,10 @@ void plan_apply(Planner *planner)
     each(step, installed)
         push(a, apply.settled, *step);
     finish_storage(planner, &apply.settled);
+    if (apply.moves_api) {
+        StepId moved = end_api_move(planner, apply.settled);
+        push(a, apply.settled, moved);
+    }
     /* A build, or a new add-on, is done only when the checks have passed, so a retry makes them again. */
     if ((!is_bootstrapped(planner->inputs) || apply.addons.adds) && planner->inputs->operation != OPERATION_ADOPT &&
         planner->spec->kubernetes)

@@ -16,17 +16,17 @@ static void check_fixed_keys(Planner *planner)
 
     Strings keys =
         str_split(a,
-                  str_format(a,
-                             "os.flavor kubernetes.cni network.subnet network.vlan network.vip network.podSubnet "
-                             "network.serviceSubnet %s %s",
+                  str_format(a, "os.flavor kubernetes.cni network.vlan network.podSubnet network.serviceSubnet %s %s",
                              fixed_ipv6_keys(planner->inputs), str_or(planner->flavor->fixed_keys, "")),
                   " ");
     check_keys_are_kept(a, planner->inputs, keys, planner->problems);
-    const char *endpoint = planner->inputs->ledger->state.endpoint;
-    if (!problems_at(planner->problems, "network.vip") &&
-        !str_eq(endpoint, kubernetes_endpoint(a, planner->spec, planner->inputs->ledger)))
-        problem_error(planner->problems, "kubernetes.endpoint", "Keep that address, or recreate the cluster.",
-                      "Nodes and tokens are bound to the API at %s, which this would change.", endpoint);
+    Range before = planner->inputs->previous->network->subnet, after = planner->spec->network->subnet;
+    if (after.last && (!range_has(after, before.first) || !range_has(after, before.last)))
+        problem_error(planner->problems, "network.subnet",
+                      str_format(a,
+                                 "Use one that contains %s, or recreate the cluster, which deletes all that is on it.",
+                                 cidr_format(a, before)),
+                      "Slipway can widen network.subnet on a running cluster, but cannot change it otherwise.");
 }
 
 void check_removal(Planner *planner, const NodeAction *action)

@@ -57,6 +57,14 @@ static const char *patched_version(const char *best, const char *recorded, const
     return ours && version_compare(recorded, best) > 0 ? recorded : best;
 }
 
+/* The two are in Kubernetes together, so every other successor has a letter after its number. */
+static void tune_to_successor(Arena *a, const Ledger *ledger, const NodeRecord *record, Tuning *tuning)
+{
+    push(a, tuning->nodes, record->successor);
+    if (str_eq(record->hostname, default_hostname(a, ledger->cluster, record->successor)))
+        pairs_set(a, &tuning->hostnames, record->successor, str_format(a, "%sb", record->hostname));
+}
+
 Tuning cluster_tuning(Arena *a, const Ledger *ledger, Steering steering)
 {
     Tuning tuning = {0};
@@ -68,6 +76,10 @@ Tuning cluster_tuning(Arena *a, const Ledger *ledger, Steering steering)
             patched_version(tuning.kubernetes_version, str_or(own.control_plane, own.kubelet), patched.kubelet);
         if (!record->leaving && !str_eq(record->name, steering.removed))
             push(a, tuning.nodes, record->name);
+        if (record->keeps_hostname && ledger_find(ledger, record->name) == record)
+            pairs_set(a, &tuning.hostnames, record->name, record->hostname);
+        if (record->successor && !ledger_find(ledger, record->successor))
+            tune_to_successor(a, ledger, record, &tuning);
     }
     each(name, steering.added)
         push(a, tuning.nodes, *name);

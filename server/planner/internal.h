@@ -9,6 +9,11 @@ Versions base_versions(Arena *a, const Inputs *inputs, const World *world);
 /* Whether Kubernetes or etcd knows it, or once did. */
 bool is_member(const NodeRecord *record, const NodeFacts *facts);
 
+/* Whether it does nothing for the cluster, so that it can go before anything joins. */
+bool is_dead(const NodeAction *action);
+/* Without a VIP, the other nodes know the API by a control-plane node's own address. */
+bool is_endpoint(Arena *a, const Inputs *inputs, const NodeRecord *record);
+
 /* A restore takes no definition, so there a node is freed from the host and the VMID that were lost. */
 const NodeSpec *without_lost_pins(Arena *a, const Inputs *inputs, const NodeSpec *node, const Vm *vm);
 
@@ -72,6 +77,7 @@ bool is_there(Planner *planner, const NodeAction *action);
 bool is_fit(Planner *planner, const NodeAction *action);
 void check_removal(Planner *planner, const NodeAction *action);
 void write_ledger(Planner *planner);
+void claim_addresses(Plan *plan, Range range, const char *uuid);
 Strings extensions_asked_before(Arena *a, const Inputs *inputs, const NodeRecord *record);
 void plan_apply(Planner *planner);
 void plan_destroy(Planner *planner);
@@ -90,12 +96,29 @@ void plan_snapshot(Planner *planner);
 void plan_restore(Planner *planner);
 void plan_update(Planner *planner);
 void plan_renew(Planner *planner);
+void plan_rotate(Planner *planner);
+/* For any plan, once it has its steps. */
+void check_rotation(Planner *planner);
 void describe_creation(Planner *planner, const NodeAction *action);
 /* What differs from the revision in force, and is in no other change of the plan. */
 void describe_other_settings(Planner *planner);
 /* Adds the etcd snapshots that go with the cluster's keys. */
 void describe_lost_snapshots(const Planner *planner, Fields *fields);
 void describe_removal(Planner *planner, const NodeAction *action, const char *why);
+
+/* ---- renames.c ---- */
+
+void suggest_renames(Planner *planner);
+/* The working node that goes once this one has joined, or NULL. */
+const NodeAction *predecessor_of(const Planner *planner, const NodeAction *action);
+
+/* ---- api_move.c ---- */
+
+/* Whether the Kubernetes API gets another address, or has yet to give up its former one. After write_ledger. */
+bool begin_api_move(Planner *planner);
+/* Each returns its last step. The first comes once the control plane serves both, and the second after all else. */
+StepId switch_api(Planner *planner, StepId after);
+StepId end_api_move(Planner *planner, StepIds after);
 
 /* ---- limits.c, strays.c ---- */
 

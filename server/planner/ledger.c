@@ -1,7 +1,7 @@
 /* What the ledger is to hold once the plan is approved. */
 #include "internal.h"
 
-static void claim_addresses(Plan *plan, Range range, const char *uuid)
+void claim_addresses(Plan *plan, Range range, const char *uuid)
 {
     if (range.last)
         push(plan->arena, plan->claims, (Claim){CLAIM_ADDRESS, range, plan->ledger->cluster, uuid});

@@ -24,6 +24,13 @@ bool is_running(const NodeFacts *facts)
     return facts->vm.presence == FACT_PRESENT && facts->vm.running;
 }
 
+bool is_dead(const NodeAction *action)
+{
+    return action->record &&
+           (!is_running(action->facts) || action->record->leaving || !is_member(action->record, action->facts) ||
+            (action->record->controlplane ? !action->facts->etcd_healthy : !action->facts->answers));
+}
+
 bool is_bootstrapped(const Inputs *inputs)
 {
     return inputs->ledger->state.bootstrapped && inputs->operation != OPERATION_RECREATE;
@@ -165,8 +172,7 @@ const NodeSpec *without_lost_pins(Arena *a, const Inputs *inputs, const NodeSpec
     return freed;
 }
 
-/* Without a VIP, the other nodes know the API by a control-plane node's own address. */
-static bool is_endpoint(Arena *a, const Inputs *inputs, const NodeRecord *record)
+bool is_endpoint(Arena *a, const Inputs *inputs, const NodeRecord *record)
 {
     return record->controlplane && !inputs->spec->vip &&
            (inputs->spec->endpoint ||

@@ -45,6 +45,7 @@ static const struct {
     [OPERATION_UNCORDON] = {.plan = plan_uncordon},
     [OPERATION_NODE_START] = {.plan = plan_node_start},
     [OPERATION_REBALANCE] = {.plan = plan_rebalance},
+    [OPERATION_ROTATE]   = {.plan = plan_rotate},
 };
 /* clang-format on */
 
@@ -77,6 +78,7 @@ void cluster_plan(Plan *plan, const Inputs *inputs, const World *world)
                       "The flavor %s has no such operation.", inputs->spec->flavor);
     else
         planners[inputs->operation].plan(&planner);
+    check_rotation(&planner);
     warn_of_locks(&planner);
     check_strays(&planner);
     add_marks(&planner);

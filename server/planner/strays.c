@@ -23,6 +23,7 @@ static NodeRecord record_of(Arena *a, const Inputs *inputs, const NodeSpec *node
     const Vm *vm = &stray->vm;
     NodeRecord record = {.name = node->name,
                          .hostname = stray->kube ? stray->kube->name : node->hostname,
+                         .keeps_hostname = stray->kube && !str_eq(stray->kube->name, node->hostname),
                          .pool = node->pool,
                          .controlplane = stray->kube ? kube_node_is_control_plane(stray->kube) : node->controlplane,
                          .uuid = stray->mark.uuid,

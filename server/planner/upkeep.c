@@ -38,6 +38,9 @@ Upkeep upkeep_of(Planner *planner, const NodeAction *action)
     Upkeep upkeep = {0};
     if (action->kind != NODE_KEEP)
         return upkeep;
+    if (action->record->former_name)
+        fields_add_text(a, &upkeep.fields, "name", action->record->former_name, node->name, EFFECT_LIVE,
+                        "It keeps its VM and its host name.");
     each(adjustment, action->adjustments)
         push(a, upkeep.fields, adjustment->field);
     each(field, action->settings)

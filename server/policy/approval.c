@@ -29,7 +29,7 @@ static const char *first_lost_volume(Arena *a, const ShownPlan *plan)
 static bool has_consent(Arena *a, const ShownPlan *plan, const Approval *approval, Error *error)
 {
     const OperationTraits *traits = traits_of(plan->operation);
-    if (!traits->confirmed_by_name) {
+    if (!traits->peril) {
         if (!plan->destructive || approval->allow_destroy)
             return true;
         error_set(error, ERROR_CONFLICT, "This plan deletes or replaces nodes or data of %s.", plan->cluster);
@@ -43,9 +43,7 @@ static bool has_consent(Arena *a, const ShownPlan *plan, const Approval *approva
     }
     if (str_eq(approval->confirm, plan->cluster))
         return true;
-    error_set(error, ERROR_CONFLICT,
-              traits->dismantles ? "This deletes every node of %s." : "This replaces all that Kubernetes holds on %s.",
-              plan->cluster);
+    error_set(error, ERROR_CONFLICT, "This %s %s.", traits->peril, plan->cluster);
     return fail_hint(error, "Confirm it with the cluster's name (--confirm NAME).");
 }
 

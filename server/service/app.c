@@ -18,7 +18,8 @@ App *app_open(Arena *a, const AppOptions *options, Error *error)
                  .process_id = random_hex(a, 8),
                  .checks_stored = jpack(a, "{}"),
                  .hashing = PTHREAD_MUTEX_INITIALIZER,
-                 .failed_attempts = jpack(a, "{}")};
+                 .failed_attempts = jpack(a, "{}"),
+                 .terminals = jpack(a, "{}")};
     random_bytes(&app->flow_key, sizeof app->flow_key);
     /* What jobs use lives in an arena of its own, made first, so that it is freed after the engine has stopped. */
     app->tools.arena = arena_new();

@@ -175,8 +175,14 @@ json_t *read_credential(Call *call)
 
 json_t *issue_kubeconfig(Call *call)
 {
-    static const int64_t lifetime = 8 * HOUR;
+    enum { LONGEST_MINUTES = 8 * 60 };
     Arena *a = call->arena;
+    int64_t minutes = jget(call->query, "minutes") ? jint(call->query, "minutes") : LONGEST_MINUTES;
+    if (minutes < 1 || minutes > LONGEST_MINUTES) {
+        error_set(&call->error, ERROR_INVALID, "A personal kubeconfig lasts from 1 to %d minutes.", LONGEST_MINUTES);
+        return NULL;
+    }
+    int64_t lifetime = minutes * MINUTE;
     ClusterEnv env;
     const Ledger *ledger = open_cluster(call, &env);
     /* Kubernetes has nothing to plan. */

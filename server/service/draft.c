@@ -53,9 +53,12 @@ static bool choose_nodes(Arena *a, Draft *draft, Error *error)
         Strings *uuids = NEW(a, Strings);
         each(name, draft->request.nodes) {
             const NodeRecord *record = ledger_find_known_as(draft->inputs.ledger, *name);
-            if (!record)
+            size_t before = uuids->count;
+            each(other, draft->inputs.ledger->nodes)
+                if (record ? other == record : str_eq(other->pool, *name) && !other->successor)
+                    push(a, *uuids, other->uuid);
+            if (uuids->count == before)
                 return fail(error, ERROR_NOT_FOUND, "The cluster %s has no node named %s.", draft->cluster, *name);
-            push(a, *uuids, record->uuid);
         }
         draft->request.uuids = uuids;
     }
@@ -142,7 +145,7 @@ static bool tune_to_strays(Arena *a, Draft *draft)
 }
 
 /* The definition was read before its ledger was known. */
-static void tune(App *app, Arena *a, Draft *draft)
+static void tune(App *app, Arena *a, Draft *draft, bool again)
 {
     const Spec *defined = draft->inputs.spec;
     Problems *problems = &draft->plan.problems, ignored;
@@ -153,7 +156,8 @@ static void tune(App *app, Arena *a, Draft *draft)
                     {"kubernetes.version", defined->kubernetes_version, tuning->kubernetes_version}};
     bool applies = traits_of(draft->inputs.operation)->applies;
     if (draft->inputs.operation == OPERATION_ADOPT ||
-        (!defined->autoscaled.count && !tuning->os_version && !tuning->kubernetes_version))
+        (!defined->autoscaled.count && !tuning->os_version && !tuning->kubernetes_version && !tuning->hostnames.count &&
+         !again))
         return;
     draft->inputs.spec =
         cluster_parse_tuned(a, app->grammar, draft->definition, *tuning, applies ? problems : &ignored);
@@ -163,6 +167,15 @@ static void tune(App *app, Arena *a, Draft *draft)
                             str_format(a, "Write %s here when you can.", versions[i].patched),
                             "The autopilot has installed %s, which stays in the place of %s.", versions[i].patched,
                             versions[i].defined);
+}
+
+/* After the plan's own ledger has changed. */
+static void look_again(App *app, Arena *a, Draft *draft, ClusterEnv *env)
+{
+    draft->tuning = cluster_tuning(a, draft->inputs.ledger, draft->request.steering);
+    tune(app, a, draft, true);
+    env->spec = draft->inputs.spec;
+    draft->world = cluster_observe(a, env, &draft->inputs, &draft->plan.problems);
 }
 
 bool draft_observe(App *app, Arena *a, PlanRequest request, Draft *draft, Error *error)
@@ -206,14 +219,16 @@ bool draft_observe(App *app, Arena *a, PlanRequest request, Draft *draft, Error 
     Problems old_problems;
     if (!read_stored(app, a, draft, &in_force, error))
         return false;
+    const Ledger *stored = inputs->ledger;
+    if (traits_of(inputs->operation)->applies)
+        follow_renamed_pools(a, inputs, problems);
     draft->tuning = cluster_tuning(a, inputs->ledger, request.steering);
-    tune(app, a, draft);
+    tune(app, a, draft, false);
     bool as_it_stands = !draft->definition_changed && !request.scheduled;
-    inputs->previous = !in_force ? NULL
-                       : as_it_stands
-                           ? inputs->spec
-                           : cluster_parse_tuned(a, app->grammar, in_force,
-                                                 cluster_tuning(a, inputs->ledger, (Steering){0}), &old_problems);
+    inputs->previous = !in_force      ? NULL
+                       : as_it_stands ? inputs->spec
+                                      : cluster_parse_tuned(a, app->grammar, in_force,
+                                                            cluster_tuning(a, stored, (Steering){0}), &old_problems);
     if (!open_site(app, a, draft, &env))
         return true;
     env.spec = inputs->spec;
@@ -221,12 +236,13 @@ bool draft_observe(App *app, Arena *a, PlanRequest request, Draft *draft, Error 
     inputs->site = env.site;
     draft->world = cluster_observe(a, &env, inputs, problems);
     bool grown = tune_to_strays(a, draft);
-    if (grown) {
-        tune(app, a, draft);
-        env.spec = inputs->spec;
-    }
+    if (grown)
+        tune(app, a, draft, true);
     if (take_back_strays(a, inputs, draft->world) || grown)
-        draft->world = cluster_observe(a, &env, inputs, problems);
+        look_again(app, a, draft, &env);
+    if (request.surge && inputs->operation == OPERATION_APPLY &&
+        make_way_for_successors(a, inputs, draft->world, problems))
+        look_again(app, a, draft, &env);
     return true;
 }
 
@@ -273,6 +289,7 @@ ShownPlan draft_show(Arena *a, const Draft *draft)
                        .changes = draft->plan.changes,
                        .problems = draft->plan.problems.list,
                        .rationale = draft->request.rationale};
+    shown.destructive = shown.operation == OPERATION_ROTATE;
     each(change, shown.changes)
         shown.destructive = shown.destructive || change_is_destructive(change);
     if (traits_of(shown.operation)->of_site)

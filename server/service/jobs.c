@@ -135,14 +135,17 @@ static bool request_again(Call *call, const JobSummary *job, const PlanRequest *
     const Ledger *ledger = ledger_get(call->arena, call->app->store, job->cluster, &call->error);
     if (!ledger || !steps_list(call->arena, call->app->store, job->id, &steps, &call->error))
         return false;
-    /* Once the old cluster is gone, the adopted one on record or etcd restored, what is left is an ordinary apply. */
+    /* Once the old cluster is gone, the adopted one on record, etcd restored or the keys rotated, what is left is an
+     * ordinary apply. */
     bool ordinary = job->operation == OPERATION_ADOPT || has_step(steps, STEP_RESTORE_SETTLE, true) ||
+                    (has_step(steps, STEP_ROTATION_ENTER, true) && !ledger->state.rotation.phase) ||
                     (job->operation == OPERATION_RECREATE && !ledger->state.dismantling);
     *request = (PlanRequest){.operation = ordinary ? OPERATION_APPLY : job->operation,
                              .cluster = job->cluster,
                              .snapshot = first->snapshot,
                              .delete_foreign_volumes = first->delete_foreign_volumes,
                              .canary = has_step(steps, STEP_JOB_PAUSE, false),
+                             .surge = first->surge,
                              .steering = first->steering,
                              .rationale = first->rationale,
                              .scheduled = first->scheduled && job->operation != OPERATION_SNAPSHOT,

@@ -276,6 +276,7 @@ const Key common_keys[] = {
     {"pools.*", KEY_OBJECT, .summary = "A pool. It also takes any machine key."},
     {"pools.*.role", KEY_TEXT, "What its nodes do. Plain machines need none.", "worker", .required = true, .choices = "controlplane worker", .only = TRAIT_KUBERNETES},
     {"pools.*.count", KEY_INTEGER, "How many nodes it has.", "3", "1", .max = 1000},
+    {"pools.*.renamedFrom", KEY_TEXT, "The pool's former name, whose nodes it keeps. It can go once it is applied.", "web", .rule = &rule_name},
     {"pools.*.autoscale", KEY_OBJECT, "Lets the autopilot choose the number of workers, in the place of `count`.", .example = "{min: 1, max: 5}", .only = TRAIT_KUBERNETES},
     {"pools.*.autoscale.min", KEY_INTEGER, "The fewest nodes.", "1", "0", .max = 1000},
     {"pools.*.autoscale.max", KEY_INTEGER, "The most nodes.", "5", .required = true, .min = 1, .max = 1000},

@@ -40,13 +40,19 @@ static void inherit(Arena *a, const Grammar *grammar, NodeSpec *node, json_t *la
     }
 }
 
-static void fill_derived(Arena *a, const Spec *spec, const NodeSpec *node)
+const char *default_hostname(Arena *a, const char *cluster, const char *node)
+{
+    return str_format(a, "%s-%s", str_or(cluster, "cluster"), node);
+}
+
+static void fill_derived(Arena *a, const Spec *spec, NodeSpec *node, const char *kept_hostname)
 {
     json_t *json = node->json;
+    node->keeps_hostname = kept_hostname && !jget(json, "hostname");
     if (!jget(json, "protect"))
         jset(json, "protect", json_boolean(spec->protect));
     if (!jget(json, "hostname"))
-        jset_str(json, "hostname", str_format(a, "%s-%s", str_or(spec->name, "cluster"), node->name));
+        jset_str(json, "hostname", str_or(kept_hostname, default_hostname(a, spec->name, node->name)));
     if (!jget(json, "vmName"))
         jset(json, "vmName", jget(json, "hostname"));
     each_json(disk, jget(json, "dataDisks")) {
@@ -131,6 +137,19 @@ static void report_strays(Arena *a, const Spec *spec, json_t *expanded, Problems
     }
 }
 
+static void read_former_name(Arena *a, Spec *spec, const char *pool, const char *former, Problems *problems)
+{
+    const char *path = str_format(a, "pools.%s.renamedFrom", pool), *rival = pairs_get(spec->renamed_pools, former);
+    if (json_object_get(jget(spec->json, "pools"), former))
+        problem_error(problems, path, "Remove that pool; or this key, if the renaming is over.",
+                      "There is still a pool named %s.", former);
+    else if (rival)
+        problem_error(problems, path, "Keep it in one of the two.", "The pool %s is renamed from %s too.", rival,
+                      former);
+    else
+        push(a, spec->renamed_pools, (Pair){former, pool});
+}
+
 void spec_expand_nodes(Arena *a, const Grammar *grammar, Spec *spec, Tuning tuning, Problems *problems)
 {
     json_t *fallbacks = jpack(a, "{}"), *expanded = jpack(a, "{}"), *pool;
@@ -140,6 +159,8 @@ void spec_expand_nodes(Arena *a, const Grammar *grammar, Spec *spec, Tuning tuni
     const char *pool_name;
     Expansion expansion = {0};
     json_object_foreach(jget(spec->json, "pools"), pool_name, pool) {
+        if (jstr(pool, "renamedFrom"))
+            read_former_name(a, spec, pool_name, jstr(pool, "renamedFrom"), problems);
         NodeNumbers numbers = pool_numbers(a, spec, pool_name, tuning);
         if (json_object_size(expanded) + numbers.count > MAX_NODES) {
             problem_error(problems, "pools", "Split it into several clusters.", "A cluster has at most %d nodes.",
@@ -164,7 +185,7 @@ void spec_expand_nodes(Arena *a, const Grammar *grammar, Spec *spec, Tuning tuni
                 jset(spec->json, "nodes", jpack(a, "{}"));
                 return;
             }
-            fill_derived(a, spec, &node);
+            fill_derived(a, spec, &node, pairs_get(tuning.hostnames, node.name));
             json_object_set(expanded, node.name, node.json);
             if (!jbool(node.json, "enabled"))
                 continue;

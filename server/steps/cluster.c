@@ -41,6 +41,7 @@ static StepResult reset_cluster(Step *step)
     edit.state = (LedgerState){.unverified = old.unverified,
                                .endpoint = kubernetes_endpoint(scope.arena, scope.env->spec, scope.ledger),
                                .flavor = scope.args->flavor_state,
+                               .rotation.cutoff = time_now(),
                                .addons.releases = old.addons.releases,
                                .proxmox_pools = old.proxmox_pools,
                                .has_autopilot = old.has_autopilot,

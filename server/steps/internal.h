@@ -26,6 +26,11 @@ const KubeNode *await_registration(Scope *scope, Kube **kube);
 StepResult confirm_nothing_hidden(Scope *scope);
 StepResult await_node_volumes(Scope *scope);
 
+/* ---- rotation.c ---- */
+
+/* Takes what a rotation has replaced out of Kubernetes's own objects. */
+bool retire_old_trust(Scope *scope, Kube *kube);
+
 /* ---- probes.c: checks that start pods ---- */
 
 typedef struct {
@@ -42,4 +47,5 @@ ProbeLook probe_dns, probe_network, probe_load_balancer, probe_storage;
 /* ---- Steps ---- */
 
 extern const StepHandler node_steps[], etcd_steps[], drain_steps[], whole_cluster_steps[], addon_steps[],
-    verify_steps[], upgrade_steps[], snapshot_steps[], restore_steps[], maintenance_steps[], host_steps[];
+    verify_steps[], upgrade_steps[], snapshot_steps[], restore_steps[], maintenance_steps[], host_steps[],
+    rotation_steps[], api_move_steps[];

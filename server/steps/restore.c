@@ -104,7 +104,13 @@ static StepResult settle(Step *step)
         if (!known && !kube_delete_node(scope.arena, kube, *hostname, &scope.error))
             return scope_error(&scope);
     }
+    const Rotation *rotation = &scope.ledger->state.rotation;
+    bool has_old_trust = rotation->phase >= ROTATION_SWITCH ||
+                         (rotation->ended && strcmp(snapshot->created, time_format(scope.arena, rotation->ended)) <= 0);
+    if (has_old_trust && !retire_old_trust(&scope, kube))
+        return scope_error(&scope);
     AUTO_LEDGER_EDIT edit = scope_edit(&scope);
+    edit.state.rotation.staged = edit.state.rotation.done = (Strings){0};
     edit.state.addons = snapshot->addons;
     edit.state.restoring = 0;
     return scope_outcome(&scope, ledger_commit(&edit));

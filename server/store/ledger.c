@@ -176,3 +176,11 @@ bool ledger_release_node(Store *store, const char *cluster, const char *uuid, Er
            sql_run(store, error, "DELETE FROM claims WHERE cluster = ?1 AND node = ?2", "ss", cluster, uuid) &&
            transaction_commit(&transaction, error);
 }
+
+bool ledger_release_address(Store *store, const char *cluster, Address address, Error *error)
+{
+    return sql_run(
+        store, error,
+        "DELETE FROM claims WHERE cluster = ?1 AND kind = 'address' AND node IS NULL AND first = ?2 AND last = ?2",
+        "si", cluster, (int64_t)(uint32_t)address);
+}

@@ -241,7 +241,7 @@ def test_clusters_applied_at_once_share_nothing_and_queue_on_a_slow_storage(demo
         (demo.folder / f"{name}.yaml").write_text(demo.text_of(spec))
         applies.append(
             subprocess.Popen(
-                [BINARY, "apply", "-f", f"{name}.yaml", "--yes"],
+                [BINARY, "apply", "-f", f"{name}.yaml", "--yes", "--verbose"],
                 env=demo.env,
                 cwd=demo.folder,
                 stdout=subprocess.PIPE,

@@ -12,6 +12,7 @@ from harness import PASSWORD, ROOT, serve
 
 VERSIONS = sorted(path.parent for path in (ROOT / "tests/compat").glob("*/known.json"))
 WORDS = {"description", "summary", "title", "examples", "example", "info", "markdownDescription"}
+ROLES = ["none", "viewer", "planner", "operator", "admin"]
 NAMED_BY_USERS = {"properties", "paths", "schemas"}
 
 
@@ -40,6 +41,8 @@ def breaks(old, new, place=""):
         return found
     if isinstance(old, list) and isinstance(new, list) and key != "required":
         return [place for item in old if all(breaks(item, other, f"{place}/*") for other in new)]
+    if key == "x-role":
+        return [] if ROLES.index(new) <= ROLES.index(old) else [place]
     if key.startswith(("max", "min")) and isinstance(old, int):
         return [place] if new is not None and (new < old if key.startswith("max") else new > old) else []
     return [] if old == new else [place]

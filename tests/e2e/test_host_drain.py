@@ -112,7 +112,7 @@ def test_each_host_is_drained_turned_off_and_restored_while_workloads_go_on(demo
     assert "stay on pve2: VM 900 (pihole, off)." in messages(plan_for(demo, "host-drain", "pve2"), "warning")
     assert "another processor" in demo.cli("host", "drain", "lab", "pve3", "--dry-run").stdout
     with demo.using(demo.person("ada", None, homelab="admin")[1]):
-        assert "operator" in demo.cli("host", "drain", "lab", "pve1", "--yes", status=1).stderr
+        assert "planner" in demo.cli("host", "drain", "lab", "pve1", "--yes", status=1).stderr
 
     budget = watching(demo, "pdb", "web", '-o=jsonpath={.status.currentHealthy}{"\\n"}')
     volume = watching(demo, "-n", "longhorn-system", "volumes", '-o=jsonpath={.status.robustness}{"\\n"}')

@@ -13,14 +13,16 @@ from urllib.parse import urlsplit
 import pytest
 from harness import PASSWORD, cookie_of, definition, messages, until
 
-RANKS = ["none", "viewer", "operator", "admin"]
+RANKS = ["none", "viewer", "planner", "operator", "admin"]
 # Written out, so that a route that is opened to more people by mistake fails here too.
 FOR_STRANGERS = "getOpenApi getInstance getSession createFirstAdmin signIn acceptInvitation beginOidc finishOidc"
+FOR_STRANGERS += " awaitTerminalToken"
 FOR_VIEWERS = """listSites getSite checkSite getSchema validate listApprovals listClusters getCluster issueKubeconfig getVersions
 listCertificates listSnapshots getInventory getSsh listRevisions listJobs getJob streamJobEvents showMetrics getUsage getNode
-getLimits listHosts"""
-FOR_OPERATORS = """createPlan getPlan approvePlan rejectPlan getApplication unschedule getRevision pauseJob resumeJob cancelJob retryJob
-getOffers suggestAddresses getNodeLog"""
+getLimits listHosts getAutopilot"""
+FOR_PLANNERS = "createPlan findPlan getPlan getRevision getOffers suggestAddresses"
+FOR_OPERATORS = """approvePlan rejectPlan getApplication unschedule pauseJob resumeJob cancelJob retryJob getNodeLog
+switchAutopilot"""
 
 
 def sign_in(demo, name, password=PASSWORD, headers=None, **more):
@@ -50,7 +52,7 @@ def test_every_route_admits_exactly_the_roles_that_it_should(demo, stuck):
     assert len(operations) > 80
     for method, template, operation in operations:
         name, reach = operation["operationId"], operation["x-reach"]
-        groups = {"none": FOR_STRANGERS, "viewer": FOR_VIEWERS, "operator": FOR_OPERATORS}
+        groups = {"none": FOR_STRANGERS, "viewer": FOR_VIEWERS, "planner": FOR_PLANNERS, "operator": FOR_OPERATORS}
         needed = next(
             (role for role, names in groups.items() if name in names.split()), "viewer" if reach == "self" else "admin"
         )

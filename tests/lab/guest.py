@@ -26,6 +26,9 @@ class ServerSetup:
     """What a control-plane node runs its part of Kubernetes with."""
 
     authority: pki.Pair
+    # The authorities whose clients it accepts, and those that it hands to pods.
+    client_roots: bytes
+    pod_roots: bytes
     account_key: bytes
     account_public_key: bytes
     issuer: str
@@ -48,10 +51,14 @@ class Setup:
     taints: list[Json]
     external_cloud: bool
     server: str = ""
-    vip: str | None = None
+    vips: list[str] = field(default_factory=list)
     control: ServerSetup | None = None
     # The kubelet's second address.
     address6: str | None = None
+    # The authorities that the kubelet trusts; and who issued its certificate, or else the token that it asks for one with.
+    roots: bytes = b""
+    issuer: bytes | None = None
+    join_token: str | None = None
 
     @property
     def controlplane(self) -> bool:
@@ -197,7 +204,7 @@ class Guest:
 
     def reaches_api_at(self, host: str | None, port: str | None) -> bool:
         """Before anything implements Services."""
-        return f"https://{host}:{port}" == self.setup.endpoint
+        return f"https://{host}:{port}" == self.setup.endpoint or (port == "6443" and host in self.cluster.doors)
 
     def has_driver(self, name: str) -> bool:
         """A GPU's, or as NAME-runtime its container runtime."""

@@ -2,7 +2,9 @@
 
 import base64
 import datetime
+import functools
 import ipaddress
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -40,6 +42,21 @@ def has_group(certificate: bytes, group: str) -> bool:
     return any(name.value == group for name in names)
 
 
+@functools.cache
+def key_ids(bundle: bytes) -> frozenset[bytes]:
+    """Of each authority in it. Those that follow each other have the same name."""
+    certificates = re.findall(rb"-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----", bundle, re.DOTALL)
+    return frozenset(
+        x509.load_pem_x509_certificate(pem).extensions.get_extension_for_class(x509.SubjectKeyIdentifier).value.digest
+        for pem in certificates
+    )
+
+
+def issuer_id(certificate: bytes) -> bytes | None:
+    extensions = x509.load_pem_x509_certificate(certificate).extensions
+    return extensions.get_extension_for_class(x509.AuthorityKeyIdentifier).value.key_identifier
+
+
 def days_left(certificate: bytes) -> float:
     return (
         x509.load_pem_x509_certificate(certificate).not_valid_after - datetime.datetime.utcnow()
@@ -74,7 +91,11 @@ def issue(authority: Pair | None, name: str, *, group: str = "lab", names: Itera
     )
     if authority:
         usages = x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH, ExtendedKeyUsageOID.CLIENT_AUTH])
+        (issuer,) = key_ids(authority.certificate)
         builder = builder.add_extension(usages, critical=False)
+        builder = builder.add_extension(x509.AuthorityKeyIdentifier(issuer, None, None), critical=False)
+    else:
+        builder = builder.add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), critical=False)
     if alternatives := [_alternative(item) for item in names]:
         builder = builder.add_extension(x509.SubjectAlternativeName(alternatives), critical=False)
     certificate = builder.sign(signer or key, None if edwards else hashes.SHA256())

@@ -6,6 +6,7 @@ import time
 import urllib.request
 
 import pytest
+import yaml
 from harness import definition, until
 from real_guests import BUILT, HOST, NETWORK, package_mirrors
 from registry import BUSYBOX, Registry
@@ -141,3 +142,39 @@ def test_a_pod_answers_after_the_build_the_upgrade_and_each_restore(demo, regist
     restart = "sudo umount -l /var/mnt/data; sudo systemctl restart kubelet; cat /var/mnt/data/index.html"
     assert demo.ssh("homelab-work-1", restart).strip() == page
     demo.cli("destroy", "homelab", "--confirm", "homelab")
+
+
+def test_a_rotation_locks_the_old_keys_out_and_an_earlier_snapshot_restores(demo, registry):
+    spec = cluster(demo, registry)
+    with stage("build"):
+        demo.apply(spec)
+    worker, vms = demo.nodes()["work-1"]["address"], {vm["vmid"] for vm in demo.vms().values()}
+    demo.create(*web_server())
+    page = until(lambda: page_at(worker), "the web server", 900)
+    demo.cli("snapshot", "take", "homelab")
+    demo.cli("export", "homelab", "--output=before")
+    old_key = demo.folder / "old.key"
+    old_key.write_text(yaml.safe_load((demo.folder / "before/secrets.yaml").read_text())["ssh"]["key"])
+    old_key.chmod(0o600)
+    assert demo.ssh("homelab-work-1", "echo in", key=old_key) == "in\n"
+
+    with stage("rotation"):
+        print(demo.cli("cluster", "rotate", "homelab", "--confirm=homelab", "--verbose").stdout)
+    (demo.folder / "homelab.kubeconfig").unlink()
+    old = ("kubectl", "--kubeconfig=before/kubeconfig", "--insecure-skip-tls-verify", "get", "--raw=/api/v1/nodes")
+    assert "You must be logged in" in demo.run(*old, status=1).stderr
+    assert [demo.ssh(f"homelab-{node}", "echo in", key=old_key, status=255) for node in ("cp-1", "work-1")] == ["", ""]
+    assert demo.ready_nodes() == ["homelab-cp-1", "homelab-work-1"]
+    assert {vm["vmid"] for vm in demo.vms().values()} == vms
+    # A new pod answers only if the controller manager, the scheduler, the kubelet and kube-proxy all reach the API.
+    demo.kubectl("delete", "pods", "--all")
+    assert until(lambda: page_at(worker), "a new web server", 900) == page
+    assert demo.kubectl("logs", "deployment/web") == ""
+    demo.assert_settled(spec)
+
+    demo.kubectl("create", "configmap", "later")
+    with stage("restore of the earlier snapshot"):
+        demo.cli("restore", "homelab", "--snapshot=1", "--confirm=homelab")
+    assert "later" not in demo.kubectl("get", "configmaps") and demo.ready_nodes() == ["homelab-cp-1", "homelab-work-1"]
+    assert "You must be logged in" in demo.run(*old, status=1).stderr
+    assert until(lambda: page_at(worker), "the restored web server", 900) == page

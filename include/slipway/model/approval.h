@@ -30,6 +30,7 @@ typedef struct {
     Strings nodes;
     int64_t snapshot;
     bool delete_foreign_volumes, canary, scheduled;
+    bool surge; /* a node's successor is made before the node goes */
     Steering steering;
     const AdoptRequest *adopt;
     const char *author; /* who asked for the plan */

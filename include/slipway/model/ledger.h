@@ -1,6 +1,7 @@
 /* What Slipway handed out or did for one cluster, and cannot derive from the world. */
 #pragma once
 
+#include "slipway/model/rotation.h"
 #include "slipway/spec.h"
 
 /* ---- Nodes ---- */
@@ -47,17 +48,20 @@ typedef struct {
     const char *uuid;
     int vmid;
     Address address;
-    Strings macs;          /* one per NIC, the cluster network's first */
-    const char *host_key;  /* the definition's `host` as last applied; not where the VM is */
-    const char *seed_host; /* where a seed with secrets may lie */
-    const char *lost_host; /* its VM's, while a job is to give that up. Each plan decides anew. */
-    const char *home_host; /* that its VM left for a drain, and that a restore brings it back to */
-    const char *parked_on; /* the host for whose drain it is shut down */
-    bool created;          /* a VM with this UUID was seen */
-    bool joined;           /* it was a Kubernetes node */
-    bool leaving;          /* its removal is past the point of no return */
-    bool firewalled;       /* its VM may have firewall rules of ours */
-    json_t *settings;      /* the definition's values that the flavor last configured it with, by path */
+    Strings macs;            /* one per NIC, the cluster network's first */
+    const char *host_key;    /* the definition's `host` as last applied; not where the VM is */
+    const char *seed_host;   /* where a seed with secrets may lie */
+    const char *lost_host;   /* its VM's, while a job is to give that up. Each plan decides anew. */
+    const char *home_host;   /* that its VM left for a drain, and that a restore brings it back to */
+    const char *parked_on;   /* the host for whose drain it is shut down */
+    const char *successor;   /* the node that takes its place before it goes */
+    const char *former_name; /* where the plan that is being made renames it; not stored */
+    bool keeps_hostname;     /* which is not the one that follows from its name */
+    bool created;            /* a VM with this UUID was seen */
+    bool joined;             /* it was a Kubernetes node */
+    bool leaving;            /* its removal is past the point of no return */
+    bool firewalled;         /* its VM may have firewall rules of ours */
+    json_t *settings;        /* the definition's values that the flavor last configured it with, by path */
     Owned owned;
     /* Only for a node that Slipway did not build: */
     json_t *adopted;                 /* the configuration that it came with, in the flavor's terms */
@@ -137,13 +141,23 @@ typedef struct {
     int64_t expires;
 } IssuedCredential;
 
+/* Where the Kubernetes API is served. */
+typedef struct {
+    const char *endpoint;
+    Address vip;
+} ApiAddress;
+
 typedef struct {
     const char *founder; /* the UUID of the node that was told to found etcd */
     bool bootstrapped;
     bool unverified; /* the checks that end a build have yet to pass */
     bool powered_off, dismantling;
     int64_t restoring; /* the snapshot, while a restore is unfinished */
+    Rotation rotation;
     const char *endpoint;
+    ApiAddress first_api;  /* once it has moved */
+    ApiAddress former_api; /* while it moves */
+    bool former_api_leaves;
     json_t *flavor; /* the flavor's own notes, which nothing else reads */
     AddonLedger addons;
     Strings abandoned;     /* UUIDs of the VMs that it left on lost hosts */
@@ -184,6 +198,9 @@ typedef LIST(Claim) Claims;
 const Claim *claim_on(Claims claims, unsigned kind, Range range);
 
 Ledger *ledger_new(Arena *a, const char *cluster, const char *site);
+
+/* The one that control-plane nodes serve besides the definition's, during a move. Else empty. */
+ApiAddress ledger_second_api(const Ledger *ledger);
 
 /* The oldest record of that name. */
 NodeRecord *ledger_find(const Ledger *ledger, const char *name);

@@ -39,6 +39,7 @@ typedef enum {
 /* The target of a change that concerns no single node or add-on. */
 #define TARGET_CLUSTER "cluster"
 #define TARGET_HA_RULE "ha.rule"
+#define TARGET_API_ADDRESS "api.address"
 
 /* Of the warning in a host's plan that has no step. */
 #define NOTHING_TO_DO_HINT "This plan changes nothing."

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "slipway/model/proxmox.h"
+#include "slipway/model/rotation.h"
 #include "slipway/model/snapshot.h"
 
 #define STEP_KINDS(KIND)                                   \
@@ -11,6 +12,9 @@
     KIND(STEP_ADDON_INSTALL, "addon.install")              \
     KIND(STEP_ADDON_REMOVE, "addon.remove")                \
     KIND(STEP_ADDON_STOP, "addon.stop")                    \
+    KIND(STEP_API_LEAVE, "api.leave")                      \
+    KIND(STEP_API_MOVED, "api.moved")                      \
+    KIND(STEP_API_SWITCH, "api.switch")                    \
     KIND(STEP_CLUSTER_API, "cluster.api")                  \
     KIND(STEP_CLUSTER_FORGET, "cluster.forget")            \
     KIND(STEP_CLUSTER_RESET, "cluster.reset")              \
@@ -66,6 +70,9 @@
     KIND(STEP_RESTORE_REHEARSE, "restore.rehearse")        \
     KIND(STEP_RESTORE_SETTLE, "restore.settle")            \
     KIND(STEP_RESTORE_WIPE, "restore.wipe")                \
+    KIND(STEP_ROTATION_ENTER, "rotation.enter")            \
+    KIND(STEP_ROTATION_NODE, "rotation.node")              \
+    KIND(STEP_ROTATION_STAGE, "rotation.stage")            \
     KIND(STEP_SEED_REMOVE, "seed.remove")                  \
     KIND(STEP_SNAPSHOT_COPY, "snapshot.copy")              \
     KIND(STEP_SNAPSHOT_TAKE, "snapshot.take")              \
@@ -166,6 +173,7 @@ typedef struct {
         int64_t patience;
         const char *inapplicable, *storage_class;
     } check;
+    RotationPhase phase;
     SnapshotReason reason;
     int64_t snapshot;
     json_t *flavor_state; /* of a cluster that is made anew */

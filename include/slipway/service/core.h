@@ -33,6 +33,7 @@ struct App {
     LIST(SiteConnection) connections;
     bool schedules_changed, outbox_changed, autopilots_changed;
     json_t *failed_attempts; /* by address, and by address and name */
+    json_t *terminals;       /* that wait to be signed in, by their code */
     json_t *checks_stored;   /* cluster name to when the check began that its status is from */
     Tally *tallies;
     Lookout *lookouts;

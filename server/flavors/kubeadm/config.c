@@ -36,6 +36,11 @@ static json_t *cluster_configuration(Arena *a, Guest guest)
                                                endpoint_of(a, guest) + strlen("https://"));
     jmerge(config, jclone(a, jget(spec->json, "kubernetes.clusterConfiguration")));
     jset(config, "kubernetesVersion", NULL);
+    if (guest.ledger->state.first_api.endpoint)
+        jset_str(config, "controlPlaneEndpoint", endpoint_of(a, guest) + strlen("https://"));
+    const char *second = endpoint_host(a, ledger_second_api(guest.ledger).endpoint);
+    if (second)
+        json_array_append(jget(config, "apiServer.certSANs"), jpack(a, "s", second));
     return config;
 }
 
@@ -67,11 +72,20 @@ static json_t *own_endpoint(Arena *a, Guest guest)
     return jpack(a, "{ss si}", "advertiseAddress", address_format(a, guest.record->address), "bindPort", 6443);
 }
 
+/* Nodes that hold one lease for different addresses would serve only the leader's. */
+static const char *lease_for(Arena *a, Guest guest, Address vip)
+{
+    ApiAddress first = guest.ledger->state.first_api;
+    return !first.endpoint || first.vip == vip
+               ? "plndr-cp-lock"
+               : str_format(a, "plndr-cp-lock-%s", str_replace(a, address_format(a, vip), ".", "-"));
+}
+
 /* Without an interface, kube-vip takes that of the default route. */
-static json_t *kube_vip(Arena *a, Guest guest)
+static json_t *kube_vip(Arena *a, Guest guest, const char *name, Address vip)
 {
     static const char config[] = "/etc/kubernetes/admin.conf";
-    const char *settings[][2] = {{"address", address_format(a, guest.env->spec->vip)},
+    const char *settings[][2] = {{"address", address_format(a, vip)},
                                  {"port", "6443"},
                                  {"vip_subnet", "32"},
                                  {"vip_arp", "true"},
@@ -79,7 +93,7 @@ static json_t *kube_vip(Arena *a, Guest guest)
                                  {"cp_enable", "true"},
                                  {"cp_namespace", "kube-system"},
                                  {"vip_leaderelection", "true"},
-                                 {"vip_leasename", "plndr-cp-lock"}};
+                                 {"vip_leasename", lease_for(a, guest, vip)}};
     json_t *env = jpack(a, "[]");
     for (size_t i = 0; i < COUNT(settings); i++)
         json_array_append(env, jpack(a, "{ss ss}", "name", settings[i][0], "value", settings[i][1]));
@@ -87,23 +101,39 @@ static json_t *kube_vip(Arena *a, Guest guest)
         jpack(a, "{ss ss s[s] sO s{s{s[ss] s[s]}} s[{ss ss sb}]}", "name", "kube-vip", "image", KUBE_VIP_IMAGE, "args",
               "manager", "env", env, "securityContext", "capabilities", "add", "NET_ADMIN", "NET_RAW", "drop", "ALL",
               "volumeMounts", "name", "kubeconfig", "mountPath", config, "readOnly", true);
+    /* Both are on the node's own network. */
+    if (vip != guest.env->spec->vip)
+        json_array_append(jget(container, "args"), jpack(a, "s", "--prometheusHTTPServer="));
     return jpack(a, "{ss ss s{ss ss} s{sb ss s[{ss s[s]}] s[O] s[{ss s{ss ss}}]}}", "apiVersion", "v1", "kind", "Pod",
-                 "metadata", "name", "kube-vip", "namespace", "kube-system", "spec", "hostNetwork", true,
-                 "priorityClassName", "system-node-critical", "hostAliases", "ip", "127.0.0.1", "hostnames",
-                 "kubernetes", "containers", container, "volumes", "name", "kubeconfig", "hostPath", "path", config,
-                 "type", "File");
+                 "metadata", "name", name, "namespace", "kube-system", "spec", "hostNetwork", true, "priorityClassName",
+                 "system-node-critical", "hostAliases", "ip", "127.0.0.1", "hostnames", "kubernetes", "containers",
+                 container, "volumes", "name", "kubeconfig", "hostPath", "path", config, "type", "File");
+}
+
+/* An empty file removes its pod. */
+static void add_vips(Arena *a, Guest guest, json_t *files)
+{
+    Address own = guest.env->spec->vip, second = ledger_second_api(guest.ledger).vip;
+    const struct {
+        const char *name;
+        Address vip;
+    } pods[] = {{"kube-vip", own}, {"kube-vip-former", second == own ? 0 : second}};
+    for (size_t i = 0; i < COUNT(pods); i++)
+        if (pods[i].vip || guest.ledger->state.first_api.endpoint)
+            jset_str(files, pods[i].name,
+                     pods[i].vip ? yaml_dump(a, kube_vip(a, guest, pods[i].name, pods[i].vip)) : "");
 }
 
 static void add_control_plane(Arena *a, Guest guest, json_t *files)
 {
     const Spec *spec = guest.env->spec;
     json_t *cluster = cluster_configuration(a, guest);
-    if (linux_concerns(a, guest, "kubernetes.apiNames kubernetes.clusterConfiguration"))
+    if (linux_concerns(a, guest, "kubernetes.apiNames kubernetes.clusterConfiguration kubernetes.endpoint"))
         jset_str(files, "cluster", yaml_dump(a, cluster));
     if (linux_concerns(a, guest, "kubernetes.scheduleOnControlPlane"))
         jset_str(files, "takes-pods", spec->schedule_on_controlplane ? "yes" : "");
-    if (spec->vip && !guest.record->adopted)
-        jset_str(files, "kube-vip", yaml_dump(a, kube_vip(a, guest)));
+    if (!guest.record->adopted)
+        add_vips(a, guest, files);
     jset_str(files, "server-version", spec->kubernetes_version);
     jset_str(cluster, "kubernetesVersion", str_format(a, "v%s", spec->kubernetes_version));
     /* init insists on making a token. Nothing uses it, so it is short-lived. */
@@ -181,6 +211,9 @@ json_t *kubeadm_files(Arena *a, Guest guest, Error *error)
     jset_str(files, "repository",
              str_or(jstr(site->mirrors, "kubernetesPackages"), "https://pkgs.k8s.io/core:/stable:"));
     jset_str(files, "etcd-folder", kubeadm_etcd_folder(a, guest));
+    const char *former = guest.ledger->state.former_api.endpoint;
+    if (former && !str_eq(former, endpoint_of(a, guest)))
+        jmerge(files, jpack(a, "{ss ss}", "former-endpoint", former, "endpoint", endpoint_of(a, guest)));
     jset(files, "kubelet_mounts", jget(files, "mounts"));
     if (!guest.record->adopted && !add_runtime(a, guest, files, error))
         return NULL;

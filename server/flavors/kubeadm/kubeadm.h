@@ -23,6 +23,10 @@ const Secret *kubeadm_make_secrets(Arena *a, const Tools *tools, Error *error);
 bool kubeadm_kubernetes_authority(Arena *a, const Secret *secrets, Identity *authority, Error *error);
 json_t *kubeadm_authorities(Arena *a, const Secret *secrets);
 
+/* rotation.c */
+extern const RotatedPart kubeadm_rotated[];
+bool kubeadm_take_keys(Arena *a, Guest guest, ConfigureMode mode, Error *error);
+
 /* overrides.c */
 void kubeadm_check_overrides(Arena *a, const Spec *spec, Problems *problems);
 

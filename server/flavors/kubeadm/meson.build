@@ -1,3 +1,3 @@
 sources += files(
-  'adopt.c', 'config.c', 'etcd.c', 'node.c', 'overrides.c', 'restore.c', 'secrets.c', 'spec.c',
+  'adopt.c', 'config.c', 'etcd.c', 'node.c', 'overrides.c', 'restore.c', 'rotation.c', 'secrets.c', 'spec.c',
 )

@@ -83,6 +83,9 @@ const Flavor kubeadm_flavor = {
                                    " kubernetes.clusterConfiguration.networking.dnsDomain",
     LINUX_BASICS,
     .keys = kubeadm_keys,
+    .rotated = kubeadm_rotated,
+    .unrotated = "the key that signs service accounts' tokens, the etcd and aggregator authorities, and the nodes' SSH "
+                 "host keys",
     .complete = kubeadm_complete,
     .check = kubeadm_check,
     .settings = kubeadm_settings,
@@ -112,6 +115,7 @@ const FlavorDriver kubeadm_driver = {
     .recover = kubeadm_recover,
     .authorities = kubeadm_authorities,
     .kubernetes_authority = kubeadm_kubernetes_authority,
+    .take_keys = kubeadm_take_keys,
     .recover_secrets = kubeadm_recover_secrets,
     .adopt = kubeadm_adopt,
 };

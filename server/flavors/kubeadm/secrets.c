@@ -33,7 +33,9 @@ static const char *file_in(const json_t *bundle, const char *name)
 bool kubeadm_kubernetes_authority(Arena *a, const Secret *secrets, Identity *authority, Error *error)
 {
     const json_t *bundle = linux_secrets(a, secrets, error);
-    *authority = (Identity){file_in(bundle, "ca.crt"), secret_new(a, file_in(bundle, "ca.key"))};
+    const char *own = file_in(bundle, "ca.crt"), *other = file_in(jget(bundle, ACCEPTED_KEYS), "ca.crt");
+    *authority = (Identity){own && other ? str_format(a, "%s\n%s", str_trim(a, own), other) : own,
+                            secret_new(a, file_in(bundle, "ca.key"))};
     return bundle && ((authority->certificate && authority->key) ||
                       fail(error, ERROR_CONFLICT, "These keys are no Kubernetes cluster's."));
 }

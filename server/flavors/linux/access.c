@@ -57,3 +57,21 @@ json_t *linux_login(Arena *a, Guest guest)
                ? jpack(a, "{ss si ss}", "user", target.user, "port", target.port, "hostKey", target.host_key)
                : NULL;
 }
+
+json_t *linux_rotation_files(Arena *a, Guest guest, const void *unused, Error *error)
+{
+    (void)unused;
+    const json_t *secrets = linux_secrets(a, guest.ledger->secrets, error);
+    SshTarget target;
+    SshKey old, new;
+    if (!linux_target(a, guest, &target, error) ||
+        !ssh_key_read(a, secret_new(a, jstr(secrets, OLD_KEYS ".ssh.key")), &old, error) ||
+        !ssh_key_read(a, secret_new(a, jstr(secrets, NEW_KEYS ".ssh.key")), &new, error))
+        return NULL;
+    /* An adopted cluster's may be a person's own, which the definition then lists. */
+    bool stays = jget(secrets, ACCEPTED_KEYS ".ssh.key") ||
+                 str_has(jdump(a, jget(guest.env->spec->json, "ssh.authorizedKeys")), old.public_line);
+    const char *line = str_format(a, "%s slipway\n", new.public_line);
+    return jpack(a, "{ss ss ss}", "user", target.user, "new-key", line, "dropped-keys",
+                 str_format(a, "%s\n%s", new.public_line, stays ? "" : old.public_line));
+}

@@ -127,7 +127,8 @@ json_t *linux_files(Arena *a, Guest guest, Error *error)
         jset_str(files, "network", yaml_dump(a, jpack(a, "{sO}", "network", network_of(a, guest))));
     } else if (linux_concerns(a, guest,
                               "network.dns network.searchDomains network.gateway network.ipv6.gateway network.routes "
-                              "network.mtu extraNics.addressing os.registryMirrors os.registryCredentials")) {
+                              "network.subnet network.vip network.mtu extraNics.addressing os.registryMirrors "
+                              "os.registryCredentials")) {
         error_set(error, ERROR_INVALID,
                   "an adopted node keeps its own network and container runtime settings; change them on the node, or "
                   "replace it");

@@ -6,6 +6,10 @@
 #define LINUX_BOOT_ADVICE                                                                                          \
     "If it shows another name or address, cloud-init did not use the seed: a template must have it installed and " \
     "enabled."
+#define LINUX_ROTATED_KEY                                 \
+    {                                                     \
+        "ssh", "key", ROTATED_SYSTEM, "Slipway's SSH key" \
+    }
 #define LINUX_FIXED_KEYS "ssh.user ssh.port"
 /* What both flavors, and both drivers, have in common. */
 #define LINUX_BASICS                                                                                                 \
@@ -49,6 +53,8 @@ json_t *linux_secrets(Arena *a, const Secret *secrets, Error *error);
 bool linux_target(Arena *a, Guest guest, SshTarget *target, Error *error);
 SshKey linux_host_key(Arena *a, const json_t *secrets, const NodeRecord *record);
 json_t *linux_login(Arena *a, Guest guest);
+/* The inputs of guest/rotate.sh that concern SSH. A TaskFiles. */
+json_t *linux_rotation_files(Arena *a, Guest guest, const void *unused, Error *error);
 
 /* remote.c. `words` are a script in guest/ and its arguments, none of which is a user's. */
 typedef struct {

@@ -80,6 +80,12 @@ static const Secret *render(Arena *a, Guest guest, Error *error)
     return files ? secret_new(a, yaml_dump(a, files)) : NULL;
 }
 
+static bool take_keys(Arena *a, Guest guest, ConfigureMode mode, Error *error)
+{
+    (void)mode;
+    return task_run(a, guest, "rotate", "take the keys", linux_rotation_files, NULL, error);
+}
+
 const Flavor linux_flavor = {
     .name = "linux",
     .title = "Linux",
@@ -87,6 +93,8 @@ const Flavor linux_flavor = {
     .fixed_keys = LINUX_FIXED_KEYS,
     LINUX_BASICS,
     .keys = linux_keys,
+    .rotated = (const RotatedPart[]){LINUX_ROTATED_KEY, {0}},
+    .unrotated = "the machines' SSH host keys",
     .complete = linux_complete,
     .check = linux_check,
     .settings = linux_settings,
@@ -99,4 +107,5 @@ const FlavorDriver linux_driver = {
     .prepare = linux_prepare,
     .make_secrets = make_secrets,
     .render = render,
+    .take_keys = take_keys,
 };

@@ -6,6 +6,7 @@ typedef struct {
     const Spec *spec;
     const NodeSpec *node;
     const NodeRecord *record;
+    const Ledger *ledger;
     json_t *documents, *main, *settings;
     const json_t *baseline;
 } Editor;
@@ -90,9 +91,14 @@ static void edit_identity(const Editor *editor)
     Address second = network_address6(network, editor->record->address);
     if (second)
         json_array_append(subnets, jpack(a, "s", cidr_format(a, (Range){second, second})));
-    if (editor->record->controlplane && spec->vip) {
-        jset_str(primary, "vip.ip", address_format(a, spec->vip));
-        json_array_append(subnets, jpack(a, "s", str_format(a, "!%s/32", address_format(a, spec->vip))));
+    Address vips[] = {spec->vip, ledger_second_api(editor->ledger).vip};
+    for (size_t i = 0; editor->record->controlplane && i < COUNT(vips); i++) {
+        if (!vips[i] || (i && vips[i] == spec->vip))
+            continue;
+        /* An entry takes one VIP, and a link may have several entries. */
+        jset_str(jget(primary, "vip") ? interface_of(editor, 0, (Strings){0}) : primary, "vip.ip",
+                 address_format(a, vips[i]));
+        json_array_append(subnets, jpack(a, "s", str_format(a, "!%s/32", address_format(a, vips[i]))));
     }
     jset(editor->main, "machine.kubelet.nodeIP.validSubnets", subnets);
     if (editor->record->controlplane)
@@ -210,6 +216,48 @@ static void edit_kubernetes(const Editor *editor)
                    encode(a, &taint_codec, (Taint[]){taint_parse(a, *taint)}));
 }
 
+static void edit_endpoint(const Editor *editor)
+{
+    static const char *const bound[] = {"cluster.apiServer.extraArgs.service-account-issuer",
+                                        "cluster.apiServer.extraArgs.api-audiences"};
+    const char *first = editor->ledger->state.first_api.endpoint, *second = ledger_second_api(editor->ledger).endpoint;
+    if (editor->baseline && changed(editor, "kubernetes.endpoint"))
+        jset(editor->main, "cluster.controlPlane.endpoint", json_object_get(editor->settings, "kubernetes.endpoint"));
+    if (!editor->record->controlplane)
+        return;
+    /* Talos takes both from the endpoint, and with another every pod's token would be void. */
+    for (size_t i = 0; first && i < COUNT(bound); i++)
+        if (!jget(editor->main, bound[i]))
+            jset_str(editor->main, bound[i], first);
+    if (second)
+        append(editor, "cluster.apiServer.certSANs", jpack(editor->arena, "s", endpoint_host(editor->arena, second)));
+}
+
+static void replace_texts(json_t *value, const char *from, const char *to)
+{
+    const char *key;
+    json_t *member;
+    if (str_eq(json_string_value(value), from))
+        json_string_set(value, to);
+    json_object_foreach(value, key, member)
+        replace_texts(member, from, to);
+    each_json(item, value)
+        replace_texts(item, from, to);
+}
+
+/* Wherever an adopted node's own configuration has its address or its subnet. */
+static void widen_subnet(const Editor *editor)
+{
+    Arena *a = editor->arena;
+    const char *from = json_string_value(json_object_get(editor->baseline, "network.subnet")),
+               *to = cidr_format(a, editor->node->network->subnet), *own = address_format(a, editor->record->address);
+    if (!str_has(from, "/") || str_eq(from, to))
+        return;
+    replace_texts(editor->documents, str_format(a, "%s%s", own, strchr(from, '/')),
+                  str_format(a, "%s%s", own, strchr(to, '/')));
+    replace_texts(editor->documents, from, to);
+}
+
 bool talos_edit(Arena *a, Guest guest, json_t *documents, const json_t *baseline, Strings *revealed, Error *error)
 {
     const ClusterEnv *env = guest.env;
@@ -217,6 +265,7 @@ bool talos_edit(Arena *a, Guest guest, json_t *documents, const json_t *baseline
                            env->spec,
                            guest.node,
                            guest.record,
+                           guest.ledger,
                            documents,
                            main_document(documents),
                            talos_settings(a, env->spec, guest.ledger, guest.node),
@@ -235,6 +284,10 @@ bool talos_edit(Arena *a, Guest guest, json_t *documents, const json_t *baseline
         return fail(error, ERROR_INVALID,
                     "an adopted node keeps its own interface settings; change its gateway, routes or MTU with a patch, "
                     "or replace it");
+    } else if (changed(&editor, "network.vip")) {
+        return fail(error, ERROR_INVALID, "an adopted node keeps its own VIP; replace it first");
+    } else {
+        widen_subnet(&editor);
     }
     /* A restart by kexec skips the firmware's measurements, without which the TPM keeps the key. */
     bool is_signed = talos_needs_signed_image(env->spec, guest.node, guest.record, guest.ledger->state.flavor);
@@ -244,10 +297,12 @@ bool talos_edit(Arena *a, Guest guest, json_t *documents, const json_t *baseline
                     "`firmware: uefi`");
     if (is_signed)
         set_sysctl(&editor, "kernel.kexec_load_disabled", "1");
+    talos_edit_keys(a, guest, editor.main);
     edit_extra_nics(&editor);
     talos_add_volumes(a, guest, documents);
     edit_services(&editor);
     edit_versions(&editor);
     edit_kubernetes(&editor);
+    edit_endpoint(&editor);
     return edit_trust(&editor, env, revealed, error);
 }

@@ -153,6 +153,12 @@ static const char *raw_disk(Arena *a, const char *name)
     return str_format(a, "/dev/disk/by-partlabel/r-%s", name);
 }
 
+/* Before, it ran one VIP operator for each link. */
+static bool holds_two_vips(const char *os_version)
+{
+    return version_minor(os_version) >= 12;
+}
+
 const Flavor talos_flavor = {
     .name = "talos",
     .title = "Talos",
@@ -163,10 +169,14 @@ const Flavor talos_flavor = {
     .port = port,
     .raw_disk = raw_disk,
     .keys = talos_keys,
+    .rotated = talos_rotated,
+    .unrotated = "the key that signs service accounts' tokens, the etcd and aggregator authorities, the key that "
+                 "encrypts Secrets, and the discovery secret",
     .check = talos_check,
     .settings = talos_settings,
     .image = talos_image,
     .supports = talos_supports,
+    .holds_two_vips = holds_two_vips,
     .volumes = talos_volumes,
     .os_version = talos_os_version,
     .abilities = CAN_UPGRADE | CAN_ROLL_BACK | CAN_SNAPSHOT | CAN_LIST_MANIFESTS | CAN_LIST_WIPED_DATA,
@@ -205,6 +215,8 @@ const FlavorDriver talos_driver = {
     .authorities = talos_authorities,
     .kubernetes_authority = talos_kubernetes_authority,
     .client_config = talos_client_config,
+    .take_keys = talos_take_keys,
+    .join_token = talos_join_token,
     .recover_secrets = talos_recover_secrets,
     .adopt = talos_adopt,
 };

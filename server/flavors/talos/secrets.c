@@ -18,8 +18,11 @@ const Secret *talos_make_trial_secrets(Arena *a, const Tools *tools, Error *erro
 
 static bool read_authority(Arena *a, const Secret *secrets, const char *path, Identity *authority, Error *error)
 {
-    const json_t *pair = secrets ? jget(yaml_load(a, secret_reveal(secrets), error), path) : NULL;
-    *authority = (Identity){base64_decode(a, jstr(pair, "crt")), secret_new(a, base64_decode(a, jstr(pair, "key")))};
+    const json_t *bundle = secrets ? yaml_load(a, secret_reveal(secrets), error) : NULL, *pair = jget(bundle, path);
+    const char *own = base64_decode(a, jstr(pair, "crt")),
+               *other = base64_decode(a, jstr(jget(jget(bundle, ACCEPTED_KEYS), path), "crt"));
+    *authority = (Identity){own && other ? str_format(a, "%s\n%s", str_trim(a, own), other) : own,
+                            secret_new(a, base64_decode(a, jstr(pair, "key")))};
     if (authority->certificate && authority->key)
         return true;
     error_set(error, ERROR_CONFLICT, "The cluster has no credentials yet.");

@@ -69,6 +69,12 @@ bool talos_kubernetes_authority(Arena *a, const Secret *secrets, Identity *autho
 json_t *talos_authorities(Arena *a, const Secret *secrets);
 const Secret *talos_client_config(Arena *a, const Ledger *ledger, int64_t lifetime, Error *error);
 
+/* rotation.c */
+extern const RotatedPart talos_rotated[];
+void talos_edit_keys(Arena *a, Guest guest, json_t *main);
+bool talos_take_keys(Arena *a, Guest guest, ConfigureMode mode, Error *error);
+const char *talos_join_token(Arena *a, const Secret *secrets);
+
 /* config.c and edits.c. `documents` is a machine configuration as an array. */
 const Secret *talos_render(Arena *a, Guest guest, Error *error);
 NamedFiles talos_seed(Arena *a, Guest guest, const Secret *config);

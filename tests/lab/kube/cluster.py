@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from .. import pki
 from ..common import version_key
 from ..pve.model import Datacenter
 from .addons.linstor import Linstor
@@ -65,10 +64,10 @@ class Door:
 class Cluster:
     def __init__(self, dc: Datacenter, folder: Path) -> None:
         self.dc, self.folder = dc, folder
-        # That of Talos's own API.
-        self.authority: pki.Pair | None = None
         # Names of the control-plane nodes on which kubeadm is changing etcd's members.
         self.joining: set[str] = set()
+        # The address that each of kube-vip's leases stands for.
+        self.vip_leases: dict[str, str] = {}
         self.guests: list[Guest] = []
         self.etcd = Membership(self)
         self.api: ControlPlane | None = None
@@ -84,7 +83,7 @@ class Cluster:
         self._life: asyncio.Task[None] | None = None
 
     def holder_of(self, address: str | None) -> "Guest | None":
-        return next((guest for guest in self._serving() if address in (guest.address, guest.setup.vip)), None)
+        return next((guest for guest in self._serving() if address in (guest.address, *guest.setup.vips)), None)
 
     def reaches_api(self, guest: "Guest") -> bool:
         address = urlsplit(guest.setup.endpoint).hostname
@@ -169,7 +168,7 @@ class Cluster:
         return [guest for guest in self.guests if guest.setup.server in ready and self.etcd.serves(guest)]
 
     def _wanted_doors(self) -> set[str]:
-        return {address for guest in self._serving() for address in (guest.address, guest.setup.vip) if address}
+        return {address for guest in self._serving() for address in (guest.address, *guest.setup.vips) if address}
 
     def _close_doors(self, kept: set[str]) -> None:
         for address in self.doors.keys() - kept:
@@ -207,6 +206,7 @@ class Cluster:
                 is_open = began >= opening
                 if is_open:
                     self.etcd.advance()
+                kubelets.trust.follow_nodes()
                 self._certify(api)
                 self.check_versions()
                 self.replicas.note_losses()

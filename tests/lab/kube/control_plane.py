@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import json
 import secrets
-import ssl
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -19,7 +18,7 @@ from .etcd import Etcd
 from .manifests import bootstrap_manifests
 
 CONTROLLERS = """daemonset deployment replicaset statefulset job disruption serviceaccount nodelifecycle podgc garbagecollector
-namespace persistentvolume-binder pv-protection pvc-protection clusterrole-aggregation"""
+namespace persistentvolume-binder pv-protection pvc-protection clusterrole-aggregation root-ca-cert-publisher"""
 
 
 class ApiError(Exception):
@@ -35,7 +34,7 @@ class Server:
 
 class ControlPlane:
     def __init__(self, folder: Path, setup: ServerSetup) -> None:
-        self.folder, self.setup, self.authority = folder, setup, setup.authority
+        self.folder, self.setup = folder, setup
         self.served = b""
         self.etcd = Etcd(folder)
         self.egress = Egress()
@@ -43,12 +42,13 @@ class ControlPlane:
         self.managers, self.managed_version = Program(folder), ""
         self.names: set[str] = set()
         folder.mkdir(exist_ok=True)
-        self.ca_file, _ = self.authority.save(folder / "ca")
+        self.published_roots = b""
+        self.take_keys(setup)
         # The lab's own way in. A client certificate would be verified anew at each request.
         self.token = secrets.token_hex(16)
         (folder / "tokens.csv").write_text(f"{self.token},lab,lab,system:masters\n")
         self.session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(ssl=ssl.create_default_context(cafile=self.ca_file)),
+            connector=aiohttp.TCPConnector(ssl=False),
             timeout=aiohttp.ClientTimeout(total=20),
             headers={"Authorization": f"Bearer {self.token}", "Accept-Encoding": "identity"},
         )
@@ -59,12 +59,20 @@ class ControlPlane:
     def ready_versions(self) -> list[str]:
         return sorted((version for version, server in self.servers.items() if server.ready), key=version_key)
 
+    def _replace(self, name: str, content: bytes) -> None:
+        """The API server reloads its certificate and its clients' authorities when their files change."""
+        (self.folder / f"{name}.new").write_bytes(content)
+        (self.folder / f"{name}.new").replace(self.folder / name)
+
+    def take_keys(self, setup: ServerSetup) -> None:
+        self.authority, self.client_roots, self.pod_roots = setup.authority, setup.client_roots, setup.pod_roots
+        self._replace("clients.pem", self.client_roots)
+        self.names = set()
+
     def serve(self, certificate_and_key: bytes) -> None:
-        """The API server reloads its certificate when the file changes."""
         if certificate_and_key != self.served:
             self.served = certificate_and_key
-            (self.folder / "serving.new").write_bytes(certificate_and_key)
-            (self.folder / "serving.new").replace(self.folder / "serving.pem")
+            self._replace("serving.pem", certificate_and_key)
 
     def certify(self, names: set[str]) -> None:
         names = names | self.names | {"127.0.0.1", "localhost", "kubernetes"}
@@ -96,7 +104,7 @@ class ControlPlane:
             endpoint_reconciler_type="none",
             tls_cert_file=folder / "serving.pem",
             tls_private_key_file=folder / "serving.pem",
-            client_ca_file=self.ca_file,
+            client_ca_file=folder / "clients.pem",
             token_auth_file=folder / "tokens.csv",
             service_account_key_file=folder / "accounts.pub",
             service_account_signing_key_file=folder / "accounts.key",
@@ -119,7 +127,9 @@ class ControlPlane:
 
     async def _start_managers(self, version: str) -> None:
         await self.managers.stop()
-        cluster = {"server": f"https://127.0.0.1:{self.servers[version].port}", "certificate-authority": self.ca_file}
+        cluster = {"server": f"https://127.0.0.1:{self.servers[version].port}", "insecure-skip-tls-verify": True}
+        self.published_roots = self.pod_roots
+        self._replace("pods.pem", self.pod_roots)
         access = {
             "clusters": [{"name": "lab", "cluster": cluster}],
             "users": [{"name": "lab", "user": {"token": self.token}}],
@@ -136,6 +146,7 @@ class ControlPlane:
             # The kubelets' model marks silent nodes itself, at the lab's pace, so no leases are needed.
             node_monitor_grace_period="24h",
             kube_api_qps=200,
+            root_ca_file=self.folder / "pods.pem",
             **common,
         )
         for path, manifest in bootstrap_manifests(self.setup.proxy_image).items() if not self.managed_version else ():
@@ -152,7 +163,8 @@ class ControlPlane:
             with contextlib.suppress(ApiError):
                 await self.request("GET", "/readyz", server=server)
                 server.ready = True
-        if (ready := self.ready_versions()) and ready[0] != self.managed_version:
+        ready = self.ready_versions()
+        if ready and (ready[0] != self.managed_version or self.published_roots != self.pod_roots):
             await self._start_managers(ready[0])
 
     async def stop(self) -> None:

@@ -17,6 +17,7 @@ from .addons.proxmox import UNINITIALIZED, CloudController, ProxmoxCsi
 from .control_plane import ApiError, ControlPlane
 from .pods import NO_NETWORK, Pods, condition
 from .shell import Process
+from .trust import Trust
 from .view import View, is_ready, ready_condition
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ class Kubelets:
     def __init__(self, cluster: "Cluster", api: ControlPlane) -> None:
         self.cluster, self.api = cluster, api
         self.silent_since: dict[str, float] = {}
+        self.trust = Trust(cluster, api)
         processes: dict[str, Process] = {}
         self.cilium = Cilium(cluster, api, processes)
         self.controllers: list[Controller] = [self.cilium]
@@ -106,7 +108,11 @@ class Kubelets:
         nodes = {node["metadata"]["name"]: node for node in await self.api.items("/api/v1/nodes")}
         pods = await self.api.items("/api/v1/pods")
         running = [guest for guest in self.cluster.guests if guest.name not in guest.guests.without_kubelet]
-        view = View(nodes, pods, {guest.hostname: guest for guest in running if self.cluster.reaches_api(guest)})
+        await self.trust.make_join_tokens()
+        heard = [guest for guest in running if self.cluster.reaches_api(guest) and await self.trust.admits(guest)]
+        view = View(nodes, pods, {guest.hostname: guest for guest in heard})
+        self.trust.judge_pods(view)
+        await self.trust.renew_leases(view)
         self.silent_since = {name: since for name, since in self.silent_since.items() if name not in view.guests}
         # Side by side, as real kubelets are.
         await asyncio.gather(*(self._tend_patiently(view, guest) for guest in view.guests.values()))

@@ -9,11 +9,13 @@ import hashlib
 import ipaddress
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
 
 import yaml
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
+from .. import pki
 from ..common import Json, dig, kubernetes_program, version_key
 from ..kube.control_plane import ApiError
 from .command import Call, CommandError, command
@@ -26,6 +28,8 @@ if TYPE_CHECKING:
 
 MODELLED = "preflight,kubelet-start,wait-control-plane,upload-config,upload-certs,mark-control-plane,bootstrap-token,kubelet-finalize,addon,show-join-command"
 CONFIG_MAPS = "/api/v1/namespaces/kube-system/configmaps"
+PUBLIC_MAPS = "/api/v1/namespaces/kube-public/configmaps"
+KUBELET_PEM = "/var/lib/kubelet/pki/kubelet-client-current.pem"
 DEFAULT_TAINTS = [{"key": "node-role.kubernetes.io/control-plane", "effect": "NoSchedule"}]
 
 
@@ -118,11 +122,12 @@ def _preflight(call: Call, version: str, *, controlplane: bool) -> None:
         )
 
 
-def _note_joining(guest: "LinuxGuest", config: Json, own: Json, *, controlplane: bool) -> None:
+def _note_joining(guest: "LinuxGuest", cluster: str, config: Json, own: Json, *, controlplane: bool) -> None:
     registration = own.get("nodeRegistration", {})
     proxy = None if dig(config, "proxy.disabled") else f"kube-proxy:{config['kubernetesVersion']}"
     endpoint = f"https://{config.get('controlPlaneEndpoint') or f'{guest.address}:6443'}"
     guest.disk["node"] = {
+        "cluster": cluster,
         "endpoint": endpoint,
         "proxy": proxy,
         "taints": registration.get("taints", DEFAULT_TAINTS if controlplane else []),
@@ -131,13 +136,27 @@ def _note_joining(guest: "LinuxGuest", config: Json, own: Json, *, controlplane:
         raise CommandError("the lab has no model of a Node that is not named after its host")
 
 
+def _kubeconfig(guest: "LinuxGuest", endpoint: str) -> Json:
+    roots = base64.b64encode(guest.box.read(f"{KUBERNETES}/pki/ca.crt").encode()).decode()
+    return {"clusters": [{"name": "", "cluster": {"server": endpoint, "certificate-authority-data": roots}}]}
+
+
+def _bootstrap_kubelet(guest: "LinuxGuest", authority: pki.Pair) -> None:
+    own = pki.issue(authority, f"system:node:{guest.hostname}", group="system:nodes")
+    guest.box.write(KUBELET_PEM, (own.certificate + own.key).decode())
+    user = {"client-certificate": KUBELET_PEM, "client-key": KUBELET_PEM}
+    config = _kubeconfig(guest, guest.disk["node"]["endpoint"]) | {"users": [{"name": "default-auth", "user": user}]}
+    guest.box.write(f"{KUBERNETES}/kubelet.conf", yaml.safe_dump(config))
+
+
 async def _init(call: Call) -> str:
     guest, documents = call.guest, _documents(call)
     config = documents["ClusterConfiguration"]
     await _real(guest, "config", "validate", documents=list(documents.values()))
     _preflight(call, config["kubernetesVersion"], controlplane=True)
     output = await _real(guest, "init", f"--skip-phases={MODELLED}", documents=list(documents.values()))
-    _note_joining(guest, config, documents["InitConfiguration"], controlplane=True)
+    accounts = guest.box.read(f"{KUBERNETES}/pki/sa.pub")
+    _note_joining(guest, accounts, config, documents["InitConfiguration"], controlplane=True)
     endpoint = guest.disk["node"]["endpoint"]
     if endpoint not in (f"https://{guest.address}:6443", f"https://{guest.node.vip(founding=True)}:6443"):
         raise CommandError(f"{output}error: could not bootstrap the admin user: {endpoint} does not answer")
@@ -151,20 +170,20 @@ async def _init(call: Call) -> str:
     guest.box.write(ETCD_DATA, "data")
     await _until(lambda: guest.cluster.reaches_api(guest) and guest.registered, "error: the API server is not healthy")
     await _upload(guest.cluster, config)
-    info = yaml.safe_dump({"clusters": [{"name": "", "cluster": {"server": endpoint}}]})
-    await _put_config_map(
-        guest.cluster, "/api/v1/namespaces/kube-public/configmaps", "cluster-info", {"kubeconfig": info}
-    )
+    info = yaml.safe_dump(_kubeconfig(guest, endpoint))
+    await _put_config_map(guest.cluster, PUBLIC_MAPS, "cluster-info", {"kubeconfig": info})
     return f"{output}Your Kubernetes control-plane has initialized successfully!\n"
 
 
-async def _discover(guest: "LinuxGuest", discovery: Json) -> "Cluster":
+async def _discover(guest: "LinuxGuest", discovery: Json) -> tuple[str, "Cluster"]:
     address = discovery["apiServerEndpoint"].rpartition(":")[0]
     found = ((key, cluster) for key, cluster in guest.guests.clusters.items() if address in cluster.doors)
-    authority, cluster = next(found, ("", None))
+    known_as, cluster = next(found, ("", None))
     holder = cluster and cluster.holder_of(address)
     if not cluster or not holder or not holder.admits(guest.address, "tcp", 6443, destination=address):
         raise CommandError(f"error: couldn't validate the identity of the API Server: {address} does not answer")
+    info = yaml.safe_load((await _api(cluster, "GET", f"{PUBLIC_MAPS}/cluster-info"))["data"]["kubeconfig"])
+    authority = base64.b64decode(info["clusters"][0]["cluster"]["certificate-authority-data"]).decode()
     key = (
         x509.load_pem_x509_certificate(authority.encode())
         .public_key()
@@ -190,7 +209,7 @@ async def _discover(guest: "LinuxGuest", discovery: Json) -> "Cluster":
         raise CommandError(f"error: could not find a JWS signature in the cluster-info ConfigMap for token ID {name}")
     if not guest.box.read(f"{KUBERNETES}/pki/ca.crt"):
         guest.box.write(f"{KUBERNETES}/pki/ca.crt", authority)
-    return cluster
+    return known_as, cluster
 
 
 async def _join_control_plane(guest: "LinuxGuest", cluster: "Cluster", config: Json) -> str:
@@ -222,7 +241,7 @@ async def _join_control_plane(guest: "LinuxGuest", cluster: "Cluster", config: J
 async def _join(call: Call) -> str:
     guest, own = call.guest, _documents(call)["JoinConfiguration"]
     await _real(guest, "config", "validate", documents=[own])
-    cluster = await _discover(guest, own["discovery"]["bootstrapToken"])
+    known_as, cluster = await _discover(guest, own["discovery"]["bootstrapToken"])
     if guest.name in guest.guests.api_hiccups:
         # As kubeadm 1.33.4 answered on a real guest: it asks for the kubelet's configuration only once.
         guest.guests.api_hiccups.discard(guest.name)
@@ -238,10 +257,11 @@ async def _join(call: Call) -> str:
             raise CommandError(
                 f'error: a Node with name "{guest.hostname}" and status "Ready" already exists in the cluster'
             )
-    _note_joining(guest, config, own, controlplane=controlplane)
+    _note_joining(guest, known_as, config, own, controlplane=controlplane)
     if controlplane:
         return await _join_control_plane(guest, cluster, config)
-    guest.box.write(f"{KUBERNETES}/kubelet.conf", "kind: Config")
+    assert cluster.api
+    _bootstrap_kubelet(guest, cluster.api.authority)
     guest.node.enter()
     return "This node has joined the cluster.\n"
 
@@ -329,7 +349,7 @@ async def kubectl(call: Call) -> str:
     guest = call.guest
     if (
         not guest.in_cluster
-        or not guest.cluster.holder_of(guest.address)
+        or urlsplit(call.option("--server")).hostname not in guest.cluster.doors
         or not guest.box.read(call.option("--kubeconfig"))
     ):
         raise CommandError("The connection to the server was refused")

@@ -1,5 +1,6 @@
 """A Linux guest as a Kubernetes node. What it is set to is read from the files that the real kubeadm wrote."""
 
+import base64
 import re
 from functools import cached_property
 from pathlib import Path
@@ -27,7 +28,8 @@ class Node:
     def __init__(self, guest: "LinuxGuest") -> None:
         self.guest = guest
         # As they were when the kubelet started.
-        self.kubelet, self.flags = "", ""
+        self.kubelet, self.flags, self.endpoint = "", "", ""
+        self.access: tuple[bytes, bytes | None] = b"", None
         self._cached: tuple[object, Setup] | None = None
 
     def pod(self, name: str) -> Json:
@@ -42,9 +44,9 @@ class Node:
             raise FileNotFoundError(name)
         return dict(word.removeprefix("--").partition("=")[::2] for word in pod["containers"][0]["command"])
 
-    def vip(self, *, founding: bool = False) -> str | None:
+    def vip(self, name: str = "kube-vip", *, founding: bool = False) -> str | None:
         """kube-vip holds it only with a kubeconfig that exists and has rights, which admin.conf gets as init ends."""
-        if not (pod := self.pod("kube-vip")):
+        if not (pod := self.pod(name)):
             return None
         container, config = pod["containers"][0], pod["volumes"][0]["hostPath"]["path"]
         env = {item["name"]: item["value"] for item in container["env"]}
@@ -56,35 +58,61 @@ class Node:
             and pod.get("hostNetwork")
             and {"ip": "127.0.0.1", "hostnames": ["kubernetes"]} in pod.get("hostAliases", [])
         )
+        leases = self.guest.cluster.vip_leases if self.guest.in_cluster else {}
+        if leases.setdefault(env["vip_leasename"], env["address"]) != env["address"]:
+            self.guest.guests.dc.referee.record(f"two VIPs share the lease {env['vip_leasename']}")
         return str(env["address"]) if works else None
 
     def _server_setup(self) -> ServerSetup:
         flags, box = self._flags_of("kube-apiserver"), self.guest.box
+        manager = self._flags_of("kube-controller-manager")
+        signer = pki.Pair(*(box.read(manager[f"cluster-signing-{part}-file"]).encode() for part in ("cert", "key")))
+        # pkg/controller/certificates/signer/ca_provider.go: "expected 1 certificate".
+        if len(pki.key_ids(signer.certificate)) > 1:
+            self.guest.guests.dc.referee.record(f"the controller manager on {self.guest.hostname} has two signers")
         return ServerSetup(
-            authority=pki.Pair(
-                box.read(flags["client-ca-file"]).encode(), box.read(f"{KUBERNETES}/pki/ca.key").encode()
-            ),
+            authority=signer,
+            client_roots=box.read(flags["client-ca-file"]).encode(),
+            pod_roots=box.read(manager["root-ca-file"]).encode(),
             account_key=box.read(flags["service-account-signing-key-file"]).encode(),
             account_public_key=box.read(flags["service-account-key-file"]).encode(),
             issuer=flags["service-account-issuer"],
             service_subnet=flags["service-cluster-ip-range"],
-            pod_subnet=self._flags_of("kube-controller-manager")["cluster-cidr"],
+            pod_subnet=manager["cluster-cidr"],
             proxy_image=self.guest.disk["node"]["proxy"],
             runtime_config=flags.get("runtime-config", ""),
             # Whoever keeps kube-proxy is taken to have installed a network of their own.
             brings_network=bool(self.guest.disk["node"]["proxy"]),
         )
 
+    def credentials(self, name: str) -> tuple[bytes, bytes | None]:
+        """Whom one of kubeadm's kubeconfigs trusts, and who issued its certificate."""
+        box = self.guest.box
+        config = yaml.safe_load(box.read(f"{KUBERNETES}/{name}.conf"))
+        if not config:
+            raise FileNotFoundError(name)
+        user = config["users"][0]["user"]
+        own = base64.b64decode(user.get("client-certificate-data", "")) or box.read(user["client-certificate"]).encode()
+        return base64.b64decode(config["clusters"][0]["cluster"]["certificate-authority-data"]), pki.issuer_id(own)
+
+    def _start_kubelet(self) -> None:
+        self.access, self.guest.registered = self.credentials("kubelet"), False
+        config = yaml.safe_load(self.guest.box.read(f"{KUBERNETES}/kubelet.conf"))
+        # The real kubeadm was shown the node's own address in another network.
+        self.endpoint = config["clusters"][0]["cluster"]["server"].replace("//10.", "//127.")
+
     def _read_setup(self) -> Setup:
         joined = self.guest.disk["node"]
-        setup = Setup(joined["endpoint"], self.kubelet, {}, joined["taints"], "--cloud-provider=external" in self.flags)
+        setup = Setup(self.endpoint, self.kubelet, {}, joined["taints"], "--cloud-provider=external" in self.flags)
+        setup.roots, setup.issuer = self.access
         # pkg/kubelet/nodestatus/setters.go takes a --node-ip only if an interface has it.
         second = re.findall(r"--node-ip=[\d.]+,(\S+)", self.flags)
         own = [text.partition("/")[0] for text in self.guest.link_addresses()] if second else []
         setup.address6 = next((address for address in second if address in own), None)
         if server := self.pod("kube-apiserver"):
             setup.server, setup.control = server["containers"][0]["image"].rpartition(":v")[2], self._server_setup()
-            setup.labels, setup.vip = CONTROL_PLANE_LABELS, self.vip()
+            vips = (self.vip(path.stem) for path in self._manifests.glob("kube-vip*.yaml"))
+            setup.labels, setup.vips = CONTROL_PLANE_LABELS, list(filter(None, vips))
         return setup
 
     @cached_property
@@ -105,6 +133,8 @@ class Node:
         stamp = (
             self.kubelet,
             self.flags,
+            self.access,
+            self.endpoint,
             [path.stat().st_mtime_ns for path in self._manifests.glob("*.yaml")],
         )
         # Containers run on while the kubelet is stopped, whatever becomes of their files.
@@ -143,8 +173,8 @@ class Node:
             guest.box.read("/etc/default/kubelet"),
             None,
         )
-        guest.registered = False
-        guest.cluster = guest.guests.cluster_named(guest.box.read(f"{KUBERNETES}/pki/ca.crt"))
+        self._start_kubelet()
+        guest.cluster = guest.guests.cluster_named(guest.disk["node"]["cluster"])
         guest.cluster.arrive(guest)
 
     def boot(self) -> None:
@@ -164,5 +194,8 @@ class Node:
         if guest.in_cluster:
             await guest.cluster.judge_kubelet_change(guest, guest.disk["packages"]["kubelet"])
             self.kubelet, self.flags = guest.disk["packages"]["kubelet"], guest.box.read("/etc/default/kubelet")
-            guest.registered = False
+            self._start_kubelet()
             guest.cluster.check_versions()
+            for name in ("admin", "controller-manager", "scheduler") if self.setup.controlplane else ():
+                if self.credentials(name) != self.access:
+                    guest.guests.dc.referee.record(f"{name}.conf on {guest.hostname} has other keys than its kubelet")

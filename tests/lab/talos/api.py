@@ -33,12 +33,10 @@ def _resource(namespace: str, kind: str, name: str, spec: Message) -> Message:
 class TalosApi:
     def __init__(self, guest: "TalosGuest") -> None:
         self.guest = guest
+        self.served: object = None
         self.server = grpc.aio.server(options=[("grpc.so_reuseport", 0)])
 
     async def start(self) -> None:
-        guest, authority = self.guest, self.guest.cluster.authority
-        if not authority:
-            return
         machine = {name: self._unary(method) for name, method in (api_machine.METHODS | api_etcd.METHODS).items()}
         machine["EtcdSnapshot"] = grpc.unary_stream_rpc_method_handler(self.snapshot)
         machine["Logs"] = grpc.unary_stream_rpc_method_handler(self.logs)
@@ -54,12 +52,19 @@ class TalosApi:
                 grpc.method_handlers_generic_handler("cosi.resource.State", state),
             ]
         )
-        own = pki.issue(authority, guest.hostname, names=[guest.hostname, guest.address])
-        credentials = grpc.ssl_server_credentials(
-            [(own.key, own.certificate)], authority.certificate, require_client_auth=True
+        credentials = grpc.dynamic_ssl_server_credentials(
+            self._certificates(), self._certificates, require_client_authentication=True
         )
-        self.server.add_secure_port(f"{guest.address}:50000", credentials)
+        self.server.add_secure_port(f"{self.guest.address}:50000", credentials)
         await self.server.start()
+
+    def _certificates(self) -> Any:
+        """At each handshake. None keeps them as they are."""
+        identity = self.guest.identity
+        if not identity or identity is self.served:
+            return None
+        self.served = identity
+        return grpc.ssl_server_certificate_configuration([(identity[0].key, identity[0].certificate)], identity[1])
 
     async def stop(self) -> None:
         await self.server.stop(0.2)

@@ -81,6 +81,7 @@ async def apply(guest: "TalosGuest", request: Fields) -> Message:
         guest.power_off_soon(again=True)
     elif mode != STAGED:
         guest.config = config
+        guest.certify()
         guest.judge_mounts()
         guest.cluster.check_versions()
     return {3: mode, 4: details}
@@ -101,7 +102,7 @@ async def reset(guest: "TalosGuest", request: Fields) -> Message:
         """v1alpha1_sequencer.go stops all pods first, and a shutdown takes the sequence over."""
         await asyncio.sleep(2 * guest.delays.shutdown)
         if guest.up_since:
-            for key in ("etcd", "cni", "files", "replicas"):
+            for key in ("etcd", "kubeletIssuer", "cni", "files", "replicas"):
                 guest.disk.pop(key, None)
             guest.power_off_soon(again=bool(request.numbers.get(2)), judged=False)
 

@@ -1,6 +1,7 @@
 """Machine configurations, as a node reads them."""
 
 import asyncio
+import base64
 import copy
 import ipaddress
 from asyncio.subprocess import PIPE
@@ -44,6 +45,11 @@ class MachineConfig:
     def get(self, path: str, default: Any = None) -> Any:
         return dig(self.main, path, default)
 
+    def roots(self, section: str) -> bytes:
+        """Of `machine` or `cluster`: the authority that issues, and those that are accepted besides."""
+        authorities = [*self.get(f"{section}.acceptedCAs", []), self.get(f"{section}.ca")]
+        return b"".join(base64.b64decode(authority["crt"]) for authority in authorities)
+
     @property
     def controlplane(self) -> bool:
         return self.get("machine.type") in ("controlplane", "init")
@@ -56,17 +62,16 @@ class MachineConfig:
         names = [document.get("hostname") for document in self.documents if document.get("kind") == "HostnameConfig"]
         return next(filter(None, [self.get("machine.network.hostname"), *names]), None)
 
-    def interface(self, mac: str) -> Json:
+    def interfaces(self, mac: str) -> list[Json]:
         """Talos compares the selector with the MAC in lower case."""
-        links = self.get("machine.network.interfaces", [])
-        return next(
-            (
-                link
-                for link in links
-                if dig(link, "deviceSelector.hardwareAddr") == mac.lower() or link.get("interface") == "eth0"
-            ),
-            {},
-        )
+        return [
+            link
+            for link in self.get("machine.network.interfaces", [])
+            if dig(link, "deviceSelector.hardwareAddr") == mac.lower() or link.get("interface") == "eth0"
+        ]
+
+    def interface(self, mac: str) -> Json:
+        return next(iter(self.interfaces(mac)), {})
 
     def address(self, mac: str) -> str | None:
         """The lab has no DHCP server, and carries one network."""

@@ -23,9 +23,13 @@ def _server_setup(config: MachineConfig) -> ServerSetup:
     account_key = base64.b64decode(config.get("cluster.serviceAccount.key"))
     return ServerSetup(
         authority=pki.Pair.from_config(config.get("cluster.ca")),
+        client_roots=config.roots("cluster"),
+        pod_roots=config.roots("cluster"),
         account_key=account_key,
         account_public_key=account_key,
-        issuer=config.get("cluster.controlPlane.endpoint"),
+        issuer=config.get(
+            "cluster.apiServer.extraArgs.service-account-issuer", config.get("cluster.controlPlane.endpoint")
+        ),
         service_subnet=",".join(config.get("cluster.network.serviceSubnets")),
         pod_subnet=",".join(config.get("cluster.network.podSubnets")),
         proxy_image=None if config.get("cluster.proxy.disabled") else config.get("cluster.proxy.image"),
@@ -55,6 +59,8 @@ class TalosGuest(Guest):
     # A snapshot that was uploaded for a recovery.
     upload: bytes | None = None
     _setup: tuple[MachineConfig, Setup] | None = None
+    # Its API's certificate, the authorities whose clients that accepts, and the configuration's when it got those.
+    identity: tuple[pki.Pair, bytes, bytes] | None = None
 
     @property
     def setup(self) -> Setup:
@@ -67,6 +73,8 @@ class TalosGuest(Guest):
             labels={f"extensions.talos.dev/{name.partition('/')[2]}": "v1" for name in self.image["extensions"]},
             taints=list(config.get("machine.kubelet.extraConfig.registerWithTaints", [])),
             external_cloud=config.get("cluster.externalCloudProvider.enabled", default=False),
+            roots=config.roots("cluster"),
+            join_token=config.get("cluster.token"),
         )
         # controllers/k8s/nodeip.go takes the first address of each family that validSubnets admits.
         valid = [
@@ -76,7 +84,9 @@ class TalosGuest(Guest):
         setup.address6 = next((str(address) for address in own if any(address in subnet for subnet in valid)), None)
         if config.controlplane:
             setup.control, setup.server = _server_setup(config), config.version_of("cluster.apiServer")
-            setup.vip = dig(config.interface(self.mac), "vip.ip")
+            setup.vips = [link["vip"]["ip"] for link in config.interfaces(self.mac) if "vip" in link]
+            # resources/network/network.go: an operator's ID has the address only from 1.12.
+            setup.vips = setup.vips if version_key(self.image["version"]) >= (1, 12) else setup.vips[-1:]
             setup.labels |= {CONTROL_PLANE: "", **config.get("machine.nodeLabels", {})}
             if not config.get("cluster.allowSchedulingOnControlPlanes"):
                 setup.taints.append({"key": CONTROL_PLANE, "effect": "NoSchedule"})
@@ -237,21 +247,38 @@ class TalosGuest(Guest):
         self.judge_mounts()
         return self._sealing_trouble()
 
-    def _has_certificate(self) -> bool:
-        """A worker gets it from the control plane's trustd, at an endpoint that depends on etcd."""
-        if self.config.controlplane:
-            self.cluster.authority = pki.Pair.from_config(self.config.get("machine.ca"))
-        return self.config.controlplane or self.cluster.etcd.quorate
+    def _trustd(self) -> "TalosGuest | None":
+        """It is at an endpoint that depends on etcd, takes its own token alone, and must be trusted itself."""
+        roots = pki.key_ids(self.config.roots("machine"))
+        willing = (
+            guest
+            for guest in self.cluster.guests
+            if isinstance(guest, TalosGuest)
+            and guest.config.controlplane
+            and guest.config.get("machine.token") == self.config.get("machine.token")
+            and pki.key_ids(base64.b64decode(guest.config.get("machine.ca.crt"))) <= roots
+        )
+        return next(willing, None) if self.cluster.etcd.quorate else None
+
+    def certify(self) -> bool:
+        """controllers/secrets/api.go: a worker gets its certificate from trustd, and with it whom to accept. It asks
+        again when its authorities change, and keeps what it has until it is answered."""
+        wanted = self.config.roots("machine")
+        if self.identity and self.identity[2] == wanted:
+            return True
+        if issuer := self if self.config.controlplane else self._trustd():
+            authority = pki.Pair.from_config(issuer.config.get("machine.ca"))
+            own = pki.issue(authority, self.hostname, names=[self.hostname, self.address])
+            self.identity = own, issuer.config.roots("machine"), wanted
+        return bool(issuer)
 
     async def live(self) -> None:
         await asyncio.sleep(self.delays.boot)
         if trouble := self._load_system() or await self._load_config():
             self.console.append(trouble)
             return
-        self.cluster = self.guests.cluster_named(
-            self.config.get("machine.ca.crt") + self.config.get("cluster.token", "")
-        )
-        while not self.take_address() or not self._has_certificate():
+        self.cluster = self.guests.cluster_named(self.config.get("cluster.id"))
+        while not self.take_address() or not self.certify():
             await asyncio.sleep(0.1)
         if self.address_is_taken():
             return

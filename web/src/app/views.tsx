@@ -13,6 +13,7 @@ import { HistoryPage } from "../features/jobs/history-page";
 import { JobPage } from "../features/jobs/job-page";
 import { AccountPage } from "../features/people/account-page";
 import { PeoplePage } from "../features/people/people-page";
+import { TerminalPage } from "../features/people/terminal-page";
 import { HostPlanPage } from "../features/plans/host-plan-page";
 import { OperationPage } from "../features/plans/operation-page";
 import { SavedPlanPage } from "../features/plans/saved-plan-page";
@@ -59,6 +60,7 @@ const VIEWS: [RegExp, View][] = [
   [/^\/settings(?:\/(sign-on|notifications|backups|secrets))?$/, (tab) => <SettingsPage tab={tab} />],
   [/^\/restoration$/, () => <RestorationPage />],
   [/^\/account$/, () => <AccountPage />],
+  [/^\/terminal$/, () => <TerminalPage />],
   [/^\/reference$/, () => <ReferencePage />],
 ];
 

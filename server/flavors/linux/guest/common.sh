@@ -29,6 +29,17 @@ put() {
     mv "$1.slipway-new" "$1"
 }
 
+# rewrite_keys ADDITIONS GREP_OPTIONS...: takes the lines that match out of the admin's authorized_keys.
+rewrite_keys() {
+    local file
+    file=$(getent passwd "$(<in/user)" | cut -d: -f6)/.ssh/authorized_keys
+    # As that user, so that a link in their folder leads nowhere that they could not write themselves.
+    runuser -u "$(<in/user)" -- cat "$file" >present
+    # shellcheck disable=SC2016
+    { grep -vF "${@:2}" present || true; } | cat - "$1" |
+        runuser -u "$(<in/user)" -- sh -c 'umask 077 && cat >"$1.new" && sync "$1.new" && mv "$1.new" "$1"' sh "$file"
+}
+
 # Whether that input is empty and always was, so that there is nothing to set or to take back.
 is_unused() {
     [ ! -s "in/$1" ] && [ ! -s "$STATE/applied/$1" ]

@@ -25,14 +25,8 @@ end_first_boot() {
 
 # Removes the keys that Slipway added before, and no others.
 set_keys() {
-    local file
-    file=$(getent passwd "$(<in/user)" | cut -d: -f6)/.ssh/authorized_keys
-    # As that user, so that a link in their folder leads nowhere that they could not write themselves.
-    runuser -u "$(<in/user)" -- cat "$file" >present
     cat "$STATE/applied/keys" in/keys >managed 2>/dev/null || true
-    # shellcheck disable=SC2016
-    { grep -vxFf managed present || true; } | cat - in/keys |
-        runuser -u "$(<in/user)" -- sh -c 'umask 077 && cat >"$1.new" && mv "$1.new" "$1"' sh "$file"
+    rewrite_keys in/keys -xf managed
 }
 
 set_facts() {

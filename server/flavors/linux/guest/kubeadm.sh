@@ -29,6 +29,12 @@ eventually() {
     done
 }
 
+# edit FILE SED_SCRIPT
+edit() {
+    sed -E "$2" "$1" >edited
+    cmp -s edited "$1" || put "$1" 600 <edited
+}
+
 is_older() {
     dpkg --compare-versions "$1" lt "$2"
 }
@@ -60,10 +66,12 @@ restart_containers() {
 }
 
 settle_control_plane() {
-    if is_due kube-vip; then
-        put "$KUBERNETES/manifests/kube-vip.yaml" 600 <in/kube-vip
-        mark_applied kube-vip
-    fi
+    local pod
+    for pod in kube-vip-former kube-vip; do
+        is_due "$pod" || continue
+        if [ -s "in/$pod" ]; then put "$KUBERNETES/manifests/$pod.yaml" 600 <"in/$pod"; else rm -f "$KUBERNETES/manifests/$pod.yaml"; fi
+        mark_applied "$pod"
+    done
     if is_due takes-pods; then
         if [ -s in/takes-pods ]; then
             eventually kube label node "$(<in/hostname)" node.kubernetes.io/exclude-from-external-load-balancers-

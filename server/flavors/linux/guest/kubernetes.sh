@@ -90,6 +90,16 @@ reconfigure_control_plane() {
     eventually kube get --raw /readyz
 }
 
+# Only once the node reaches the new one. A file that names the node's own API server stays so.
+follow_endpoint() {
+    local config
+    eventually kubectl --kubeconfig "$KUBERNETES/kubelet.conf" --server "$(<in/endpoint)" --request-timeout=20s get --raw /readyz
+    for config in "$KUBERNETES"/{{,super-}admin,kubelet,controller-manager,scheduler}.conf; do
+        if [ -e "$config" ]; then edit "$config" "s#(server: )$(<in/former-endpoint)\$#\\1$(<in/endpoint)#"; fi
+    done
+    systemctl restart kubelet.service
+}
+
 if [ "$joined" != joined ] && { [ "$(package_version kubelet)" != "$kubelet" ] || [ ! -e "$STATE/applied/runtime" ]; }; then
     pin "$kubelet" kubeadm kubelet kubectl
 fi
@@ -107,5 +117,9 @@ if [ -e in/server-version ]; then
         mark_applied cluster
     fi
     settle_control_plane
+fi
+if is_due endpoint; then
+    follow_endpoint
+    mark_applied endpoint
 fi
 upgrade_kubelet

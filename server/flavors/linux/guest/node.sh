@@ -15,7 +15,7 @@ erase_membership() {
     [ -z "$(crictl ps -q --name '^etcd$' --label io.kubernetes.pod.namespace=kube-system)" ] || die "etcd's container does not stop."
     # kubeadm wants the folder empty, and it may be a mount point.
     rm -rf "${folder:?}"/* /var/lib/kubelet/{pki,config.yaml}
-    rm -f "$KUBERNETES"/manifests/{etcd,kube-{apiserver,controller-manager,scheduler,vip}}.yaml \
+    rm -f "$KUBERNETES"/manifests/{etcd,kube-{apiserver,controller-manager,scheduler,vip{,-former}}}.yaml \
         "$KUBERNETES"/{{,super-}admin,{,bootstrap-}kubelet,controller-manager,scheduler}.conf "$KUBERNETES"/pki/sa.{key,pub} \
         "$KUBERNETES"/pki/{ca,apiserver{,-etcd-client,-kubelet-client},front-proxy-{ca,client}}.{crt,key} \
         "$KUBERNETES"/pki/etcd/{ca,server,peer,healthcheck-client}.{crt,key}
@@ -33,7 +33,7 @@ begin_joining() {
         ;;
     esac
     touch "$STATE/joining"
-    rm -f "$STATE"/applied/{kube-vip,takes-pods,cluster}
+    rm -f "$STATE"/applied/{kube-vip{,-former},takes-pods,cluster,trust}
     if [ -d in/pki ]; then
         for file in $(cd in && find pki -type f); do put "$KUBERNETES/$file" 600 <"in/$file"; done
     fi
@@ -49,7 +49,7 @@ end_joining() {
 
 found() {
     # admin.conf has no rights until init ends, and init cannot end without the VIP.
-    if [ -e in/kube-vip ]; then
+    if [ -s in/kube-vip ]; then
         sed -E 's|(path: "?/etc/kubernetes/)admin.conf|\1super-admin.conf|' in/kube-vip | put "$KUBERNETES/manifests/kube-vip.yaml" 600
     fi
     kubeadm init --config in/init.yaml --skip-token-print "$@"

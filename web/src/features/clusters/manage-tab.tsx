@@ -9,6 +9,7 @@ import { useMay } from "../../shared/session";
 import { ActionButton } from "../../shared/ui/action-button";
 import { Form } from "../../shared/ui/form";
 import { Input } from "../../shared/ui/inputs";
+import { Shell } from "../../shared/ui/text";
 import { LimitsCard } from "./limits-card";
 
 function Downloads({ cluster }: { cluster: Cluster }): VNode {
@@ -25,7 +26,13 @@ function Downloads({ cluster }: { cluster: Cluster }): VNode {
     save(kind, async () => (await api("GET /clusters/{name}/credentials/{kind}", { path: { name, kind } })).content);
   return (
     <section class="card form">
-      <h2>Downloads</h2>
+      <h2>Access</h2>
+      {abilities.includes("kubernetes") && (
+        <>
+          <p>This gives kubectl short-lived credentials in your own name, for as long as you have an account.</p>
+          <Shell text={`slipway login ${location.origin}\nslipway kubeconfig ${name} --exec --merge`} />
+        </>
+      )}
       <div class="actions">
         {abilities.includes("ssh") && <ActionButton run={ssh("ssh-config", "config")}>SSH configuration</ActionButton>}
         {abilities.includes("ssh") && <ActionButton run={ssh("known_hosts", "knownHosts")}>Known hosts</ActionButton>}
@@ -35,7 +42,10 @@ function Downloads({ cluster }: { cluster: Cluster }): VNode {
       </div>
       {admin && (
         <>
-          <p>These give full control, last a year and cannot be revoked. Each download is audited.</p>
+          <p>
+            These give full control, and last a year or until the keys are rotated. Keep one for when Slipway is down.
+            Each download is audited.
+          </p>
           <div class="actions">
             {abilities.includes("kubernetes") && (
               <ActionButton run={credential("kubeconfig")}>Admin kubeconfig</ActionButton>
@@ -71,6 +81,9 @@ export function ManageTab({ cluster }: { cluster: Cluster }): VNode {
           <div class="actions">
             <a class="button" href={`${base}/plan/${stopped ? "start" : "stop"}`}>
               {stopped ? "Start…" : "Shut down…"}
+            </a>
+            <a class="button" href={`${base}/plan/rotate`}>
+              Rotate the keys…
             </a>
             <a class="button danger" href={`${base}/plan/recreate`}>
               Recreate…

@@ -31,7 +31,8 @@ export function OwnTokens(): VNode {
       <Heading title="API tokens" />
       <Form clears submit="Create a token" run={create}>
         <p>
-          For the command line and the <a href="/reference">API</a>. A token acts as you, within its own limits.
+          For scripts and the <a href="/reference">API</a>. A token acts as you, within its own limits. On your own
+          computer, <code>slipway login {location.origin}</code> makes one for you.
         </p>
         <div class="fields">
           <Input label="Token name" name="name" required placeholder="laptop" />
@@ -54,7 +55,7 @@ export function OwnTokens(): VNode {
           <strong>Copy it now. It is not shown again.</strong>
           <Shell text={secret} />
           <p>
-            On your computer, run <code>slipway login {location.origin}</code> and paste it.
+            On your computer, run <code>slipway login {location.origin} --with-token</code> and paste it.
           </p>
         </div>
       )}

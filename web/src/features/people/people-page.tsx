@@ -12,6 +12,7 @@ import { Loaded } from "../../shared/ui/notices";
 import { State } from "../../shared/ui/state";
 import { Shell } from "../../shared/ui/text";
 import { CredentialTable } from "./credential-table";
+import { Holdings } from "./holdings";
 import { RoleFields, rolesIn, rolesOf } from "./roles";
 import { NewServiceAccount, ServiceToken } from "./service-accounts";
 
@@ -33,7 +34,9 @@ export function PeoplePage(): VNode {
   const [edited, setEdited] = useState<User>();
   const [account, setAccount] = useState<User>();
   const [invitation, setInvitation] = useState<Invitation>();
+  const [holder, setHolder] = useState<string>();
   const refresh = (answer: Invitation | User | null): void => {
+    setHolder(answer && "state" in answer && answer.state === "disabled" ? answer.name : undefined);
     setInvitation(answer && "link" in answer ? answer : undefined);
     setEdited(undefined);
     for (const list of [users, tokens, sessions]) list.reload();
@@ -81,13 +84,20 @@ export function PeoplePage(): VNode {
                       New link
                     </ActionButton>
                   )}
+                  <button type="button" class="link" onClick={() => setHolder(user.name)}>
+                    Holdings
+                  </button>
                   <ActionButton look="link" run={() => update(user, { disabled: user.state !== "disabled" })}>
                     {user.state === "disabled" ? "Enable" : "Disable"}
                   </ActionButton>
                   <ActionButton
                     look="link danger"
                     ask={`Remove ${user.name}, with their tokens?`}
-                    run={() => api("DELETE /users/{name}", { path: { name: user.name } }).then(refresh)}
+                    run={() =>
+                      api("DELETE /users/{name}", { path: { name: user.name } })
+                        .then(refresh)
+                        .then(() => setHolder(user.name))
+                    }
                   >
                     Remove
                   </ActionButton>
@@ -97,6 +107,7 @@ export function PeoplePage(): VNode {
           </Table>
         )}
       </Loaded>
+      {holder && <Holdings key={holder} name={holder} />}
       {invitation && <Link key={`notice ${invitation.link}`} invitation={invitation} />}
       {account && (
         <ServiceToken

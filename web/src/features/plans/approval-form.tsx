@@ -25,6 +25,7 @@ const VERBS: Record<string, string> = {
   verify: "Verify",
   update: "Update",
   renew: "Renew",
+  rotate: "Rotate the keys",
   rebalance: "Rebalance",
   "node-start": "Start",
   "host-drain": "Drain",

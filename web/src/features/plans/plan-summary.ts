@@ -3,7 +3,7 @@ import type { Change, Plan } from "../../shared/api/types";
 import { count } from "../../shared/format";
 
 export const isNode = (change: Change): boolean => change.target !== "cluster" && !change.target.includes(".");
-const isAddon = (change: Change): boolean => /^(?!ha\.|hosts\.)\w+\./.test(change.target);
+const isAddon = (change: Change): boolean => /^(?!ha\.|hosts\.|api\.)\w+\./.test(change.target);
 const hasField = (change: Change, path: string): boolean => change.fields.some((field) => field.path === path);
 const list = new Intl.ListFormat("en-GB");
 
@@ -45,6 +45,7 @@ export function summaryOf(plan: Plan): string {
     start: `Start ${plan.cluster}.`,
     update: "Install package updates.",
     renew: "Renew the control plane's certificates.",
+    rotate: `Replace the keys of ${plan.cluster}. All credentials so far stop working.`,
     "node-start": `Start ${nodesWith(plan, "update")}.`,
     "host-drain": hostSummary(plan),
     "host-restore": hostSummary(plan),
@@ -65,6 +66,7 @@ export function summaryOf(plan: Plan): string {
     ),
     ...Object.entries(ADDON_VERBS).map(([action, verb]) => addons(action) && `${verb} ${addons(action)}`),
     plan.changes.some(({ target }) => target === "ha.rule") && "set the HA rule",
+    plan.changes.some(({ target }) => target === "api.address") && "move the API",
     settings.length > 0 && `change ${count(settings.length, "setting")}`,
   ].filter(Boolean);
   const text = parts.join("; ").replace(/^./, (first) => first.toUpperCase());

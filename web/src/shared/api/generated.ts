@@ -126,6 +126,40 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/terminal-tokens": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Get a code to show, and ask again until a person has entered it and the answer has a token */
+        post: operations["awaitTerminalToken"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/terminals": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Give the terminal that shows this code a token of yours, for 30 days */
+        post: operations["admitTerminal"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/sessions": {
         parameters: {
             query?: never;
@@ -296,6 +330,23 @@ export interface paths {
         head?: never;
         /** Change a person's roles, or disable them */
         patch: operations["updateUser"];
+        trace?: never;
+    };
+    "/api/v1/users/{name}/holdings": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The credentials and secrets that a person has had, and that work without their account */
+        get: operations["listHoldings"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
         trace?: never;
     };
     "/api/v1/users/{name}/invitation": {
@@ -908,7 +959,7 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Mint a kubeconfig in your own name, for 8 hours, with the rights of your role */
+        /** Mint a kubeconfig in your own name, for 8 hours at most, with the rights of your role */
         post: operations["issueKubeconfig"];
         delete?: never;
         options?: never;
@@ -1628,6 +1679,28 @@ export interface components {
         Code: {
             code: string;
         };
+        TerminalRequest: {
+            /** @description 64 random hexadecimal digits, the same at each request */
+            verifier: string;
+            /** @description the computer's name, in up to 30 letters, digits, dots, hyphens and underscores */
+            name: string;
+        };
+        TerminalToken: {
+            code: string;
+            token?: string;
+        };
+        Terminal: {
+            name: string;
+        };
+        Holding: {
+            what: string;
+            subject: string;
+            /** Format: date-time */
+            since: string;
+            /** Format: date-time */
+            until: string | null;
+            cure: string;
+        };
         TotpSecret: {
             secret: string;
             uri: string;
@@ -1985,10 +2058,10 @@ export interface components {
         };
         PlanRequest: {
             /**
-             * @description apply (the default), adopt, recreate, destroy, stop, start, restart, verify, rollback, snapshot, restore, update, renew, drain, uncordon, node-start, rebalance, host-drain or host-restore
+             * @description apply (the default), adopt, recreate, destroy, stop, start, restart, verify, rollback, snapshot, restore, update, renew, drain, uncordon, node-start, rebalance, host-drain, host-restore or rotate
              * @enum {string}
              */
-            operation?: "apply" | "adopt" | "recreate" | "destroy" | "stop" | "start" | "restart" | "verify" | "rollback" | "snapshot" | "restore" | "update" | "renew" | "drain" | "uncordon" | "node-start" | "rebalance" | "host-drain" | "host-restore";
+            operation?: "apply" | "adopt" | "recreate" | "destroy" | "stop" | "start" | "restart" | "verify" | "rollback" | "snapshot" | "restore" | "update" | "renew" | "drain" | "uncordon" | "node-start" | "rebalance" | "host-drain" | "host-restore" | "rotate";
             /** @description the number of the snapshot to restore, or left out for the newest */
             snapshot?: number;
             /** @description YAML or JSON as text; without it the cluster's stored one is used */
@@ -2007,8 +2080,10 @@ export interface components {
             commit?: string;
             /** @description the revision that was edited, or 0 for a new cluster; any other newest one is a conflict */
             baseRevision?: number;
-            /** @description the names of nodes to replace (apply), start, restart, roll back, update, drain or uncordon */
+            /** @description the names of nodes or pools to replace (apply), start, restart, roll back, update, drain or uncordon */
             nodes?: string[];
+            /** @description true to make each replaced node's successor first */
+            surge?: boolean;
             /** @description true to let volumes that Slipway did not make go with a deleted VM */
             deleteForeignVolumes?: boolean;
             adopt?: {
@@ -2105,7 +2180,7 @@ export interface components {
             allowDestroy?: boolean;
             /** @description true to pause an upgrade after its first node */
             canary?: boolean;
-            /** @description the cluster's name, to destroy, recreate or restore it */
+            /** @description the cluster's name, to destroy, recreate or restore it, or to rotate its keys */
             confirm?: string;
             window?: {
                 /** @description a time with its zone, such as 2027-01-09T02:00:00Z */
@@ -2785,6 +2860,10 @@ export type OidcStart = components['schemas']['OidcStart'];
 export type OidcAnswer = components['schemas']['OidcAnswer'];
 export type Password = components['schemas']['Password'];
 export type Code = components['schemas']['Code'];
+export type TerminalRequest = components['schemas']['TerminalRequest'];
+export type TerminalToken = components['schemas']['TerminalToken'];
+export type Terminal = components['schemas']['Terminal'];
+export type Holding = components['schemas']['Holding'];
 export type TotpSecret = components['schemas']['TotpSecret'];
 export type RecoveryCodes = components['schemas']['RecoveryCodes'];
 export type Role = components['schemas']['Role'];
@@ -3160,6 +3239,72 @@ export interface operations {
             };
         };
     };
+    awaitTerminalToken: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["TerminalRequest"];
+            };
+        };
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TerminalToken"];
+                };
+            };
+            /** @description A refusal or a failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    admitTerminal: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Code"];
+            };
+        };
+        responses: {
+            /** @description Success */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Terminal"];
+                };
+            };
+            /** @description A refusal or a failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
     listSessions: {
         parameters: {
             query?: never;
@@ -3523,6 +3668,37 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["User"];
+                };
+            };
+            /** @description A refusal or a failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    listHoldings: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Holding"][];
                 };
             };
             /** @description A refusal or a failure */
@@ -4852,7 +5028,9 @@ export interface operations {
     };
     issueKubeconfig: {
         parameters: {
-            query?: never;
+            query?: {
+                minutes?: number;
+            };
             header?: never;
             path: {
                 name: string;
