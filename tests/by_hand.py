@@ -5,6 +5,7 @@ import urllib.request
 
 import yaml
 from harness import address
+from lab import pki
 
 
 def upload_seed(demo, host, name, files, label="cidata"):
@@ -17,10 +18,12 @@ def upload_seed(demo, host, name, files, label="cidata"):
 
 
 class Builder:
-    def __init__(self, demo):
-        self.demo = demo
+    def __init__(self, demo, kubernetes="1.34.3", cluster=None):
+        self.demo, self.kubernetes, self.cluster = demo, kubernetes, cluster or {}
         factory = demo.details["mirrors"]["imageFactory"]
-        schematic = {"customization": {"systemExtensions": {"officialExtensions": ["siderolabs/iscsi-tools"]}}}
+        extensions = {"officialExtensions": ["siderolabs/iscsi-tools", "siderolabs/util-linux-tools"]}
+        custom = {"systemExtensions": extensions, "extraKernelArgs": ["quiet"], "bootloader": "dual-boot"}
+        schematic = {"customization": custom}
         with urllib.request.urlopen(f"{factory}/schematics", json.dumps(schematic).encode()) as response:
             url = f"{factory}/image/{json.load(response)['id']}/v1.12.6/nocloud-amd64.qcow2"
         demo.admin("POST", "/nodes/pve1/storage/slipway/download-url", content="import", filename="own.qcow2", url=url)
@@ -37,7 +40,7 @@ class Builder:
             f"https://{address(50)}:6443",
             "--with-secrets=secrets.yaml",
             "--talos-version=v1.11",
-            "--kubernetes-version=1.34.3",
+            f"--kubernetes-version={self.kubernetes}",
         ]
         return self.demo.run("talosctl", *argv, "-t", kind, "-o", "-", *options).stdout
 
@@ -50,7 +53,8 @@ class Builder:
         link |= {"vip": {"ip": address(50)}} if role == "controlplane" else {}
         patch = {
             "machine": {"network": {"hostname": hostname, "interfaces": [link]}, "sysctls": {"vm.swappiness": "7"}}
-            | machine
+            | machine,
+            "cluster": self.cluster,
         }
         return self.generate(role, "--config-patch", yaml.safe_dump(patch))
 
@@ -77,6 +81,23 @@ class Builder:
         )
         demo.by_hand(name, "PUT", "/resize", disk="virtio0", size="16G")
         demo.by_hand(name, "POST", "/status/start")
+
+    def kubeconfig(self):
+        """As `talosctl kubeconfig` makes it."""
+        authority = pki.Pair.from_config(
+            yaml.safe_load((self.demo.folder / "secrets.yaml").read_text())["certs"]["k8s"]
+        )
+        certificate, key = pki.issue(authority, "admin", group="system:masters").save(self.demo.folder / "admin")
+        roots, _ = authority.save(self.demo.folder / "authority")
+        cluster = {"server": f"https://{address(50)}:6443", "certificate-authority": roots}
+        return yaml.safe_dump(
+            {
+                "clusters": [{"name": "own", "cluster": cluster}],
+                "users": [{"name": "own", "user": {"client-certificate": certificate, "client-key": key}}],
+                "contexts": [{"name": "own", "context": {"cluster": "own", "user": "own"}}],
+                "current-context": "own",
+            }
+        )
 
     def talosctl(self, last, *argv, status=0):
         return self.demo.run(

@@ -16,6 +16,8 @@ typedef struct {
     HelmRelease release;     /* without a chart for manifests */
     json_t *entry;           /* its catalog entry as it applies to this cluster */
     json_t *own_values;      /* the release's values before the user's were merged over them */
+    json_t *usual_values;    /* for one that is taken over: those that Slipway would set otherwise */
+    bool taken_over;         /* from a release that someone else installed, so its values are the user's alone */
     bool unpinned;           /* the definition leaves its version to Slipway */
     json_t *options;         /* as given, or as chosen for the user */
     const char *url;         /* that the definition has the server fetch from, or NULL */
@@ -86,6 +88,9 @@ bool replica_may_go_to(const ReplicatedVolume *volume, const char *host);
 /* Whether its one healthy replica is on that host. */
 bool replicated_only_on(const ReplicatedVolume *volume, const char *host);
 
+/* Writes helm's releases into the definition of a cluster that is being adopted. Each wish is `NAME`, or
+   `NAME=REPOSITORY` for a chart that the catalog lacks. `others` gets the names of those that are left alone. */
+bool addons_take_over(Arena *a, Kube *kube, Strings wishes, json_t *definition, Strings *others, Error *error);
 /* `kube` is NULL when the cluster cannot be seen. `in_force` are those of the saved definition. */
 AddonFacts addons_observe(Arena *a, Kube *kube, Addons addons, Addons in_force, const Ledger *ledger);
 /* Adds the texts that a release's values have where `written` refers to a secret. */

@@ -152,6 +152,8 @@ typedef struct {
     /* Reads the node's configuration into its record's `adopted`, and adds what it says to the definition. */
     bool (*adopt)(Arena *a, Guest guest, const json_t *given, const KubeNode *kube_node, json_t *definition,
                   Error *error);
+    /* Once all nodes are read: adds what only they all together tell. */
+    void (*gather_adopted)(Arena *a, Ledger *ledger, json_t *definition);
 } FlavorDriver;
 
 /* NULL for an unknown name. */

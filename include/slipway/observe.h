@@ -78,6 +78,11 @@ typedef struct {
 bool cluster_survey(Arena *a, const ClusterEnv *env, const Grammar *grammar, const Adoption *adoption,
                     const char **definition, Ledger **ledger, Error *error);
 
+/* For an adoption that brings its ledger: whether each of its VMs is here and marked as that node, and its keys work.
+ */
+bool cluster_confirm_export(Arena *a, const ClusterEnv *env, const Grammar *grammar, const Adoption *adoption,
+                            Error *error);
+
 /* ---- What a plan's digests stand for ---- */
 
 typedef struct {

@@ -25,6 +25,7 @@ static const Key own_keys[] = {
     {"charts.*.namespace", KEY_TEXT, "Its namespace, made if it is missing. The release's name by default.", "apps", .rule = &rule_namespace},
     {"charts.*.privileged", KEY_BOOLEAN, "Lets the namespace admit privileged pods.", "true", .fallback = "false"},
     {"charts.*.values", KEY_DATA, "Chart values.", "{token: {$secret: api-token}}", .fallback = "{}"},
+    {"charts.*.takenOver", KEY_BOOLEAN, "Takes over the release of that name that someone has installed with helm.", .example = "true"},
     {"charts.*.after", KEY_LIST, "Other charts and manifests that must be ready first.", "[database]", .fallback = "[]"},
     {"charts.*.after.*", KEY_TEXT, .rule = &rule_name},
     {"charts.*.managedBy", KEY_TEXT, manager_summary, "argocd", "slipway", .choices = "slipway argocd"},
@@ -186,6 +187,11 @@ static void add_entry_keys(Arena *a, Keys *keys, const json_t *entry)
                    .max = 100});
     if (jget(entry, "chart"))
         push(a, own, (Key){"values", KEY_DATA, "Chart values, merged over Slipway's.", .fallback = "{}"});
+    if (jget(entry, "chart"))
+        push(a, own,
+             (Key){"takenOver", KEY_BOOLEAN,
+                   "Takes over the release that someone has installed with helm. `values` are then all of its values.",
+                   .example = "true"});
     push(a, own, (Key){"managedBy", KEY_TEXT, manager_summary, "argocd", "slipway", .choices = "slipway argocd"});
     json_t *option;
     json_object_foreach(jget(entry, "options"), name, option)

@@ -53,7 +53,7 @@ void observe_edit(Arena *a, Kube *kube, const Addon *addon, const Addon *in_forc
 {
     AUTO_ARENA scratch = arena_new();
     AUTO_ERROR error = {0};
-    if (!installed || addon->handed_over || !str_eq(jstr(labels, "status"), "deployed") ||
+    if ((!installed && !addon->taken_over) || addon->handed_over || !str_eq(jstr(labels, "status"), "deployed") ||
         helm_revision_is_ours(labels))
         return;
     const json_t *record = helm_release_record(scratch, kube, addon->release.namespace, labels, &error);
@@ -63,7 +63,8 @@ void observe_edit(Arena *a, Kube *kube, const Addon *addon, const Addon *in_forc
     json_t *given = jget(labels, "slipway-revision") ? values_given(scratch, kube, addon) : NULL;
     bool ours = json_equal(values_of(scratch, record), given);
     json_t *values = unfilled(a, values_of(a, record), (in_force ? in_force : addon)->release.values, given);
-    ours = ours || (!given && str_eq(document_digest(scratch, values), jstr(installed->summary, "values")));
+    ours =
+        ours || (!given && installed && str_eq(document_digest(scratch, values), jstr(installed->summary, "values")));
     values = unfilled(a, values, addon->release.values, given);
     ours = ours || json_equal(values, addon->release.values);
     push(a, facts->edits,

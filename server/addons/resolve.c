@@ -64,11 +64,24 @@ static json_t *line_variables(Arena *a, const json_t *entry, const char *version
     return jget(chosen, "variables");
 }
 
+/* What an option or the network asks for stays. */
+static void drop_usual_values(Arena *a, json_t *entry, const char *flavor)
+{
+    Strings traits = str_split(a, str_format(a, "%s singleNode systemDisk dataDisk", str_or(flavor, "")), " ");
+    json_object_update(entry, jpack(a, "{s{} s[]}", "values", "relies"));
+    each(trait, traits) {
+        json_object_del(json_object_get(jget(entry, "when"), *trait), "values");
+        json_object_del(json_object_get(jget(entry, "when"), *trait), "relies");
+    }
+}
+
 static json_t *specialize(Arena *a, const Site *site, const Spec *spec, const Addon *addon, const char *node_trait)
 {
     json_t *entry = jclone(a, addon_entry(addon->name)), *variables = jclone(a, addon->options), *value;
     const char *disk = jstr(variables, "disk"), *key;
     Strings traits = {0};
+    if (addon->taken_over)
+        drop_usual_values(a, entry, spec->flavor);
     push(a, traits, spec->flavor);
     push(a, traits, spec->smallest->nodes.count == 1 ? "singleNode" : NULL);
     add_network_traits(a, spec, &traits);
@@ -132,6 +145,10 @@ static Addon from_catalog(Arena *a, const Site *site, const Spec *spec, const js
     addon.unpinned = !jget(given, "version") || strings_have(spec->unpinned_addons, name);
     addon.release.version = str_or(str_or(version, jstr(given, "version")),
                                    addon_pin(name, version_minor(jstr(spec->json, "kubernetes.version"))));
+    if (jbool(given, "takenOver")) {
+        addon.usual_values = jget(specialize(a, site, spec, &addon, NULL), "values");
+        addon.taken_over = true;
+    }
     addon.entry = specialize(a, site, spec, &addon, NULL);
     addon.storage_class = jstr(addon.entry, "storage.class");
     addon.disk = jstr(addon.options, "disk");
@@ -163,6 +180,7 @@ static Addon from_definition(Arena *a, const char *section, const char *name, co
                    str_eq(jstr(given, "managedBy"), "argocd"),
                    .entry = jpack(a, "{sb s[] s{}}", "privileged", jbool(given, "privileged"), "manifests", "values"),
                    .options = jpack(a, "{}"),
+                   .taken_over = jbool(given, "takenOver"),
                    .after = jstrings(a, jget(given, "after"))};
     json_t *objects = jget(addon.entry, "manifests");
     addon.url = jstr(given, str_eq(section, "charts") ? "repository" : "url");

@@ -287,6 +287,7 @@ PlanRequest:
         knownHosts: {type: string, maxLength: 524288, description: "the text of a known_hosts file with the nodes' Ed25519 keys"}
         address: {type: string, maxLength: 20, description: "a control-plane node's IPv4 address"}
         vmids: {type: array, maxItems: 1000, items: {type: integer, minimum: 100, maximum: 999999999, description: "a VMID"}}
+        releases: {type: array, maxItems: 200, items: {type: string, maxLength: 600}, description: "the helm releases to take over, each as NAME or NAME=REPOSITORY"}
         tag: {type: string, maxLength: 200}
         pool: {type: string, maxLength: 200}
 PlanSearch:

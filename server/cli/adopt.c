@@ -29,7 +29,7 @@ static json_t *vmids_given(Cli *cli)
 static json_t *export_given(Cli *cli, const char *path)
 {
     Arena *a = cli->arena;
-    Strings names = str_split(a, "definition.yaml secrets.yaml talosconfig ssh-config", " ");
+    Strings names = str_split(a, "definition.yaml secrets.yaml ledger.json talosconfig ssh-config", " ");
     bool folder = access(str_format(a, "%s/.", path), F_OK) == 0;
     Bytes whole = {0};
     if (!folder && !file_read(a, path, 64 * MIB, &whole, &cli->error))
@@ -69,6 +69,8 @@ int run_adopt(Cli *cli)
                              : access_given(cli, credential);
     json_object_update(adopt, jpack(a, "{ss sO? ss* ss*}", "site", option(cli, "site"), "vmids", vmids_given(cli),
                                     "tag", option(cli, "tag"), "pool", option(cli, "pool")));
+    Strings releases = str_split(a, strings_join(a, option_values(cli, "release"), ","), ", ");
+    jset(adopt, "releases", releases.count ? jarray_of(a, releases) : NULL);
     json_t *request = cli->error.kind ? NULL : build_request(cli, "adopt");
     if (!request || !option_number(cli, "ssh-port", adopt, "sshPort"))
         return EXIT_FAILURE;

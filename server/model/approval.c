@@ -15,6 +15,7 @@ static const Codec adopt_codec = STRUCT_CODEC(AdoptRequest,
     MEMBER(AdoptRequest, site, "site"),
     MEMBER(AdoptRequest, flavor, "flavor"),
     MEMBER_AS(AdoptRequest, vmids, "vmids", LIST_OF(&int_codec)),
+    MEMBER(AdoptRequest, releases, "releases"),
     MEMBER(AdoptRequest, tag, "tag"),
     MEMBER(AdoptRequest, pool, "pool"));
 

@@ -109,6 +109,11 @@ const Codec ledger_state_codec = STRUCT_CODEC(LedgerState,
     MEMBER_AS(LedgerState, deleting, "deleting", MAP_OF(&deletion_codec)),
     MEMBER(LedgerState, abandoned, "abandoned"),
     MEMBER_AS(LedgerState, stores_to_renew, "storesToRenew", MAP_OF(&renewal_codec)));
+
+const Codec exported_ledger_codec = STRUCT_CODEC(Ledger,
+    MEMBER(Ledger, cluster, "cluster", .required = true),
+    MEMBER_AS(Ledger, state, "state", &ledger_state_codec, .required = true),
+    MEMBER_AS(Ledger, nodes, "nodes", LIST_OF(&node_record_codec), .required = true));
 /* clang-format on */
 
 static const char *setting_of(const NodeRecord *record, const char *path)

@@ -337,7 +337,13 @@ static void set_baselines(Survey *survey, const Spec *spec)
         if (!jget(survey->ledger->state.flavor, model))
             jset(survey->ledger->state.flavor, model, record->adopted);
     }
-    survey->ledger->state.endpoint = kubernetes_endpoint(a, spec, survey->ledger);
+    LedgerState *state = &survey->ledger->state;
+    state->endpoint = kubernetes_endpoint(a, spec, survey->ledger);
+    Addons addons = addons_wanted(a, survey->env.site, spec);
+    each(addon, addons) {
+        push(a, state->addons.releases, (AddonRelease){addon->name, addon->path, addon->release.namespace});
+        push(a, state->addons.installed, addon_summary(a, addon, (SecretVersions){0}));
+    }
 }
 
 bool cluster_survey(Arena *a, const ClusterEnv *env, const Grammar *grammar, const Adoption *adoption,
@@ -369,18 +375,26 @@ bool cluster_survey(Arena *a, const ClusterEnv *env, const Grammar *grammar, con
               adoption->driver->flavor->name, "kubernetes", "cni", "system", "network", "pools", "nodes");
     if (!adopt_machines(&survey))
         return false;
+    Strings other_releases = {0};
+    if (!addons_take_over(a, kube, adoption->request->releases, survey.definition, &other_releases, error))
+        return false;
+    if (adoption->driver->gather_adopted)
+        adoption->driver->gather_adopted(a, survey.ledger, survey.definition);
     keep_exported_machine_keys(&survey, grammar);
     gather_in_pools(&survey);
     complete_network(&survey);
     drop_inexpressible(&survey, grammar);
     keep_exported_rules(&survey);
-    *definition =
-        str_format(a, "# Written from the running cluster.%s\n%s%s",
-                   jget(survey.definition, "network.nodeRange") ? "" : " To add nodes, set network.nodeRange.",
-                   survey.guessed.count ? str_format(a, "# Guessed, so check before you add nodes: %s.\n",
-                                                     strings_join(a, survey.guessed, ", "))
-                                        : "",
-                   yaml_dump(a, survey.definition));
+    *definition = str_format(
+        a, "# Written from the running cluster.%s\n%s%s%s",
+        jget(survey.definition, "network.nodeRange") ? "" : " To add nodes, set network.nodeRange.",
+        survey.guessed.count
+            ? str_format(a, "# Guessed, so check before you add nodes: %s.\n", strings_join(a, survey.guessed, ", "))
+            : "",
+        other_releases.count
+            ? str_format(a, "# These helm releases were not taken over: %s.\n", strings_join(a, other_releases, ", "))
+            : "",
+        yaml_dump(a, survey.definition));
     Problems problems;
     const Spec *spec = cluster_parse(a, grammar, *definition, &problems);
     each(problem, problems.list)

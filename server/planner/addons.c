@@ -31,10 +31,12 @@ static void check_addon(Planner *planner, const Addon *addon)
     const AddonRelease *known = by_key(recorded(planner)->releases, addon->name);
     const InstalledAddon *last = by_key(recorded(planner)->installed, addon->name);
     const char *status = pairs_get(planner->world->addons.releases, addon->name), *disk = last ? last->disk : NULL;
-    if (is_bootstrapped(planner->inputs) && !known && status && !str_eq(status, "missing"))
-        problem_error(planner->problems, addon->path, "Remove the key, or uninstall that release first.",
-                      "The cluster already has a helm release %s/%s, whose values this would replace.",
-                      addon->release.namespace, addon->name);
+    if (is_bootstrapped(planner->inputs) && !known && status && !str_eq(status, "missing") && !addon->taken_over)
+        problem_error(
+            planner->problems, addon->path,
+            "To take it over, add `takenOver: true`, its `version`, and the `values` that `helm get values` prints.",
+            "The cluster already has a helm release %s/%s, whose values this would replace.", addon->release.namespace,
+            addon->name);
     if (known && !str_eq(known->namespace, addon->release.namespace))
         problem_error(planner->problems, addon->path,
                       "Remove it and apply that first, or give the new one another name.",
@@ -42,7 +44,7 @@ static void check_addon(Planner *planner, const Addon *addon)
     if (disk && !str_eq(disk, addon->disk))
         problem_error(planner->problems, addon->path, str_format(a, "Write `disk: %s`.", disk),
                       "%s keeps its data on the disk %s, and cannot move it to %s.", addon->name, disk, addon->disk);
-    if (addon->is_default && !(last && last->is_default) && is_bootstrapped(planner->inputs) &&
+    if (addon->is_default && !(last && last->is_default) && !addon->taken_over && is_bootstrapped(planner->inputs) &&
         planner->world->addons.foreign_default.count)
         problem_error(planner->problems, addon->path, "Write `default: false`, or take the mark off that class.",
                       "The StorageClass %s is the cluster's default already.",
@@ -65,9 +67,21 @@ static void check_addon(Planner *planner, const Addon *addon)
 static bool describe_edit(Planner *planner, const Addon *addon, const InstalledAddon *last, Fields *fields)
 {
     Arena *a = planner->arena;
-    const ReleaseEdit *edit = last ? by_key(planner->world->addons.edits, addon->name) : NULL;
+    const ReleaseEdit *edit = by_key(planner->world->addons.edits, addon->name);
     if (!edit)
         return true;
+    if (!last && version_compare(edit->version, addon->release.version) != 0) {
+        problem_error(planner->problems, addon->path,
+                      str_format(a, "Write `version: %s`, and upgrade it afterwards.", edit->version),
+                      "A release is taken over at the version that it has.");
+        return false;
+    }
+    if (!last) {
+        drop_keyed(a, *fields, "values");
+        if (edit->values)
+            fields_add_text(a, fields, FIELD_HELM_VALUES, "as it runs", "as defined", EFFECT_NONE, NULL);
+        return true;
+    }
     if (version_compare(edit->version, addon->release.version) > 0 && !str_eq(edit->version, last->version)) {
         problem_add(planner->problems, fields->count ? SEVERITY_ERROR : SEVERITY_WARNING, addon->path,
                     str_format(a, "Write `version: %s`, or roll it back with helm.", edit->version),
@@ -81,6 +95,17 @@ static bool describe_edit(Planner *planner, const Addon *addon, const InstalledA
     if (version_compare(edit->version, last->version) < 0)
         fields_add_text(a, fields, "helm.version", edit->version, addon->release.version, EFFECT_NONE, why);
     return true;
+}
+
+static void describe_adoption(Planner *planner, const Addon *addon)
+{
+    Arena *a = planner->arena;
+    Change change = {ACTION_ADOPT, addon->path, .summary = str_format(a, "Take over %s as it runs.", addon->name)};
+    fields_add_text(a, &change.fields, "version", NULL, addon->release.version, EFFECT_NONE, NULL);
+    if (addon->usual_values)
+        fields_add_text(a, &change.fields, FIELD_USUAL_VALUES, "Slipway's", "its own", EFFECT_NONE,
+                        "It keeps its own values. They differ from Slipway's like this.");
+    push(a, planner->plan->changes, change);
 }
 
 static void describe_wanted(Planner *planner, const Addon *addon, AddonChanges *changes)
@@ -104,13 +129,22 @@ static void describe_wanted(Planner *planner, const Addon *addon, AddonChanges *
     const char *status = pairs_get(planner->world->addons.releases, addon->name);
     if (last && status && !str_eq(status, "deployed"))
         fields_add_text(a, &change.fields, "release", status, "deployed", EFFECT_NONE, NULL);
-    if (!describe_edit(planner, addon, last, &change.fields) || (last && !change.fields.count))
+    if (!describe_edit(planner, addon, last, &change.fields))
         return;
+    bool runs = addon->taken_over && status && !str_eq(status, "missing");
+    if (last && !change.fields.count) {
+        if (planner->inputs->operation == OPERATION_ADOPT)
+            describe_adoption(planner, addon);
+        return;
+    }
+    if (!last && runs)
+        change.action = ACTION_ADOPT;
     if (last && !str_eq(last->version, addon->release.version))
         change.action = ACTION_UPGRADE;
     change.summary = str_format(a, "%s %s%s%s.",
                                 !addon->release.chart ? "Apply the objects of"
                                 : last                ? "Update"
+                                : runs                ? "Take over"
                                                       : "Install",
                                 addon->name, addon->release.chart ? " with helm" : "",
                                 addon->required_by ? str_format(a, ", because %s needs it", addon->required_by) : "");

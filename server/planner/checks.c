@@ -10,15 +10,25 @@ static const char *fixed_ipv6_keys(const Inputs *inputs)
                : "network.ipv6";
 }
 
+/* The network stays the one that runs. */
+static bool takes_network_over(const Planner *planner)
+{
+    Addons addons = addons_wanted(planner->arena, NULL, planner->spec);
+    each(addon, addons)
+        if (addon->rank == RANK_NETWORK && addon->taken_over)
+            return str_eq(pairs_get(planner->world->addons.releases, addon->name), "deployed");
+    return false;
+}
+
 static void check_fixed_keys(Planner *planner)
 {
     Arena *a = planner->arena;
 
-    Strings keys =
-        str_split(a,
-                  str_format(a, "os.flavor kubernetes.cni network.vlan network.podSubnet network.serviceSubnet %s %s",
-                             fixed_ipv6_keys(planner->inputs), str_or(planner->flavor->fixed_keys, "")),
-                  " ");
+    Strings keys = str_split(a,
+                             str_format(a, "os.flavor %s network.vlan network.podSubnet network.serviceSubnet %s %s",
+                                        takes_network_over(planner) ? "" : "kubernetes.cni",
+                                        fixed_ipv6_keys(planner->inputs), str_or(planner->flavor->fixed_keys, "")),
+                             " ");
     check_keys_are_kept(a, planner->inputs, keys, planner->problems);
     Range before = planner->inputs->previous->network->subnet, after = planner->spec->network->subnet;
     if (after.last && (!range_has(after, before.first) || !range_has(after, before.last)))

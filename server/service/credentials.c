@@ -56,6 +56,7 @@ json_t *cluster_export(Arena *a, const ClusterEnv *env, const Ledger *ledger, Er
         return NULL;
     }
     json_t *files = jpack(a, "{ss}", "secrets.yaml", secret_reveal(ledger->secrets));
+    json_object_set(files, "ledger.json", jpack(a, "s", jdump(a, encode(a, &exported_ledger_codec, ledger))));
     if (driver->client_config)
         jset_str(files, driver->flavor->client_config_name,
                  secret_reveal(driver->client_config(a, ledger, 365 * DAY, error)));

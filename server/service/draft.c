@@ -8,12 +8,12 @@ static bool survey(App *app, Arena *a, Draft *draft, Error *error)
     AdoptRequest *given = draft->request.adopt ? NEW(a, AdoptRequest) : NULL;
     if (given) {
         *given = *draft->request.adopt;
-        if (!complete_from_export(a, app->grammar, given, error))
+        if (!complete_from_export(a, app->grammar, draft->cluster, given, error))
             return false;
     }
     Adoption adoption = {draft->cluster, given ? driver_find(given->flavor) : NULL, given};
-    if (!given || !adoption.driver || !adoption.driver->adopt || !draft->cluster ||
-        (!given->vmids.count && !given->tag && !given->pool))
+    if (!given || !adoption.driver || !draft->cluster ||
+        (!given->ledger && (!adoption.driver->adopt || (!given->vmids.count && !given->tag && !given->pool))))
         return fail(error, ERROR_INVALID,
                     "Adopting needs the cluster's name, a flavor of Kubernetes, and VMIDs, a tag or a pool to choose "
                     "its VMs by.");
@@ -21,8 +21,15 @@ static bool survey(App *app, Arena *a, Draft *draft, Error *error)
         return fail(error, ERROR_CONFLICT, "There is already a cluster named %s.", draft->cluster);
     ClusterEnv env;
     Ledger *ledger;
-    if (!env_open(app, a, given->site, &env, error) ||
-        !cluster_survey(a, &env, app->grammar, &adoption, &draft->definition, &ledger, error))
+    if (!env_open(app, a, given->site, &env, error))
+        return false;
+    if (given->ledger) {
+        draft->definition = given->definition;
+        draft->inputs.ledger = given->ledger;
+        draft->moves_in = true;
+        return cluster_confirm_export(a, &env, app->grammar, &adoption, error);
+    }
+    if (!cluster_survey(a, &env, app->grammar, &adoption, &draft->definition, &ledger, error))
         return false;
     draft->inputs.ledger = ledger;
     draft->exported = given->exported;
@@ -155,10 +162,10 @@ static void tune(App *app, Arena *a, Draft *draft, bool again)
     } versions[] = {{"os.version", defined->os_version, tuning->os_version},
                     {"kubernetes.version", defined->kubernetes_version, tuning->kubernetes_version}};
     bool applies = traits_of(draft->inputs.operation)->applies;
-    if (draft->inputs.operation == OPERATION_ADOPT ||
-        (!defined->autoscaled.count && !tuning->os_version && !tuning->kubernetes_version && !tuning->hostnames.count &&
+    if ((!defined->autoscaled.count && !tuning->os_version && !tuning->kubernetes_version && !tuning->hostnames.count &&
          !again))
         return;
+    const Problems before = *problems;
     draft->inputs.spec =
         cluster_parse_tuned(a, app->grammar, draft->definition, *tuning, applies ? problems : &ignored);
     for (size_t i = 0; applies && !draft->request.for_status && i < COUNT(versions); i++)
@@ -167,6 +174,12 @@ static void tune(App *app, Arena *a, Draft *draft, bool again)
                             str_format(a, "Write %s here when you can.", versions[i].patched),
                             "The autopilot has installed %s, which stays in the place of %s.", versions[i].patched,
                             versions[i].defined);
+    if (!applies)
+        return;
+    size_t parsed = problems->list.count;
+    for (size_t i = draft->parsed; i < before.list.count; i++)
+        push(a, problems->list, before.list.items[i]);
+    draft->parsed = parsed;
 }
 
 /* After the plan's own ledger has changed. */
@@ -201,6 +214,7 @@ bool draft_observe(App *app, Arena *a, PlanRequest request, Draft *draft, Error 
     /* A cluster can be stopped or destroyed whatever a later Slipway thinks of its definition. */
     if (!traits_of(inputs->operation)->applies)
         problems->list.count = 0;
+    draft->parsed = problems->list.count;
     if (spec && spec->name && draft->cluster && !str_eq(spec->name, draft->cluster))
         problem_error(problems, "name",
                       str_format(a, "Set it back to %s. Another name is another cluster.", draft->cluster),
@@ -214,6 +228,9 @@ bool draft_observe(App *app, Arena *a, PlanRequest request, Draft *draft, Error 
     draft->cluster = spec->name;
     if (draft->exported)
         warn_of_export_losses(a, draft->exported, draft->definition, problems);
+    if (draft->moves_in)
+        problem_warning(problems, "name", "Run `slipway forget` there, or both will change it.",
+                        "The appliance that this export is from must no longer manage the cluster.");
     ClusterEnv env;
     const char *in_force;
     Problems old_problems;

@@ -30,7 +30,45 @@ static void read_logins(Arena *a, const char *config, const Spec *spec, json_t *
     jset_str(access, "knownHosts", buffer_text(&known));
 }
 
-bool complete_from_export(Arena *a, const Grammar *grammar, AdoptRequest *request, Error *error)
+/* Only what describes the cluster. What is under way, or due to be deleted or stopped, is not taken on a file's word.
+ */
+static bool read_ledger(Arena *a, const json_t *files, const Spec *spec, AdoptRequest *request, Error *error)
+{
+    Ledger read = {0}, *ledger = ledger_new(a, spec->name, request->site);
+    if (!decode(a, &exported_ledger_codec, jparse(a, file_in(files, "ledger.json")), &read, "The export's ledger.json",
+                error))
+        return fail(error, ERROR_INVALID, "%s", error->message);
+    const LedgerState *old = &read.state;
+    bool unfinished = !old->bootstrapped || old->dismantling || old->restoring || old->rotation.phase ||
+                      old->former_api.endpoint || !read.nodes.count;
+    each(record, read.nodes)
+        unfinished = unfinished || !record->joined || record->leaving || record->seed_host;
+    if (unfinished) {
+        error_set(error, ERROR_INVALID, "This export was made while a job was unfinished.");
+        return fail_hint(error, "Finish the job, and export again. Or delete its ledger.json, to have the definition "
+                                "written anew from the running cluster.");
+    }
+    ledger->nodes = read.nodes;
+    ledger->secrets = secret_new(a, file_in(files, "secrets.yaml"));
+    ledger->state = (LedgerState){.founder = old->founder,
+                                  .bootstrapped = true,
+                                  .rotation = old->rotation,
+                                  .endpoint = old->endpoint,
+                                  .first_api = old->first_api,
+                                  .flavor = old->flavor,
+                                  .addons = old->addons,
+                                  .secret_versions = old->secret_versions,
+                                  .patched = old->patched,
+                                  .last_upgrades = old->last_upgrades};
+    Pair texts[] = {{"definition.yaml", file_in(files, "definition.yaml")},
+                    {"site", yaml_dump(a, jpack(a, "{ss}", "site", request->site))}};
+    request->definition = definitions_merge(a, (Pairs){texts, str_eq(spec->site, request->site) ? 1 : 2, 0}).text;
+    request->ledger = ledger;
+    request->flavor = spec->flavor;
+    return true;
+}
+
+bool complete_from_export(Arena *a, const Grammar *grammar, const char *name, AdoptRequest *request, Error *error)
 {
     if (!str_eq(request->flavor, "export"))
         return true;
@@ -40,8 +78,11 @@ bool complete_from_export(Arena *a, const Grammar *grammar, AdoptRequest *reques
     const FlavorDriver *driver = spec && spec->name ? driver_find(spec->flavor) : NULL;
     if (!driver)
         return fail(error, ERROR_INVALID, "The export has no definition.yaml that Slipway can read.");
+    if (*file_in(files, "ledger.json") && str_eq(spec->name, name))
+        return read_ledger(a, files, spec, request, error);
     if (!driver->adopt)
-        return fail(error, ERROR_INVALID, "This is an export of plain machines, which cannot be adopted.");
+        return fail(error, ERROR_INVALID,
+                    "Plain machines are adopted only under their own name, from an export that has a ledger.json.");
     AUTO_ERROR unread = {0};
     const char *key = driver->login ? jstr(yaml_load(a, file_in(files, "secrets.yaml"), &unread), "ssh.key")
                                     : file_in(files, driver->flavor->client_config_name);

@@ -80,7 +80,7 @@ json_t *make_appointment(Call *call, const SavedPlan *saved, const Approval *app
 /* Ends the roles and the history that go with the name of a cluster that is gone. */
 bool end_cluster(App *app, const char *name, const char *actor, Error *error);
 /* Fills in the flavor and the access from the export that the request has, if it has one. */
-bool complete_from_export(Arena *a, const Grammar *grammar, AdoptRequest *request, Error *error);
+bool complete_from_export(Arena *a, const Grammar *grammar, const char *name, AdoptRequest *request, Error *error);
 /* Names the keys of the export's definition that the adopted one lacks. */
 void warn_of_export_losses(Arena *a, json_t *exported, const char *definition, Problems *problems);
 

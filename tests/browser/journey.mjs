@@ -313,7 +313,7 @@ async function forgetAndAdopt() {
   await field("Export").setInputFiles(`${given.folder}/homelab.export.json`);
   await look("adopt");
   await press("Show the plan");
-  await see("Take over 3 nodes.");
+  await see(/Take over 3 nodes; take over cilium/);
   await press("Adopt");
   await succeeded();
 }

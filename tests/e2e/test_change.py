@@ -1,12 +1,10 @@
 """Changing a cluster that runs. Building one is slow, so each test tells a longer story."""
 
 import json
-import re
 import subprocess
 
 import pytest
-from by_hand import Builder
-from harness import BINARY, actions, address, definition, effects, messages, notes_of, only_settings, until
+from harness import BINARY, actions, address, definition, effects, messages, only_settings, until
 
 
 def test_the_control_plane_grows_shrinks_and_survives_a_dead_node(demo, flavor, everything):
@@ -260,46 +258,3 @@ def test_clusters_applied_at_once_share_nothing_and_queue_on_a_slow_storage(demo
     )
     assert "got lock request timeout" in "".join(logs)
     assert "is held by the cluster right" in messages(demo.plan(spec | {"name": "third"}, status=1))
-
-
-def test_a_cluster_built_by_hand_is_adopted_without_a_restart_and_then_scaled(demo):
-    builder = Builder(demo)
-    builder.boot(900, "master-vm", builder.config("controlplane", "alpha", 51))
-    disks = [{"device": "/dev/sdb", "partitions": [{"mountpoint": "/var/lib/longhorn"}]}]
-    builder.boot(901, "beta", builder.config("worker", "beta", 52, disks=disks), memory=3072, scsi1="ceph:5.5")
-    until(lambda: builder.talosctl(51, "bootstrap", status=None).returncode == 0, "the bootstrap")
-    adopting = ["adopt", "legacy", "--site", "lab", "--tag", "legacy", "--talosconfig", builder.talosconfig]
-    until(
-        lambda: (
-            not re.search(
-                "does not answer|is not a node|Unavailable", demo.cli(*adopting, "--dry-run", status=None).stderr
-            )
-        ),
-        "the nodes",
-    )
-    assert demo.lab("/report")["writes"] == 0
-    before = demo.vms()
-    for vmid in (900, 901):
-        demo.lab(f"/vms/{vmid}", {"handOver": True})
-    demo.cli(*adopting, "--yes")
-    for name, vm in demo.vms().items():
-        assert (vm["boots"], vm["machineConfig"]) == (1, before[name]["machineConfig"])
-        marked = {"tags": "legacy;slipway", "description": vm["config"]["description"]}
-        assert vm["config"] == before[name]["config"] | marked and notes_of(vm["config"]) == ""
-    text = demo.cli("revision", "show", "legacy").stdout
-    demo.assert_settled(text)
-
-    text = text.replace("network:\n", f"network:\n  nodeRange: {address(60)}-{address(70)}\n  ntp: [ntp.example.com]\n")
-    text = text.replace("role: worker\n    count: 1", "role: worker\n    count: 2")
-    text = text.replace("role: controlplane\n    count: 1", "role: controlplane\n    count: 3")
-    demo.apply(text)
-    assert demo.ready_nodes("legacy") == ["alpha", "beta", "legacy-cp-2", "legacy-cp-3", "legacy-work-2"]
-    for vm in demo.vms().values():
-        assert vm["boots"] == 1 and "vm.swappiness" in vm["machineConfig"] and "ntp.example.com" in vm["machineConfig"]
-        assert "siderolabs/iscsi-tools" in vm["image"]["extensions"]
-
-    demo.delete_by_hand("beta")
-    demo.apply(text, "--allow-destroy")
-    for name in ("beta", "legacy-work-2"):
-        vm = demo.vms()[name]
-        assert re.match("ceph:.*size=5G", vm["config"]["scsi1"]) and vm["mounts"] == ["/var/lib/longhorn"]

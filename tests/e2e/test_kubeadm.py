@@ -74,6 +74,12 @@ def test_a_cluster_is_upgraded_updated_renewed_and_adopted_whenever_the_server_d
     (demo.folder / "wrong_hosts").write_text(f"[{address(11)}]:2222 {demo.key_pair('wrong')}\n")
     demo.cli("export", "homelab")
     demo.cli("forget", "homelab", "--confirm", "homelab")
+    moved = demo.json("adopt", "homelab", "--site=lab", "--export=homelab-export", "--dry-run")
+    assert yaml.safe_load(moved["definition"]) == spec and {change["action"] for change in moved["changes"]} == {
+        "adopt"
+    }
+    # As 0.1.0 wrote it.
+    (demo.folder / "homelab-export/ledger.json").unlink()
     exported = demo.json("adopt", "homelab", "--site=lab", "--export=homelab-export", "--vmid=100-103", "--dry-run")
     assert [change["action"] for change in exported["changes"]] == ["adopt"] * 4
     assert spec["network"]["nodeRange"] in exported["definition"]

@@ -60,6 +60,8 @@ def test_the_routed_example_is_built_verified_and_adopted(demo):
     assert verified(demo, "routed")["loadBalancer"] == "passed"
 
     demo.cli("export", "routed", "--output=export")
+    # As 0.1.0 wrote it.
+    (demo.folder / "export/ledger.json").unlink()
     demo.cli("forget", "routed", "--confirm", "routed")
     demo.cli("adopt", "routed", "--site=lab", "--export=export", "--yes")
     adopted = yaml.safe_load(demo.cli("revision", "show", "routed").stdout)

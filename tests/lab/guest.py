@@ -217,6 +217,10 @@ class Guest:
         """With pods, and on the data disk that its name suggests."""
         raise NotImplementedError
 
+    def mounted_at(self, path: str) -> Volume | None:
+        """A disk that someone mounted there by its device's name."""
+        return None
+
     def has_drbd(self) -> bool:
         raise NotImplementedError
 

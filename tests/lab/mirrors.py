@@ -109,13 +109,19 @@ class Mirrors:
         schematic = yaml.safe_load(await request.text())
         names = dig(schematic, "customization.systemExtensions.officialExtensions", [])
         arguments = schematic["customization"].pop("extraKernelArgs", [])
-        if schematic != {"customization": {"systemExtensions": {"officialExtensions": names}}}:
+        loader = schematic["customization"].pop("bootloader", None)
+        if loader not in (None, "grub", "sd-boot", "dual-boot") or schematic != {
+            "customization": {"systemExtensions": {"officialExtensions": names}}
+        }:
             raise web.HTTPBadRequest(text="the schematic has unknown fields")
         lines = ["customization:"]
         lines += ["    extraKernelArgs:", *(f"        - {item}" for item in arguments)] if arguments else []
         lines += ["    systemExtensions:", "        officialExtensions:", *(f"            - {name}" for name in names)]
-        digest = hashlib.sha256("".join(f"{line}\n" for line in lines).encode()).hexdigest()
-        self.schematics[digest] = {"extensions": names, "kernelArgs": arguments}
+        lines += [f"    bootloader: {loader}"] if loader else []
+        text = "".join(f"{line}\n" for line in lines)
+        digest = hashlib.sha256(text.encode()).hexdigest()
+        # internal/artifacts/schematic.go puts the text into the image.
+        self.schematics[digest] = {"extensions": names, "kernelArgs": arguments, "extraInfo": text}
         return web.json_response({"id": digest}, status=201)
 
     async def image(self, request: web.Request) -> web.Response:

@@ -10,7 +10,11 @@ typedef struct {
     /* One of these three chooses the VMs. */
     Vmids vmids;
     const char *tag, *pool;
-    json_t *exported; /* the definition in an export, as it was written; not stored */
+    Strings releases; /* helm's that are taken over, as addons_take_over has them */
+    /* From an export; not stored: */
+    json_t *exported;     /* its definition, as it was written */
+    const Ledger *ledger; /* NULL in one of 0.1.0 */
+    const char *definition;
 } AdoptRequest;
 
 /* What the autopilot wants otherwise than the cluster has it. */

@@ -184,6 +184,8 @@ typedef struct {
     NodeRecords nodes;
 } Ledger;
 
+/* Without its secrets. */
+extern const Codec exported_ledger_codec;
 extern const Codec node_record_codec, ledger_state_codec, addon_ledger_codec, installed_addon_codec,
     system_upgrade_codec;
 

@@ -202,6 +202,8 @@ typedef struct {
 } ReleaseEdit;
 
 #define FIELD_HELM_VALUES "helm.values"
+/* And the one that shows how the values of a release that is taken over differ from Slipway's. */
+#define FIELD_USUAL_VALUES "usualValues"
 
 typedef struct {
     LIST(ReleaseEdit) edits;

@@ -66,6 +66,8 @@ typedef struct Draft {
     bool definition_changed;
     Tuning tuning;
     json_t *exported; /* the definition in the export that it adopts from */
+    bool moves_in;    /* from another appliance, with its ledger */
+    size_t parsed;    /* how many of the plan's problems, from the first, reading the definition found */
     JobSummary latest_job;
     Inputs inputs;
     World *world;

@@ -100,6 +100,38 @@ static Strings extensions_of(Arena *a, const KubeNode *kube_node)
     return names;
 }
 
+/* The Image Factory writes it into each image, as an extension of its own. NULL for another image. */
+static json_t *read_schematic(Arena *a, const TalosNode *node)
+{
+    AUTO_ERROR error = {0};
+    Command command = talosctl_at(a, node);
+    command_add(&command, "get", "extensions", "--output", "yaml", NULL);
+    const char *output = secret_reveal(talosctl_run(&command, NULL, &error));
+    const json_t *own = jfind(output ? yaml_load_all(a, output, &error) : NULL, "spec.metadata.name", "schematic");
+    return jstr(own, "spec.metadata.extraInfo") ? yaml_load(a, jstr(own, "spec.metadata.extraInfo"), &error) : NULL;
+}
+
+/* Less what is one machine's own: its network, and where it got its configuration. Returns its extensions. */
+static Strings keep_schematic(Arena *a, Guest guest, const json_t *schematic, json_t *definition)
+{
+    enum { META_NETWORK = 0x0a };
+    json_t *custom = jget(schematic, "customization"), *arguments = jpack(a, "[]"), *meta = jpack(a, "[]");
+    each_json(argument, jget(custom, "extraKernelArgs"))
+        if (!str_matches(json_string_value(argument), "^(ip|talos\\.(hostname|config[a-z.]*|platform))="))
+            json_array_append(arguments, argument);
+    offer(definition, str_format(a, "nodes.%s.kernelArgs", guest.record->name), arguments);
+    each_json(entry, jget(custom, "meta"))
+        if (jint(entry, "key") != META_NETWORK)
+            json_array_append(meta, entry);
+    json_t *rest = jpack(a, "{sO* sO* sO* sO*}", "meta", json_array_size(meta) ? meta : NULL, "bootloader",
+                         jget(custom, "bootloader"), "secureboot", jget(custom, "secureboot"), "diskImage",
+                         jget(custom, "diskImage"));
+    offer(guest.ledger->state.flavor, "customization", json_object_size(rest) ? rest : NULL);
+    Strings extensions = jstrings(a, jget(custom, "systemExtensions.officialExtensions"));
+    drop_keyed(a, extensions, "siderolabs/qemu-guest-agent");
+    return extensions;
+}
+
 /* The cluster keeps those that every node so far has, and each node its others. */
 static void share_extensions(Arena *a, json_t *definition, const char *name, Strings own)
 {
@@ -147,7 +179,9 @@ bool talos_adopt(Arena *a, Guest guest, const json_t *given, const KubeNode *kub
     offer(definition, "network.ntp", jget(main, "machine.time.servers"));
     offer_subnets(a, definition, "podSubnet", jstrings(a, jget(main, "cluster.network.podSubnets")));
     offer_subnets(a, definition, "serviceSubnet", jstrings(a, jget(main, "cluster.network.serviceSubnets")));
-    share_extensions(a, definition, guest.record->name, extensions_of(a, kube_node));
+    const json_t *schematic = read_schematic(a, &node);
+    share_extensions(a, definition, guest.record->name,
+                     schematic ? keep_schematic(a, guest, schematic, definition) : extensions_of(a, kube_node));
     if (!guest.record->controlplane)
         return true;
     offer(definition, "kubernetes.endpoint", jget(main, "cluster.controlPlane.endpoint"));

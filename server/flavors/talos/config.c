@@ -87,6 +87,24 @@ static json_t *patches_of(Arena *a, Guest guest)
     return patches;
 }
 
+/* A cluster may have come with the mount that an add-on asks for. */
+static void drop_repeated_mounts(Arena *a, json_t *documents, json_t *patches)
+{
+    static const char path[] = "machine.kubelet.extraMounts";
+    Strings mounted = {0};
+    each_json(mount, jget(main_document(documents), path))
+        push(a, mounted, jstr(mount, "destination"));
+    for (size_t i = json_array_size(patches); i-- > 0;) {
+        json_t *mounts = jget(json_array_get(patches, i), path);
+        for (size_t k = json_array_size(mounts); k-- > 0;) {
+            const char *destination = str_copy(a, jstr(json_array_get(mounts, k), "destination"));
+            if (strings_have(mounted, destination))
+                json_array_remove(mounts, k);
+            push(a, mounted, destination);
+        }
+    }
+}
+
 static const Secret *patch_and_check(Arena *a, Guest guest, json_t *documents, json_t *patches, bool strict,
                                      Error *error)
 {
@@ -141,6 +159,8 @@ static const Secret *render(Arena *a, Guest guest, Strings *revealed, Error *err
     if (!documents || !talos_edit(a, guest, documents, jget(model, "settings"), revealed, error))
         return NULL;
     json_t *patches = patches_of(a, guest), *aside = jpack(a, "[]");
+    if (model)
+        drop_repeated_mounts(a, documents, patches);
     if (!fill_secrets(a, guest.env, patches, revealed, error))
         return NULL;
     const Secret *config;

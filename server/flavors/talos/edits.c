@@ -197,7 +197,8 @@ static void edit_kubernetes(const Editor *editor)
              jarray_of(a, subnets_format(a, editor->spec->service_subnets)));
     if (changed(editor, "kubernetes.apiNames"))
         set_unless_empty(editor, "cluster.apiServer.certSANs", jget(json, "kubernetes.apiNames"));
-    if (changed(editor, "kubernetes.cni") && !str_eq(jstr(json, "kubernetes.cni"), "system")) {
+    if (changed(editor, "kubernetes.cni") && !str_eq(jstr(json, "kubernetes.cni"), "system") &&
+        !(editor->baseline && jbool(json, str_format(a, "addons.%s.takenOver", jstr(json, "kubernetes.cni"))))) {
         jset_str(editor->main, "cluster.network.cni.name", "none");
         jset(editor->main, "cluster.proxy.disabled", json_true());
     }

@@ -87,11 +87,14 @@ static bool check_offer(Arena *a, const ClusterEnv *env, Problems *problems, Err
     return official;
 }
 
-static const char *add_schematic(Arena *a, const ClusterEnv *env, ImageContent content, Error *error)
+static const char *add_schematic(Arena *a, const ClusterEnv *env, ImageContent content, const json_t *state,
+                                 Error *error)
 {
     json_t *schematic = jpack(a, "{s{sO* s{sO}}}", "customization", "extraKernelArgs",
                               content.kernel_args.count ? jarray_of(a, content.kernel_args) : NULL, "systemExtensions",
                               "officialExtensions", jarray_of(a, content.extensions));
+    /* What an adopted cluster's image had besides. */
+    jmerge(jget(schematic, "customization"), jget(state, "customization"));
     const char *id = jstr(ask_factory(a, env, "/schematics", yaml_dump(a, schematic), error), "id");
     return str_matches(id, "^[0-9a-f]{64}$") ? id : NULL;
 }
@@ -131,7 +134,7 @@ void talos_prepare(Arena *a, const ClusterEnv *env, json_t *state, Problems *pro
         if (json_object_get(made, name) || str_eq(jstr(known_image(a, state, name), "version"), env->spec->os_version))
             continue;
         const char *id = json_object_size(made) || check_offer(a, env, problems, &error)
-                             ? add_schematic(a, env, content, &error)
+                             ? add_schematic(a, env, content, state, &error)
                              : NULL;
         if (!id && !problems_block(problems))
             problem_error(problems, "os", "Check that Slipway reaches it, or set the site's imageFactory mirror.",

@@ -219,4 +219,5 @@ const FlavorDriver talos_driver = {
     .join_token = talos_join_token,
     .recover_secrets = talos_recover_secrets,
     .adopt = talos_adopt,
+    .gather_adopted = talos_gather_adopted,
 };

@@ -104,6 +104,9 @@ bool talos_roll_back(Arena *a, Guest guest, Error *error);
 bool talos_fetch_images(Arena *a, Guest guest, bool system, Error *error);
 json_t *talos_manifests(Arena *a, Guest guest, Error *error);
 
+/* adopt_patches.c */
+void talos_gather_adopted(Arena *a, Ledger *ledger, json_t *definition);
+
 /* adopt.c */
 const Secret *talos_read_config(Arena *a, const TalosNode *node, Error *error);
 const Secret *talos_recover_secrets(Arena *a, Tools *tools, const json_t *given, Address *address, Error *error);

@@ -23,7 +23,7 @@ def data_disk(guest: "Guest", path: str) -> Volume | None:
 def store_at(guest: "Guest", path: str) -> Json:
     """A folder under which no disk is mounted lies on the system disk."""
     separate = path.startswith("/dev/") or (path.startswith("/var/mnt/") and guest.shares_folder(path))
-    disk = data_disk(guest, path) if separate else None
+    disk = guest.mounted_at(path) or (data_disk(guest, path) if separate else None)
     stores = (disk.state if disk else guest.disk).setdefault("replicas", {})
     store: Json = stores.setdefault(path, {"id": str(uuid.uuid4()), "volumes": []})
     return store

@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 
 CONFIG_TYPE, MANIFEST_TYPE = "MachineConfigs.config.talos.dev", "Manifests.kubernetes.talos.dev"
 VOLUME_TYPE, FAILED, READY = "VolumeStatuses.block.talos.dev", 1, 6
+EXTENSION_TYPE = "ExtensionStatuses.runtime.talos.dev"
 DEFINITIONS = {
+    EXTENSION_TYPE: ("runtime", ["extensions"]),
     CONFIG_TYPE: ("config", ["machineconfig", "machineconfigs", "mc"]),
     MANIFEST_TYPE: ("controlplane", ["manifest", "manifests"]),
 }
@@ -146,6 +148,13 @@ class TalosApi:
                     }
                 )
                 yield encode({1: _resource("meta", wanted, kind.lower(), {1: spec})})
+        elif wanted == EXTENSION_TYPE:
+            image = self._target(context).image
+            layers = [{"name": name.partition("/")[2]} for name in image["extensions"]]
+            layers += [{"name": "schematic", "extraInfo": image["extraInfo"]}] if "extraInfo" in image else []
+            for number, layer in enumerate(layers):
+                text = yaml.dump({"image": f"{number}.sqsh", "metadata": layer})
+                yield encode({1: _resource("runtime", wanted, str(number), {2: text})})
         elif wanted == MANIFEST_TYPE:
             control = self._target(context).setup.control
             for item in bootstrap_manifests(control.proxy_image if control else None).values():

@@ -10,6 +10,7 @@ import yaml
 from .. import pki
 from ..common import Json, dig, version_key
 from ..guest import Guest, ServerSetup, Setup, image_on, system_disk
+from ..pve.model import Volume
 from ..pve.settings import OLD_CPUS, parse_properties
 from ..way_out import Puller
 from . import disks
@@ -164,6 +165,9 @@ class TalosGuest(Guest):
 
     def has_iscsi(self) -> bool:
         return {"siderolabs/iscsi-tools", "siderolabs/util-linux-tools"} <= set(self.image["extensions"])
+
+    def mounted_at(self, path: str) -> Volume | None:
+        return None if path.startswith("/var/mnt/") else disks.mounts(self).get(path)
 
     def shares_folder(self, path: str) -> bool:
         shared = any(

@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import { api } from "../../shared/api/client";
 import type { Export, Plan } from "../../shared/api/types";
 import { useResource } from "../../shared/api/use-resource";
-import { vmidsIn } from "../../shared/format";
+import { vmidsIn, words } from "../../shared/format";
 import { navigate } from "../../shared/navigation";
 import { type Fields, Form } from "../../shared/ui/form";
 import { Input, Select } from "../../shared/ui/inputs";
@@ -14,7 +14,7 @@ import { Loaded, Problems } from "../../shared/ui/notices";
 function accessIn(text: string): string {
   try {
     const { files }: Export = JSON.parse(text);
-    const names = ["definition.yaml", "secrets.yaml", "talosconfig", "ssh-config"];
+    const names = ["definition.yaml", "secrets.yaml", "ledger.json", "talosconfig", "ssh-config"];
     return JSON.stringify({ files: Object.fromEntries(names.map((name) => [name, files[name]])) });
   } catch {
     throw new Error("That file is no export. It is the one that Export with keys saves, on a cluster's Manage tab.");
@@ -25,7 +25,7 @@ export function AdoptPage(): VNode {
   const [flavor, setFlavor] = useState("talos");
   const [refused, setRefused] = useState<Plan>();
   const survey = async (
-    { name, site, vmids, tag, pool, address, sshUser, sshPort }: Fields,
+    { name, site, vmids, tag, pool, address, sshUser, sshPort, releases }: Fields,
     form: HTMLFormElement,
   ): Promise<void> => {
     const read = (field: string): Promise<string> | undefined => (new FormData(form).get(field) as File | null)?.text();
@@ -42,6 +42,7 @@ export function AdoptPage(): VNode {
           address,
           sshUser,
           sshPort: Number(sshPort) || undefined,
+          releases: releases ? words(releases) : undefined,
           vmids: vmidsIn(vmids),
           tag,
           pool,
@@ -82,7 +83,7 @@ export function AdoptPage(): VNode {
                 name="export"
                 type="file"
                 required
-                help="Unless you choose VMs below, those with the exported cluster's tag are taken."
+                help="Under its own name, the cluster keeps its definition and its VMs."
               />
             ) : flavor === "talos" ? (
               <Input
@@ -119,6 +120,14 @@ export function AdoptPage(): VNode {
               <Input label="Or a Proxmox tag" name="tag" />
               <Input label="Or a Proxmox pool" name="pool" />
             </div>
+            {flavor !== "export" && (
+              <Input
+                label="Helm releases to take over"
+                name="releases"
+                placeholder="cilium, longhorn"
+                help="With their values. The plan lists the others, which keep running."
+              />
+            )}
             <Problems list={refused?.problems ?? []} />
           </Form>
         )}

@@ -2102,6 +2102,8 @@ export interface components {
                 /** @description a control-plane node's IPv4 address */
                 address?: string;
                 vmids?: number[];
+                /** @description the helm releases to take over, each as NAME or NAME=REPOSITORY */
+                releases?: string[];
                 tag?: string;
                 pool?: string;
             };
