@@ -2,7 +2,7 @@
 
 static const char *phase_name(unsigned phase)
 {
-    static const char *const names[ROTATION_PHASE_COUNT] = {"none",   "trust",          "restart",
+    static const char *const names[ROTATION_PHASE_COUNT] = {"",       "trust",          "restart",
                                                             "switch", "dropKubernetes", "dropSystem"};
     return phase < ROTATION_PHASE_COUNT ? names[phase] : NULL;
 }
