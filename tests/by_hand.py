@@ -7,6 +7,8 @@ import yaml
 from harness import address
 from lab import pki
 
+KERNEL_ARGS = ["own.token=hunter2", "quiet"]
+
 
 def upload_seed(demo, host, name, files, label="cidata"):
     for file, text in files.items():
@@ -22,7 +24,7 @@ class Builder:
         self.demo, self.kubernetes, self.cluster = demo, kubernetes, cluster or {}
         factory = demo.details["mirrors"]["imageFactory"]
         extensions = {"officialExtensions": ["siderolabs/iscsi-tools", "siderolabs/util-linux-tools"]}
-        custom = {"systemExtensions": extensions, "extraKernelArgs": ["quiet"], "bootloader": "dual-boot"}
+        custom = {"systemExtensions": extensions, "extraKernelArgs": KERNEL_ARGS, "bootloader": "dual-boot"}
         schematic = {"customization": custom}
         with urllib.request.urlopen(f"{factory}/schematics", json.dumps(schematic).encode()) as response:
             url = f"{factory}/image/{json.load(response)['id']}/v1.12.6/nocloud-amd64.qcow2"

@@ -1,4 +1,4 @@
-"""Bundles the dashboard and embeds it: build_dashboard.py WEB_FOLDER OUTPUT DEPFILE."""
+"""Bundles the dashboard and the manual, and embeds them: build_dashboard.py WEB_FOLDER OUTPUT DEPFILE."""
 
 import subprocess
 import sys
@@ -15,6 +15,8 @@ def main() -> None:
         subprocess.run([sys.executable, embed, output, "dashboard_files", "--gzip", bundle], check=True)
     # Folders are listed too, so that a new file counts as a change.
     sources = [web / "src", *(web / "src").rglob("*"), *(path for path in web.iterdir() if path.is_file())]
+    manual = [web / "manual", web.parent / "docs", web.parent / "examples"]
+    sources += [web.parent / "README.md", *manual, *(path for folder in manual for path in folder.rglob("*"))]
     depfile.write_text(f"{output}: " + " ".join(str(path).replace(" ", "\\ ") for path in sources) + "\n")
 
 

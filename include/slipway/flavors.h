@@ -64,6 +64,8 @@ typedef struct {
     bool (*supports)(const char *os_version, int kubernetes_minor);
     /* Without this, every version does. */
     bool (*holds_two_vips)(const char *os_version);
+    /* Its controller manager hands pods only the authority that signs. It is told not to during a rotation. */
+    bool publishes_one_authority;
     /* The version in a Kubernetes Node's `osImage`, or NULL. */
     const char *(*os_version)(Arena *a, const KubeNode *kube_node);
 } Flavor;

@@ -1,4 +1,4 @@
-/* The dashboard's files, compressed at build time because CivetWeb as Debian ships it cannot. */
+/* The dashboard's and the manual's files, compressed at build time because CivetWeb as Debian ships it cannot. */
 #include "internal.h"
 
 #include <zlib.h>
@@ -16,10 +16,11 @@ static const NamedFile *find_file(const char *name)
 static const char *media_type(const char *name)
 {
     const char *ending = strrchr(name, '.');
-    return str_eq(ending, ".js")    ? "text/javascript; charset=utf-8"
-           : str_eq(ending, ".css") ? "text/css; charset=utf-8"
-           : str_eq(ending, ".svg") ? "image/svg+xml"
-                                    : "text/html; charset=utf-8";
+    return str_eq(ending, ".js")     ? "text/javascript; charset=utf-8"
+           : str_eq(ending, ".css")  ? "text/css; charset=utf-8"
+           : str_eq(ending, ".svg")  ? "image/svg+xml"
+           : str_eq(ending, ".html") ? "text/html; charset=utf-8"
+                                     : "text/plain; charset=utf-8";
 }
 
 static Bytes decompress(Arena *a, Bytes packed)
@@ -42,7 +43,9 @@ void serve_dashboard(Connection *connection, const char *path)
     AUTO_ARENA a = arena_new();
     AUTO_ERROR error = {0};
     /* Every view has an address of its own, and all of them are the one page. */
-    const NamedFile *file = find_file(strchr(path, '.') ? path + 1 : "index.html");
+    const NamedFile *file = find_file(strchr(path, '.')                  ? path + 1
+                                      : str_matches(path, "^/manual/?$") ? "manual/index.html"
+                                                                         : "index.html");
     if (!file || !str_matches(mg_get_request_info(connection)->request_method, "^(GET|HEAD)$")) {
         error_set(&error, ERROR_NOT_FOUND, "There is no such page. The API is below " API_PREFIX ".");
         send_problem(connection, 0, &error, NULL, NULL);

@@ -399,6 +399,10 @@ Cluster:
       type: array
       description: What becomes of a Kubernetes cluster if one of the site's hosts dies. Empty while that cannot be judged.
       items: {type: object, required: [host, survives, reasons], properties: {host: {type: string}, survives: {type: boolean}, reasons: {type: array, items: {type: string}}}}
+    runbooks:
+      type: array
+      description: The parts of the manual that fit what is wrong.
+      items: &runbook {type: object, required: [title, path], properties: {title: {type: string}, path: {type: string, description: on this server}}}
     lastSnapshot: *optionalTime
     nextExpiry: *time
     secretOutputs: {type: array, items: {type: string}}
@@ -569,6 +573,7 @@ Job:
     message: *message
     commit: *commit
     secondsLeft: {type: [integer, "null"]}
+    runbook: *runbook
     checks:
       type: array
       items: {type: object, required: [name, title, result, detail], properties: {name: {type: string}, title: {type: string}, result: {enum: [passed, failed, not-applicable, not-run]}, detail: *optionalText}}

@@ -61,7 +61,8 @@ int run_adopt(Cli *cli)
     Arena *a = cli->arena;
     const char *credential = option(cli, "ssh-key") ? "ssh-key" : "talosconfig", *exported = option(cli, "export");
     if (!option(cli, "site") || (!exported && !option(cli, credential))) {
-        error_set(&cli->error, ERROR_INVALID, "adopt needs --site, and one of --export, --talosconfig and --ssh-key.");
+        error_set(&cli->error, ERROR_INVALID, "adopt needs %sone of --export, --talosconfig and --ssh-key.",
+                  option(cli, "site") ? "" : "--site, and ");
         return EXIT_FAILURE;
     }
     json_t *adopt = exported ? jpack(a, "{ss ss}", "flavor", "export", "clientConfig",

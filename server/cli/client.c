@@ -30,6 +30,13 @@ static const char *server_url(Cli *cli)
     return str_or(getenv("SLIPWAY_URL"), jstr(saved_login(cli), "url"));
 }
 
+const char *runbook_line(Cli *cli, const json_t *runbook)
+{
+    const char *url = server_url(cli);
+    return str_format(cli->arena, "Runbook: %s\n  %.*s%s", jstr(runbook, "title"),
+                      (int)strlen(url) - (url[strlen(url) - 1] == '/'), url, jstr(runbook, "path"));
+}
+
 bool api_request(Cli *cli, const char *method, const char *path, HttpRequest *request)
 {
     Arena *a = cli->arena;
@@ -104,7 +111,7 @@ bool api_refused(Cli *cli, const HttpResponse *response)
                      str_format(cli->arena, "The server answered %ld %s.", response->status, response->reason)));
     if (jstr(problem, "hint"))
         error_set_hint(&cli->error, "%s", jstr(problem, "hint"));
-    else if (response->status == 401 && cli->login)
+    else if (response->status == 401 && cli->login && !str_has(cli->error.message, "is disabled"))
         error_set_hint(&cli->error, "Sign in again with `slipway login %s`.", jstr(cli->login, "url"));
     return true;
 }

@@ -97,13 +97,12 @@ static const char *combined(Cli *cli, const ConfigKind *kind, const char *path, 
 static int deliver(Cli *cli, const ConfigKind *kind, json_t *answer)
 {
     Arena *a = cli->arena;
+    /* So that it does not take the place of an admin's lasting one. */
+    if (answer && (option(cli, "personal") || option(cli, "exec")))
+        jset_str(answer, "content", str_replace(a, jstr(answer, "content"), " admin@", " personal@"));
     if (!answer || (!option(cli, "merge") && (!option(cli, "output") || str_eq(option(cli, "output"), "-"))))
         return print_document(cli, answer, "content");
-    /* So that it does not take the place of an admin's lasting one. */
-    const char *content = option(cli, "personal") || option(cli, "exec")
-                              ? str_replace(a, jstr(answer, "content"), " admin@", " personal@")
-                              : jstr(answer, "content");
-    json_t *config = yaml_load(a, content, &cli->error);
+    json_t *config = yaml_load(a, jstr(answer, "content"), &cli->error);
     const char *path = destination(cli, kind), *text = config ? combined(cli, kind, path, config) : NULL,
                *folder = dirname(str_copy(a, path));
     if (!text || (access(folder, F_OK) != 0 && !directory_make(folder, &cli->error)) ||

@@ -77,6 +77,8 @@ int run_cluster_show(Cli *cli)
         print_changes(a, jget(cluster, "drift"), NULL);
     }
     print_problems(a, stdout, jget(cluster, "problems"));
+    each_json(runbook, jget(cluster, "runbooks"))
+        say("\n%s", runbook_line(cli, runbook));
     return status;
 }
 
@@ -141,9 +143,10 @@ int run_forget(Cli *cli)
                             path_argument(cli, 0));
     if (!left || cli->json)
         return print_json(left);
-    say("Forgot %s. Its VMs are as they were: %s.", argument(cli, 0), jdump(a, jget(left, "vmids")));
+    say("Forgot %s, and the roles that were granted on it. Its VMs are as they were: %s.", argument(cli, 0),
+        plain(a, jget(left, "vmids")));
     if (jcount(left, "deletedSnapshots"))
-        say("Its etcd snapshots %s are deleted. Copies in S3 stay.", jdump(a, jget(left, "deletedSnapshots")));
+        say("Its etcd snapshots (%s) are deleted. Copies in S3 stay.", plain(a, jget(left, "deletedSnapshots")));
     if (jcount(left, "nodesWithSeeds"))
         say("The seeds of %s are still on Proxmox, and hold secrets. Delete them there.",
             strings_join(a, jstrings(a, jget(left, "nodesWithSeeds")), ", "));

@@ -65,7 +65,11 @@ static void add_arguments(Cli *cli, Strings *offers, const Subcommand *subcomman
 
 static Strings values_of(Cli *cli, const char *name)
 {
-    Strings offers = str_split(cli->arena, str_eq(name, "role") ? "viewer planner operator admin" : "", " ");
+    Strings offers = str_split(cli->arena,
+                               str_eq(name, "role")     ? "viewer planner operator admin"
+                               : str_eq(name, "format") ? "text markdown"
+                                                        : "",
+                               " ");
     if (str_matches(name, "^(cluster|site)$"))
         add_names(cli->arena, &offers, api_call(cli, "GET", NULL, "/%ss", name));
     return offers;
@@ -83,6 +87,8 @@ static Strings offers_after(Cli *cli, Strings typed)
         else if (known->value && ++i == typed.count)
             return values_of(cli, known->name);
     }
+    if (words.count && str_eq(words.items[0], "help"))
+        words = (Strings){words.items + 1, words.count - 1, 0};
     const char *start = str_format(a, "%s%s", strings_join(a, words, " "), words.count ? " " : "");
     const Subcommand *chosen = find_subcommand(a, &words);
     for (const Subcommand *subcommand = subcommands; !chosen && subcommand->name; subcommand++) {

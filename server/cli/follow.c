@@ -82,12 +82,14 @@ static json_t *fetch_job(Cli *cli, int64_t id, bool patient)
     }
 }
 
-void print_failures(const json_t *job)
+void print_failures(Cli *cli, const json_t *job)
 {
     each_json(step, jget(job, "steps"))
         if (str_eq(jstr(step, "state"), "failed"))
             warn("\n%s: %s: %s\n  %s", str_or(jstr(step, "node"), "cluster"), jstr(step, "title"), jstr(step, "cause"),
                  jstr(step, "hint"));
+    if (jget(job, "runbook"))
+        warn("\n%s", runbook_line(cli, jget(job, "runbook")));
 }
 
 /* A job can succeed while nodes that it did not touch are down. */
@@ -114,6 +116,16 @@ int report_unchanged(Cli *cli, const json_t *plan)
     return cli->json ? print_json(job) : EXIT_SUCCESS;
 }
 
+static void say_what_follows(const json_t *job)
+{
+    bool rotated = str_eq(jstr(job, "kind"), "rotate");
+    if (rotated)
+        say("The old keys no longer work. Make a new backup of Slipway, and a new export.");
+    if (jfind(jget(job, "changes"), "target", TARGET_API_ADDRESS) ||
+        (rotated && jfind(jget(job, "changes"), "action", "restart")))
+        say("Everyone needs a new kubeconfig: `slipway kubeconfig %s --exec --merge`.", jstr(job, "cluster"));
+}
+
 static int report_end(Cli *cli, const Follower *follower, int64_t id)
 {
     json_t *job = fetch_job(cli, id, true);
@@ -128,11 +140,13 @@ static int report_end(Cli *cli, const Follower *follower, int64_t id)
         print_table(cli->arena, jget(job, "checks"), "CHECK=name RESULT=result DETAIL=detail", "");
     if (talks && follower->form <= AS_ROWS)
         say("Job %" PRId64 " %s.", id, jstr(job, "state"));
+    if (succeeded && talks)
+        say_what_follows(job);
     if (succeeded && str_eq(jstr(job, "kind"), "apply"))
         report_health(cli, job, api_call(cli, "GET", NULL, "/clusters/%s?cached=true", jstr(job, "cluster")));
     if (cli->json)
         print_json(job);
-    print_failures(job);
+    print_failures(cli, job);
     if (!succeeded)
         warn("\nNothing was undone. `slipway job retry %" PRId64 "` goes on from what exists.", id);
     return succeeded ? EXIT_SUCCESS : EXIT_FAILURE;

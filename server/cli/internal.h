@@ -91,6 +91,8 @@ void welcome(const Cli *cli, App *app, const char *host, int port, Identity iden
 void welcome_locked(const Cli *cli);
 
 /* client.c */
+/* Its title, and its address on the server that has just answered. */
+const char *runbook_line(Cli *cli, const json_t *runbook);
 bool api_request(Cli *cli, const char *method, const char *path, HttpRequest *request);
 bool api_refused(Cli *cli, const HttpResponse *response);
 /* JSON null for an answer without a body. */
@@ -180,7 +182,7 @@ int follow_job(Cli *cli, int64_t job, Show show);
 int report_started(Cli *cli, const json_t *started);
 /* For a plan that needs no job. */
 int report_unchanged(Cli *cli, const json_t *plan);
-void print_failures(const json_t *job);
+void print_failures(Cli *cli, const json_t *job);
 
 /* Asked twice on a terminal. NULL with the error set when it is too short or mistyped. */
 const char *ask_new_secret(Cli *cli, const char *what);

@@ -41,7 +41,7 @@ int run_job_show(Cli *cli)
     print_table(cli->arena, jget(job, "steps"),
                 "STEP=id NODE=node STATE=state WHAT=title ?SINCE=waitingSince WAITING-FOR=waitingFor",
                 "It had no steps.");
-    print_failures(job);
+    print_failures(cli, job);
     return EXIT_SUCCESS;
 }
 

@@ -80,7 +80,7 @@ static const char *token_from_browser(Cli *cli, const char *url)
     cli->anonymous = true;
     const json_t *answer = api_call(cli, "POST", request, "/terminal-tokens");
     if (answer)
-        warn("Open %s/terminal in a browser, and enter the code %s.", url, jstr(answer, "code"));
+        warn("Open %s/terminal in a browser, and enter this code: %s", url, jstr(answer, "code"));
     for (int64_t end = time_steady() + 10 * MINUTE; answer && !jget(answer, "token") && time_steady() < end;) {
         time_sleep(SECOND);
         answer = api_call(cli, "POST", request, "/terminal-tokens");

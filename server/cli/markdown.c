@@ -47,11 +47,13 @@ const char *plan_as_markdown(Arena *a, const json_t *plan)
 {
     Buffer page = {.arena = a};
     int64_t id = jint(plan, "id");
-    const char *cluster = str_or(jstr(plan, "cluster"), "the cluster");
+    const char *cluster = jstr(plan, "cluster");
     if (id)
         buffer_printf(&page, "### Plan %" PRId64 " for `%s`: %s\n", id, cluster, jstr(plan, "summary"));
-    else
+    else if (cluster)
         buffer_printf(&page, "### No plan for `%s`: it has errors\n", cluster);
+    else
+        buffer_printf(&page, "### No plan: the definition has errors\n");
     if (id && jbool(plan, "destructive"))
         buffer_printf(&page, "\n**It destroys data**, and takes `--allow-destroy`: `%s`.\n", destroyed(a, plan));
     if (id && jbool(plan, "secondApproval"))
@@ -67,7 +69,8 @@ const char *plan_as_markdown(Arena *a, const json_t *plan)
     if (!whole && id)
         buffer_printf(&page, "\n**This is not all of it.** `slipway plan --plan %" PRId64 "` shows the rest.\n", id);
     if (id)
-        buffer_printf(&page, "\n%s`slipway apply --plan %" PRId64 "` applies exactly this, or refuses.\n",
-                      jstr(plan, "commit") ? str_format(a, "From commit %s. ", jstr(plan, "commit")) : "", id);
+        buffer_printf(&page, "\n%s`slipway apply --plan %" PRId64 "%s` applies exactly this, or refuses.\n",
+                      jstr(plan, "commit") ? str_format(a, "From commit %s. ", jstr(plan, "commit")) : "", id,
+                      jbool(plan, "destructive") ? " --allow-destroy" : "");
     return buffer_text(&page);
 }

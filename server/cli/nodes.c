@@ -63,8 +63,8 @@ int run_node_show(Cli *cli)
         jset_str(usage, "text",
                  str_format(a, "%.0f%% of its CPU, %s of memory", 100 * json_number_value(jget(usage, "cpu")),
                             size_approximate(a, jint(usage, "memoryUsed"))));
-    say("%s is %s%s. %s\n", jstr(node, "name"), jstr(node, "state"), jbool(node, "cordoned") ? " and cordoned" : "",
-        str_or(jstr(node, "reason"), ""));
+    say("%s is %s%s. %s\n", jstr(node, "name"), str_replace(a, jstr(node, "state"), "-", " "),
+        jbool(node, "cordoned") ? " and cordoned" : "", str_or(jstr(node, "reason"), ""));
     print_facts(a, node);
     putchar('\n');
     print_table(a, jget(node, "services"), "SERVICE=name STATE=state LAST-EVENT=event",
@@ -72,7 +72,7 @@ int run_node_show(Cli *cli)
     return EXIT_SUCCESS;
 }
 
-static void ask_for_service(Cli *cli)
+static void ask_for_service(Cli *cli, const char *complaint)
 {
     const json_t *node = fetch_services(cli);
     Strings names = {0};
@@ -80,7 +80,7 @@ static void ask_for_service(Cli *cli)
         return;
     each_json(service, jget(node, "services"))
         push(cli->arena, names, jstr(service, "name"));
-    error_set(&cli->error, ERROR_INVALID, "Name a service after the node.");
+    error_set(&cli->error, ERROR_INVALID, "%s", complaint);
     if (names.count)
         error_set_hint(&cli->error, "It has %s.", strings_join(cli->arena, names, ", "));
     else
@@ -90,12 +90,14 @@ static void ask_for_service(Cli *cli)
 int run_node_logs(Cli *cli)
 {
     if (!argument(cli, 2)) {
-        ask_for_service(cli);
+        ask_for_service(cli, "Name a service after the node.");
         return EXIT_FAILURE;
     }
     const char *limit = query_of(cli, "limit");
     const json_t *log = api_call(cli, "GET", NULL, "/clusters/%s/nodes/%s/log%s%sservice=%s", path_argument(cli, 0),
                                  path_argument(cli, 1), limit, *limit ? "&" : "?", path_argument(cli, 2));
+    if (!log && str_has(cli->error.message, "was not registered"))
+        ask_for_service(cli, str_format(cli->arena, "%s has no service %s.", argument(cli, 1), argument(cli, 2)));
     if (!log || cli->json)
         return print_json(log);
     each_json(line, jget(log, "lines"))

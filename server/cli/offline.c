@@ -19,8 +19,9 @@ int run_validate(Cli *cli)
     if (!spec || problems_block(&problems))
         return EXIT_FAILURE;
     if (!cli->json)
-        say("%s is valid: %zu control-plane and %zu worker nodes. `slipway plan` checks it against the site.",
-            spec->name, spec->controlplanes, spec->nodes.count - spec->controlplanes);
+        say("%s is valid: %zu control-plane and %zu worker node%s. `slipway plan` checks it against the site.",
+            spec->name, spec->controlplanes, spec->nodes.count - spec->controlplanes,
+            spec->nodes.count - spec->controlplanes == 1 ? "" : "s");
     return EXIT_SUCCESS;
 }
 

@@ -121,11 +121,15 @@ static bool check_saved_plan_options(Cli *cli)
            fail(&cli->error, ERROR_INVALID, "A plan that is made already takes no options that would change it.");
 }
 
+static const char *files_beside_plan(Cli *cli)
+{
+    return check_saved_plan_options(cli) && option(cli, "file") ? read_definition(cli) : NULL;
+}
+
 /* Files or a name beside --plan must be the plan's own. */
-static json_t *saved_plan(Cli *cli)
+static json_t *saved_plan(Cli *cli, const char *text)
 {
     Arena *a = cli->arena;
-    const char *text = check_saved_plan_options(cli) && option(cli, "file") ? read_definition(cli) : NULL;
     json_t *plan =
         cli->error.kind ? NULL
         : option(cli, "plan")
@@ -147,7 +151,7 @@ int run_plan(Cli *cli)
         return EXIT_FAILURE;
     }
     if (wants_saved_plan(cli))
-        return show_only(cli, saved_plan(cli));
+        return show_only(cli, saved_plan(cli, files_beside_plan(cli)));
     json_t *request = build_request(cli, "apply"),
            *plan = request ? located(cli, api_call(cli, "POST", with_rationale(cli, request), "/plans")) : NULL;
     int status = show_only(cli, plan);
@@ -246,11 +250,46 @@ int carry_out(Cli *cli, const json_t *request)
     return EXIT_FAILURE;
 }
 
+/* So that a pipeline can run again. The plan of the same text that has nothing to do, or NULL. */
+static const json_t *plan_if_in_force(Cli *cli, const char *definition)
+{
+    Cli probe = *cli;
+    probe.error = (Error){0};
+    const json_t *plan =
+        definition ? api_call(&probe, "POST", jpack(cli->arena, "{ss}", "definition", definition), "/plans") : NULL;
+    error_clear(&probe.error);
+    return jget(plan, "unchangedSince") ? plan : NULL;
+}
+
+static bool is_overtaken(Cli *cli, const json_t *plan)
+{
+    const char *name = jstr(plan, "cluster");
+    int64_t revision =
+        jget(plan, "site") ? 0 : jint(api_call(cli, "GET", NULL, "/clusters/%s?cached=true", name), "revision");
+    error_clear(&cli->error);
+    if (revision <= jint(plan, "baseRevision"))
+        return false;
+    error_set(&cli->error, ERROR_CONFLICT, "Revision %" PRId64 " of %s was applied after plan %" PRId64 " was made.",
+              revision, name, jint(plan, "id"));
+    error_set_hint(&cli->error, "Nothing was changed. Bring the definition up to date, and plan again.");
+    return true;
+}
+
 /* The server plans it again, and starts it only if that comes to the same. */
 static int apply_saved_plan(Cli *cli)
 {
-    json_t *window = read_window(cli), *plan = window ? saved_plan(cli) : NULL;
-    if (!plan)
+    json_t *window = read_window(cli);
+    const char *text = window ? files_beside_plan(cli) : NULL;
+    json_t *plan = window ? saved_plan(cli, text) : NULL;
+    bool may_be_in_force = json_is_null(window) && option(cli, "planned-by") &&
+                           (plan ? !jcount(plan, "changes") : jint(cli->problem, "status") == 404);
+    const json_t *idle = may_be_in_force ? plan_if_in_force(cli, text) : NULL;
+    if (idle) {
+        error_clear(&cli->error);
+        present(cli, idle);
+        return report_unchanged(cli, idle);
+    }
+    if (!plan || is_overtaken(cli, plan))
         return EXIT_FAILURE;
     present(cli, plan);
     json_t *started = approve(cli, plan, window);

@@ -13,6 +13,8 @@ static bool says_what_it_is(const char *key, const json_t *value)
 
 static void prune(Arena *a, json_t *before, json_t *after);
 
+#define UNCHANGED "(unchanged)"
+
 static void prune_object(Arena *a, json_t *before, json_t *after)
 {
     Strings keys = jkeys(a, before);
@@ -53,12 +55,21 @@ static void prune_list(Arena *a, json_t *before, json_t *after)
         prune(a, item, json_array_get(after, item_index));
 }
 
+/* A branch of which nothing is left to show must not read as an empty one. */
 static void prune(Arena *a, json_t *before, json_t *after)
 {
+    size_t old_size = jcount(before, ""), new_size = jcount(after, "");
     if (json_is_object(before) && json_is_object(after))
         prune_object(a, before, after);
     else if (json_is_array(before) && json_is_array(after))
         prune_list(a, before, after);
+    json_t *sides[] = {before, after};
+    bool emptied = (old_size && !jcount(before, "")) || (new_size && !jcount(after, ""));
+    for (size_t i = 0; emptied && i < COUNT(sides); i++)
+        if (json_is_object(sides[i]))
+            json_object_set(sides[i], "...", jpack(a, "s", UNCHANGED));
+        else
+            json_array_insert(sides[i], 0, jpack(a, "s", UNCHANGED));
 }
 
 typedef struct {
@@ -70,7 +81,9 @@ typedef struct {
 
 static bool is_secret_name(Arena *a, const char *name)
 {
-    return name && str_matches(str_lower(a, name), SECRET_WORD "$|^(auth|dsn)$");
+    /* A chart's `existingSecret` is the name of one. */
+    return name && str_matches(str_lower(a, name), SECRET_WORD "$|^(auth|dsn)$") &&
+           !str_matches(name, "^existing.*Secret$");
 }
 
 static bool is_secret_text(const Masker *masker, const char *key, const char *text)
@@ -90,8 +103,8 @@ static bool is_secret_text(const Masker *masker, const char *key, const char *te
 static bool is_secret_line(Arena *a, const char *line)
 {
     const char *lower = str_lower(a, line);
-    return str_matches(line, "://[^/@ ]*:[^/@ ]+@") || (str_matches(lower, SECRET_WORD "\"?(=|: +|:\")[^ ]") &&
-                                                        !str_matches(lower, "^[^:=]*(=|: +)\"?(true|false)\"?,?$"));
+    return str_matches(line, "://[^/@ ]*:[^/@ ]+@") || (str_matches(lower, SECRET_WORD "\"?( *= *|: +|:\")[^ ]") &&
+                                                        !str_matches(lower, "^[^:=]*(= *|: +)\"?(true|false)\"?,?$"));
 }
 
 /* The other lines of a long text are what a reviewer has come to read. */
@@ -141,6 +154,8 @@ static json_t *masked(const Masker *masker, const char *key, json_t *value, bool
     }
     each_json(item, value)
         json_array_set(value, item_index, masked(masker, key, item, secret));
+    if (str_eq(json_string_value(value), UNCHANGED))
+        return value;
     bool hidden = json_is_string(value) ? secret || is_secret_text(masker, key, json_string_value(value))
                                         : secret && json_is_number(value);
     return hidden ? masker->mask : json_is_string(value) ? masked_lines(masker, value) : value;
@@ -160,6 +175,9 @@ const char *document_diff(Arena *a, const char *name, const json_t *before, cons
     if (json_equal(old, new))
         return NULL;
     prune(scratch, old, new);
+    /* A whole document that is empty shows as nothing. */
+    json_object_del(old, "...");
+    json_object_del(new, "...");
     json_t *old_lines = with_lines_of(scratch, jpack(scratch, "{}"), old),
            *new_lines = with_lines_of(scratch, jpack(scratch, "{}"), new);
     const char *new_text = text_of(scratch, new, secrecy, "(new secret)", old_lines);

@@ -21,7 +21,7 @@ static const OperationTraits operations[OPERATION_COUNT] = {
     [OPERATION_REBALANCE]    = {"rebalance", .migrates = true},
     [OPERATION_HOST_DRAIN]   = {"host-drain", .drains = true, .migrates = true, .of_site = true},
     [OPERATION_HOST_RESTORE] = {"host-restore", .migrates = true, .of_site = true},
-    [OPERATION_ROTATE]       = {"rotate", .drains = true, .peril = "ends every credential that was issued for", .summary = "New keys"},
+    [OPERATION_ROTATE]       = {"rotate", .drains = true, .peril = "ends every credential that was issued for", .summary = "Replace its keys"},
 };
 /* clang-format on */
 

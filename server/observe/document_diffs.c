@@ -108,6 +108,8 @@ static void explain_addon(const Comparison *comparison, const Change *change, co
                                         secrecy_of_edit(comparison, edit, addon->name));
         if (str_eq(field->path, FIELD_USUAL_VALUES))
             field->diff = document_diff(a, name, addon->usual_values, addon->release.values, (Secrecy){0});
+        if (str_eq(field->path, FIELD_USUAL_VALUES) && !field->diff)
+            field->why = "They are the same.";
         if (!str_matches(field->path, "^(values|objects)$"))
             continue;
         const json_t *before = field->from                     ? installed_document(comparison, addon->name, field)

@@ -62,7 +62,8 @@ static Complaints gather_complaints(Arena *a, const Inputs *inputs, const World 
             complain(a, &complaints, str_format(a, "the volume %s has no healthy replica", volume->name),
                      excused.nodes.count);
     if (inputs->ledger->state.rotation.phase)
-        complain(a, &complaints, "the rotation of its keys is not finished", true);
+        complain(a, &complaints,
+                 str_format(a, "%s is in the middle of a rotation of its keys", inputs->ledger->cluster), true);
     each(stray, status->strays)
         if (stray->kind == STRAY_LOST)
             push(a, lost, stray->name);
@@ -105,6 +106,26 @@ static const char *all_is_well(Arena *a, const Spec *spec, const ClusterStatus *
                                      : "");
 }
 
+static void suggest_runbooks(Arena *a, const Inputs *inputs, const World *world, ClusterStatus *status)
+{
+    bool unseen = false, silent = false;
+    each(record, inputs->ledger->nodes) {
+        const NodeFacts *facts = facts_of(world, record);
+        if (is_parked(world, record))
+            continue;
+        unseen = unseen || (!world->site.trouble && (facts->vm.presence == FACT_UNKNOWN || record->lost_host));
+        silent = silent || (facts->vm.running && !facts->vm.paused && !facts->answers);
+    }
+    if (status->health == HEALTH_DOWN && str_has(world->kube_trouble, "certificate has expired"))
+        push(a, status->runbooks, runbook_certificate);
+    else if (status->health == HEALTH_DOWN)
+        push(a, status->runbooks, runbook_quorum);
+    if (unseen)
+        push(a, status->runbooks, runbook_host_died);
+    if (silent)
+        push(a, status->runbooks, runbook_boot);
+}
+
 void judge_health(Arena *a, const Inputs *inputs, const World *world, Disruption excused, ClusterStatus *status)
 {
     static const char unfinished[] = "Not every node has joined yet.";
@@ -145,4 +166,6 @@ void judge_health(Arena *a, const Inputs *inputs, const World *world, Disruption
     /* The job itself has taken etcd's quorum. */
     else if (status->outage && members_down && 2 * members_down >= members)
         status->outage = unexcused_machines(a, status, excused);
+    if (status->outage)
+        suggest_runbooks(a, inputs, world, status);
 }

@@ -78,8 +78,12 @@ static bool describe_edit(Planner *planner, const Addon *addon, const InstalledA
     }
     if (!last) {
         drop_keyed(a, *fields, "values");
-        if (edit->values)
-            fields_add_text(a, fields, FIELD_HELM_VALUES, "as it runs", "as defined", EFFECT_NONE, NULL);
+        if (!edit->values)
+            return true;
+        fields_add_text(a, fields, FIELD_HELM_VALUES, "as it runs", "as defined", EFFECT_NONE, NULL);
+        problem_warning(planner->problems, addon->path,
+                        "To keep them, put what `helm get values` prints under `values`.",
+                        "%s runs with other values than the definition has, and would lose those.", addon->name);
         return true;
     }
     if (version_compare(edit->version, addon->release.version) > 0 && !str_eq(edit->version, last->version)) {
@@ -104,7 +108,7 @@ static void describe_adoption(Planner *planner, const Addon *addon)
     fields_add_text(a, &change.fields, "version", NULL, addon->release.version, EFFECT_NONE, NULL);
     if (addon->usual_values)
         fields_add_text(a, &change.fields, FIELD_USUAL_VALUES, "Slipway's", "its own", EFFECT_NONE,
-                        "It keeps its own values. They differ from Slipway's like this.");
+                        "It keeps its own values (+), in the place of those that Slipway would set (-).");
     push(a, planner->plan->changes, change);
 }
 

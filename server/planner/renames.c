@@ -51,6 +51,15 @@ static bool pool_stays(const Planner *planner, const char *pool)
     return false;
 }
 
+static const char *renaming_hint(const Planner *planner, const char *pool, const char *former)
+{
+    each(renamed, planner->spec->renamed_pools)
+        if (str_eq(renamed->value, pool))
+            return str_format(planner->arena, "The cluster has no pool %s. To keep the VMs, write `renamedFrom: %s`.",
+                              renamed->key, former);
+    return str_format(planner->arena, "To keep its VMs, add `renamedFrom: %s` here.", former);
+}
+
 void suggest_renames(Planner *planner)
 {
     Arena *a = planner->arena;
@@ -61,7 +70,7 @@ void suggest_renames(Planner *planner)
             if (made->kind == NODE_CREATE && made->node->controlplane == gone->record->controlplane &&
                 is_new_pool(planner, made->node->pool))
                 problem_warning(planner->problems, str_format(a, "pools.%s", made->node->pool),
-                                str_format(a, "To keep its VMs, add `renamedFrom: %s` here.", gone->record->pool),
+                                renaming_hint(planner, made->node->pool, gone->record->pool),
                                 "This looks like a new name for the pool %s, whose nodes would be deleted.",
                                 gone->record->pool);
     }

@@ -184,6 +184,14 @@ void plan_restore(Planner *planner)
                 run_step(run, STEP_RESTORE_ETCD, "Start etcd from the snapshot", chosen, planner->spec->ready_timeout);
     }
     run_step(&whole, STEP_CLUSTER_API, "Wait for the Kubernetes API", NULL, planner->spec->ready_timeout);
+    /* Such a node is set up with one authority, and the others may still need the second. */
+    bool needs_keys = planner->inputs->ledger->state.rotation.phase && planner->flavor->configures_after_boot;
+    each(action, planner->actions)
+        if (needs_keys && action == founder_of(planner)) {
+            Run founder = run_for(planner, &action->next, whole.last);
+            whole.last =
+                run_step(&founder, STEP_ROTATION_STAGE, "Give it both authorities", NULL, planner->spec->ready_timeout);
+        }
     StepId settled = run_step(&whole, STEP_RESTORE_SETTLE, "Bring the records in line with the snapshot", chosen, 0);
     each(action, planner->actions) {
         Run *run = &runs[action - planner->actions.items];
@@ -200,6 +208,8 @@ void plan_restore(Planner *planner)
         run_await(run, settled);
         if (action->node && is_restored(action))
             run_join(run);
+        if (needs_keys && action->node && is_restored(action) && action != founder_of(planner))
+            run_step(run, STEP_ROTATION_STAGE, "Give it both authorities", NULL, planner->spec->ready_timeout);
         if (action->node)
             run_step(run, STEP_NODE_LABEL, "Wait for it to register, and label it", NULL, planner->spec->ready_timeout);
         run_return(run, NULL);

@@ -67,7 +67,8 @@ static void describe_rotation(Planner *planner)
                                      "only as it starts."});
     }
     problem_warning(planner->problems, "",
-                    kubernetes ? "Whoever had an export has those. If you distrust them, recreate the cluster." : NULL,
+                    kubernetes ? "Any admin of the cluster can have copied those. If you distrust one, recreate it."
+                               : NULL,
                     "This does not replace %s.", planner->flavor->unrotated);
     problem_warning(planner->problems, "", "Make new ones afterwards.",
                     "Earlier backups of Slipway, and earlier exports, will no longer reach this cluster.");

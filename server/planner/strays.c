@@ -120,7 +120,7 @@ static const char *advice_on(Arena *a, const Inputs *inputs, const Stray *stray)
         return "Slipway leaves it alone. Remove its tag `slipway` in Proxmox to hear no more of it.";
     return str_format(a,
                       "Choose another name, or delete its VMs in Proxmox. If it runs Kubernetes, `slipway adopt %s "
-                      "--site %s --tag %s` takes it over.",
+                      "--site %s --tag %s` takes it over, with its --export, --talosconfig or --ssh-key.",
                       cluster, inputs->spec->site, cluster);
 }
 

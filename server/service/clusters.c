@@ -121,7 +121,10 @@ static json_t *drop_cluster(Call *call)
     json_t *left = jpack(call->arena, "{sO sO s[]}", "vmids", vmids, "nodesWithSeeds", seeds, "deletedSnapshots");
     each(snapshot, snapshots)
         json_array_append_new(jget(left, "deletedSnapshots"), json_integer(snapshot->id));
-    return cluster_delete(store, call->name, &call->error) && call_audit(call, call->name, left) &&
+    json_t *details = jclone(call->arena, left);
+    if (ledger->state.rotation.cutoff)
+        jset_str(details, "keysSince", time_format(call->arena, ledger->state.rotation.cutoff));
+    return cluster_delete(store, call->name, &call->error) && call_audit(call, call->name, details) &&
                    end_cluster(call->app, call->name, call->caller.user, &call->error) &&
                    transaction_commit(&transaction, &call->error)
                ? left

@@ -55,6 +55,7 @@ static bool read_ledger(Arena *a, const json_t *files, const Spec *spec, AdoptRe
                                   .rotation = old->rotation,
                                   .endpoint = old->endpoint,
                                   .first_api = old->first_api,
+                                  .past_endpoints = old->past_endpoints,
                                   .flavor = old->flavor,
                                   .addons = old->addons,
                                   .secret_versions = old->secret_versions,

@@ -50,6 +50,10 @@ static bool was_rotated_since(const Inventory *inventory, const json_t *entry)
 {
     AUTO_ARENA a = arena_new();
     AUTO_ERROR gone = {0};
+    each_json(forgetting, inventory->forgettings)
+        if (str_eq(jstr(forgetting, "target"), jstr(entry, "target")) && jint(forgetting, "id") > jint(entry, "id") &&
+            strcmp(jstr(entry, "at"), str_or(jstr(forgetting, "details.keysSince"), "")) < 0)
+            return true;
     const Ledger *ledger = ledger_get(a, inventory->call->app->store, jstr(entry, "target"), &gone);
     return ledger && strcmp(jstr(entry, "at"), time_format(a, ledger->state.rotation.cutoff)) < 0;
 }
@@ -57,6 +61,13 @@ static bool was_rotated_since(const Inventory *inventory, const json_t *entry)
 static const char *rotation_of(const Inventory *inventory, const json_t *entry)
 {
     return str_format(inventory->call->arena, "`slipway cluster rotate %s` ends it.", jstr(entry, "target"));
+}
+
+/* Whoever can read a node's configuration can have kept these. */
+static void hold_unrotated_keys(Inventory *inventory, const json_t *entry)
+{
+    hold(inventory, entry, "The keys that a rotation does not replace, if they copied them from a node", NULL,
+         "Only `slipway recreate` replaces those.");
 }
 
 static void judge_credential(Inventory *inventory, const json_t *entry)
@@ -68,6 +79,8 @@ static void judge_credential(Inventory *inventory, const json_t *entry)
     else if (!was_rotated_since(inventory, entry))
         hold(inventory, entry, str_format(a, jget(entry, "details.role") ? "A %s" : "An admin %s", kind), until,
              rotation_of(inventory, entry));
+    if (until && !jget(entry, "details.role"))
+        hold_unrotated_keys(inventory, entry);
 }
 
 static void judge_export(Inventory *inventory, const json_t *entry)
@@ -89,8 +102,11 @@ static void judge_snapshot(Inventory *inventory, const json_t *entry)
 
 static void judge_approval(Inventory *inventory, const json_t *entry)
 {
-    if (str_eq(jstr(entry, "details.operation"), "adopt") && !was_rotated_since(inventory, entry))
+    if (!str_eq(jstr(entry, "details.operation"), "adopt"))
+        return;
+    if (!was_rotated_since(inventory, entry))
         hold(inventory, entry, "The credential that it was adopted with", NULL, rotation_of(inventory, entry));
+    hold_unrotated_keys(inventory, entry);
 }
 
 static void judge_backup(Inventory *inventory, const json_t *entry)

@@ -51,6 +51,8 @@ json_t *show_job(Call *call)
         const int64_t *seconds = estimate_seconds(call->app, a, steps);
         jset(view, "secondsLeft", seconds ? encode(a, &int64_codec, seconds) : json_null());
     }
+    const Runbook *runbook = runbook_for_job(steps);
+    jset(view, "runbook", runbook ? encode(a, &runbook_codec, runbook) : NULL);
     jset(view, "checks", checks_among(a, steps));
     return view;
 }

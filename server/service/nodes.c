@@ -1,6 +1,15 @@
 /* Nodes as they are this moment: their load, their services and their logs. */
 #include "internal.h"
 
+static void refuse_unknown_node(Call *call, const Ledger *ledger)
+{
+    Strings names = {0};
+    each(record, ledger->nodes)
+        push(call->arena, names, record->name);
+    error_set(&call->error, ERROR_NOT_FOUND, "The cluster has no such node as %.80s.", call->kind);
+    error_set_hint(&call->error, "It has %s.", str_shorten(call->arena, strings_join(call->arena, names, ", "), 400));
+}
+
 static json_t *load_of(Arena *a, const char *name, const json_t *resource)
 {
     return jpack(a, "{ss sf sI sI sI}", "name", name, "cpu", json_number_value(jget(resource, "cpu")), "cores",
@@ -47,7 +56,7 @@ static const FlavorDriver *open_node(Call *call, ClusterEnv *env, Guest *guest)
     const Ledger *ledger = open_cluster(call, env);
     *guest = (Guest){.env = env, .ledger = ledger, .record = ledger ? ledger_find_known_as(ledger, call->kind) : NULL};
     if (ledger && !guest->record)
-        error_set(&call->error, ERROR_NOT_FOUND, "The cluster has no such node.");
+        refuse_unknown_node(call, ledger);
     return guest->record ? driver_find(env->spec->flavor) : NULL;
 }
 
@@ -80,7 +89,7 @@ json_t *show_node(Call *call)
     if (ledger && ledger_find_known_as(ledger, call->kind))
         return show_shared(call, look_at_node);
     if (ledger)
-        error_set(&call->error, ERROR_NOT_FOUND, "The cluster has no such node.");
+        refuse_unknown_node(call, ledger);
     return NULL;
 }
 

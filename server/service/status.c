@@ -17,6 +17,7 @@ static void watch_expiry(Arena *a, const ClusterEnv *env, const Ledger *ledger, 
             str_format(a, "The %s %s valid until %s.", certificate->name,
                        certificate->state == EXPIRY_PAST ? "was" : "is", time_format(a, certificate->expires));
         problem_warning(problems, "", certificate->renewal, "%s", message);
+        put_keyed(a, status->runbooks, runbook_certificate);
         put_keyed(a, status->conditions,
                   {str_format(a, "certificate.expiring %s", certificate->name), "a certificate is near its end",
                    .text = str_format(a, "%s %s", message, certificate->renewal)});

@@ -70,7 +70,7 @@ static json_t *complete_object(Problems *problems, const KeyNode *node, const js
             problem_error(problems, child_path,
                           child->key.example
                               ? str_format(a, "Add a line such as `%s: %s`.", child->name, child->key.example)
-                              : str_format(a, "Add a `%s:` section.", child->name),
+                              : str_format(a, "Add the section `%s:`.", child->name),
                           "The key %s is missing.", child_path);
         if (!value && !child->inherited)
             value = key_fallback(a, child);

@@ -30,6 +30,10 @@ StepResult await_node_volumes(Scope *scope);
 
 /* Takes what a rotation has replaced out of Kubernetes's own objects. */
 bool retire_old_trust(Scope *scope, Kube *kube);
+/* In each namespace's `kube-root-ca.crt`. The error is ERROR_PENDING until then. */
+bool pods_get_both_authorities(Scope *scope, Kube *kube);
+/* Points what a snapshot has brought back at the API's present address. */
+bool follow_moved_api(Scope *scope, Kube *kube);
 
 /* ---- probes.c: checks that start pods ---- */
 

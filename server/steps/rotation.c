@@ -52,16 +52,42 @@ bool retire_old_trust(Scope *scope, Kube *kube)
            kube_delete(scope->arena, kube, SYSTEM_API "/configmaps/extension-apiserver-authentication", &scope->error);
 }
 
-static bool pods_get_new_authority(Scope *scope, Kube *kube)
+static bool has_all(Arena *a, const char *roots, const char *wanted)
+{
+    static const char end[] = "-----END CERTIFICATE-----";
+    for (const char *next; (next = strstr(wanted, end)); wanted = next + strlen(end))
+        if (!str_has(roots, str_trim(a, str_slice(a, wanted, (size_t)(next - wanted)))))
+            return false;
+    return true;
+}
+
+/* It holds only once a look finds nothing to write, since a controller that still runs would write the old back. */
+bool pods_get_both_authorities(Scope *scope, Kube *kube)
 {
     Arena *a = scope->arena;
-    Identity next;
-    const json_t *roots = kube_get(a, kube, &scope->error, SYSTEM_API "/configmaps/kube-root-ca.crt");
-    if (!roots || !scope_driver(scope)->kubernetes_authority(a, ledger_in_phase(scope, ROTATION_NONE)->secrets, &next,
-                                                             &scope->error))
+    Identity both;
+    const json_t *namespaces = kube_get(a, kube, &scope->error, "/api/v1/namespaces"),
+                 *maps = namespaces ? kube_get(a, kube, &scope->error,
+                                               "/api/v1/configmaps?fieldSelector=metadata.name%%3Dkube-root-ca.crt")
+                                    : NULL;
+    if (!maps || !scope_driver(scope)->kubernetes_authority(a, scope->ledger->secrets, &both, &scope->error))
         return false;
-    return str_has(json_string_value(json_object_get(jget(roots, "data"), "ca.crt")), str_trim(a, next.certificate)) ||
-           fail(&scope->error, ERROR_PENDING, "the controller manager to hand the new authority to pods");
+    const char *lacking = NULL;
+    each_json(item, jget(namespaces, "items")) {
+        const char *namespace = jstr(item, "metadata.name");
+        const json_t *map = jfind(jget(maps, "items"), "metadata.namespace", namespace);
+        if (jget(item, "metadata.deletionTimestamp") ||
+            has_all(a, json_string_value(json_object_get(jget(map, "data"), "ca.crt")), both.certificate))
+            continue;
+        lacking = namespace;
+        if (scope_flavor(scope)->publishes_one_authority &&
+            !kube_apply(a, kube,
+                        jpack(a, "{ss ss s{ss ss?} s{ss}}", "apiVersion", "v1", "kind", "ConfigMap", "metadata", "name",
+                              "kube-root-ca.crt", "namespace", namespace, "data", "ca.crt", both.certificate),
+                        &scope->error))
+            return false;
+    }
+    return !lacking || fail(&scope->error, ERROR_PENDING, "pods in %s to be given both authorities", lacking);
 }
 
 /* ---- Phases ---- */
@@ -71,10 +97,11 @@ static bool clear_the_way(Scope *scope, RotationPhase phase)
     if (!scope->env->spec->kubernetes)
         return true;
     Kube *kube = scope_kube(scope);
+    if (!kube || ((phase == ROTATION_RESTART || phase == ROTATION_SWITCH) && !pods_get_both_authorities(scope, kube)))
+        return false;
     /* An old token would get a certificate from the new authority. */
-    return kube && (phase == ROTATION_RESTART  ? pods_get_new_authority(scope, kube)
-                    : phase == ROTATION_SWITCH ? delete_join_tokens(scope, kube)
-                                               : phase != ROTATION_NONE || retire_old_trust(scope, kube));
+    return phase == ROTATION_SWITCH ? delete_join_tokens(scope, kube)
+                                    : phase != ROTATION_NONE || retire_old_trust(scope, kube);
 }
 
 static const Secret *with_successors(Scope *scope)
@@ -200,6 +227,12 @@ static StepResult rotate_node(Step *step)
     StepResult reported = scope.env->spec->kubernetes && phase != ROTATION_RESTART ? await_kubelet(&scope) : STEP_DONE;
     if (reported != STEP_DONE)
         return reported;
+    /* For namespaces that are new. */
+    if (scope.env->spec->kubernetes && (phase == ROTATION_RESTART || phase == ROTATION_SWITCH)) {
+        Kube *kube = scope_kube(&scope);
+        if (!kube || !pods_get_both_authorities(&scope, kube))
+            return scope_error(&scope);
+    }
     AUTO_LEDGER_EDIT edit = scope_edit(&scope);
     put_keyed(scope.arena, edit.state.rotation.done, scope.record->uuid);
     return scope_outcome(&scope, ledger_commit(&edit));

@@ -4,7 +4,7 @@ import json
 import re
 
 import yaml
-from by_hand import Builder
+from by_hand import KERNEL_ARGS, Builder
 from harness import actions, address, messages, notes_of, until
 
 CILIUM = {
@@ -33,7 +33,7 @@ def build_by_hand(demo):
     for name, chart, namespace, values in (
         ("cilium", "cilium-1.19.6", "kube-system", CILIUM),
         ("longhorn", "longhorn-1.11.2", "longhorn-system", LONGHORN),
-        ("shop", "web-1.0.0", "default", {"replicas": 1}),
+        ("shop", "web-1.0.0", "default", {"replicas": 1, "password": "hunter2"}),
     ):
         (demo.folder / "values.json").write_text(json.dumps(values))
         demo.helm(
@@ -50,13 +50,13 @@ def revisions(demo):
 
 def adopt(demo, builder):
     adopting = ["adopt", "legacy", "--site", "lab", "--tag", "legacy", "--talosconfig", builder.talosconfig]
-    assert "--release shop=" in demo.cli(*adopting, "--release=shop", "--dry-run", status=1).stderr
+    assert "seem to hold secrets (password)" in demo.cli(*adopting, "--release=shop", "--dry-run", status=1).stderr
     adopting += ["--release=cilium", "--release=longhorn"]
     plan = demo.json(*adopting, "--dry-run")
     assert set(actions(plan).values()) == {"adopt"} and "not taken over: shop." in plan["definition"]
     (cilium,) = (change for change in plan["changes"] if change["target"] == "addons.cilium")
     assert "-ipam:\n-  mode: kubernetes\n" in cilium["fields"][-1]["diff"]
-    assert demo.lab("/report")["writes"] == 0
+    assert demo.lab("/report")["writes"] == 0 and "hunter2" not in json.dumps(plan)
     before = demo.vms()
     for vmid in (900, 901):
         demo.lab(f"/vms/{vmid}", {"handOver": True})
@@ -78,7 +78,8 @@ def upgrade_and_scale(demo, spec):
     spec["charts"] = {"shop": shop | {"values": {"replicas": 2}}}
     assert "`takenOver: true`" in messages(demo.plan(spec, status=1))
     spec["charts"]["shop"]["takenOver"] = True
-    assert "-replicas: 1\n+replicas: 2\n" in demo.plan(spec)["changes"][0]["fields"][-1]["diff"]
+    difference = demo.plan(spec)["changes"][0]["fields"][-1]["diff"]
+    assert "-replicas: 1\n" in difference and "+replicas: 2\n" in difference and "hunter2" not in difference
 
     spec["network"] |= {"nodeRange": f"{address(60)}-{address(70)}", "ntp": ["ntp.example.com"]}
     spec["kubernetes"]["version"] = "1.34.3"
@@ -92,7 +93,7 @@ def upgrade_and_scale(demo, spec):
     assert json.loads(demo.helm("get", "values", "cilium", "-n", "kube-system", "-o", "json")) == CILIUM
     for vm in demo.vms().values():
         assert vm["boots"] == 1 and "vm.swappiness" in vm["machineConfig"] and "ntp.example.com" in vm["machineConfig"]
-        assert "siderolabs/iscsi-tools" in vm["image"]["extensions"] and vm["image"]["kernelArgs"] == ["quiet"]
+        assert "siderolabs/iscsi-tools" in vm["image"]["extensions"] and vm["image"]["kernelArgs"] == KERNEL_ARGS
         assert "bootloader: dual-boot" in vm["image"]["extraInfo"]
         assert vm["machineConfig"].count(f"destination: {FOLDER}") <= 1
 

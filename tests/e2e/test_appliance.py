@@ -10,6 +10,7 @@ import threading
 import time
 
 from harness import PASSWORD, actions, address, definition, messages, second_server, until
+from runbooks import Runbook
 
 
 def contents(folder):
@@ -59,7 +60,7 @@ def test_an_old_backup_shows_what_it_lacks_waits_for_an_admin_and_takes_its_node
     demo.apply(then)
     demo.cli("snapshot", "take", "homelab")
     demo.api("PUT", "/settings/backup", {"every": "1h", "passphrase": PASSWORD})
-    demo.cli("backup", "create", "--output=old", stdin=PASSWORD)
+    demo.cli("backup", "create", "--output=slipway.backup", stdin=PASSWORD)
     demo.apply(now)
     demo.cancel(demo.start_stuck(other))
     demo.by_hand("other-cp-1", "POST", "/status/stop")
@@ -67,7 +68,9 @@ def test_an_old_backup_shows_what_it_lacks_waits_for_an_admin_and_takes_its_node
     demo.by_hand("homelab-work-3", "PUT", "/config", delete="description")
     machines = {name: (vm["vmid"], vm["boots"]) for name, vm in demo.vms().items()}
     twin, fresh = demo.env["SLIPWAY_URL"], demo.folder / "fresh"
-    demo.cli("backup", "restore", "old", f"--data={fresh}/data", stdin=PASSWORD)
+    runbook = Runbook(demo, "The appliance is lost")
+    # No systemd runs here, so the test starts the server itself.
+    runbook.step(before=f"export SLIPWAY_DATA={fresh}/data; systemctl() {{ :; }}", stdin=PASSWORD)
 
     with second_server(demo, fresh):
         writes = demo.lab("/report")["writes"]
@@ -78,7 +81,7 @@ def test_an_old_backup_shows_what_it_lacks_waits_for_an_admin_and_takes_its_node
         assert [stray["kind"] for stray in demo.json("cluster", "show", "homelab")["strays"]] == ["lost", "lost"]
         demo.api("POST", "/restoration/acceptance", {"seen": "nothing"}, 409)
         assert demo.lab("/report")["writes"] == writes and demo.json("backup", "list") == []
-        demo.cli("backup", "accept", "--yes")
+        runbook.step("--yes")
         until(lambda: demo.json("backup", "list"), "the schedule to run again")
 
         assert "Slipway has no record of" in messages(demo.plan(other | {"name": "third"}, status=1))
@@ -90,7 +93,9 @@ def test_an_old_backup_shows_what_it_lacks_waits_for_an_admin_and_takes_its_node
         assert messages(destroying, "warning").count("It is not deleted.") == 2
 
         assert actions(demo.plan(now)) == {"work-2": "adopt", "work-3": "adopt"}
-        demo.apply(now)
+        (demo.folder / "homelab.yaml").write_text(demo.text_of(now))
+        runbook.step("--yes")
+        runbook.finish()
         demo.assert_settled(now)
         assert demo.json("cluster", "show", "homelab")["strays"] == []
         assert {name: (vm["vmid"], vm["boots"]) for name, vm in demo.vms().items()} == machines

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 from harness import actions, address, definition, example, notes_of, until
+from runbooks import Runbook
 
 
 def record_children(demo):
@@ -249,8 +250,11 @@ def test_a_node_that_never_comes_up_explains_itself_and_retry_finishes(demo):
     assert demo.ready_nodes() == ["homelab-cp-1"] and demo.json("cluster", "show", "homelab")["health"] == "incomplete"
     uuids = {name: vm["config"]["smbios1"] for name, vm in demo.vms().items()}
 
+    runbook = Runbook(demo, "A node does not boot")
+    assert runbook.is_named_in(failure) and "VM 101" in runbook.step(job=1)
     demo.lab("/guests/homelab-work-1", {"unplugged": False})
-    demo.cli("job", "retry", 1)
+    runbook.step(job=1)
+    runbook.finish()
     until(lambda: demo.ready_nodes() == ["homelab-cp-1", "homelab-work-1"], "both nodes")
     assert {name: vm["config"]["smbios1"] for name, vm in demo.vms().items()} == uuids
     assert demo.volumes("iso") == []

@@ -1,10 +1,12 @@
 """Changing a cluster that runs. Building one is slow, so each test tells a longer story."""
 
 import json
+import re
 import subprocess
 
 import pytest
 from harness import BINARY, actions, address, definition, effects, messages, only_settings, until
+from runbooks import Runbook
 
 
 def test_the_control_plane_grows_shrinks_and_survives_a_dead_node(demo, flavor, everything):
@@ -196,16 +198,19 @@ def test_a_blocked_drain_names_the_budget_and_cancelling_uncordons(demo, flavor)
     demo.apply(definition(workers=1, flavor=flavor))
     demo.kubectl("create", "deployment", "postgres", "--image=postgres")
     demo.kubectl("rollout", "status", "deployment/postgres", "--timeout=90s")
-    demo.kubectl("create", "poddisruptionbudget", "keep-postgres", "--selector=app=postgres", "--min-available=1")
+    demo.kubectl("create", "poddisruptionbudget", "postgres", "--selector=app=postgres", "--min-available=1")
     job = demo.start(definition(flavor=flavor), "--allow-destroy")
-    until(lambda: "disruption budget keep-postgres" in demo.cli("job", "show", job).stdout, "the budget to be named")
+    until(lambda: "disruption budget postgres" in demo.cli("job", "show", job).stdout, "the budget to be named")
+    runbook = Runbook(demo, "A drain is stuck")
+    assert runbook.is_named_in(runbook.step(job=job))
     demo.signal_server()
     assert demo.kube_nodes()["homelab-work-1"]["spec"]["unschedulable"]
     demo.cli("job", "cancel", job)
     demo.cli("job", "wait", job, status=1)
     assert demo.ready_nodes() == ["homelab-cp-1", "homelab-work-1"] and "Running" in demo.kubectl("get", "pods")
 
-    demo.kubectl("delete", "poddisruptionbudget", "keep-postgres")
+    assert re.search(r"postgres +1 +N/A +0 ", runbook.kubectl())
+    runbook.kubectl()
     attachment = {"apiVersion": "storage.k8s.io/v1", "kind": "VolumeAttachment", "metadata": {"name": "data"}}
     demo.kubectl(
         "create",
@@ -216,11 +221,12 @@ def test_a_blocked_drain_names_the_budget_and_cancelling_uncordons(demo, flavor)
             | {"spec": {"attacher": "csi", "nodeName": "homelab-work-1", "source": {"persistentVolumeName": "pv-1"}}}
         ),
     )
-    job = demo.json("job", "retry", job, "--detach")["job"]
+    job = runbook.start(job=job)
     until(lambda: "the volume pv-1 to detach" in demo.cli("job", "show", job).stdout, "the volume to be named")
     demo.kubectl("delete", "volumeattachment", "data")
     demo.cli("job", "wait", job)
     assert list(demo.vms()) == demo.ready_nodes() == ["homelab-cp-1"]
+    runbook.finish()
 
     old_key = (demo.folder / "homelab.kubeconfig").rename(demo.folder / "old")
     demo.cli("recreate", "homelab", "--confirm", "homelab")

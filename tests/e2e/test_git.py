@@ -128,6 +128,8 @@ def review(demo, repository, base):
 
     repository.run(GITLAB, "plan")
     repository.run(GITLAB, "apply")
+    assert "No changes for homelab" in repository.run(GITLAB, "apply").stdout and len(demo.json("job", "list")) == 2
+    assert "Revision 2 of homelab was applied after" in demo.cli("apply", "--plan", plan["id"], status=1).stderr
     job, revision = demo.json("job", "show", 2), demo.json("revision", "list", "homelab")[0]
     entry = demo.json("audit", "list", "--action=plan.approve", "--outcome=ok")[0]
     assert {(said["message"], said["commit"]) for said in (job, revision, entry["details"])} == {(title, commit)}

@@ -5,6 +5,7 @@ import subprocess
 import threading
 
 from harness import actions, definition, machines, messages, until
+from runbooks import Runbook
 
 ZONE = "topology.kubernetes.io/zone"
 
@@ -121,15 +122,17 @@ def test_each_host_is_drained_turned_off_and_restored_while_workloads_go_on(demo
             demo, "pve1", specs, ["machine.migrate", "node.zone", "node.shutdown"], ["machine.start", "node.returned"]
         )
         reboot(demo, "pve2", ())
-        run(demo, "drain", "pve3", ())
+        runbook = Runbook(demo, "A host must reboot")
+        runbook.step("--yes", host="pve3")
         grown = edge | {"pools": edge["pools"] | {"work": {"role": "worker", "hosts": ["pve3"]}}}
         assert "On pve3: it is drained." in messages(demo.plan(grown, status=1))
         assert [host["name"] for host in demo.json("host", "list", "lab") if host["drained"]] == ["pve3"]
         demo.lab("/hosts/pve3", {"powered": False})
         demo.lab("/hosts/pve3", {"powered": True})
-        demo.cli("host", "restore", "lab", "pve3", "--yes")
+        runbook.step("--yes", host="pve3")
     assert healthy_pods <= {"1", "2"} and "2" in healthy_pods and robustness == {"healthy", "degraded"}
     until(lambda: demo.json("cluster", "show", "homelab")["health"] == "healthy", "the cluster to be well")
+    runbook.finish()
     demo.assert_settled(homelab)
 
     # Without the rule, a migration by hand can put the quorum on one host.

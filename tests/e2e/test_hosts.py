@@ -1,6 +1,7 @@
 """What a cluster is told of its hosts, held against what happens when one dies."""
 
 from harness import actions, definition, machines, messages, until
+from runbooks import Runbook
 
 
 def fatal_hosts(demo):
@@ -69,11 +70,14 @@ def test_a_cluster_heals_when_a_host_is_lost_and_its_return_does_no_harm(demo):
 
     demo.lab("/hosts/pve2", {"powered": False})
     assert host_states(demo)["pve2"] == "offline" and demo.plan(spec)["changes"] == []
-    demo.cli(*declare)
+    runbook = Runbook(demo, "A host died")
+    assert runbook.is_named_in(demo.cli("cluster", "show", "homelab").stdout) and "homelab" in runbook.step()
+    runbook.step()
     assert host_states(demo) == {"pve1": "online", "pve2": "lost", "pve3": "online"}
     until(lambda: len(demo.ready_nodes()) == 4, "the loss to show")
     assert actions(demo.plan(spec)) == dict.fromkeys(victims, "replace")
-    demo.kill_at(demo.start(spec, "--allow-destroy"), [("etcd.leave", "running"), ("node.release", "done")])
+    demo.kill_at(runbook.start("--yes"), [("etcd.leave", "running"), ("node.release", "done")])
+    runbook.finish()
     demo.assert_settled(spec)
     after = demo.nodes()
     for name, node in victims.items():

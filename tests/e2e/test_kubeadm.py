@@ -1,10 +1,15 @@
 """What only kubeadm clusters have. The life-cycle tests take both flavors."""
 
+import datetime
 import json
+import re
 import ssl
 
 import yaml
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
 from harness import actions, address, definition, messages, until
+from runbooks import Runbook
 
 KINDS = "upgrade.images node.kubernetes node.drain"
 
@@ -163,3 +168,29 @@ def test_a_restore_erases_nothing_until_it_is_proved_and_then_only_what_is_kubea
     spec["kubernetes"]["clusterConfiguration"] = {"dns": {"disabled": True}}
     demo.apply(spec)
     assert demo.nodes()["cp-1"]["kubernetesVersion"] == "1.34.3"
+
+
+def let_the_api_servers_certificate_expire(demo):
+    def file(name):
+        return demo.guest_file("homelab-cp-1", f"/etc/kubernetes/pki/{name}")
+
+    old, authority = (x509.load_pem_x509_certificate(file(name).read_bytes()) for name in ("apiserver.crt", "ca.crt"))
+    now = datetime.datetime.now(datetime.UTC)
+    lifetime = [now.replace(tzinfo=None) - datetime.timedelta(days=days) for days in (366, 1)]
+    expired = x509.CertificateBuilder(
+        authority.subject, old.subject, old.public_key(), old.serial_number, *lifetime, list(old.extensions)
+    ).sign(serialization.load_pem_private_key(file("ca.key").read_bytes(), None), hashes.SHA256())
+    file("apiserver.crt").write_bytes(expired.public_bytes(serialization.Encoding.PEM))
+    until(lambda: served(10) == file("apiserver.crt").read_text(), "the expired certificate")
+
+
+def test_a_cluster_whose_certificates_have_expired_is_renewed(demo):
+    demo.apply(definition(flavor="kubeadm"))
+    let_the_api_servers_certificate_expire(demo)
+    runbook = Runbook(demo, "A certificate expired")
+    assert runbook.is_named_in(demo.cli("cluster", "show", "homelab").stdout)
+    assert re.search("API server on cp-1 .* expired", runbook.step())
+    runbook.step("--yes")
+    runbook.step()
+    assert "homelab-cp-1" in demo.run("kubectl", "get", "nodes").stdout
+    runbook.finish()

@@ -6,6 +6,7 @@ import shlex
 import jsonschema
 import yaml
 from harness import ROOT, address, definition, example_in
+from runbooks import commands_by_title
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -53,6 +54,11 @@ def test_the_reference_pages_and_every_example_match_the_program(demo):
             demo.cli("validate", "-", stdin=demo.text_of(base | content))
         tried += isinstance(content, dict)
     assert tried >= 7
+
+
+def test_a_test_follows_each_runbook():
+    tests = "".join(path.read_text() for path in (ROOT / "tests/e2e").glob("*.py"))
+    assert set(re.findall(r'Runbook\(demo, "(.*?)"', tests)) == commands_by_title().keys()
 
 
 def test_every_command_and_link_in_the_manual_exists():

@@ -1,7 +1,9 @@
 """Names and addresses change under a running cluster, and nothing is rebuilt."""
 
 import json
+import re
 
+import pytest
 from harness import actions, address, definition, effects, messages, until
 
 
@@ -24,6 +26,9 @@ def give_it_a_vip_and_a_wider_subnet(demo, spec):
 
 
 def move_the_vip(demo, spec):
+    demo.cli("snapshot", "take", "homelab")
+    demo.kubectl("create", "deployment", "direct", "--image=direct", "--replicas=0")
+    demo.kubectl("set", "env", "deployment/direct", f"KUBERNETES_SERVICE_HOST={address(10)}")
     spec["network"]["vip"] = address(9)
     job = demo.start(spec, "--canary")
     until(lambda: demo.json("job", "show", job)["state"] in ("paused", "failed"), "the pause")
@@ -32,10 +37,20 @@ def move_the_vip(demo, spec):
     third = spec | {"network": spec["network"] | {"vip": address(8)}}
     assert "still moving" in messages(demo.plan(third, status=1))
     assert actions(demo.plan(spec)) == {"api.address": "update"}
-    demo.apply(spec)
+    job = demo.start(spec)
+    demo.waits_for(job, f"default/direct to stop using {address(10)}")
+    demo.kubectl("delete", "deployment", "direct")
+    demo.cli("job", "wait", job)
     (demo.folder / "homelab.kubeconfig").unlink()
     assert answers_at(demo, address(9)) and not answers_at(demo, address(10))
     demo.assert_settled(spec)
+
+
+def restore_a_snapshot_from_before(demo, spec):
+    demo.cli("restore", "homelab", "--confirm=homelab", "--allow-destroy")
+    noted = demo.kubectl("get", "configmaps,daemonsets", "-A", "-o=yaml")
+    assert re.findall(rf".*{address(10)}\b.*", noted) == []
+    demo.apply(spec)
 
 
 def rename_the_pool(demo, spec):
@@ -62,6 +77,7 @@ def replace_all_with_the_new_one_first(demo, spec):
     demo.assert_settled(spec)
 
 
+@pytest.mark.one_flavor("kubeadm")
 def test_a_cluster_outlives_its_names_and_addresses(demo, flavor):
     spec = definition(1, 1, flavor=flavor)
     del spec["network"]["vip"]
@@ -73,5 +89,6 @@ def test_a_cluster_outlives_its_names_and_addresses(demo, flavor):
     rename_the_pool(demo, spec)
     assert vmids(demo) == before and demo.ready_nodes() == sorted(before)
     assert all(vm["boots"] == 1 for vm in demo.vms().values())
+    restore_a_snapshot_from_before(demo, spec)
     replace_all_with_the_new_one_first(demo, spec)
     assert demo.get("configmap", "kept")

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from harness import actions, definition, until
 from lab.common import dying_with_parent, free_port
+from runbooks import Runbook
 
 KINDS = "restore.begin machine.delete restore.cleared restore.etcd restore.settle restore.kubelet"
 
@@ -54,8 +55,12 @@ def test_a_snapshot_brings_back_a_cluster_whose_control_plane_is_gone(demo, flav
     (files / "2").write_bytes(whole)
 
     assert "--confirm" in demo.cli("restore", "homelab", "--yes", status=1).stderr
-    job = demo.json("restore", "homelab", "--confirm", "homelab", "--detach")["job"]
-    demo.kill_at(job, [(kind, "running") for kind in KINDS.split()])
+    runbook = Runbook(demo, "Kubernetes is down, or etcd lost its quorum")
+    status, snapshots, plan = runbook.step(), runbook.step(), runbook.step()
+    assert runbook.is_named_in(status) and len(re.findall(r"^cp-\d .* missing", status, re.M)) == 3
+    assert re.search("^2 ", snapshots, re.M) and "cp-3" in plan
+    demo.kill_at(runbook.start(), [(kind, "running") for kind in KINDS.split()])
+    runbook.finish()
     assert (
         notes(demo) == ["before"]
         and demo.get("configmap", "before")["data"]["text"] == "before is what the cluster knows"

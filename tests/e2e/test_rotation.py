@@ -10,6 +10,7 @@ from pathlib import Path
 
 import yaml
 from harness import BINARY, actions, definition, machines, messages
+from runbooks import Runbook
 
 PHASE_COUNT = 6
 
@@ -79,7 +80,7 @@ def sign_a_terminal_in(demo, browser):
     der = ssl.PEM_cert_to_DER_cert(Path(demo.env["SLIPWAY_CACERT"]).read_text())
     argv = [BINARY, "login", url, "--browser", "--fingerprint", hashlib.sha256(der).digest().hex(":")]
     with subprocess.Popen(argv, env=env, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as login:
-        code = re.search(r"enter the code (\S+)\.", login.stderr.readline())[1]
+        code = re.search(r"enter this code: (\S+)", login.stderr.readline())[1]
         assert demo.http("POST", "/api/v1/terminals", {"code": code}).status == 403
         assert demo.http("POST", "/api/v1/terminals", {"code": "0000-0000"}, browser, token=False).status == 400
         assert demo.http("POST", "/api/v1/terminals", {"code": code.upper()}, browser, token=False).status == 201
@@ -87,7 +88,7 @@ def sign_a_terminal_in(demo, browser):
     return env | {"PATH": f"{BINARY.parent}:{env['PATH']}"}
 
 
-def ada_works_and_leaves(demo, monkeypatch):
+def ada_works_and_leaves(demo, monkeypatch, runbook):
     browser, _ = demo.person("ada", homelab="admin")
     with monkeypatch.context() as hers:
         hers.setattr(demo, "env", sign_a_terminal_in(demo, browser))
@@ -99,9 +100,9 @@ def ada_works_and_leaves(demo, monkeypatch):
         demo.cli("kubeconfig", "homelab", "--days=30")
         env = demo.env
     assert len(demo.json("audit", "list", "--action=credential.issue")) == 1
-    assert "An export, with all of the cluster's keys" in demo.cli("user", "set", "ada", "--disable").stdout
+    assert "An export, with all of the cluster's keys" in runbook.step()
     ends = {held["what"]: held["until"] for held in demo.json("user", "holdings", "ada")}
-    assert len(ends) == 3 and ends["A personal kubeconfig"] < ends["An admin kubeconfig"]
+    assert len(ends) == 4 and ends["A personal kubeconfig"] < ends["An admin kubeconfig"]
     shutil.rmtree(demo.folder / ".cache/slipway")
     with monkeypatch.context() as hers:
         hers.setattr(demo, "env", env)
@@ -111,7 +112,8 @@ def ada_works_and_leaves(demo, monkeypatch):
 def test_a_rotation_locks_the_old_credentials_out(demo, flavor, everything, monkeypatch):
     spec = definition(3 if everything else 1, 1, flavor=flavor)
     demo.apply(spec)
-    ada_works_and_leaves(demo, monkeypatch)
+    runbook = Runbook(demo, "A person left")
+    ada_works_and_leaves(demo, monkeypatch, runbook)
     demo.kubectl("create", "configmap", "earlier")
     demo.cli("snapshot", "take", "homelab")
     before, old_tokens = identities(demo), join_tokens(demo)
@@ -121,14 +123,16 @@ def test_a_rotation_locks_the_old_credentials_out(demo, flavor, everything, monk
     assert actions(plan).items() >= {"cluster": "update", "cp-1": "restart", "work-1": "restart"}.items()
     assert "does not replace the key that signs service accounts' tokens" in messages(plan, "warning")
     assert "--confirm" in demo.cli("cluster", "rotate", "homelab", "--yes", status=1).stderr
-    job = demo.json("cluster", "rotate", "homelab", "--confirm=homelab", "--detach")["job"]
-    assert kill_in_each_phase(demo, job)["state"] == "succeeded"
+    assert kill_in_each_phase(demo, runbook.start())["state"] == "succeeded"
+    runbook.step()
+    assert re.search("Username +admin", demo.run("kubectl", "auth", "whoami").stdout)
+    runbook.finish()
 
     (demo.folder / "homelab.kubeconfig").unlink()
     assert identities(demo) == before and demo.ready_nodes() == sorted(before)
     assert_locked_out(demo, flavor, old_tokens)
-    (held,) = demo.json("user", "holdings", "ada")
-    assert held["what"] == "An export, with the keys that a rotation does not replace"
+    held = [holding["what"] for holding in demo.json("user", "holdings", "ada")]
+    assert len(held) == 2 and all("keys that a rotation does not replace" in what for what in held)
     demo.cli("export", "homelab", "--output=after")
     assert is_let_in(demo, flavor, "after", "work-1")
     demo.assert_settled(spec)
@@ -152,7 +156,7 @@ def test_an_unfinished_rotation_is_finished_by_the_next(demo):
     demo.waits_for(job, "another try")
     demo.cancel(job)
     demo.lab("/guests/homelab-web-2", {"unplugged": False})
-    assert "rotation of its keys is not finished" in demo.json("cluster", "show", "homelab")["summary"]
+    assert "in the middle of a rotation" in demo.json("cluster", "show", "homelab")["summary"]
     assert "not made or configured" in messages(demo.plan(machines({"web": {"count": 3}}, ssh=spec["ssh"]), status=1))
 
     demo.cli("job", "retry", job)

@@ -4,6 +4,7 @@ import signal
 from pathlib import Path
 
 from harness import definition, messages, only_settings, until
+from runbooks import Runbook
 
 EXTENSIONS = ["siderolabs/iscsi-tools", "siderolabs/qemu-guest-agent"]
 KINDS = "upgrade.check upgrade.images snapshot.take snapshot.thin node.gate node.drain node.upgrade etcd.await node.ready node.uncordon node.record node.kubernetes upgrade.manifests cluster.api"
@@ -103,9 +104,11 @@ def test_an_upgrade_stops_at_the_first_trouble_and_can_be_steered(demo):
     at(spec, "1.12.6", "1.33.4")
     demo.lab("/guests/homelab-cp-2", {"fallsBack": True})
     assert "homelab-cp-2 came back with 1.11.1" in demo.apply(spec, status=1).stderr
+    runbook, job = Runbook(demo, "An upgrade stopped halfway"), demo.json("job", "list")[0]["id"]
+    assert runbook.is_named_in(runbook.step(job=job))
     demo.lab("/guests/homelab-cp-2", {"fallsBack": False})
     demo.lab("/guests/homelab-cp-3", {"unplugged": True})
-    failure = demo.cli("job", "retry", demo.json("job", "list")[0]["id"], status=1).stderr
+    failure = runbook.step(job=job, status=1)
     assert "waiting for homelab-cp-3 to come back" in failure and "replace it" in failure
     assert (
         demo.ready_nodes() == ["homelab-cp-1", "homelab-cp-2", "homelab-work-1"]
@@ -116,6 +119,7 @@ def test_an_upgrade_stops_at_the_first_trouble_and_can_be_steered(demo):
     demo.delete_by_hand("homelab-cp-3")
     demo.apply(spec, "--allow-destroy")
     assert set(versions(demo).values()) == {("1.12.6", "1.33.4")}
+    runbook.finish()
     demo.assert_settled(spec)
 
 

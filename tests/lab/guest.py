@@ -39,6 +39,8 @@ class ServerSetup:
     admission: list[Json] = field(default_factory=list)
     runtime_config: str = ""
     brings_network: bool = False
+    # Whether its controller manager keeps the ConfigMaps `kube-root-ca.crt`.
+    publishes_roots: bool = True
 
 
 @dataclass

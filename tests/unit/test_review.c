@@ -22,6 +22,8 @@ TEST(test_only_the_branches_that_differ_are_shown)
                                 (Secrecy){0}),
                         "--- a/doc\n+++ b/doc\n@@ -1,5 +1,5 @@\n - kind: B\n   metadata:\n     name: b\n   spec:\n"
                         "-    \"n\": 1\n+    \"n\": 2\n");
+    assert_has(diff_of(a, "{crds: {enabled: true, keep: true}}", "{crds: {enabled: true}}", (Secrecy){0}),
+               " crds:\n-  keep: true\n   '...': (unchanged)\n");
     assert_null(diff_of(a, "{a: 1, b: 2}", "{b: 2, a: 1}", (Secrecy){0}));
     assert_has(diff_of(a, "[{a: 1}, {a: 2}]", "[{a: 2}, {a: 1}]", (Secrecy){0}), "+- a: 1");
     assert_has(diff_of(a, "[{a: 1}, {a: 2}, {b: 1}]", "[{a: 2}, {a: 1}, {b: 2}]", (Secrecy){0}), "- a: 1");
@@ -37,6 +39,7 @@ TEST(test_what_looks_like_a_secret_is_hidden_and_still_shows_as_changed)
                                          "{args: [--api-key=@]}",
                                          "{contents: \"kind: Secret\\ndata: {a: @}\"}",
                                          "{text: \"a: 1\\npassword: @\"}",
+                                         "{ini: \"[db]\\npassword = @\"}",
                                          "{text: \"password: |\\n  @\"}",
                                          "{pem: '-----BEGIN PRIVATE KEY-----@'}",
                                          "{ca: {key: aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa@}}"};
@@ -48,8 +51,7 @@ TEST(test_what_looks_like_a_secret_is_hidden_and_still_shows_as_changed)
         assert_has(diff, "(new secret)");
         assert_false(str_has(diff, "hunter"));
     }
-    const char *plain =
-        "{token: {$secret: shop}, existingSecret: {name: a}, tolerations: [{key: gpu}], usePassword: true}";
+    const char *plain = "{token: {$secret: shop}, existingSecret: a, tolerations: [{key: gpu}], usePassword: true}";
     assert_false(str_has(diff_of(a, NULL, plain, (Secrecy){0}), " secret)"));
 }
 

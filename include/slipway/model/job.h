@@ -2,6 +2,7 @@
 #pragma once
 
 #include "slipway/model/approval.h"
+#include "slipway/model/runbooks.h"
 
 typedef enum { JOB_RUNNING, JOB_PAUSED, JOB_CANCELLING, JOB_SUCCEEDED, JOB_FAILED, JOB_CANCELLED } JobState;
 
@@ -51,6 +52,9 @@ typedef struct {
     json_t *journal; /* the step's own notes */
 } StoredStep;
 typedef LIST(StoredStep) StoredSteps;
+
+/* For what has failed or is held up; NULL if none fits. */
+const Runbook *runbook_for_job(StoredSteps steps);
 
 /* What a job has taken out of service on purpose. */
 typedef struct {

@@ -155,8 +155,9 @@ typedef struct {
     int64_t restoring; /* the snapshot, while a restore is unfinished */
     Rotation rotation;
     const char *endpoint;
-    ApiAddress first_api;  /* once it has moved */
-    ApiAddress former_api; /* while it moves */
+    ApiAddress first_api;   /* once it has moved */
+    ApiAddress former_api;  /* while it moves */
+    Strings past_endpoints; /* which snapshots may still have */
     bool former_api_leaves;
     json_t *flavor; /* the flavor's own notes, which nothing else reads */
     AddonLedger addons;

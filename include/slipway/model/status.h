@@ -1,6 +1,7 @@
 /* A cluster as it was last seen. */
 #pragma once
 
+#include "slipway/model/runbooks.h"
 #include "slipway/model/world.h"
 
 typedef enum {
@@ -89,6 +90,7 @@ typedef struct {
     Changes drift;
     ProblemList problems;
     Conditions conditions;
+    Runbooks runbooks; /* that fit what is wrong */
     int64_t next_expiry, last_snapshot;
     /* From its definition: */
     const char *flavor, *client_config, *defined_os_version, *defined_kubernetes_version;

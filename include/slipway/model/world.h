@@ -203,7 +203,7 @@ typedef struct {
 
 #define FIELD_HELM_VALUES "helm.values"
 /* And the one that shows how the values of a release that is taken over differ from Slipway's. */
-#define FIELD_USUAL_VALUES "usualValues"
+#define FIELD_USUAL_VALUES "helm.ownValues"
 
 typedef struct {
     LIST(ReleaseEdit) edits;

@@ -111,21 +111,28 @@ static json_t *read_schematic(Arena *a, const TalosNode *node)
     return jstr(own, "spec.metadata.extraInfo") ? yaml_load(a, jstr(own, "spec.metadata.extraInfo"), &error) : NULL;
 }
 
-/* Less what is one machine's own: its network, and where it got its configuration. Returns its extensions. */
+/* Less what is one machine's own, such as its network, and what would not boot on every VM. Returns its extensions. */
 static Strings keep_schematic(Arena *a, Guest guest, const json_t *schematic, json_t *definition)
 {
-    enum { META_NETWORK = 0x0a };
-    json_t *custom = jget(schematic, "customization"), *arguments = jpack(a, "[]"), *meta = jpack(a, "[]");
-    each_json(argument, jget(custom, "extraKernelArgs"))
-        if (!str_matches(json_string_value(argument), "^(ip|talos\\.(hostname|config[a-z.]*|platform))="))
-            json_array_append(arguments, argument);
+    enum { META_NETWORK = 0x0a, META_UUID = 0x0f, META_MACHINE_TOKEN = 0x10 };
+    json_t *custom = jget(schematic, "customization"), *arguments = jpack(a, "[]"), *secret = jpack(a, "[]"),
+           *meta = jpack(a, "[]");
+    each_json(argument, jget(custom, "extraKernelArgs")) {
+        const char *text = json_string_value(argument);
+        if (!str_matches(text, "^(ip|talos\\.(hostname|config[a-z.]*|platform))="))
+            json_array_append(str_matches(text, "(token|pass(word)?|secret)=|://[^/]*@") ? secret : arguments,
+                              argument);
+    }
     offer(definition, str_format(a, "nodes.%s.kernelArgs", guest.record->name), arguments);
-    each_json(entry, jget(custom, "meta"))
-        if (jint(entry, "key") != META_NETWORK)
+    each_json(entry, jget(custom, "meta")) {
+        int64_t key = jint(entry, "key");
+        if (key != META_NETWORK && key != META_UUID && key != META_MACHINE_TOKEN)
             json_array_append(meta, entry);
-    json_t *rest = jpack(a, "{sO* sO* sO* sO*}", "meta", json_array_size(meta) ? meta : NULL, "bootloader",
-                         jget(custom, "bootloader"), "secureboot", jget(custom, "secureboot"), "diskImage",
-                         jget(custom, "diskImage"));
+    }
+    json_t *rest =
+        jpack(a, "{sO* sO* sO* sO*}", "meta", json_array_size(meta) ? meta : NULL, "bootloader",
+              str_eq(jstr(custom, "bootloader"), "sd-boot") ? NULL : jget(custom, "bootloader"), "secureboot",
+              jget(custom, "secureboot"), "extraKernelArgs", json_array_size(secret) ? secret : NULL);
     offer(guest.ledger->state.flavor, "customization", json_object_size(rest) ? rest : NULL);
     Strings extensions = jstrings(a, jget(custom, "systemExtensions.officialExtensions"));
     drop_keyed(a, extensions, "siderolabs/qemu-guest-agent");

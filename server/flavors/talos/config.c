@@ -161,6 +161,7 @@ static const Secret *render(Arena *a, Guest guest, Strings *revealed, Error *err
     json_t *patches = patches_of(a, guest), *aside = jpack(a, "[]");
     if (model)
         drop_repeated_mounts(a, documents, patches);
+    talos_pause_root_publisher(a, guest, main_document(documents), patches);
     if (!fill_secrets(a, guest.env, patches, revealed, error))
         return NULL;
     const Secret *config;

@@ -94,7 +94,9 @@ static const char *add_schematic(Arena *a, const ClusterEnv *env, ImageContent c
                               content.kernel_args.count ? jarray_of(a, content.kernel_args) : NULL, "systemExtensions",
                               "officialExtensions", jarray_of(a, content.extensions));
     /* What an adopted cluster's image had besides. */
-    jmerge(jget(schematic, "customization"), jget(state, "customization"));
+    json_t *kept = jclone(a, jget(state, "customization"));
+    json_array_extend(jget(kept, "extraKernelArgs"), jget(schematic, "customization.extraKernelArgs"));
+    jmerge(jget(schematic, "customization"), kept);
     const char *id = jstr(ask_factory(a, env, "/schematics", yaml_dump(a, schematic), error), "id");
     return str_matches(id, "^[0-9a-f]{64}$") ? id : NULL;
 }

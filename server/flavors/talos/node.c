@@ -177,6 +177,7 @@ const Flavor talos_flavor = {
     .image = talos_image,
     .supports = talos_supports,
     .holds_two_vips = holds_two_vips,
+    .publishes_one_authority = true,
     .volumes = talos_volumes,
     .os_version = talos_os_version,
     .abilities = CAN_UPGRADE | CAN_ROLL_BACK | CAN_SNAPSHOT | CAN_LIST_MANIFESTS | CAN_LIST_WIPED_DATA,

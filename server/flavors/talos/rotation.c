@@ -27,6 +27,23 @@ void talos_edit_keys(Arena *a, Guest guest, json_t *main)
     jset(main, "cluster.token", jget(bundle, "secrets.bootstraptoken"));
 }
 
+/* Talos adds these to its own controllers. It allows no other --root-ca-file. */
+void talos_pause_root_publisher(Arena *a, Guest guest, const json_t *main, json_t *patches)
+{
+    static const char path[] = "cluster.controllerManager.extraArgs.controllers";
+    RotationPhase phase = guest.ledger->state.rotation.phase;
+    if (!guest.record->controlplane || phase < ROTATION_TRUST || phase > ROTATION_SWITCH)
+        return;
+    const json_t *own = jget(main, path);
+    each_json(patch, patches)
+        own = jget(patch, path) ? jget(patch, path) : own;
+    Strings controllers = json_is_array(own) ? jstrings(a, own) : str_split(a, json_string_value(own), ",");
+    push(a, controllers, "-root-ca-certificate-publisher-controller");
+    json_t *patch = jpack(a, "{}");
+    jset_str(patch, path, strings_join(a, controllers, ","));
+    json_array_append(patches, patch);
+}
+
 bool talos_take_keys(Arena *a, Guest guest, ConfigureMode mode, Error *error)
 {
     bool needs_restart;

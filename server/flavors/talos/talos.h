@@ -72,6 +72,8 @@ const Secret *talos_client_config(Arena *a, const Ledger *ledger, int64_t lifeti
 /* rotation.c */
 extern const RotatedPart talos_rotated[];
 void talos_edit_keys(Arena *a, Guest guest, json_t *main);
+/* Adds the patch that keeps Kubernetes from taking the second authority away from pods. */
+void talos_pause_root_publisher(Arena *a, Guest guest, const json_t *main, json_t *patches);
 bool talos_take_keys(Arena *a, Guest guest, ConfigureMode mode, Error *error);
 const char *talos_join_token(Arena *a, const Secret *secrets);
 

@@ -18,7 +18,7 @@ from .etcd import Etcd
 from .manifests import bootstrap_manifests
 
 CONTROLLERS = """daemonset deployment replicaset statefulset job disruption serviceaccount nodelifecycle podgc garbagecollector
-namespace persistentvolume-binder pv-protection pvc-protection clusterrole-aggregation root-ca-cert-publisher"""
+namespace persistentvolume-binder pv-protection pvc-protection clusterrole-aggregation"""
 
 
 class ApiError(Exception):
@@ -55,6 +55,7 @@ class ControlPlane:
         # By path, as of this revision of etcd.
         self.listed: dict[str, Json] = {}
         self.revision = ""
+        self.publishes = setup.publishes_roots
 
     def ready_versions(self) -> list[str]:
         return sorted((version for version, server in self.servers.items() if server.ready), key=version_key)
@@ -128,7 +129,7 @@ class ControlPlane:
     async def _start_managers(self, version: str) -> None:
         await self.managers.stop()
         cluster = {"server": f"https://127.0.0.1:{self.servers[version].port}", "insecure-skip-tls-verify": True}
-        self.published_roots = self.pod_roots
+        self.published_roots = self.publishes and self.pod_roots
         self._replace("pods.pem", self.pod_roots)
         access = {
             "clusters": [{"name": "lab", "cluster": cluster}],
@@ -142,7 +143,7 @@ class ControlPlane:
         await self.managers.start(kubernetes_program("kube-scheduler", version), **common)
         await self.managers.start(
             kubernetes_program("kube-controller-manager", version),
-            controllers=",".join(CONTROLLERS.split()),
+            controllers=",".join(CONTROLLERS.split() + ["root-ca-cert-publisher"] * bool(self.published_roots)),
             # The kubelets' model marks silent nodes itself, at the lab's pace, so no leases are needed.
             node_monitor_grace_period="24h",
             kube_api_qps=200,
@@ -164,7 +165,7 @@ class ControlPlane:
                 await self.request("GET", "/readyz", server=server)
                 server.ready = True
         ready = self.ready_versions()
-        if ready and (ready[0] != self.managed_version or self.published_roots != self.pod_roots):
+        if ready and (ready[0] != self.managed_version or self.published_roots != (self.publishes and self.pod_roots)):
             await self._start_managers(ready[0])
 
     async def stop(self) -> None:

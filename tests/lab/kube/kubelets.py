@@ -111,7 +111,7 @@ class Kubelets:
         await self.trust.make_join_tokens()
         heard = [guest for guest in running if self.cluster.reaches_api(guest) and await self.trust.admits(guest)]
         view = View(nodes, pods, {guest.hostname: guest for guest in heard})
-        self.trust.judge_pods(view)
+        await self.trust.judge_pods(view)
         await self.trust.renew_leases(view)
         self.silent_since = {name: since for name, since in self.silent_since.items() if name not in view.guests}
         # Side by side, as real kubelets are.

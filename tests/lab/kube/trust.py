@@ -29,6 +29,9 @@ class Trust:
 
     def follow_nodes(self) -> None:
         """The nodes share one API server, so it has the keys of the one that changed last."""
+        if controls := [guest.setup.control for guest in self.cluster.guests if guest.setup.control]:
+            # Any of them may lead.
+            self.api.publishes = any(control.publishes_roots for control in controls)
         for guest in self.cluster.guests:
             if control := guest.setup.control:
                 if control.issuer != self.api.setup.issuer:
@@ -68,12 +71,19 @@ class Trust:
             self.cluster.dc.referee.record(f"the kubelet of {guest.hostname} and the API do not trust each other")
         return works
 
-    def judge_pods(self, view: View) -> None:
+    async def _roots_in(self, namespace: str) -> bytes:
+        if not self.is_changing:
+            return self.api.pod_roots
+        maps = await self.api.items("/api/v1/configmaps?fieldSelector=metadata.name%3Dkube-root-ca.crt")
+        return "".join(own["data"]["ca.crt"] for own in maps if own["metadata"]["namespace"] == namespace).encode()
+
+    async def judge_pods(self, view: View) -> None:
         signer = pki.key_ids(self.api.authority.certificate)
         for pod in filter(is_ready, view.pods):
             if guest := view.guests.get(pod["spec"].get("nodeName")):
-                roots = self.pod_roots.setdefault(pod["metadata"]["uid"] + guest.boot_id, self.api.pod_roots)
-                if not signer <= pki.key_ids(roots):
+                if (run := pod["metadata"]["uid"] + guest.boot_id) not in self.pod_roots:
+                    self.pod_roots[run] = await self._roots_in(pod["metadata"]["namespace"])
+                if not signer <= pki.key_ids(self.pod_roots[run]):
                     self.cluster.dc.referee.record(f"a pod on {guest.hostname} does not trust the API's new authority")
 
     async def renew_leases(self, view: View) -> None:

@@ -25,7 +25,10 @@ def _server_setup(config: MachineConfig) -> ServerSetup:
     return ServerSetup(
         authority=pki.Pair.from_config(config.get("cluster.ca")),
         client_roots=config.roots("cluster"),
-        pod_roots=config.roots("cluster"),
+        # controllers/k8s/render_secrets_static_pod.go: --root-ca-file has only the authority that signs.
+        pod_roots=pki.Pair.from_config(config.get("cluster.ca")).certificate,
+        publishes_roots=not {"-root-ca-certificate-publisher-controller", "-root-ca-cert-publisher"}
+        & set(config.get("cluster.controllerManager.extraArgs.controllers", "").split(",")),
         account_key=account_key,
         account_public_key=account_key,
         issuer=config.get(

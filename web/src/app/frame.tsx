@@ -15,6 +15,7 @@ const SECTIONS: { name: string; href: string; pattern: RegExp; forAdmins?: boole
   { name: "People", href: "/people", pattern: /^\/people/, forAdmins: true },
   { name: "Audit", href: "/audit", pattern: /^\/audit/, forAdmins: true },
   { name: "Settings", href: "/settings", pattern: /^\/settings/, forAdmins: true },
+  { name: "Manual", href: "/manual/", pattern: /^\/manual/ },
   { name: "API", href: "/reference", pattern: /^\/reference/ },
 ];
 

@@ -15,7 +15,7 @@ export function useAddress(): URL {
       const href = (event.target as Element).closest("a")?.getAttribute("href");
       if (
         !href?.startsWith("/") ||
-        href.startsWith("/api/") ||
+        /^\/(api|manual)\//.test(href) ||
         event.button ||
         event.metaKey ||
         event.ctrlKey ||

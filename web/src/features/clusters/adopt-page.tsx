@@ -10,15 +10,27 @@ import { Input, Select } from "../../shared/ui/inputs";
 import { Page } from "../../shared/ui/layout";
 import { Loaded, Problems } from "../../shared/ui/notices";
 
-/** The files that give access, from what "Export with keys" saved. */
-function accessIn(text: string): string {
+const ACCESS_FILES = ["definition.yaml", "secrets.yaml", "ledger.json", "talosconfig", "ssh-config"];
+
+/** The dashboard saves an export as one file, and the command line as a folder. */
+async function filesOf(chosen: File[]): Promise<Export["files"] | undefined> {
+  const [only] = chosen;
+  if (chosen.length !== 1 || !only)
+    return Object.fromEntries(await Promise.all(chosen.map(async (file) => [file.name, await file.text()])));
   try {
-    const { files }: Export = JSON.parse(text);
-    const names = ["definition.yaml", "secrets.yaml", "ledger.json", "talosconfig", "ssh-config"];
-    return JSON.stringify({ files: Object.fromEntries(names.map((name) => [name, files[name]])) });
+    return (JSON.parse(await only.text()) as Export).files;
   } catch {
-    throw new Error("That file is no export. It is the one that Export with keys saves, on a cluster's Manage tab.");
+    return undefined;
   }
+}
+
+async function accessIn(chosen: File[]): Promise<string> {
+  const files = await filesOf(chosen);
+  if (!files?.["definition.yaml"])
+    throw new Error(
+      "That is not a whole export. Choose the file that the dashboard saved, or all files in the folder that the command line wrote.",
+    );
+  return JSON.stringify({ files: Object.fromEntries(ACCESS_FILES.map((name) => [name, files[name]])) });
 }
 
 export function AdoptPage(): VNode {
@@ -29,7 +41,7 @@ export function AdoptPage(): VNode {
     form: HTMLFormElement,
   ): Promise<void> => {
     const read = (field: string): Promise<string> | undefined => (new FormData(form).get(field) as File | null)?.text();
-    const exported = await read("export");
+    const exported = new FormData(form).getAll("export") as File[];
     const plan = await api("POST /plans", {
       body: {
         operation: "adopt",
@@ -37,7 +49,7 @@ export function AdoptPage(): VNode {
         adopt: {
           site,
           flavor,
-          clientConfig: exported === undefined ? ((await read("clientConfig")) ?? "") : accessIn(exported),
+          clientConfig: exported.length ? await accessIn(exported) : ((await read("clientConfig")) ?? ""),
           knownHosts: await read("knownHosts"),
           address,
           sshUser,
@@ -83,7 +95,8 @@ export function AdoptPage(): VNode {
                 name="export"
                 type="file"
                 required
-                help="Under its own name, the cluster keeps its definition and its VMs."
+                multiple
+                help="Its one file, or all files in its folder. Under its own name, the cluster keeps its definition, and you need not name its VMs."
               />
             ) : flavor === "talos" ? (
               <Input

@@ -6,6 +6,7 @@ import { useMay } from "../../shared/session";
 import { ActionButton } from "../../shared/ui/action-button";
 import { Facts, Heading } from "../../shared/ui/layout";
 import { Problems } from "../../shared/ui/notices";
+import { RunbookLink } from "../../shared/ui/runbook";
 import { State } from "../../shared/ui/state";
 import { Id, Prose } from "../../shared/ui/text";
 import { DraftNotices } from "../editor/draft-notices";
@@ -33,6 +34,9 @@ function Health({ cluster }: { cluster: Cluster }): VNode {
             </a>
           )}
         </p>
+        {cluster.runbooks?.map((runbook) => (
+          <RunbookLink key={runbook.path} runbook={runbook} />
+        ))}
         {cluster.checked && <small>Checked at {clock(cluster.checked)}</small>}
       </div>
       <Facts

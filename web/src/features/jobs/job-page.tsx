@@ -12,6 +12,7 @@ import { ActionButton } from "../../shared/ui/action-button";
 import { Page } from "../../shared/ui/layout";
 import { Failure, Loaded, Problems } from "../../shared/ui/notices";
 import { Rationale } from "../../shared/ui/rationale";
+import { RunbookLink } from "../../shared/ui/runbook";
 import { State } from "../../shared/ui/state";
 import { Prose } from "../../shared/ui/text";
 import { Checks, hasChecked } from "./checks";
@@ -38,6 +39,7 @@ function Progress({ job, steps }: { job: Job; steps: Step[] }): VNode {
           {!job.site && `, from revision ${job.revision}`}.{job.former && " That cluster is gone."}
         </p>
         <Rationale message={job.message} commit={job.commit} />
+        {job.runbook && !job.former && <RunbookLink runbook={job.runbook} />}
       </div>
       <div>
         <progress max={steps.length || 1} value={steps.length ? done : 1} aria-label="Steps done" />

@@ -8,7 +8,7 @@ import { Prose } from "../../shared/ui/text";
 
 export function Holdings({ name }: { name: string }): VNode {
   return (
-    <section ref={useSummoned<HTMLElement>()}>
+    <section class="stack" ref={useSummoned<HTMLElement>()}>
       <Heading title={`What ${name} still holds`} />
       <Loaded of={useResource("GET /users/{name}/holdings", { path: { name } })}>
         {(list) =>

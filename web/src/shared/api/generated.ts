@@ -2340,6 +2340,12 @@ export interface components {
                 survives: boolean;
                 reasons: string[];
             }[];
+            /** @description The parts of the manual that fit what is wrong. */
+            runbooks?: {
+                title: string;
+                /** @description on this server */
+                path: string;
+            }[];
             /** Format: date-time */
             lastSnapshot?: string | null;
             /** Format: date-time */
@@ -2607,6 +2613,11 @@ export interface components {
             /** @description the hash of a Git commit */
             commit?: string;
             secondsLeft?: number | null;
+            runbook?: {
+                title: string;
+                /** @description on this server */
+                path: string;
+            };
             checks?: {
                 name: string;
                 title: string;

@@ -1,0 +1,4 @@
+import { defineConfig } from "vite";
+import { manual } from "./manual/plugin";
+
+export default defineConfig({ plugins: [manual()] });
