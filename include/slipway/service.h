@@ -114,5 +114,7 @@ UseCase show_versions, list_certificates, list_snapshots, download_snapshot, del
 UseCase show_limits, put_limits, delete_limits, show_instance, review_restoration, accept_restoration;
 UseCase list_jobs, show_job, pause_job, resume_job, cancel_job, retry_job, list_audit, verify_audit;
 
+/* The number of the event after which the request's stream begins. */
+int64_t job_events_start(Call *call);
 /* The job's events after `number`. When there are none, it waits a moment, and sets `ended` if none will come. */
 json_t *await_job_events(Arena *a, Call *call, int64_t number, bool wait, bool *ended);

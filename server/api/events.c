@@ -40,7 +40,7 @@ static void stream(Connection *connection, Call *call, int64_t last)
 
 void serve_events(Seat *seat, Connection *connection, Call *call)
 {
-    int64_t last = jint(call->query, "after");
+    int64_t last = job_events_start(call);
     str_to_int(mg_get_header(connection, "Last-Event-ID"), &last);
     if (seat_open_stream(seat)) {
         stream(connection, call, last);

@@ -97,7 +97,7 @@ const Route routes[] = {
 
     {"GET", "/jobs", ROLE_VIEWER, REACH_ANY, list_jobs, "listJobs", "List jobs, newest first; with former, also those of earlier clusters of that name", .response = "Job[]", .query = "cluster kind state actor search former before limit", .cached = true},
     {"GET", "/jobs/{id}", ROLE_VIEWER, REACH_JOB, show_job, "getJob", "Show a job with its steps", .response = "Job", .cached = true},
-    {"GET", "/jobs/{id}/events", ROLE_VIEWER, REACH_JOB, NULL, "streamJobEvents", "Server-sent events `log`, `step`, `state` and `end`; resumes with Last-Event-ID", .query = "after follow"},
+    {"GET", "/jobs/{id}/events", ROLE_VIEWER, REACH_JOB, NULL, "streamJobEvents", "Server-sent events `log`, `step`, `state` and `end`; resumes with Last-Event-ID; with tail, begins that many events before the newest", .query = "after follow tail"},
     {"POST", "/jobs/{id}/pause", ROLE_OPERATOR, REACH_JOB, pause_job, "pauseJob", "Let a job end the disruption that is under way, and start no more", "job.pause", .response = "Job"},
     {"POST", "/jobs/{id}/resume", ROLE_OPERATOR, REACH_JOB, resume_job, "resumeJob", "Resume a paused job", "job.resume", .response = "Job"},
     {"POST", "/jobs/{id}/cancel", ROLE_OPERATOR, REACH_JOB, cancel_job, "cancelJob", "Stop a job from starting more steps", "job.cancel", .response = "Job", .status = 202},
@@ -130,9 +130,9 @@ const Route routes[] = {
 
 const char *parameter_type(const char *name)
 {
-    return str_matches(name, "^(cached|follow|create|former)$")                         ? "boolean"
-           : str_matches(name, "^(id|days|minutes|against|before|after|limit|maxAge)$") ? "integer"
-                                                                                        : "string";
+    return str_matches(name, "^(cached|follow|create|former)$")                              ? "boolean"
+           : str_matches(name, "^(id|days|minutes|against|before|after|limit|maxAge|tail)$") ? "integer"
+                                                                                             : "string";
 }
 
 int route_status(const Route *route)

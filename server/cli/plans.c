@@ -281,15 +281,16 @@ static int apply_saved_plan(Cli *cli)
     json_t *window = read_window(cli);
     const char *text = window ? files_beside_plan(cli) : NULL;
     json_t *plan = window ? saved_plan(cli, text) : NULL;
+    bool overtaken = plan && is_overtaken(cli, plan);
     bool may_be_in_force = json_is_null(window) && option(cli, "planned-by") &&
-                           (plan ? !jcount(plan, "changes") : jint(cli->problem, "status") == 404);
+                           (plan ? overtaken || !jcount(plan, "changes") : jint(cli->problem, "status") == 404);
     const json_t *idle = may_be_in_force ? plan_if_in_force(cli, text) : NULL;
     if (idle) {
         error_clear(&cli->error);
         present(cli, idle);
         return report_unchanged(cli, idle);
     }
-    if (!plan || is_overtaken(cli, plan))
+    if (!plan || overtaken)
         return EXIT_FAILURE;
     present(cli, plan);
     json_t *started = approve(cli, plan, window);

@@ -57,6 +57,15 @@ json_t *show_job(Call *call)
     return view;
 }
 
+int64_t job_events_start(Call *call)
+{
+    /* The stream's first read reports what fails here. */
+    AUTO_ERROR unread = {0};
+    int64_t after = jint(call->query, "after"), tail = jint(call->query, "tail");
+    int64_t before_tail = tail > 0 ? events_count(call->app->store, call->id, &unread) - tail : 0;
+    return before_tail > after ? before_tail : after;
+}
+
 json_t *await_job_events(Arena *a, Call *call, int64_t number, bool wait, bool *ended)
 {
     App *app = call->app;

@@ -8,6 +8,13 @@ bool event_add(Store *store, int64_t job, const char *type, const json_t *data, 
                    "isj", job, type, data);
 }
 
+int64_t events_count(Store *store, int64_t job, Error *error)
+{
+    AUTO_ARENA a = arena_new();
+    const json_t *rows = sql_rows(a, store, error, "SELECT max(number) AS last FROM events WHERE job = ?1", "i", job);
+    return jint(json_array_get(rows, 0), "last");
+}
+
 json_t *events_after(Arena *a, Store *store, int64_t job, int64_t number, int64_t limit, Error *error)
 {
     return sql_rows(a, store, error,

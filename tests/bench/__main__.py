@@ -12,6 +12,7 @@ PARTS = {
     "autoscale": clusters.autoscale,
     "ansible": against_ansible.compare,
     "load": load.under_load,
+    "log": load.long_log,
     "isolation": isolation.figures,
 }
 chosen = sys.argv[1:] or list(PARTS)

@@ -77,15 +77,24 @@ def autoscale():
 
 
 def growth():
-    costs = []
+    costs, requests = [], []
     for nodes in (10, 100):
         with running_demo() as demo:
             server = Process.of(demo)
             took = seconds(lambda nodes=nodes: demo.apply(cluster_of(nodes)))
             costs.append((took, server.cpu_seconds(), server.megabytes("VmHWM"), replan(demo, nodes)))
+            before = demo.lab("/report")["requests"]
+            demo.nodes()
+            requests.append(demo.lab("/report")["requests"] - before)
             if nodes == 100:
                 shown = json.loads(demo.browse("smoothness", nodes=nodes))
     yield "Plan 100 nodes with no changes", "3 s", f"{costs[1][3]:.2f} s"
+    each = (requests[1] - requests[0]) / 90
+    yield (
+        "Proxmox requests for a health check",
+        "2 a node",
+        f"{each:.1f} a node, and {requests[0] - 10 * each:.0f} for the site",
+    )
     names = (("time to create, without delays", "s"), ("the server's CPU time", "s"), ("memory", "MB"), ("plan", "s"))
     for (name, unit), small, large in zip(names, *costs, strict=True):
         yield f"From 10 to 100 nodes: {name}", "10x", f"{large / small:.1f}x: {small:.3g} to {large:.3g} {unit}"

@@ -104,6 +104,23 @@ async def fan_out(demo, job):
     )
 
 
+def long_log():
+    with running_demo() as demo:
+        logs = {}
+        for subnet, (name, lines) in enumerate({"short": 100, "long": LINES}.items()):
+            logs[name] = demo.start_stuck(definition(subnet=subnet, name=name, timeouts={"boot": "1h"})), lines
+            fill(demo, "log", *logs[name])
+        shown = json.loads(demo.browse("smoothness", logs=logs))
+    short, long = shown["short"], shown["long"]
+    yield (
+        f"Dashboard: the last screen of {LINES:,} lines, against 100",
+        "2x",
+        f"{long / short:.1f}x: {long} s against {short} s",
+    )
+    yield "Dashboard: the rest of that log", "", f"{shown['whole']} s later; {shown['scrolling']}"
+    yield "Dashboard: searching it", "", shown["search"]
+
+
 def under_load():
     with running_demo("--serve=--rate-limit=1000000") as demo:
         demo.apply(definition(3, 3))
@@ -117,8 +134,5 @@ def under_load():
         yield "The same, with another job each time", "10 ms", hammer(demo, "/jobs/5000", "-s", "any.lua")
         fill(demo, "log", job, LINES)
         yield f"p99 of a log line to {STREAMS} streams, one stalled", "100 ms", asyncio.run(fan_out(demo, job))
-        shown = json.loads(demo.browse("smoothness", job=job, lines=LINES))
-        yield f"Dashboard: a log of {LINES:,} lines", "", shown["log"]
-        yield "Dashboard: searching it", "", shown["search"]
         demo.cancel(job)
         demo.cli("destroy", "stuck", "--confirm=stuck")

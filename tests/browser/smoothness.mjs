@@ -35,13 +35,22 @@ async function measure(name, path, appeared, scrolled) {
 await run(async () => {
   await open("/");
   await signIn(admin, "admin");
-  await see("homelab");
+  await see(given.nodes ? "homelab" : "short");
   if (given.nodes) {
     const chips = page.locator(".chip");
     await measure("cluster", "/clusters/homelab", () => chips.nth(given.nodes - 1).waitFor(), "html");
     await measure("job", "/jobs/1", () => see("Job 1 succeeded"), "html");
   } else {
-    await measure("log", `/jobs/${given.job}`, () => see(`part ${given.lines} of`), ".log");
+    for (const [name, [job, lines]] of Object.entries(given.logs)) {
+      const times = [];
+      for (let turn = 0; turn < 5; turn++) {
+        await open("/healthz");
+        times.push(Number(await timed(() => open(`/jobs/${job}`).then(() => see(`part ${lines} of`)))));
+      }
+      figures[name] = times.sort((a, b) => a - b)[2];
+    }
+    figures.whole = await timed(() => see(/^100.?\d{3} lines$/));
+    figures.scrolling = await scrolling(".log");
     const took = await timed(() => admin.fill("Search the log", "part 54321 ").then(() => see(/^1 line$/)));
     figures.search = `${took} s`;
   }

@@ -95,6 +95,7 @@ def test_the_api_is_as_its_openapi_document_says(demo, stuck):
     assert ids == list(range(1, len(ids) + 1)) and whole.rstrip().endswith('data: {"state":"cancelled"}')
     rest = demo.http("GET", f"/api/v1/jobs/{job}/events", headers={"Last-Event-ID": "7"}).text
     assert rest.partition("\n\n")[2] == whole[whole.index("id: 8\n") :]
+    assert demo.http("GET", f"/api/v1/jobs/{job}/events?tail={len(ids) - 7}").text == rest
     assert "still has clusters" in demo.api("DELETE", "/sites/lab", status=409)["detail"]
 
 

@@ -20,12 +20,14 @@ export const owner = (item: { node: string | null }): string => item.node ?? "cl
 export function JobLog({
   id,
   lines,
+  whole,
   steps,
   filter,
   onFilter,
 }: {
   id: string;
   lines: LogLine[];
+  whole: boolean;
   steps: Step[];
   filter: Filter;
   onFilter: (filter: Filter) => void;
@@ -60,7 +62,7 @@ export function JobLog({
   return (
     <>
       <Heading title="Log">
-        <small>{count(shown.length, "line")}</small>
+        <small>{whole ? count(shown.length, "line") : "Earlier lines are loading"}</small>
         {!following && (
           <button type="button" onClick={() => setFollowing(true)}>
             Follow
@@ -100,7 +102,7 @@ export function JobLog({
           value={search}
           onInput={(event) => setSearch(event.currentTarget.value)}
         />
-        <button type="button" onClick={download}>
+        <button type="button" disabled={!whole} onClick={download}>
           Download
         </button>
       </Heading>

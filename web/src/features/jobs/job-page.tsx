@@ -127,7 +127,14 @@ export function JobPage({ id }: { id: string }): VNode {
             <Progress job={loaded} steps={steps} />
             {steps.length > 0 && <Timeline steps={steps} ended={loaded.finished !== null} onPick={setFilter} />}
             {loaded.checks && hasChecked(loaded) && <Checks list={loaded.checks} />}
-            <JobLog id={id} lines={stream.lines} steps={steps} filter={filter} onFilter={setFilter} />
+            <JobLog
+              id={id}
+              lines={stream.lines}
+              whole={stream.whole}
+              steps={steps}
+              filter={filter}
+              onFilter={setFilter}
+            />
           </>
         )}
       </Loaded>

@@ -1250,7 +1250,7 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Server-sent events `log`, `step`, `state` and `end`; resumes with Last-Event-ID */
+        /** Server-sent events `log`, `step`, `state` and `end`; resumes with Last-Event-ID; with tail, begins that many events before the newest */
         get: operations["streamJobEvents"];
         put?: never;
         post?: never;
@@ -5713,6 +5713,7 @@ export interface operations {
             query?: {
                 after?: number;
                 follow?: boolean;
+                tail?: number;
             };
             header?: never;
             path: {
