@@ -5,7 +5,7 @@ import shlex
 
 import jsonschema
 import yaml
-from harness import ROOT, address, definition, example_in
+from harness import ROOT, address, definition, example_in, moved_to_the_lab
 from runbooks import commands_by_title
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -15,12 +15,21 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)
 
 
-def test_getting_started_works_as_written(demo):
+def shape_of(line):
+    return " ".join(re.sub(r"\d+", "0", line).split())
+
+
+def test_the_first_cluster_is_built_as_written_and_prints_what_the_page_shows(demo):
     page = ROOT / "docs/getting-started.md"
-    (demo.folder / "first.yaml").write_text(blocks(page, "yaml")[0].replace("127.10.1.", address("")))
-    build, scale, destroy = (demo.run("bash", "-ec", block).stdout for block in blocks(page, "sh"))
-    assert len(re.findall(r"^first-(cp|work)-1 +Ready", build, re.M)) == 2 and "work-2" not in build
-    assert "All 3 nodes" in scale and "succeeded" in destroy and demo.vms() == {}
+    (demo.folder / "homelab.yaml").write_text(moved_to_the_lab(blocks(page, "yaml")[0]).replace(": home\n", ": lab\n"))
+    transcript = re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", "".join(blocks(page, "console")), re.M)
+    assert len(transcript) > 10
+    for command, shown in transcript:
+        printed = demo.run("bash", "-ec", re.sub(r"\bhome\b", "lab", command)).stdout
+        assert set(map(shape_of, shown.splitlines())) - {"...", *map(shape_of, printed.splitlines())} == set(), printed
+        if "cluster show" in command:
+            assert len(demo.ready_nodes()) == 3
+    assert demo.vms() == {}
 
 
 def test_the_reference_pages_and_every_example_match_the_program(demo):
@@ -69,7 +78,7 @@ def test_every_command_and_link_in_the_manual_exists():
     }
     for page in PAGES:
         text = page.read_text().replace("\\\n", "")
-        for line in re.findall(r"(?:^|`)slipway ([a-z][^`\n]*)", text, re.M):
+        for line in re.findall(r"(?:^|`|^ +|^\$ )slipway ([a-z][^`\n]*)", text, re.M):
             words = shlex.split(line)
             name = next((name for name in (" ".join(words[:2]), words[0]) if name in known), None)
             assert name and {word for word in words if word.startswith("--")} <= known[name], f"{page.name}: {line}"
