@@ -126,10 +126,13 @@ class ControlPlane:
             runtime_config=setup.runtime_config,
         )
 
+    def _roots_to_publish(self) -> bytes:
+        return self.pod_roots if self.publishes else b""
+
     async def _start_managers(self, version: str) -> None:
         await self.managers.stop()
         cluster = {"server": f"https://127.0.0.1:{self.servers[version].port}", "insecure-skip-tls-verify": True}
-        self.published_roots = self.publishes and self.pod_roots
+        self.published_roots = self._roots_to_publish()
         self._replace("pods.pem", self.pod_roots)
         access = {
             "clusters": [{"name": "lab", "cluster": cluster}],
@@ -165,7 +168,7 @@ class ControlPlane:
                 await self.request("GET", "/readyz", server=server)
                 server.ready = True
         ready = self.ready_versions()
-        if ready and (ready[0] != self.managed_version or self.published_roots != (self.publishes and self.pod_roots)):
+        if ready and (ready[0] != self.managed_version or self.published_roots != self._roots_to_publish()):
             await self._start_managers(ready[0])
 
     async def stop(self) -> None:
