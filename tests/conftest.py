@@ -78,7 +78,8 @@ def everything(request):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """The long stories first, so that no worker is left alone with one at the end."""
-    order = ["dashboard", "kubeadm", "upgrade", "storage", "verify", "change", "restore", "addons", "talos", "build"]
+    order = ["dashboard", "kubeadm", "upgrade", "storage", "verify", "adoption", "moves", "rotation", "host", "change"]
+    order += ["restore", "addons", "autopilot", "git", "faults", "interruptions", "networks", "talos", "build"]
     items.sort(key=lambda item: next((rank for rank, name in enumerate(order) if name in item.path.name), len(order)))
     for item in items:
         if item.get_closest_marker("shares_lab"):

@@ -161,6 +161,10 @@ async function applyAndRetry() {
   await page.locator(".cause", { hasText: "Open the console of VM" }).waitFor();
   assert.equal(await field("Node").inputValue(), "work-1");
   await look("job-failed");
+  await follow("A node does not boot");
+  await page.locator("h2:target", { hasText: "A node does not boot" }).waitFor();
+  await look("runbooks");
+  await page.goBack();
   await follow("Clusters");
   await see("Job 1 failed.");
   await look("overview-failed");

@@ -16,7 +16,8 @@ def blocks(page, language):
 
 
 def shape_of(line):
-    return " ".join(re.sub(r"\d+", "0", line).split())
+    """Without its numbers, and without the node that the scheduler chose for a pod."""
+    return " ".join(re.sub(r"\d+|(?<= on )homelab-\w+-\d", "0", line).split())
 
 
 def test_the_first_cluster_is_built_as_written_and_prints_what_the_page_shows(demo):

@@ -3,7 +3,6 @@
 import json
 import re
 
-import pytest
 from harness import actions, address, definition, effects, messages, until
 
 
@@ -77,7 +76,6 @@ def replace_all_with_the_new_one_first(demo, spec):
     demo.assert_settled(spec)
 
 
-@pytest.mark.one_flavor("kubeadm")
 def test_a_cluster_outlives_its_names_and_addresses(demo, flavor):
     spec = definition(1, 1, flavor=flavor)
     del spec["network"]["vip"]

@@ -16,7 +16,10 @@ def write(demo, name):
 
 
 def notes(demo):
-    return [item["metadata"]["name"] for item in demo.get("configmaps")["items"]]
+    return [
+        item["metadata"]["name"]
+        for item in demo.get("configmaps", "--field-selector=metadata.name!=kube-root-ca.crt")["items"]
+    ]
 
 
 def snapshots(demo):

@@ -69,7 +69,7 @@ def test_the_api_is_as_its_openapi_document_says(demo, stuck):
     demo.api("POST", "/plans", {"cluster": "homelab"})
 
     for template, operations in document["paths"].items():
-        name = "lab" if "/sites/" in template else "homelab"
+        name = "lab" if "/sites/" in template else "admin" if "/users/" in template else "homelab"
         path = template.format(
             name=name,
             node="cp-9",
