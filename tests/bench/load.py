@@ -111,6 +111,9 @@ def long_log():
             logs[name] = demo.start_stuck(definition(subnet=subnet, name=name, timeouts={"boot": "1h"})), lines
             fill(demo, "log", *logs[name])
         shown = json.loads(demo.browse("smoothness", logs=logs))
+        for name, (job, _) in logs.items():
+            demo.cancel(job)
+            demo.cli("destroy", name, f"--confirm={name}")
     short, long = shown["short"], shown["long"]
     yield (
         f"Dashboard: the last screen of {LINES:,} lines, against 100",

@@ -44,7 +44,7 @@ await run(async () => {
     for (const [name, [job, lines]] of Object.entries(given.logs)) {
       const times = [];
       for (let turn = 0; turn < 5; turn++) {
-        await open("/healthz");
+        await page.goto("about:blank");
         times.push(Number(await timed(() => open(`/jobs/${job}`).then(() => see(`part ${lines} of`)))));
       }
       figures[name] = times.sort((a, b) => a - b)[2];

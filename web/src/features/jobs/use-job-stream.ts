@@ -17,7 +17,9 @@ export interface JobStream extends Events {
 }
 
 /** So many of the newest events come first, since the log opens at its end. */
-const TAIL = 1000;
+const TAIL = 300;
+/** The rest keeps the browser busy, so it waits until the end is on the screen. */
+const EARLIER_AFTER_MS = 500;
 
 function add({ lines, steps }: Events, { type, data, lastEventId }: MessageEvent<string>): void {
   if (type === "log") {
@@ -71,6 +73,7 @@ export function useJobStream(id: string | undefined, onState: () => void): JobSt
     const known: JobStream = { lines: [], steps: new Map(), connected: true, whole: true };
     let first = 0;
     let drawing = 0;
+    let fetching = 0;
     let stopEarlier: (() => void) | undefined;
     const fetchEarlier = (): void => {
       const earlier: Events = { lines: [], steps: new Map() };
@@ -90,7 +93,7 @@ export function useJobStream(id: string | undefined, onState: () => void): JobSt
         () => {
           drawing = 0;
           setStream({ ...known, lines: [...known.lines], steps: new Map(known.steps) });
-          if (!known.whole && !stopEarlier) fetchEarlier();
+          if (!known.whole) fetching ||= window.setTimeout(fetchEarlier, EARLIER_AFTER_MS);
         },
         120 + Math.min(known.lines.length / 100, 400),
       );
@@ -112,6 +115,7 @@ export function useJobStream(id: string | undefined, onState: () => void): JobSt
       stop();
       stopEarlier?.();
       clearTimeout(drawing);
+      clearTimeout(fetching);
     };
   }, [id, onState]);
   return stream;
