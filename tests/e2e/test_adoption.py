@@ -118,6 +118,7 @@ def test_a_cluster_built_by_hand_is_adopted_without_a_restart_and_then_upgraded_
     move_with_an_export(demo, spec)
 
     demo.kubectl("delete", "pvc", "data")
+    until(lambda: demo.get("persistentvolumes")["items"] == [], "the volume to be deleted")
     demo.delete_by_hand("beta")
     demo.apply(spec, "--allow-destroy")
     for name in ("beta", "legacy-work-2"):
