@@ -247,9 +247,9 @@ bool step_put_journal(Store *store, int64_t job, StepId step, const json_t *jour
 
 /* Numbered from 1 within their job. */
 bool event_add(Store *store, int64_t job, const char *type, const json_t *data, Error *error);
-/* Each one's `data` is JSON text on one line, as a stream sends it. */
 /* Which is the newest one's number. 0 after an error, too. */
 int64_t events_count(Store *store, int64_t job, Error *error);
+/* Each one's `data` is JSON text on one line, as a stream sends it. */
 json_t *events_after(Arena *a, Store *store, int64_t job, int64_t number, int64_t limit, Error *error);
 
 /* ---- Channels, and the notifications that are yet to be delivered ---- */

@@ -185,13 +185,13 @@ static void add_entry_keys(Arena *a, Keys *keys, const json_t *entry)
         push(a, own,
              (Key){"mapping", KEY_TEXT, "The PCI mapping of its GPUs. Needed when the nodes have several.", "gpu",
                    .max = 100});
-    if (jget(entry, "chart"))
+    if (jget(entry, "chart")) {
         push(a, own, (Key){"values", KEY_DATA, "Chart values, merged over Slipway's.", .fallback = "{}"});
-    if (jget(entry, "chart"))
         push(a, own,
              (Key){"takenOver", KEY_BOOLEAN,
                    "Takes over the release that someone has installed with helm. `values` are then all of its values.",
                    .example = "true"});
+    }
     push(a, own, (Key){"managedBy", KEY_TEXT, manager_summary, "argocd", "slipway", .choices = "slipway argocd"});
     json_t *option;
     json_object_foreach(jget(entry, "options"), name, option)

@@ -126,6 +126,18 @@ Strings jstrings(Arena *a, const json_t *array)
     return strings;
 }
 
+void jcollect_texts(Arena *a, json_t *value, Strings *texts)
+{
+    const char *key;
+    json_t *member;
+    json_object_foreach(value, key, member)
+        jcollect_texts(a, member, texts);
+    each_json(item, value)
+        jcollect_texts(a, item, texts);
+    if (json_is_string(value))
+        push(a, *texts, json_string_value(value));
+}
+
 Strings jkeys(Arena *a, json_t *object)
 {
     Strings keys = {0};

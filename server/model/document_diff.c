@@ -125,17 +125,16 @@ static json_t *masked_lines(const Masker *masker, json_t *value)
     return jpack(a, "s", strings_join(a, lines, "\n"));
 }
 
-static json_t *with_lines_of(Arena *a, json_t *lines, json_t *value)
+static json_t *lines_in(Arena *a, json_t *document)
 {
-    const char *key;
-    json_t *member;
-    json_object_foreach(value, key, member)
-        with_lines_of(a, lines, member);
-    each_json(item, value)
-        with_lines_of(a, lines, item);
-    Strings own = str_split(a, json_string_value(value), "\n");
-    each(line, own)
-        json_object_set(lines, *line, json_true());
+    json_t *lines = jpack(a, "{}");
+    Strings texts = {0};
+    jcollect_texts(a, document, &texts);
+    each(text, texts) {
+        Strings own = str_split(a, *text, "\n");
+        each(line, own)
+            json_object_set(lines, *line, json_true());
+    }
     return lines;
 }
 
@@ -178,8 +177,7 @@ const char *document_diff(Arena *a, const char *name, const json_t *before, cons
     /* A whole document that is empty shows as nothing. */
     json_object_del(old, "...");
     json_object_del(new, "...");
-    json_t *old_lines = with_lines_of(scratch, jpack(scratch, "{}"), old),
-           *new_lines = with_lines_of(scratch, jpack(scratch, "{}"), new);
+    json_t *old_lines = lines_in(scratch, old), *new_lines = lines_in(scratch, new);
     const char *new_text = text_of(scratch, new, secrecy, "(new secret)", old_lines);
     secrecy.texts.capacity = 0;
     each(text, secrecy.former_texts)

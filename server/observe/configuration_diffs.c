@@ -20,14 +20,11 @@ typedef struct {
 static void add_keys(Arena *a, json_t *value, Strings *keys)
 {
     enum { SHORTEST_KEY = 12 };
-    const char *name;
-    json_t *member;
-    json_object_foreach(value, name, member)
-        add_keys(a, member, keys);
-    each_json(item, value)
-        add_keys(a, item, keys);
-    if (json_string_length(value) >= SHORTEST_KEY)
-        push(a, *keys, json_string_value(value));
+    Strings texts = {0};
+    jcollect_texts(a, value, &texts);
+    each(text, texts)
+        if (strlen(*text) >= SHORTEST_KEY)
+            push(a, *keys, *text);
 }
 
 /* With a stand-in for every stored secret. */

@@ -37,11 +37,16 @@ static void hold(Inventory *inventory, const json_t *entry, const char *what, co
     push(inventory->call->arena, inventory->held, holding);
 }
 
+static bool forgets_it_later(const json_t *forgetting, const json_t *entry)
+{
+    return str_eq(jstr(forgetting, "target"), jstr(entry, "target")) && jint(forgetting, "id") > jint(entry, "id");
+}
+
 /* One that was forgotten runs on, here or elsewhere. */
 static bool cluster_stands(const Inventory *inventory, const json_t *entry)
 {
     each_json(forgetting, inventory->forgettings)
-        if (str_eq(jstr(forgetting, "target"), jstr(entry, "target")) && jint(forgetting, "id") > jint(entry, "id"))
+        if (forgets_it_later(forgetting, entry))
             return true;
     return !jbool(entry, "former");
 }
@@ -51,7 +56,7 @@ static bool was_rotated_since(const Inventory *inventory, const json_t *entry)
     AUTO_ARENA a = arena_new();
     AUTO_ERROR gone = {0};
     each_json(forgetting, inventory->forgettings)
-        if (str_eq(jstr(forgetting, "target"), jstr(entry, "target")) && jint(forgetting, "id") > jint(entry, "id") &&
+        if (forgets_it_later(forgetting, entry) &&
             strcmp(jstr(entry, "at"), str_or(jstr(forgetting, "details.keysSince"), "")) < 0)
             return true;
     const Ledger *ledger = ledger_get(a, inventory->call->app->store, jstr(entry, "target"), &gone);

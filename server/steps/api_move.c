@@ -39,12 +39,6 @@ static bool restart_proxy(Scope *scope, Kube *kube, const char *endpoint)
     return kube_merge(scope->arena, kube, KUBE_PROXY, patch, &scope->error) || scope->error.kind == ERROR_NOT_FOUND;
 }
 
-static const char *host_in(Arena *a, const char *endpoint)
-{
-    const char *host = endpoint + strlen("https://");
-    return str_slice(a, host, strcspn(host, ":/"));
-}
-
 static json_t *api_host_setting(const json_t *container, const char *host)
 {
     json_t *setting = jfind(jget(container, "env"), "name", "KUBERNETES_SERVICE_HOST");
@@ -67,10 +61,10 @@ static bool find_direct_clients(Scope *scope, Kube *kube, const char *from, cons
             json_array_extend(containers, jget(pod, "initContainers"));
             bool uses_it = false;
             each_json(container, containers) {
-                json_t *setting = api_host_setting(container, host_in(a, from));
+                json_t *setting = api_host_setting(container, endpoint_host(a, from));
                 uses_it = uses_it || setting;
                 if (setting && to)
-                    jset_str(setting, "value", host_in(a, to));
+                    jset_str(setting, "value", endpoint_host(a, to));
             }
             if (!uses_it)
                 continue;
@@ -130,16 +124,16 @@ static StepResult leave_former_api(Step *step)
         return step_wait(step, "kube-proxy to restart on every node");
     Arena *a = scope.arena;
     const LedgerState *state = &scope.ledger->state;
-    const char *former = state->former_api.endpoint, *host = host_in(a, state->endpoint);
+    const char *former = state->former_api.endpoint, *host = endpoint_host(a, state->endpoint);
     Strings left = {0};
-    if (former && !str_eq(host_in(a, former), host) && !find_direct_clients(&scope, kube, former, NULL, &left))
+    if (former && !str_eq(endpoint_host(a, former), host) && !find_direct_clients(&scope, kube, former, NULL, &left))
         return scope_error(&scope);
     if (left.count) {
         step_hint(step,
                   "Both addresses still work. Set KUBERNETES_SERVICE_HOST there to %s, and apply again. "
                   "Cilium's chart calls it k8sServiceHost.",
                   host);
-        return step_wait(step, "%s to stop using %s", strings_join(a, left, ", "), host_in(a, former));
+        return step_wait(step, "%s to stop using %s", strings_join(a, left, ", "), endpoint_host(a, former));
     }
     return scope_outcome(&scope, scope_set(&scope, state.former_api_leaves, true));
 }

@@ -30,8 +30,12 @@ StepResult await_node_volumes(Scope *scope);
 
 /* Takes what a rotation has replaced out of Kubernetes's own objects. */
 bool retire_old_trust(Scope *scope, Kube *kube);
+bool pods_need_both_authorities(RotationPhase phase);
 /* In each namespace's `kube-root-ca.crt`. The error is ERROR_PENDING until then. */
 bool pods_get_both_authorities(Scope *scope, Kube *kube);
+
+/* ---- api_move.c ---- */
+
 /* Points what a snapshot has brought back at the API's present address. */
 bool follow_moved_api(Scope *scope, Kube *kube);
 

@@ -107,9 +107,9 @@ static StepResult settle(Step *step)
     const Rotation *rotation = &scope.ledger->state.rotation;
     bool has_old_trust = rotation->phase >= ROTATION_SWITCH ||
                          (rotation->ended && strcmp(snapshot->created, time_format(scope.arena, rotation->ended)) <= 0);
-    bool has_two_authorities = rotation->phase == ROTATION_RESTART || rotation->phase == ROTATION_SWITCH;
     if ((has_old_trust && !retire_old_trust(&scope, kube)) ||
-        (has_two_authorities && !pods_get_both_authorities(&scope, kube)) || !follow_moved_api(&scope, kube))
+        (pods_need_both_authorities(rotation->phase) && !pods_get_both_authorities(&scope, kube)) ||
+        !follow_moved_api(&scope, kube))
         return scope_error(&scope);
     AUTO_LEDGER_EDIT edit = scope_edit(&scope);
     edit.state.rotation.staged = edit.state.rotation.done = (Strings){0};

@@ -61,6 +61,11 @@ static bool has_all(Arena *a, const char *roots, const char *wanted)
     return true;
 }
 
+bool pods_need_both_authorities(RotationPhase phase)
+{
+    return phase == ROTATION_RESTART || phase == ROTATION_SWITCH;
+}
+
 /* It holds only once a look finds nothing to write, since a controller that still runs would write the old back. */
 bool pods_get_both_authorities(Scope *scope, Kube *kube)
 {
@@ -97,7 +102,7 @@ static bool clear_the_way(Scope *scope, RotationPhase phase)
     if (!scope->env->spec->kubernetes)
         return true;
     Kube *kube = scope_kube(scope);
-    if (!kube || ((phase == ROTATION_RESTART || phase == ROTATION_SWITCH) && !pods_get_both_authorities(scope, kube)))
+    if (!kube || (pods_need_both_authorities(phase) && !pods_get_both_authorities(scope, kube)))
         return false;
     /* An old token would get a certificate from the new authority. */
     return phase == ROTATION_SWITCH ? delete_join_tokens(scope, kube)
@@ -228,7 +233,7 @@ static StepResult rotate_node(Step *step)
     if (reported != STEP_DONE)
         return reported;
     /* For namespaces that are new. */
-    if (scope.env->spec->kubernetes && (phase == ROTATION_RESTART || phase == ROTATION_SWITCH)) {
+    if (scope.env->spec->kubernetes && pods_need_both_authorities(phase)) {
         Kube *kube = scope_kube(&scope);
         if (!kube || !pods_get_both_authorities(&scope, kube))
             return scope_error(&scope);

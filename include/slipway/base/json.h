@@ -19,6 +19,8 @@ int64_t jint(const json_t *value, const char *path);
 bool jbool(const json_t *value, const char *path);
 size_t jcount(const json_t *value, const char *path);
 Strings jstrings(Arena *a, const json_t *array);
+/* Adds every string in it, at any depth. They stay the value's. */
+void jcollect_texts(Arena *a, json_t *value, Strings *texts);
 Strings jkeys(Arena *a, json_t *object);
 json_t *jarray_of(Arena *a, Strings strings);
 /* The first item whose `path` is `text`. */
