@@ -77,7 +77,7 @@ bool addons_take_over(Arena *a, Kube *kube, Strings wishes, json_t *definition, 
                 continue;
             if (found)
                 return fail(error, ERROR_INVALID,
-                            "Both %s and %s have a release %s, and a definition has one of a name.",
+                            "The namespaces %s and %s both have a release named %s. Slipway cannot take either over.",
                             jstr(found, "namespace"), jstr(item, "metadata.namespace"), name);
             found = jget(item, "metadata");
         }

@@ -67,8 +67,9 @@ static void describe_rotation(Planner *planner)
                                      "only as it starts."});
     }
     problem_warning(planner->problems, "",
-                    kubernetes ? "Any admin of the cluster can have copied those. If you distrust one, recreate it."
-                               : NULL,
+                    kubernetes
+                        ? "An admin of the cluster may have copied those. To shut that admin out, recreate the cluster."
+                        : NULL,
                     "This does not replace %s.", planner->flavor->unrotated);
     problem_warning(planner->problems, "", "Make new ones afterwards.",
                     "Earlier backups of Slipway, and earlier exports, will no longer reach this cluster.");

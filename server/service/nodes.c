@@ -6,7 +6,7 @@ static void refuse_unknown_node(Call *call, const Ledger *ledger)
     Strings names = {0};
     each(record, ledger->nodes)
         push(call->arena, names, record->name);
-    error_set(&call->error, ERROR_NOT_FOUND, "The cluster has no such node as %.80s.", call->kind);
+    error_set(&call->error, ERROR_NOT_FOUND, "The cluster has no node named %.80s.", call->kind);
     error_set_hint(&call->error, "It has %s.", str_shorten(call->arena, strings_join(call->arena, names, ", "), 400));
 }
 
