@@ -70,6 +70,7 @@ typedef struct KeyNode {
     const char *foreign_to; /* in a flavor's tree: that flavor, if the key does not apply to it */
     Strings flavors;        /* in the tree of all keys: those that it applies to, unless that is all */
     LIST(struct KeyNode *) members;
+    const json_t *fallback; /* the key's, as a value */
 } KeyNode;
 
 /* The trait of flavors that make a Kubernetes cluster. */

@@ -75,13 +75,25 @@ static void drop_usual_values(Arena *a, json_t *entry, const char *flavor)
     }
 }
 
+/* Of its cases, which are most of an entry, only those that apply. */
+static json_t *copy_entry(Arena *a, const json_t *entry, Strings traits)
+{
+    json_t *copy = jpack(a, "{s{}}", "when"), *value;
+    const char *key;
+    json_object_foreach((json_t *)entry, key, value)
+        if (!str_eq(key, "when"))
+            json_object_set(copy, key, jclone(a, value));
+    json_object_foreach(jget(entry, "when"), key, value)
+        if (strings_have(traits, key))
+            json_object_set(jget(copy, "when"), key, jclone(a, value));
+    return copy;
+}
+
 static json_t *specialize(Arena *a, const Site *site, const Spec *spec, const Addon *addon, const char *node_trait)
 {
-    json_t *entry = jclone(a, addon_entry(addon->name)), *variables = jclone(a, addon->options), *value;
+    json_t *variables = jclone(a, addon->options), *value;
     const char *disk = jstr(variables, "disk"), *key;
     Strings traits = {0};
-    if (addon->taken_over)
-        drop_usual_values(a, entry, spec->flavor);
     push(a, traits, spec->flavor);
     push(a, traits, spec->smallest->nodes.count == 1 ? "singleNode" : NULL);
     add_network_traits(a, spec, &traits);
@@ -91,6 +103,9 @@ static json_t *specialize(Arena *a, const Site *site, const Spec *spec, const Ad
         push(a, traits, json_is_false(value) ? NULL : key);
         push(a, traits, str_format(a, "%s=%s", key, jtext(a, value)));
     }
+    json_t *entry = copy_entry(a, addon_entry(addon->name), traits);
+    if (addon->taken_over)
+        drop_usual_values(a, entry, spec->flavor);
     each(trait, traits)
         merge_part(entry, *trait ? json_object_get(jget(entry, "when"), *trait) : NULL);
     json_object_del(entry, "when");

@@ -79,6 +79,7 @@ static Grammar *grow_tree(Arena *a, Grammar *grammar, Keys more)
         each(member, grammar->machine->members)
             push(a, place->members, *member);
     }
+    read_fallbacks(a, grammar->root);
     return grammar;
 }
 

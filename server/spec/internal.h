@@ -21,6 +21,8 @@ const YamlNode *scalar_at(Arena *a, const YamlNode *place, const char *text);
 /* The list or the mapping that a single value stands for, where the key allows that. */
 const YamlNode *written_out(Arena *a, const Key *key, const YamlNode *yaml);
 json_t *key_fallback(Arena *a, const KeyNode *node);
+/* Of that key and all below it, as the grammar is built. */
+void read_fallbacks(Arena *a, KeyNode *node);
 
 #define WEEKDAYS "monday tuesday wednesday thursday friday saturday sunday"
 enum { MAX_NODES = 1000 };

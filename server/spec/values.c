@@ -48,13 +48,21 @@ static json_t *read_entry(Problems *problems, const KeyNode *node, const YamlEnt
 
 json_t *key_fallback(Arena *a, const KeyNode *node)
 {
+    return jclone(a, node->fallback);
+}
+
+void read_fallbacks(Arena *a, KeyNode *node)
+{
+    AUTO_ARENA scratch = arena_new();
     AUTO_ERROR error = {0};
     YamlDocuments documents;
     Position at;
-    if (!node->key.fallback || node->foreign_to || !yaml_read(a, node->key.fallback, &documents, &at, &error) ||
-        !documents.count)
-        return NULL;
-    return value_read(&(Problems){.arena = a}, node, documents.items[0], "");
+    /* First, because a mapping's fallback holds those of its members. */
+    each(member, node->members)
+        read_fallbacks(a, *member);
+    if (node->key.fallback && !node->fallback && !node->foreign_to &&
+        yaml_read(scratch, node->key.fallback, &documents, &at, &error) && documents.count)
+        node->fallback = jclone(a, value_read(&(Problems){.arena = scratch}, node, documents.items[0], ""));
 }
 
 /* In the grammar's order, with defaults. Machine keys get theirs later, once the nearest is known. */
