@@ -83,6 +83,7 @@ typedef struct {
     const Tools *tools;
     const Secret *config; /* a talosconfig */
     const char *address;
+    HttpPool *pool; /* its connections have been opened with that config, and no other */
 } TalosNode;
 
 enum { TALOS_API_PORT = 50000 };

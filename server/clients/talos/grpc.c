@@ -28,7 +28,7 @@ bool grpc_call(Arena *a, const TalosNode *node, const char *method, HttpRequest 
     push(a, request.headers, "TE: trailers");
     HttpResponse response;
     AUTO_ERROR failure = {0};
-    bool answered = http_send(a, http_pool_new(a, 1, &node->tools->stop), &request, &response, &failure);
+    bool answered = http_send(a, node->pool, &request, &response, &failure);
     int64_t status = GRPC_UNAVAILABLE;
     if (str_to_int(header_of(&response, "grpc-status: "), &status) && !status && answered) {
         if (answers)

@@ -25,7 +25,8 @@ const Secret *talos_recover_secrets(Arena *a, Tools *tools, const json_t *given,
     error_set(error, ERROR_INVALID,
               "The talosconfig's current context names no control-plane node by its IPv4 address.");
     each(candidate, candidates) {
-        TalosNode node = {tools, secret_new(a, yaml_dump(a, own)), str_slice(a, *candidate, strcspn(*candidate, ":"))};
+        TalosNode node = {tools, secret_new(a, yaml_dump(a, own)), str_slice(a, *candidate, strcspn(*candidate, ":")),
+                          http_pool_new(a, 1, &tools->stop)};
         const Secret *config = ipv4_parse(node.address, address) ? talos_read_config(a, &node, error) : NULL;
         json_t *main = config ? main_document(yaml_load_all(a, secret_reveal(config), error)) : NULL;
         if (!str_or(jstr(main, "machine.ca.key"), NULL))

@@ -1,18 +1,31 @@
 /* Operating a running node. */
 #include "talos.h"
 
-static const void *mint_access(Arena *a, const void *ledger, Error *error)
+/* More than a job ever makes, so that calls to a silent node keep no others waiting. */
+enum { CALLS_AT_ONCE = 64 };
+
+/* For any node of the cluster. */
+static const void *mint_access(Arena *a, const void *context, Error *error)
 {
-    return talos_client_config(a, ledger, HOUR, error);
+    const Guest *guest = context;
+    TalosNode *access = NEW(a, TalosNode);
+    *access = (TalosNode){guest->env->tools, talos_client_config(a, guest->ledger, HOUR, error),
+                          .pool = http_pool_new(a, CALLS_AT_ONCE, &guest->env->tools->stop)};
+    return access->config ? access : NULL;
 }
 
 bool talos_connect(Arena *a, Guest guest, TalosNode *node, Error *error)
 {
-    *node = (TalosNode){guest.env->tools, NULL, address_format(a, guest.record->address)};
     const char *key = str_format(a, "talosconfig %s", str_or(secret_reveal(guest.ledger->secrets), ""));
     /* Far cheaper than starting talosctl to learn that nothing listens. */
-    return net_connect(guest.record->address, TALOS_API_PORT, 2 * SECOND, error) &&
-           (node->config = cache_get(a, guest.env->cache, key, mint_access, guest.ledger, error));
+    const TalosNode *access = net_connect(guest.record->address, TALOS_API_PORT, 2 * SECOND, error)
+                                  ? cache_get(a, guest.env->cache, key, mint_access, &guest, error)
+                                  : NULL;
+    if (!access)
+        return false;
+    *node = *access;
+    node->address = address_format(a, guest.record->address);
+    return true;
 }
 
 static json_t *list_services(Arena *a, Guest guest, Error *error)

@@ -8,12 +8,13 @@ const Secret *talos_make_secrets(Arena *a, const Tools *tools, Error *error)
     return talosctl_run(&command, NULL, error);
 }
 
-/* Since 1.7 the service accounts' key is RSA, which takes over a second to make. These secrets never reach a node. */
+/* Since 1.7 the service accounts' key is RSA, which takes over a second to make. These secrets never reach a node, and
+   with the same ones a plan that is made again finds its configurations checked already. */
 const Secret *talos_make_trial_secrets(Arena *a, const Tools *tools, Error *error)
 {
     Command command = talosctl(a, tools);
     command_add(&command, "gen", "secrets", "--talos-version", "v1.6", "--output-file", "-", NULL);
-    return talosctl_run(&command, NULL, error);
+    return talosctl_compute(tools, &command, error);
 }
 
 static bool read_authority(Arena *a, const Secret *secrets, const char *path, Identity *authority, Error *error)
