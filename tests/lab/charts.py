@@ -10,9 +10,9 @@ import secrets
 import tarfile
 from pathlib import Path
 
-import yaml
 from aiohttp import web
 
+from . import yamls
 from .common import Json
 
 STAND_INS = Path(__file__).with_name("stand-ins")
@@ -21,7 +21,7 @@ STAND_INS = Path(__file__).with_name("stand-ins")
 def _pack(folder: Path, version: str) -> bytes:
     files = {str(path.relative_to(folder)): path.read_text() for path in folder.rglob("*.yaml")}
     files["templates/_shared.tpl"] = (STAND_INS / "shared.tpl").read_text()
-    files["Chart.yaml"] = yaml.safe_dump({"apiVersion": "v2", "name": folder.name, "version": version})
+    files["Chart.yaml"] = yamls.dump({"apiVersion": "v2", "name": folder.name, "version": version})
     packed = io.BytesIO()
     with tarfile.open(fileobj=packed, mode="w:gz") as archive:
         for path, text in files.items():
@@ -34,20 +34,28 @@ def _pack(folder: Path, version: str) -> bytes:
 def _description(packed: bytes) -> Json:
     with tarfile.open(fileobj=io.BytesIO(packed)) as archive:
         member = next(item for item in archive if item.name.split("/")[1:] == ["Chart.yaml"])
-        chart = yaml.safe_load(archive.extractfile(member) or "")
+        chart = yamls.load((archive.extractfile(member) or io.BytesIO()).read())
     return {key: chart[key] for key in ("apiVersion", "name", "version")}
+
+
+def _all_files() -> dict[str, bytes]:
+    versions = yamls.load((STAND_INS / "versions.yaml").read_text())
+    files = {
+        f"{name}-{version}.tgz": _pack(STAND_INS / name, version) for name in versions for version in versions[name]
+    }
+    for folder in filter(None, (STAND_INS / "files", os.environ.get("LAB_CHARTS"))):
+        files |= {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+    return files
+
+
+# Once for all the labs that are forked from this process.
+FILES = _all_files()
+DESCRIPTIONS = {name: _description(data) for name, data in FILES.items() if name.endswith(".tgz")}
 
 
 class Charts:
     def __init__(self) -> None:
-        versions = yaml.safe_load((STAND_INS / "versions.yaml").read_text())
-        self.files = {
-            f"{name}-{version}.tgz": _pack(STAND_INS / name, version) for name in versions for version in versions[name]
-        }
-        self.files |= {path.name: path.read_bytes() for path in (STAND_INS / "files").iterdir()}
-        if real := os.environ.get("LAB_CHARTS"):
-            self.files |= {path.name: path.read_bytes() for path in Path(real).iterdir()}
-        self.charts = {name: _description(data) for name, data in self.files.items() if name.endswith(".tgz")}
+        self.files, self.charts = dict(FILES), dict(DESCRIPTIONS)
         self.blobs: dict[str, bytes] = {}
         self.scopes: dict[str, str] = {}
 

@@ -4,9 +4,9 @@ import hashlib
 import json
 import os
 
-import yaml
 from aiohttp import web
 
+from . import yamls
 from .common import KUBERNETES_VERSIONS, Json, dig, talos_versions
 
 QCOW2_MAGIC = b"QFI\xfb"
@@ -106,7 +106,7 @@ class Mirrors:
         return web.json_response([{"name": name} for name in EXTENSIONS])
 
     async def add_schematic(self, request: web.Request) -> web.Response:
-        schematic = yaml.safe_load(await request.text())
+        schematic = yamls.load(await request.text())
         names = dig(schematic, "customization.systemExtensions.officialExtensions", [])
         arguments = schematic["customization"].pop("extraKernelArgs", [])
         loader = schematic["customization"].pop("bootloader", None)

@@ -5,6 +5,7 @@ import datetime
 import functools
 import ipaddress
 import re
+import ssl
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,6 +36,19 @@ class Pair:
         Path(f"{stem}.crt").write_bytes(self.certificate)
         Path(f"{stem}.key").write_bytes(self.key)
         return f"{stem}.crt", f"{stem}.key"
+
+
+def trusting_anyone() -> ssl.SSLContext:
+    """For the lab's own servers. aiohttp's `ssl=False` would first read all of the system's authorities."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    return context
+
+
+@functools.cache
+def _private_key(pem: bytes) -> Any:
+    """Loading checks an RSA key, which takes a tenth of a second."""
+    return serialization.load_pem_private_key(pem, None)
 
 
 def has_group(certificate: bytes, group: str) -> bool:
@@ -72,7 +86,7 @@ def _alternative(name: str) -> x509.GeneralName:
 
 def issue(authority: Pair | None, name: str, *, group: str = "lab", names: Iterable[str] = ()) -> Pair:
     """Without an authority, makes one."""
-    signer: Any = serialization.load_pem_private_key(authority.key, None) if authority else None
+    signer = _private_key(authority.key) if authority else None
     edwards = isinstance(signer, ed25519.Ed25519PrivateKey)
     key: Any = ed25519.Ed25519PrivateKey.generate() if edwards else ec.generate_private_key(ec.SECP256R1())
     subject = x509.Name(

@@ -10,9 +10,10 @@ from urllib.parse import urlsplit
 from ..common import version_key
 from ..pve.model import Datacenter
 from .addons.linstor import Linstor
-from .control_plane import ApiError, ControlPlane
+from .control_plane import ControlPlane
 from .kubelets import Kubelets
 from .membership import Membership
+from .objects import ApiError
 from .pods import is_evictable
 from .replicas import Replicas
 from .view import is_ending
@@ -200,6 +201,7 @@ class Cluster:
         await api.etcd.start(snapshot)
         wanted: dict[str, ServerSetup] = {}
         kubelets = Kubelets(self, api)
+        watch = self.dc.background.start(api.follow_changes())
         try:
             while True:
                 began = time.monotonic()
@@ -224,8 +226,8 @@ class Cluster:
                     if self.doors:
                         await kubelets.advance()
                 # Tests run side by side without delays, and need the CPU more than a prompt kubelet.
-                pause = max(0.25, 2 * (time.monotonic() - began))
-                await asyncio.sleep(0.1 if self.dc.delays.pod_start >= 1 else pause)
+                await asyncio.sleep(0.1 if self.dc.delays.pod_start >= 1 else max(0.2, time.monotonic() - began))
         finally:
+            watch.cancel()
             for listener in kubelets.cilium.listeners.values():
                 listener.close()

@@ -8,7 +8,7 @@ from pathlib import Path
 import grpc
 
 from ..common import Program, free_port
-from ..talos.wire import Fields
+from ..talos.wire import Fields, encode
 
 
 class Etcd:
@@ -42,7 +42,20 @@ class Etcd:
             **members,
         )
 
+    def _channel(self) -> grpc.aio.Channel:
+        options = {"enable_http_proxy": 0, "initial_reconnect_backoff_ms": 100, "max_reconnect_backoff_ms": 200}
+        return grpc.aio.insecure_channel(self.address, [(f"grpc.{name}", value) for name, value in options.items()])
+
+    async def changed_keys(self) -> AsyncIterator[str]:
+        """From when etcd answers. The messages are those of api/etcdserverpb/rpc.proto."""
+        async with self._channel() as channel:
+            watch = channel.stream_stream("/etcdserverpb.Watch/Watch")(wait_for_ready=True)
+            await watch.write(encode({1: {1: "/registry/", 2: "/registry0"}}))
+            async for message in watch:
+                for event in Fields(message).repeated[11]:
+                    yield Fields(Fields(event).texts[2]).text(1)
+
     async def snapshot(self) -> AsyncIterator[bytes]:
-        async with grpc.aio.insecure_channel(self.address, options=[("grpc.enable_http_proxy", 0)]) as channel:
+        async with self._channel() as channel:
             async for message in channel.unary_stream("/etcdserverpb.Maintenance/Snapshot")(b""):
                 yield Fields(message).texts[3]

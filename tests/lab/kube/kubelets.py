@@ -14,7 +14,8 @@ from .addons.gpus import GpuPlugins
 from .addons.longhorn import Longhorn
 from .addons.piraeus import Piraeus
 from .addons.proxmox import UNINITIALIZED, CloudController, ProxmoxCsi
-from .control_plane import ApiError, ControlPlane
+from .control_plane import ControlPlane
+from .objects import ApiError
 from .pods import NO_NETWORK, Pods, condition
 from .shell import Process
 from .trust import Trust
@@ -104,7 +105,6 @@ class Kubelets:
             await self._tend(view, guest)
 
     async def advance(self) -> None:
-        await self.api.refresh()
         nodes = {node["metadata"]["name"]: node for node in await self.api.items("/api/v1/nodes")}
         pods = await self.api.items("/api/v1/pods")
         running = [guest for guest in self.cluster.guests if guest.name not in guest.guests.without_kubelet]

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from ..common import Json, dig
 from .addons.cilium import has_ipv6
 from .addons.controller import Controller
-from .control_plane import ApiError, ControlPlane
+from .control_plane import ControlPlane
+from .objects import ApiError
 from .shell import CommandError, Process, Shell
 from .view import View, is_ending, is_job, is_ready, ready_condition, runs_image
 
@@ -68,8 +69,8 @@ class Pods:
         for source in (volume["secret"] for volume in pod["spec"].get("volumes", []) if "secret" in volume):
             try:
                 if not source.get("optional"):
-                    await self.api.request(
-                        "GET", f"/api/v1/namespaces/{pod['metadata']['namespace']}/secrets/{source['secretName']}"
+                    await self.api.objects.read(
+                        f"/api/v1/namespaces/{pod['metadata']['namespace']}/secrets/{source['secretName']}"
                     )
             except ApiError:
                 return f'MountVolume.SetUp failed: secret "{source["secretName"]}" not found'

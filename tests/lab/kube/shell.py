@@ -51,7 +51,7 @@ class Shell:
     def _fetch(self, url: str) -> str:
         address = urlsplit(url)
         server = next(
-            (pod for pod in self.view.serving() if {"ip": address.hostname} in dig(pod, "status.podIPs", [])), None
+            (pod for pod in self.view.serving if {"ip": address.hostname} in dig(pod, "status.podIPs", [])), None
         )
         lacks_family = ":" in str(address.hostname) and not self.view.guest_of(self.pod).setup.address6
         if not server or lacks_family or not self._reaches(server):

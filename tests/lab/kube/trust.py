@@ -6,7 +6,8 @@ import time
 from typing import TYPE_CHECKING
 
 from .. import pki
-from .control_plane import ApiError, ControlPlane
+from .control_plane import ControlPlane
+from .objects import ApiError
 from .view import View, is_ready
 
 if TYPE_CHECKING:
@@ -61,7 +62,7 @@ class Trust:
         setup, (signer,) = guest.setup, pki.key_ids(self.api.authority.certificate)
         if setup.join_token and guest.disk.get("kubeletIssuer") not in pki.key_ids(setup.roots):
             try:
-                await self.api.request("GET", f"{SECRETS}/bootstrap-token-{setup.join_token.partition('.')[0]}")
+                await self.api.objects.read(f"{SECRETS}/bootstrap-token-{setup.join_token.partition('.')[0]}")
             except ApiError:
                 return False
             guest.disk["kubeletIssuer"] = signer
@@ -87,7 +88,7 @@ class Trust:
                     self.cluster.dc.referee.record(f"a pod on {guest.hostname} does not trust the API's new authority")
 
     async def renew_leases(self, view: View) -> None:
-        """Only once keys have changed: each write makes the lab list everything anew."""
+        """Only once keys have changed: until then nothing reads them."""
         if not self.is_changing or time.monotonic() < self.renewed + 0.5:
             return
         self.renewed = time.monotonic()

@@ -1,6 +1,7 @@
 """One look at a cluster's nodes and pods, which the kubelets and the add-ons' controllers share."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ..common import Json, dig
@@ -40,13 +41,14 @@ class View:
     # Those that reach the API, by host name.
     guests: dict[str, "Guest"]
 
+    @cached_property
     def serving(self) -> list[Json]:
         return [
             pod for pod in self.pods if is_ready(pod) and pod["spec"].get("nodeName") in self.guests and not is_job(pod)
         ]
 
     def running(self, image: str) -> list[Json]:
-        return [pod for pod in self.serving() if runs_image(pod, image)]
+        return [pod for pod in self.serving if runs_image(pod, image)]
 
     def guest_of(self, pod: Json) -> "Guest":
         return self.guests[pod["spec"]["nodeName"]]

@@ -6,8 +6,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import yaml
-
+from .. import yamls
 from ..common import Json
 from .command import Call, CommandError, command
 from .sandbox import ADMIN_UID
@@ -58,15 +57,15 @@ async def begin(guest: "LinuxGuest") -> Json:
         return {}
     # Proxmox's own drive has the same label, and is found first.
     seed = {} if any("cloudinit" in drive["file"] for drive in guest.vm.drives().values()) else guest.seed()
-    identity = yaml.safe_load(seed.get("meta-data", "")) or {"instance-id": "iid-datasource-none"}
+    identity = yamls.load(seed.get("meta-data", "")) or {"instance-id": "iid-datasource-none"}
     if identity["instance-id"] == guest.disk.get("instance"):
         return {}
     guest.disk |= {"instance": identity["instance-id"], "seeded": bool(seed), "cloudInit": "running"}
     text = seed.get("user-data", "")
-    config: Json = yaml.safe_load(text) if text.startswith("#cloud-config\n") else {}
+    config: Json = yamls.load(text) if text.startswith("#cloud-config\n") else {}
     for error in _schema().iter_errors(config):
         guest.guests.dc.referee.record(f"the seed of {guest.name} fails cloud-init's schema at {list(error.path)}")
-    box.write(NETPLAN, yaml.safe_dump({"network": yaml.safe_load(seed.get("network-config", "{}"))}), 0o600)
+    box.write(NETPLAN, yamls.dump({"network": yamls.load(seed.get("network-config", "{}"))}), 0o600)
     box.write("/etc/hostname", str(config.get("hostname") or identity.get("local-hostname", "localhost")))
     for entry in config.get("write_files", []):
         box.write(entry["path"], entry.get("content", ""), int(entry.get("permissions", "0644"), 8))

@@ -13,9 +13,9 @@ import tomllib
 import uuid
 from pathlib import Path
 
-import yaml
 from aiohttp import web
 
+from .. import yamls
 from ..common import GUEST_NETWORK, Json, dig
 from ..guest import Guest, Setup, image_on, system_disk
 from ..pve.model import Volume
@@ -85,7 +85,7 @@ class LinuxGuest(Guest):
         return {} if blind and not on_scsi else super().seed()
 
     def link_for(self, mac: str) -> Json:
-        links = dig(yaml.safe_load(self.box.read(cloud_init.NETPLAN)), "network.ethernets", {})
+        links = dig(yamls.load(self.box.read(cloud_init.NETPLAN)), "network.ethernets", {})
         return next((link for link in links.values() if dig(link, "match.macaddress") == mac.lower()), {})
 
     def address_for(self, mac: str) -> str | None:

@@ -11,13 +11,12 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-import yaml
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
-from .. import pki
+from .. import pki, yamls
 from ..common import Json, dig, kubernetes_program, version_key
-from ..kube.control_plane import ApiError
+from ..kube.objects import ApiError
 from .command import Call, CommandError, command
 from .containers import pull
 from .node import ETCD_DATA, KUBERNETES
@@ -38,11 +37,11 @@ async def _real(guest: "LinuxGuest", *argv: str, documents: list[Json] | None = 
     certificate also names all of their network."""
     if documents:
         network = ipaddress.ip_network(f"{guest.address}/24", strict=False)
-        shown = yaml.safe_load(yaml.safe_dump(documents).replace("advertiseAddress: 127.", "advertiseAddress: 10."))
+        shown = yamls.load(yamls.dump(documents).replace("advertiseAddress: 127.", "advertiseAddress: 10."))
         for cluster in (document for document in shown if document.get("kind") == "ClusterConfiguration"):
             names = [*dig(cluster, "apiServer.certSANs", []), "127.0.0.1", *map(str, network.hosts())]
             cluster["apiServer"] = (cluster.get("apiServer") or {}) | {"certSANs": names}
-        guest.box.write("/run/lab-kubeadm.yaml", yaml.safe_dump_all(shown))
+        guest.box.write("/run/lab-kubeadm.yaml", yamls.dump(*shown))
         argv += ("--config=/run/lab-kubeadm.yaml",)
     program = kubernetes_program("kubeadm", guest.disk["packages"]["kubeadm"])
     status, output = await guest.box.run("/opt/lab/tools/kubeadm", *argv, tools=[program])
@@ -52,7 +51,7 @@ async def _real(guest: "LinuxGuest", *argv: str, documents: list[Json] | None = 
 
 
 def _documents(call: Call) -> dict[str, Json]:
-    return {document["kind"]: document for document in yaml.safe_load_all(call.guest.box.read(call.file("--config")))}
+    return {document["kind"]: document for document in yamls.load_all(call.guest.box.read(call.file("--config")))}
 
 
 async def _until(condition: Callable[[], object], complaint: str) -> None:
@@ -79,12 +78,12 @@ async def _put_config_map(cluster: "Cluster", path: str, name: str, data: Json) 
 
 
 async def _upload(cluster: "Cluster", config: Json) -> None:
-    await _put_config_map(cluster, CONFIG_MAPS, "kubeadm-config", {"ClusterConfiguration": yaml.safe_dump(config)})
+    await _put_config_map(cluster, CONFIG_MAPS, "kubeadm-config", {"ClusterConfiguration": yamls.dump(config)})
 
 
 async def _download(cluster: "Cluster") -> Json:
     return dict(
-        yaml.safe_load((await _api(cluster, "GET", f"{CONFIG_MAPS}/kubeadm-config"))["data"]["ClusterConfiguration"])
+        yamls.load((await _api(cluster, "GET", f"{CONFIG_MAPS}/kubeadm-config"))["data"]["ClusterConfiguration"])
     )
 
 
@@ -146,7 +145,7 @@ def _bootstrap_kubelet(guest: "LinuxGuest", authority: pki.Pair) -> None:
     guest.box.write(KUBELET_PEM, (own.certificate + own.key).decode())
     user = {"client-certificate": KUBELET_PEM, "client-key": KUBELET_PEM}
     config = _kubeconfig(guest, guest.disk["node"]["endpoint"]) | {"users": [{"name": "default-auth", "user": user}]}
-    guest.box.write(f"{KUBERNETES}/kubelet.conf", yaml.safe_dump(config))
+    guest.box.write(f"{KUBERNETES}/kubelet.conf", yamls.dump(config))
 
 
 async def _init(call: Call) -> str:
@@ -170,7 +169,7 @@ async def _init(call: Call) -> str:
     guest.box.write(ETCD_DATA, "data")
     await _until(lambda: guest.cluster.reaches_api(guest) and guest.registered, "error: the API server is not healthy")
     await _upload(guest.cluster, config)
-    info = yaml.safe_dump(_kubeconfig(guest, endpoint))
+    info = yamls.dump(_kubeconfig(guest, endpoint))
     await _put_config_map(guest.cluster, PUBLIC_MAPS, "cluster-info", {"kubeconfig": info})
     return f"{output}Your Kubernetes control-plane has initialized successfully!\n"
 
@@ -182,7 +181,7 @@ async def _discover(guest: "LinuxGuest", discovery: Json) -> tuple[str, "Cluster
     holder = cluster and cluster.holder_of(address)
     if not cluster or not holder or not holder.admits(guest.address, "tcp", 6443, destination=address):
         raise CommandError(f"error: couldn't validate the identity of the API Server: {address} does not answer")
-    info = yaml.safe_load((await _api(cluster, "GET", f"{PUBLIC_MAPS}/cluster-info"))["data"]["kubeconfig"])
+    info = yamls.load((await _api(cluster, "GET", f"{PUBLIC_MAPS}/cluster-info"))["data"]["kubeconfig"])
     authority = base64.b64decode(info["clusters"][0]["cluster"]["certificate-authority-data"]).decode()
     key = (
         x509.load_pem_x509_certificate(authority.encode())
@@ -355,7 +354,7 @@ async def kubectl(call: Call) -> str:
         raise CommandError("The connection to the server was refused")
     match call.words("--kubeconfig", "--server", "-n", "-o"):
         case ["get", "configmap", "kubeadm-config"]:
-            return str(yaml.safe_dump(await _download(guest.cluster)))
+            return str(yamls.dump(await _download(guest.cluster)))
         case ["get", "/readyz"]:
             return "ok"
         case ["label", "node", name, label] if label.endswith("-"):

@@ -6,9 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import yaml
-
-from .. import pki
+from .. import pki, yamls
 from ..common import Json, dig
 from ..guest import ServerSetup, Setup
 
@@ -33,11 +31,7 @@ class Node:
         self._cached: tuple[object, Setup] | None = None
 
     def pod(self, name: str) -> Json:
-        return dict(
-            yaml.load(self.guest.box.read(f"{KUBERNETES}/manifests/{name}.yaml") or "{}", yaml.CSafeLoader).get(
-                "spec", {}
-            )
-        )
+        return dict(yamls.load(self.guest.box.read(f"{KUBERNETES}/manifests/{name}.yaml") or "{}").get("spec", {}))
 
     def _flags_of(self, name: str) -> dict[str, str]:
         if not (pod := self.pod(name)):
@@ -88,7 +82,7 @@ class Node:
     def credentials(self, name: str) -> tuple[bytes, bytes | None]:
         """Whom one of kubeadm's kubeconfigs trusts, and who issued its certificate."""
         box = self.guest.box
-        config = yaml.safe_load(box.read(f"{KUBERNETES}/{name}.conf"))
+        config = yamls.load(box.read(f"{KUBERNETES}/{name}.conf"))
         if not config:
             raise FileNotFoundError(name)
         user = config["users"][0]["user"]
@@ -97,7 +91,7 @@ class Node:
 
     def _start_kubelet(self) -> None:
         self.access, self.guest.registered = self.credentials("kubelet"), False
-        config = yaml.safe_load(self.guest.box.read(f"{KUBERNETES}/kubelet.conf"))
+        config = yamls.load(self.guest.box.read(f"{KUBERNETES}/kubelet.conf"))
         # The real kubeadm was shown the node's own address in another network.
         self.endpoint = config["clusters"][0]["cluster"]["server"].replace("//10.", "//127.")
 

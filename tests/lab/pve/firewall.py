@@ -1,5 +1,6 @@
 """VM firewalls: their API, and which packets they let in."""
 
+import functools
 import hashlib
 import ipaddress
 import re
@@ -14,6 +15,7 @@ VM = "/nodes/{node}/qemu/{vmid}/firewall"
 FLAGS = ("enable", "ipfilter", "macfilter", "dhcp", "ndp", "radv")
 
 
+@functools.cache
 def _ranges(text: str) -> list[tuple[int, int]]:
     """parse_address_list in pve-firewall's Firewall.pm."""
     if len({":" in item for item in re.split("[,-]", text)}) > 1:
@@ -46,9 +48,12 @@ def _matches(rule: Json, slot: str, source: str, destination: str, protocol: str
 
 
 def admits(dc: Datacenter, vm: Vm, mac: str, source: str, destination: str, protocol: str, port: int) -> bool:
+    if not (dc.firewall.get("enable") and vm.firewall.get("enable")):
+        return True
     nics = {slot: parse_properties(value, "model") for slot, value in vm.config.items() if is_nic(slot)}
-    slot = next((slot for slot, nic in nics.items() if nic_mac(nic) == mac and nic.get("firewall") == "1"), None)
-    if not (dc.firewall.get("enable") and vm.firewall.get("enable") and slot):
+    if not (
+        slot := next((slot for slot, nic in nics.items() if nic_mac(nic) == mac and nic.get("firewall") == "1"), None)
+    ):
         return True
     actions = (rule["action"] for rule in vm.rules if _matches(rule, slot, source, destination, protocol, port))
     return bool(next(actions, vm.firewall.get("policy_in", "DROP")) == "ACCEPT")

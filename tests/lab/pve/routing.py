@@ -1,9 +1,9 @@
 """The route table, and what a handler is given."""
 
+import functools
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from .errors import bad_parameter
@@ -60,7 +60,7 @@ class Route:
     parameters: list[str]
     handler: Handler
 
-    @cached_property
+    @functools.cached_property
     def pattern(self) -> re.Pattern[str]:
         template = self.template.replace("{volume}", "(?P<volume>.+)").replace("{vmid}", r"(?P<vmid>\d+)")
         return re.compile(re.sub(r"\{(\w+)\}", r"(?P<\1>[^/]+)", re.sub(r"-(?=[\w-]*\})", "_", template)))
@@ -81,6 +81,11 @@ class Route:
 
 
 ROUTES: list[Route] = []
+
+
+@functools.cache
+def route_for(method: str, path: str) -> Route | None:
+    return next((route for route in ROUTES if route.match(method, path) is not None), None)
 
 
 def route(method: str, template: str, parameters: str = "") -> Callable[[Handler], Handler]:

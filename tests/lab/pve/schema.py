@@ -8,6 +8,8 @@ from typing import Any
 from ..common import Json
 from .settings import parse_properties
 
+FORMS = {"integer": re.compile(r"-?\d+"), "number": re.compile(r"-?[\d.e]+"), "boolean": re.compile("[01]")}
+
 
 def _lookup(properties: Json, name: str) -> Json | None:
     found: Json | None = properties.get(name) or properties.get(re.sub(r"\d+$", "[n]", name))
@@ -17,7 +19,7 @@ def _lookup(properties: Json, name: str) -> Json | None:
 def _scalar_complaint(schema: Json, value: Any) -> str | None:
     """Perl does not tell numbers from strings, so neither does this."""
     text, kind = str(value), schema.get("type", "string")
-    if not re.fullmatch({"integer": r"-?\d+", "number": r"-?[\d.e]+", "boolean": "[01]"}.get(kind, "(?s).*"), text):
+    if kind in FORMS and not FORMS[kind].fullmatch(text):
         return f"is not of type {kind}"
     if kind in ("integer", "number") and not float(schema.get("minimum", "-inf")) <= float(text) <= float(
         schema.get("maximum", "inf")
@@ -73,6 +75,8 @@ def complaints(schema: Json, value: Any, place: str) -> list[str]:
 class Schema:
     def __init__(self, path: str) -> None:
         self.routes: dict[str, Json] = json.loads(Path(path).read_text())
+        # Most answers are like the one before.
+        self.last_valid: dict[str, str] = {}
 
     def check_request(self, route: str, parameters: dict[str, str], *, by_token: bool = True) -> list[str]:
         if route not in self.routes or (by_token and not self.routes[route].get("allowtoken", 1)):
@@ -80,6 +84,10 @@ class Schema:
         return complaints(self.routes[route]["parameters"], parameters, "request")
 
     def check_answer(self, route: str, answer: Any) -> list[str]:
+        if self.last_valid.get(route) == (text := repr(answer)):
+            return []
         found = complaints(self.routes[route]["returns"], answer, "answer")
+        if not found:
+            self.last_valid[route] = text
         # The description demands `error`, where API2/Cluster/Mapping/USB.pm gives `errors`.
         return [one for one in found if (route, one) != ("GET /cluster/mapping/usb", "answer[].error is missing")]

@@ -31,7 +31,7 @@ from . import (
 from .access import ADMINISTRATOR
 from .errors import PveError
 from .model import Datacenter
-from .routing import ROUTES, Call
+from .routing import Call, route_for
 from .schema import Schema
 
 __all__ = [
@@ -127,7 +127,7 @@ class Proxy:
         await web.TCPSite(runner, "127.0.0.1", self.ports[host], ssl_context=context, shutdown_timeout=0.1).start()
 
     async def dispatch(self, call: Call, method: str, path: str) -> Any:
-        route = next((route for route in ROUTES if route.match(method, path) is not None), None)
+        route = route_for(method, path)
         if not route:
             raise PveError(f"Method '{method} {path}' not implemented", 501)
         variables = call.path = route.match(method, path) or {}

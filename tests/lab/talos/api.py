@@ -5,9 +5,8 @@ from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING, Any
 
 import grpc
-import yaml
 
-from .. import pki
+from .. import pki, yamls
 from ..kube.manifests import bootstrap_manifests
 from . import api_etcd, api_machine, disks
 from .rpc import Code, Method, RpcError
@@ -153,13 +152,13 @@ class TalosApi:
             layers = [{"name": name.partition("/")[2]} for name in image["extensions"]]
             layers += [{"name": "schematic", "extraInfo": image["extraInfo"]}] if "extraInfo" in image else []
             for number, layer in enumerate(layers):
-                text = yaml.dump({"image": f"{number}.sqsh", "metadata": layer})
+                text = yamls.dump({"image": f"{number}.sqsh", "metadata": layer})
                 yield encode({1: _resource("runtime", wanted, str(number), {2: text})})
         elif wanted == MANIFEST_TYPE:
             control = self._target(context).setup.control
             for item in bootstrap_manifests(control.proxy_image if control else None).values():
                 yield encode(
-                    {1: _resource("controlplane", wanted, f"10-{item['metadata']['name']}", {2: yaml.dump([item])})}
+                    {1: _resource("controlplane", wanted, f"10-{item['metadata']['name']}", {2: yamls.dump([item])})}
                 )
 
     async def get(self, guest: "TalosGuest", request: Fields) -> Message:
@@ -169,5 +168,5 @@ class TalosApi:
             return {1: _resource("runtime", VOLUME_TYPE, name, {1: status})}
         if (request.text(2), request.text(3)) != (CONFIG_TYPE, "v1alpha1"):
             raise RpcError(Code.NOT_FOUND, "resource doesn't exist")
-        spec: Message = {1: encode({1: guest.config.text}), 2: yaml.dump(guest.config.text, default_style="|")}
+        spec: Message = {1: encode({1: guest.config.text}), 2: yamls.dump(guest.config.text, default_style="|")}
         return {1: _resource("config", CONFIG_TYPE, "v1alpha1", spec)}

@@ -5,8 +5,7 @@ import difflib
 import time
 from typing import TYPE_CHECKING
 
-import yaml
-
+from .. import yamls
 from ..common import KUBERNETES_VERSIONS, talos_versions, version_key
 from . import disks
 from .config import MachineConfig, validate
@@ -56,10 +55,7 @@ async def apply(guest: "TalosGuest", request: Fields) -> Message:
     config = MachineConfig(text)
     diff = "".join(
         difflib.unified_diff(
-            *(
-                yaml.dump_all(item.documents, Dumper=yaml.CSafeDumper).splitlines(keepends=True)
-                for item in (guest.config, config)
-            )
+            *(yamls.dump(*item.documents).splitlines(keepends=True) for item in (guest.config, config))
         )
     )
     # From 1.14 Talos no longer asks whether a change can take effect: it accepts each, and never reboots for one.

@@ -7,8 +7,7 @@ import ipaddress
 from asyncio.subprocess import PIPE
 from typing import Any
 
-import yaml
-
+from .. import yamls
 from ..common import GUEST_NETWORK, Json, dig, version_key
 
 # What Talos 1.12 changes without a reboot, besides all of `cluster` and every other document.
@@ -39,7 +38,7 @@ async def validate(text: str, version: str) -> str | None:
 class MachineConfig:
     def __init__(self, text: str) -> None:
         self.text = text
-        self.documents: list[Json] = [document for document in yaml.load_all(text, yaml.CSafeLoader) if document]
+        self.documents: list[Json] = [document for document in yamls.load_all(text) if document]
         self.main = next(document for document in self.documents if "kind" not in document)
 
     def get(self, path: str, default: Any = None) -> Any:

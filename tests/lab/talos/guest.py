@@ -5,9 +5,7 @@ import base64
 import ipaddress
 import time
 
-import yaml
-
-from .. import pki
+from .. import pki, yamls
 from ..common import Json, dig, version_key
 from ..guest import Guest, ServerSetup, Setup, image_on, system_disk
 from ..pve.model import Volume
@@ -238,7 +236,7 @@ class TalosGuest(Guest):
                 return f"The configuration is not valid; entering maintenance mode: {complaint}"
             if self.image["version"].startswith("1.11.") and "kind: HostnameConfig" in text:
                 return 'The configuration is not valid: "HostnameConfig" is not registered.'
-            links = dig(yaml.safe_load(self.seed().get("network-config", "")), "ethernets", {}).values()
+            links = dig(yamls.load(self.seed().get("network-config", "")), "ethernets", {}).values()
             self.disk |= {
                 "config": text,
                 "seeded": True,

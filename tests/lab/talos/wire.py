@@ -1,5 +1,6 @@
 """Just enough protobuf: a message is a dict from field numbers to values."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Union
 
@@ -33,16 +34,20 @@ class Fields:
     def __init__(self, data: bytes) -> None:
         self.numbers: dict[int, int] = {}
         self.texts: dict[int, bytes] = {}
-        self._rest = data
-        while self._rest:
+        self.repeated: dict[int, list[bytes]] = defaultdict(list)
+        self._data, self._at = data, 0
+        while self._at < len(data):
             tag, value = self._varint(), self._varint()
             if tag & 7 == 2:
-                self.texts[tag >> 3], self._rest = self._rest[:value], self._rest[value:]
+                self.texts[tag >> 3] = data[self._at : self._at + value]
+                self.repeated[tag >> 3].append(self.texts[tag >> 3])
+                self._at += value
             else:
                 self.numbers[tag >> 3] = value
 
     def _varint(self) -> int:
-        byte, self._rest = self._rest[0], self._rest[1:]
+        byte = self._data[self._at]
+        self._at += 1
         return byte & 0x7F | (self._varint() << 7 if byte & 0x80 else 0)
 
     def text(self, number: int) -> str:

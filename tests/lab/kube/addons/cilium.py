@@ -8,10 +8,10 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import yaml
-
+from ... import yamls
 from ...common import Json, dig
-from ..control_plane import ApiError, ControlPlane
+from ..control_plane import ControlPlane
+from ..objects import ApiError
 from ..shell import Process
 from ..view import View, has_labels
 from .announcements import Announcements
@@ -49,7 +49,7 @@ async def has_ipv6(api: ControlPlane) -> bool:
 def _definition(kind: str, plural: str, version: str) -> Json:
     """The real one, if the folder that LAB_CHARTS names has it as PLURAL.yaml."""
     if "LAB_CHARTS" in os.environ and (real := Path(os.environ["LAB_CHARTS"], f"{plural}.yaml")).exists():
-        return dict(yaml.safe_load(real.read_text()))
+        return dict(yamls.load(real.read_text()))
     schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
     versions = [{"name": version, "served": True, "storage": True, "schema": schema}]
     spec = {"group": "cilium.io", "scope": "Cluster", "names": {"kind": kind, "plural": plural}, "versions": versions}
@@ -119,7 +119,7 @@ class Cilium(Controller):
         writer.close()
 
     async def advance(self, view: View) -> None:
-        if not any(has_labels(pod, {"name": "cilium-operator"}) for pod in view.serving()):
+        if not any(has_labels(pod, {"name": "cilium-operator"}) for pod in view.serving):
             return
         settings = await settings_of(self.api)
         await self._define_kinds(settings)
@@ -137,7 +137,7 @@ class Cilium(Controller):
                 await announced.by_layer2(service, address) or await announced.by_bgp(service, address)
             ):
                 continue
-            for pod in view.serving():
+            for pod in view.serving:
                 pages = self.processes.get(pod["metadata"]["uid"], Process()).pages
                 selected = pod["metadata"]["namespace"] == service["metadata"]["namespace"] and has_labels(
                     pod, service["spec"].get("selector", {})

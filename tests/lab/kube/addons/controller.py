@@ -4,7 +4,8 @@ import contextlib
 from typing import TYPE_CHECKING
 
 from ...common import Json, dig
-from ..control_plane import ApiError, ControlPlane
+from ..control_plane import ControlPlane
+from ..objects import ApiError
 from ..replicas import Replicated
 from ..view import View
 

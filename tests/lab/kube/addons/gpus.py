@@ -47,7 +47,7 @@ class GpuPlugins(Controller):
         for name, guest in view.guests.items():
             present = dig(view.nodes.get(name, {}), "status.allocatable", {})
             wanted = {resource: "0" for resource in known if resource in present}
-            for pod in view.serving() if guest.vm.devices else ():
+            for pod in view.serving if guest.vm.devices else ():
                 if pod["spec"]["nodeName"] == name:
                     wanted |= {resource: str(count) for resource, count in _offers(pod, guest).items()}
             if not wanted.items() <= present.items():

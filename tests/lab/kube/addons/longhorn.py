@@ -3,10 +3,9 @@
 import contextlib
 from typing import TYPE_CHECKING
 
-import yaml
-
+from ... import yamls
 from ...common import Json, dig
-from ..control_plane import ApiError
+from ..objects import ApiError
 from ..view import View, has_labels, runs_image
 from .controller import Provisioner
 from .longhorn_volumes import NAMESPACE, OBJECTS, Volumes
@@ -23,8 +22,8 @@ class Longhorn(Provisioner, Volumes):
     replicates = True
 
     async def _file(self, name: str, key: str) -> Json:
-        config = await self.api.request("GET", f"/api/v1/namespaces/{NAMESPACE}/configmaps/{name}")
-        return dict(yaml.load(config["data"][key], yaml.CSafeLoader))
+        config = await self.api.objects.read(f"/api/v1/namespaces/{NAMESPACE}/configmaps/{name}")
+        return dict(yamls.load(config["data"][key]))
 
     async def refusal(self, view: View, pod: Json, guest: "Guest") -> str | None:
         if not runs_image(pod, "longhorn-manager"):
@@ -87,9 +86,9 @@ class Longhorn(Provisioner, Volumes):
             await self.api.request("POST", CLASSES, wanted)
 
     async def advance(self, view: View) -> None:
-        if not any(has_labels(pod, {"app": "longhorn-manager"}) for pod in view.serving()):
+        if not any(has_labels(pod, {"app": "longhorn-manager"}) for pod in view.serving):
             return
-        manager = await self.api.request("GET", MANAGER)
+        manager = await self.api.objects.read(MANAGER)
         await self._sync_volumes(view)
         await self._sync_class()
         await self.ensure_workload(NAMESPACE, "DaemonSet", "longhorn-csi-plugin", manager, privileged=True)

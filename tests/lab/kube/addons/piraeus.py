@@ -6,7 +6,8 @@ import time
 from typing import TYPE_CHECKING
 
 from ...common import Json, dig
-from ..control_plane import ApiError, ControlPlane
+from ..control_plane import ControlPlane
+from ..objects import ApiError
 from ..replicas import data_disk, store_at
 from ..view import View, has_labels, is_ending, ready_condition, runs_image
 from .controller import Provisioner

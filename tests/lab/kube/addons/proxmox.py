@@ -5,8 +5,8 @@ import ssl
 from typing import TYPE_CHECKING, Any
 
 import aiohttp
-import yaml
 
+from ... import yamls
 from ...common import ADDON_AGENT, Json, dig
 from ..control_plane import ControlPlane
 from ..view import View, is_ready, runs_image
@@ -32,8 +32,8 @@ async def _mounted_files(api: ControlPlane, pod: Json) -> dict[str, str]:
     for mount in (mount for container in pod["spec"]["containers"] for mount in container.get("volumeMounts", [])):
         if source := sources.get(mount["name"]):
             data = (
-                await api.request(
-                    "GET", f"/api/v1/namespaces/{pod['metadata']['namespace']}/secrets/{source['secretName']}"
+                await api.objects.read(
+                    f"/api/v1/namespaces/{pod['metadata']['namespace']}/secrets/{source['secretName']}"
                 )
             )["data"]
             for item in source.get("items") or [{"key": key, "path": key} for key in data]:
@@ -44,7 +44,7 @@ async def _mounted_files(api: ControlPlane, pod: Json) -> dict[str, str]:
 async def call(api: ControlPlane, pod: Json, method: str, path: str, **parameters: object) -> tuple[Any, str]:
     """The answer's data, and the configured region."""
     files = await _mounted_files(api, pod)
-    site = yaml.safe_load(files["/etc/proxmox/config.yaml"])["clusters"][0]
+    site = yamls.load(files["/etc/proxmox/config.yaml"])["clusters"][0]
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     for name, text in files.items():
         if name.rpartition("/")[0] in TRUSTED_FOLDERS and text:
