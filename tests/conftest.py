@@ -18,7 +18,17 @@ def pytest_addoption(parser):
     )
 
 
+def keep_to_one_core():
+    """Where workers outnumber the cores. A test's programs mostly wait for each other, and waking one on another core
+    costs a quarter of all CPU time in a VM."""
+    cores = sorted(os.sched_getaffinity(0))
+    if int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "0")) > len(cores):
+        os.sched_setaffinity(0, {cores[int(os.environ["PYTEST_XDIST_WORKER"][2:]) % len(cores)]})
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+
+
 def pytest_configure(config):
+    keep_to_one_core()
     config.addinivalue_line("markers", "both_versions: always runs as Proxmox 8 and as 9")
     config.addinivalue_line("markers", "one_flavor(name): runs for the other only with --everything")
     config.addinivalue_line("markers", "demo(*options): more options for the demo")

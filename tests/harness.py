@@ -15,7 +15,7 @@ import urllib.request
 from pathlib import Path
 from urllib.parse import quote, urlencode, urlsplit
 
-import yaml
+from lab import yamls
 from lab.common import FRUGAL_GO
 from lab.demo import run_forked
 
@@ -81,7 +81,7 @@ def example_in(folder, name):
 
 
 def definition(controlplanes=1, workers=0, subnet=0, flavor="talos", **more):
-    spec = yaml.safe_load(example(subnet))
+    spec = yamls.load(example(subnet))
     if flavor != "talos":
         spec |= {"os": {"flavor": flavor, "image": "ubuntu-24.04"}, "ssh": {"port": 2222}}
     spec["pools"] = {
@@ -169,8 +169,8 @@ class Demo:
         self.expected_violations = []
         self.patience = 400
         env = os.environ | {"PYTHONPATH": str(ROOT / "tests"), "UBSAN_OPTIONS": "print_stacktrace=1:halt_on_error=1"}
-        # A small quarantine spares the kernel most of its page faults.
-        env["ASAN_OPTIONS"] = "quarantine_size_mb=8:malloc_context_size=4"
+        # Both spare the kernel page faults. With fewer than two frames, leaks would go unreported.
+        env["ASAN_OPTIONS"] = "quarantine_size_mb=8:malloc_context_size=2:" + os.environ.get("ASAN_OPTIONS", "")
         env |= FRUGAL_GO
         if schemas := os.environ.get("LAB_PVE_SCHEMAS"):
             env["LAB_PVE_SCHEMA"] = f"{schemas}/pve-{pve}-api-schema.json"
@@ -221,7 +221,7 @@ class Demo:
 
     @staticmethod
     def text_of(spec):
-        return spec if isinstance(spec, str) else yaml.safe_dump(spec, sort_keys=False)
+        return spec if isinstance(spec, str) else yamls.dump(spec, sort_keys=False)
 
     def plan(self, spec, *argv, status=0):
         return self.json("plan", "-f", "-", *argv, stdin=self.text_of(spec), status=status)
@@ -250,7 +250,7 @@ class Demo:
         return json.loads(self.kubectl("get", *argv, "-o", "json"))
 
     def create(self, *objects):
-        self.kubectl("apply", "-f", "-", stdin=yaml.safe_dump_all(objects))
+        self.kubectl("apply", "-f", "-", stdin=yamls.dump(*objects))
 
     def key_pair(self, name="id"):
         self.run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "", "-f", name)
@@ -311,7 +311,7 @@ class Demo:
 
     def browse(self, script, **more):
         given = {
-            "chromium": shutil.which("chromium"),
+            "chromium": shutil.which("chromium-headless-shell"),
             "screenshots": os.environ.get("SLIPWAY_SCREENSHOTS"),
             "folder": str(self.folder),
         }
@@ -389,9 +389,10 @@ class Demo:
                     yield int(event["id"]), json.loads(value)
 
     def waits_for(self, job, text):
-        until(
-            lambda: any(text in step.get("waitingFor", "") for step in self.api("GET", f"/jobs/{job}")["steps"]), text
-        )
+        def waits():
+            return any(text in step.get("waitingFor", "") for step in self.api("GET", f"/jobs/{job}")["steps"])
+
+        until(waits, text)
 
     def lab(self, path, body=None):
         with urllib.request.urlopen(
