@@ -43,7 +43,7 @@ def _all_files() -> dict[str, bytes]:
     files = {
         f"{name}-{version}.tgz": _pack(STAND_INS / name, version) for name in versions for version in versions[name]
     }
-    for folder in filter(None, (STAND_INS / "files", os.environ.get("LAB_CHARTS"))):
+    for folder in filter(None, (str(STAND_INS / "files"), os.environ.get("LAB_CHARTS"))):
         files |= {path.name: path.read_bytes() for path in Path(folder).iterdir()}
     return files
 

@@ -16,13 +16,10 @@ from ..guest import ServerSetup
 from .egress import Egress
 from .etcd import Etcd
 from .manifests import bootstrap_manifests
+from .objects import ApiError, Objects
 
 CONTROLLERS = """daemonset deployment replicaset statefulset job disruption serviceaccount nodelifecycle podgc garbagecollector
 namespace persistentvolume-binder pv-protection pvc-protection clusterrole-aggregation"""
-
-
-class ApiError(Exception):
-    pass
 
 
 @dataclass
@@ -48,13 +45,11 @@ class ControlPlane:
         self.token = secrets.token_hex(16)
         (folder / "tokens.csv").write_text(f"{self.token},lab,lab,system:masters\n")
         self.session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(ssl=False),
+            connector=aiohttp.TCPConnector(ssl=pki.trusting_anyone()),
             timeout=aiohttp.ClientTimeout(total=20),
             headers={"Authorization": f"Bearer {self.token}", "Accept-Encoding": "identity"},
         )
-        # By path, as of this revision of etcd.
-        self.listed: dict[str, Json] = {}
-        self.revision = ""
+        self.objects = Objects(lambda path: self.request("GET", path))
         self.publishes = setup.publishes_roots
 
     def ready_versions(self) -> list[str]:
@@ -177,18 +172,12 @@ class ControlPlane:
         self.egress.close()
         await asyncio.gather(*(program.stop() for program in programs), self.session.close())
 
-    async def refresh(self) -> None:
-        """Any list tells the revision of all of etcd, and this one is empty."""
-        revision = (await self.request("GET", "/api/v1/podtemplates"))["metadata"]["resourceVersion"]
-        if revision != self.revision:
-            self.revision, self.listed = revision, {}
+    async def follow_changes(self) -> None:
+        async for key in self.etcd.changed_keys():
+            self.objects.note_key(key)
 
     async def items(self, path: str) -> list[Json]:
-        """As of the last refresh or the lab's last write, at the earliest. They are shared, and not to be changed."""
-        listed = self.listed
-        if path not in listed:
-            listed[path] = await self.request("GET", path)
-        return list(listed[path]["items"])
+        return list((await self.objects.read(path))["items"])
 
     async def request(
         self, method: str, path: str, body: Json | None = None, *, node: str | None = None, server: Server | None = None
@@ -208,4 +197,4 @@ class ControlPlane:
             raise ApiError(str(error)) from error
         finally:
             if method != "GET":
-                self.listed = {}
+                self.objects.note_write(path)

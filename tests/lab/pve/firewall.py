@@ -29,6 +29,7 @@ def _ranges(text: str) -> list[tuple[int, int]]:
     return [(int(network[0]), int(network[-1])) for network in networks]
 
 
+@functools.cache
 def _ports(text: str) -> list[tuple[int, int]]:
     found = [(int(item.split(":")[0]), int(item.split(":")[-1])) for item in text.split(",")]
     if not re.fullmatch(r"[\d,:]+", text) or not all(first <= last <= 65535 for first, last in found):

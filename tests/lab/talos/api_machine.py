@@ -55,7 +55,8 @@ async def apply(guest: "TalosGuest", request: Fields) -> Message:
     config = MachineConfig(text)
     diff = "".join(
         difflib.unified_diff(
-            *(yamls.dump(*item.documents).splitlines(keepends=True) for item in (guest.config, config))
+            yamls.dump(*guest.config.documents).splitlines(keepends=True),
+            yamls.dump(*config.documents).splitlines(keepends=True),
         )
     )
     # From 1.14 Talos no longer asks whether a change can take effect: it accepts each, and never reboots for one.
