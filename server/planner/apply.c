@@ -162,7 +162,7 @@ static void readdress(Apply *apply)
             problem_error(planner->problems, "network", "Apply one after the other.",
                           "The cluster's addresses cannot change together with an upgrade, or with the removal of an "
                           "add-on or of storage.");
-        apply->tail = upkeep_change(planner, action, upkeep_for(apply, action), barrier(apply), NULL);
+        apply->tail = upkeep_change(planner, action, upkeep_for(apply, action), barrier(apply), (Versions){0});
     }
     if (apply->moves_api)
         apply->tail = switch_api(planner, barrier(apply));
@@ -242,7 +242,7 @@ static void restart_finished_nodes(Apply *apply)
         NodeAction built = *action;
         built.settings.count = 0;
         Run run = run_for(apply->planner, &action->next, barrier(apply));
-        run_restart(&run, &built, true, NULL);
+        run_restart(&run, &built, true, (Versions){0});
         apply->tail = run.last;
     }
 }
@@ -278,15 +278,16 @@ static void roll(Apply *apply)
 
     each(action, planner->actions) {
         const Upkeep *upkeep = upkeep_for(apply, action);
-        if (upgrade_takes_along(planner, &apply->upgrade, action) || changes_first(apply, action))
+        if (upgrade_take_along(planner, &apply->upgrade, action, upkeep) || changes_first(apply, action))
             continue;
         /* A configuration goes to one node at a time as well, so that a bad one stops at the first. */
         if (upkeep->restarts || upkeep->moves || upkeep->starts || upkeep->resumes ||
             (action->kind == NODE_KEEP && action->settings.count))
-            apply->tail = upkeep_change(planner, action, upkeep, barrier(apply), NULL);
+            apply->tail = upkeep_change(planner, action, upkeep, barrier(apply), (Versions){0});
         else if (upkeep->fields.count)
             push(planner->arena, live,
-                 upkeep_change(planner, action, upkeep, storage_left_by(planner, action).count ? retired : 0, NULL));
+                 upkeep_change(planner, action, upkeep, storage_left_by(planner, action).count ? retired : 0,
+                               (Versions){0}));
     }
     each(step, live)
         push(planner->arena, apply->settled, *step);
@@ -359,7 +360,7 @@ void plan_apply(Planner *planner)
             apply.tail = remove_addons(planner, &apply.addons, barrier(&apply));
         roll(&apply);
         if (apply.upgrade.stages.count)
-            apply.tail = roll_upgrade(planner, &apply.upgrade, apply.upkeeps, barrier(&apply));
+            apply.tail = roll_upgrade(planner, &apply.upgrade, barrier(&apply));
     }
     push(a, apply.settled, apply.tail);
     push(a, apply.settled, apply.network);

@@ -40,11 +40,14 @@ typedef struct {
     StepId step;
 } SharedStep;
 
+typedef struct Upkeep Upkeep;
+
 /* What a node runs after the steps planned so far. */
 typedef struct {
     const char *uuid;
     Versions runs;
     bool has_old_extensions;
+    const Upkeep *upkeep; /* what waits for the upgrade to drain the node */
 } NodeVersions;
 
 typedef struct {
@@ -178,10 +181,10 @@ void build_node(Run *run, const NodeAction *action, StepId api, StepId network);
 
 /* ---- upkeep.c: a node that stays ---- */
 
-typedef struct {
+struct Upkeep {
     Fields fields;
     bool starts, resumes, restarts, moves, relabels, uncordons, unseeds, firewalls;
-} Upkeep;
+};
 
 /* The autopilot's plans leave a stopped node off, so that one which a person has stopped does not hold them up. */
 bool leaves_power(const Planner *planner, const NodeAction *action);
@@ -191,12 +194,11 @@ Upkeep upkeep_of(Planner *planner, const NodeAction *action);
 bool follows_host_key(const NodeAction *action);
 /* Says what a restart of a small control plane costs. */
 void check_restart(Planner *planner, const NodeAction *action);
-/* With `os_version`, it comes back with that system. */
-void run_restart(Run *run, const NodeAction *action, bool with_changes, const char *os_version);
+/* It comes back with the system and the kubelet in `to`, where that has them. */
+void run_restart(Run *run, const NodeAction *action, bool with_changes, Versions to);
 /* Each returns its last step. */
 StepId upkeep_start(Planner *planner, const NodeAction *action);
-StepId upkeep_change(Planner *planner, const NodeAction *action, const Upkeep *upkeep, StepId after,
-                     const char *os_version);
+StepId upkeep_change(Planner *planner, const NodeAction *action, const Upkeep *upkeep, StepId after, Versions to);
 
 /* ---- volumes.c: what a node's system makes of its data disks ---- */
 
@@ -217,11 +219,12 @@ typedef struct {
 
 /* Finds, checks and describes the route. */
 Upgrade describe_upgrade(Planner *planner);
-/* Whether the node's other changes wait for the restart of the first stage. */
-bool upgrade_takes_along(const Planner *planner, const Upgrade *upgrade, const NodeAction *action);
+/* True if it makes the node's other changes itself, when it first drains the node. */
+bool upgrade_take_along(Planner *planner, const Upgrade *upgrade, const NodeAction *action, const Upkeep *upkeep);
+void run_kubelet_upgrade(Run *run, const char *version);
 /* Each returns its last step. */
 StepId prepare_upgrade(Planner *planner, const Upgrade *upgrade, StepId after);
-StepId roll_upgrade(Planner *planner, const Upgrade *upgrade, const Upkeep *upkeeps, StepId after);
+StepId roll_upgrade(Planner *planner, const Upgrade *upgrade, StepId after);
 
 /* ---- snapshot.c ---- */
 

@@ -18,7 +18,7 @@ void plan_restart(Planner *planner)
                       .summary = planner->spec->kubernetes ? "Drain it, restart it, and wait until it is healthy."
                                                            : "Restart it."});
         Run run = run_for(planner, action->record, tail);
-        run_restart(&run, action, false, NULL);
+        run_restart(&run, action, false, (Versions){0});
         tail = run.last;
     }
 }

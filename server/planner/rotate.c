@@ -96,7 +96,7 @@ static void roll_role(Run *all, RotationPhase phase, bool controlplane)
         if (alone)
             run_await_all(&run, all->after);
         if (phase == ROTATION_RESTART)
-            run_restart(&run, action, false, NULL);
+            run_restart(&run, action, false, (Versions){0});
         run_node(&run, phase);
         if (alone) {
             *all = run_for(planner, NULL, run.last);

@@ -13,7 +13,7 @@ static StepId update_node(Planner *planner, const NodeAction *action, StepId aft
     StepId gate = run_gate(&run, true),
            update = run_step(&run, STEP_NODE_UPDATE, "Install its updates", NULL, planner->spec->upgrade_timeout);
     run_end_disruption(&run, gate);
-    run_restart(&run, action, false, NULL);
+    run_restart(&run, action, false, (Versions){0});
     for (StepId step = update + 1; step <= run.last; step++)
         plan_step(planner->plan, step)->args.only_if_restart_due = true;
     run_rejoin(&run, NULL);

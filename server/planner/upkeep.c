@@ -119,13 +119,14 @@ void check_restart(Planner *planner, const NodeAction *action)
                         planner->spec->nodes.count == 1 ? "the API and all workloads are" : "the Kubernetes API is");
 }
 
-void run_restart(Run *run, const NodeAction *action, bool with_changes, const char *os_version)
+void run_restart(Run *run, const NodeAction *action, bool with_changes, Versions to)
 {
     Planner *planner = run->planner;
     Arena *a = planner->arena;
+    const char *os_version = to.os;
     check_restart(planner, action);
     StepId first = run_begin_disruption(run, action, false);
-    plan_step(planner->plan, first)->args.gate.whole_etcd = os_version;
+    plan_step(planner->plan, first)->args.gate.whole_etcd = os_version || to.kubelet;
     /* A system that takes its configuration only while it runs may need the new devices for it. */
     bool afterwards = planner->flavor->configures_after_boot;
     /* An upgrade reads the configuration that runs, and not one that is staged. */
@@ -157,12 +158,17 @@ void run_restart(Run *run, const NodeAction *action, bool with_changes, const ch
         run_step(run, STEP_NODE_UPGRADE, str_format(a, "Upgrade it to %s %s", planner->flavor->title, os_version), NULL,
                  planner->spec->upgrade_timeout);
     }
-    run_return(run, os_version ? NULL : action->facts->kube);
+    const KubeNode *node_before = os_version ? NULL : action->facts->kube;
+    /* A node that does not come back keeps its kubelet, so that the restart alone is left to undo. */
+    if (to.kubelet) {
+        run_rejoin(run, node_before);
+        run_kubelet_upgrade(run, to.kubelet);
+    }
+    run_return(run, node_before);
     run_end_disruption(run, first);
 }
 
-StepId upkeep_change(Planner *planner, const NodeAction *action, const Upkeep *upkeep, StepId after,
-                     const char *os_version)
+StepId upkeep_change(Planner *planner, const NodeAction *action, const Upkeep *upkeep, StepId after, Versions to)
 {
     Arena *a = planner->arena;
     Run run = begin(planner, action, after);
@@ -170,9 +176,9 @@ StepId upkeep_change(Planner *planner, const NodeAction *action, const Upkeep *u
         run_step(&run, STEP_SEED_REMOVE, "Remove the seed", NULL, 0);
     if (upkeep->moves && !moves_cold_for(planner, action))
         run_migrate(&run, action);
-    bool restarts = upkeep->restarts || os_version;
+    bool restarts = upkeep->restarts || to.os;
     if (restarts) {
-        run_restart(&run, action, true, os_version);
+        run_restart(&run, action, true, to);
     } else if (!upkeep->starts) {
         run_configure(&run, action, EFFECT_LIVE);
     }

@@ -179,12 +179,54 @@ TEST(test_a_route_passes_only_supported_combinations)
     assert_has(route_of(a, os, kubernetes, NULL), "Apply a 1.12 release first.");
 }
 
+/* What takes the node's pods away or changes what it runs, in the plan's order. */
+static const char *course_of(Arena *a, const char *changes, const char *node)
+{
+    static const char *const words[] = {[STEP_NODE_DRAIN] = "drain",
+                                        [STEP_MACHINE_START] = "start",
+                                        [STEP_NODE_UPGRADE] = "system",
+                                        [STEP_NODE_KUBERNETES] = "kubernetes"};
+    Model model = model_built(a, "{os: {version: 1.11.1}, kubernetes: {version: 1.33.4}}");
+    const Spec *spec;
+    Plan plan = model_plan(&model, definition_with(a, changes), &spec);
+    Strings course = {0};
+    each(step, plan.steps)
+        if (str_eq(step->node, node) && step->kind < COUNT(words) && words[step->kind])
+            push(a, course, words[step->kind]);
+    converge(&model, definition_with(a, changes));
+    return strings_join(a, course, " ");
+}
+
+TEST(test_a_worker_is_drained_once_for_its_size_its_system_and_its_kubelet)
+{
+    assert_string_equal(course_of(a, "{}", "work-2"), "drain system kubernetes");
+    assert_string_equal(course_of(a, "defaults: {cores: 4}", "work-2"), "drain start system kubernetes");
+    assert_string_equal(course_of(a, "{os: {version: 1.11.1}, defaults: {cores: 4}}", "work-2"),
+                        "drain start kubernetes");
+    assert_string_equal(course_of(a, "defaults: {cores: 4}", "cp-2"), "drain start system kubernetes drain kubernetes");
+}
+
+TEST(test_workers_get_the_new_system_first_when_the_old_one_cannot_run_the_new_kubernetes)
+{
+    Model model = model_built(a, "os: {version: 1.11.1}");
+    const Spec *spec;
+    Plan plan = model_plan(&model, definition_with(a, "kubernetes: {version: 1.35.0}"), &spec);
+    size_t systems = 0;
+    each(step, plan.steps) {
+        systems += step->kind == STEP_NODE_UPGRADE;
+        assert_true(step->kind != STEP_NODE_KUBERNETES || systems == spec->nodes.count);
+    }
+    assert_int_equal(systems, 5);
+}
+
 int main(void)
 {
     base_init();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_any_edit_converges_and_no_order_of_steps_loses_quorum),
         cmocka_unit_test(test_a_route_passes_only_supported_combinations),
+        cmocka_unit_test(test_a_worker_is_drained_once_for_its_size_its_system_and_its_kubelet),
+        cmocka_unit_test(test_workers_get_the_new_system_first_when_the_old_one_cannot_run_the_new_kubernetes),
         cmocka_unit_test(test_the_same_settings_in_another_form_plan_no_change),
         cmocka_unit_test(test_plans_that_would_lose_the_cluster_are_refused),
         cmocka_unit_test(test_a_definition_with_any_line_lost_or_spoilt_is_planned_or_refused),
