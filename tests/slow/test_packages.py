@@ -1,33 +1,16 @@
 """What `./dev package` left in dist/: under lintian, on a bare Debian, and booted in QEMU."""
 
 import contextlib
-import json
-import os
 import re
 import ssl
-import subprocess
 import time
-import urllib.request
 from pathlib import Path
+from urllib.parse import urlsplit
 
-from harness import PASSWORD, ROOT, Demo, definition, until
+from appliance import CODE, DIST, Appliance, built, shell
+from harness import PASSWORD, Demo, address, cookie_of, definition, until
 from lab.host import check_template
 from real_guests import BUILT
-
-DIST = ROOT / "dist"
-FINGERPRINT, CODE = r"(?:[0-9A-F]{2}:){31}[0-9A-F]{2}", r"\b[0-9a-f]{4}(?:-[0-9a-f]{4}){3}\r?\n"
-
-
-def built(ending):
-    return max(DIST.glob(f"slipway_*{ending}"), key=os.path.getmtime)
-
-
-def shell(command, **options):
-    result = subprocess.run(
-        command, shell=isinstance(command, str), capture_output=True, text=True, check=False, **options
-    )
-    assert result.returncode == 0, f"{command}\n{result.stdout[-3000:]}\n{result.stderr[-3000:]}"
-    return result.stdout
 
 
 def test_the_package_is_clean_under_lintian():
@@ -94,91 +77,6 @@ def test_the_template_has_no_identity_and_its_slipway_builds_six_nodes_on_one_co
         demo.stop()
 
 
-class Appliance:
-    """The VM image, on the tap device, with a cloud-init drive like the one that Proxmox makes."""
-
-    def __init__(self, folder, address):
-        self.folder, self.address = folder, address
-        folder.mkdir()
-        shell(
-            f"ssh-keygen -q -t ed25519 -N '' -f id && qemu-img create -f qcow2 -F qcow2 -b {built('.qcow2')} disk.qcow2 8G",
-            cwd=folder,
-        )
-        user = {
-            "hostname": "slipway",
-            "manage_etc_hosts": True,
-            "ssh_authorized_keys": [(folder / "id.pub").read_text()],
-            "users": ["default"],
-        }
-        network = {
-            "type": "physical",
-            "name": "eth0",
-            "mac_address": "bc:24:11:00:00:01",
-            "subnets": [{"type": "static", "address": f"{address}/24", "gateway": "10.213.0.1"}],
-        }
-        for name, text in {
-            "user-data": f"#cloud-config\n{json.dumps(user)}",
-            "meta-data": f"instance-id: {address}",
-            "network-config": json.dumps({"version": 1, "config": [network]}),
-        }.items():
-            (folder / name).write_text(text)
-        shell(
-            "bsdtar -cf seed.iso --format=iso9660 --options=volume-id=cidata user-data meta-data network-config",
-            cwd=folder,
-        )
-        options = """-machine accel=tcg -cpu Westmere -m 1024 -display none -serial file:console -cdrom seed.iso -device virtio-scsi-pci
-        -drive file=disk.qcow2,if=none,id=root,cache=unsafe -device scsi-hd,drive=root,bootindex=1 -device virtio-serial -chardev null,id=agent
-        -device virtserialport,chardev=agent,name=org.qemu.guest_agent.0 -netdev tap,id=net,ifname=appliance0,script=no,downscript=no
-        -device virtio-net-pci,netdev=net,mac=bc:24:11:00:00:01"""
-        self.qemu = subprocess.Popen(["qemu-system-x86_64", *options.split()], cwd=folder)
-        self.options = [
-            "-i",
-            folder / "id",
-            "-o",
-            f"UserKnownHostsFile={folder}/known",
-            "-o",
-            "StrictHostKeyChecking=accept-new",
-        ]
-
-    def close(self):
-        self.qemu.kill()
-        self.qemu.wait()
-
-    def is_healthy(self):
-        with (
-            contextlib.suppress(OSError),
-            urllib.request.urlopen(
-                f"https://{self.address}/healthz", context=ssl._create_unverified_context(), timeout=10
-            ) as answer,
-        ):
-            return json.load(answer) == {"status": "ok"}
-
-    def on_console(self, pattern):
-        return until(
-            lambda: re.search(pattern, (self.folder / "console").read_text(errors="replace")),
-            f"{pattern} on the console",
-            600,
-        )[0].strip()
-
-    def run(self, script, *forwards):
-        return shell(
-            ["ssh", *self.options, *forwards, f"debian@{self.address}", "sudo bash -euo pipefail"],
-            input=f"{{\n{script}\n}} </dev/null",
-        )
-
-    def send(self, *paths):
-        shell(["scp", "-q", *self.options, *paths, f"debian@{self.address}:/var/tmp/"])
-
-    def identity(self):
-        until(self.is_healthy, "/healthz", 600)
-        self.on_console(f"is at https://{self.address}")
-        self.on_console("Cloud-init.*finished")
-        files = self.run(
-            "sha256sum /etc/machine-id /etc/ssh/ssh_host_ed25519_key /var/lib/slipway/data.key"
-        ).splitlines()
-        return {self.on_console(FINGERPRINT), self.on_console(CODE), *files}
-
-
 CONTAINER = """
 dpkg -i --skip-same-version /var/tmp/*.deb >/dev/null
 echo root:100000:65536 | tee -a /etc/subuid >>/etc/subgid
@@ -208,7 +106,56 @@ lxc-stop -k slipway
 """
 
 
-def test_the_image_boots_with_keys_of_its_own_upgrades_during_a_job_and_runs_the_template(demo, tmp_path):
+def go_back_to_the_first_release(demo, appliance):
+    """And sets it up, so that the demo's commands go there."""
+    appliance.send(BUILT.parent / "releases/0.1.0.package")
+    appliance.run(
+        """systemctl stop slipway; rm -r /var/lib/slipway/*; dpkg -i /var/tmp/0.1.0.package; systemctl start slipway
+        echo GatewayPorts clientspecified >/etc/ssh/sshd_config.d/lab.conf; systemctl reload ssh"""
+    )
+    until(appliance.is_healthy, "/healthz", 600)
+    assert appliance.run("slipway version").split() == ["slipway", "0.1.0"]
+    certificate, code = appliance.folder / "tls.crt", re.search(CODE, appliance.run("slipway welcome"))[0].strip()
+    certificate.write_text(appliance.run("cat /var/lib/slipway/data/tls.crt"))
+    demo.trust = ssl.create_default_context(cafile=certificate)
+    demo.env |= {"SLIPWAY_CACERT": str(certificate), "SLIPWAY_URL": f"https://{appliance.address}"}
+    opened = demo.http("POST", "/api/v1/setup", {"code": code, "username": "ada", "password": PASSWORD}, token=False)
+    session = cookie_of(opened) | {"X-CSRF-Token": opened.json["csrfToken"]}
+    demo.env["SLIPWAY_TOKEN"] = demo.http("POST", "/api/v1/tokens", {"name": "test"}, session, token=False).json[
+        "token"
+    ]
+
+
+def upgrade_during_a_job(demo, appliance):
+    """Version 0.1.0 makes the VMs of a cluster, and this version finishes that job."""
+    go_back_to_the_first_release(demo, appliance)
+    host, spec = demo.details["endpoints"][0], definition(1, 1, timeouts={"boot": "30m"})
+    site = {"name": "lab", "endpoints": [host], "mirrors": demo.details["mirrors"]}
+    site |= {"tokenId": "slipway@pve!slipway", "tokenSecret": demo.details["siteSecret"]}
+    demo.patience = 1800
+    with appliance.reaching(*(urlsplit(url).netloc for url in (host["url"], demo.details["url"]))):
+        demo.api("POST", "/sites", site, 201)
+        plan = demo.api("POST", "/plans", {"definition": demo.text_of(spec)})
+        job = demo.api("POST", f"/plans/{plan['id']}/approval", {}, 202)["job"]
+        # It cannot reach the guests yet.
+        until(lambda: sum(vm["running"] for vm in demo.vms().values()) == 2, "the VMs", 900)
+        demo.waits_for(job, "to answer")
+        appliance.send(built(".deb"))
+        before, after = appliance.run(
+            f"""systemctl show -P MainPID slipway; dpkg -i /var/tmp/{built(".deb").name} >&2
+            systemctl show -P MainPID slipway; rm /var/tmp/*.deb"""
+        ).split()
+        assert before != after and demo.json("job", "show", job)["state"] == "running"
+        assert appliance.run("slipway version") == demo.cli("version").stdout
+        with appliance.reaching(*(f"{address(last)}:{port}" for last in (10, 11, 12) for port in (6443, 50000))):
+            demo.cli("job", "wait", job)
+            assert len(demo.ready_nodes()) == 2 and [vm["boots"] for vm in demo.vms().values()] == [1, 1]
+            assert demo.plan(spec, "--detailed-exitcode")["changes"] == []
+            demo.cli("destroy", "homelab", "--confirm=homelab")
+        assert demo.vms() == {} and demo.json("audit", "verify")["intact"]
+
+
+def test_the_image_boots_with_keys_of_its_own_upgrades_from_0_1_0_during_a_job_and_runs_the_template(demo, tmp_path):
     with contextlib.closing(Appliance(tmp_path / "first", "10.213.0.21")) as first:
         earlier = first.identity()
     with contextlib.closing(Appliance(tmp_path / "second", "10.213.0.22")) as appliance:
@@ -221,54 +168,7 @@ def test_the_image_boots_with_keys_of_its_own_upgrades_during_a_job_and_runs_the
             "slipway doctor"
         )
 
-        # The lab is on this side's loopback, and a tunnel puts it on the appliance's too.
-        host = demo.details["endpoints"][0]
-        ports = [url.rpartition(":")[2] for url in (host["url"], demo.details["url"])]
-        tunnel = subprocess.Popen(
-            [
-                "ssh",
-                "-N",
-                *appliance.options,
-                *(f"-R{port}:127.0.0.1:{port}" for port in ports),
-                f"debian@{appliance.address}",
-            ]
-        )
-        (tmp_path / "tls.crt").write_text(appliance.run("cat /var/lib/slipway/data/tls.crt"))
-        demo.trust, demo.env["SLIPWAY_CACERT"], demo.env["SLIPWAY_URL"] = (
-            ssl.create_default_context(cafile=tmp_path / "tls.crt"),
-            str(tmp_path / "tls.crt"),
-            f"https://{appliance.address}",
-        )
-        opened = demo.http(
-            "POST", "/api/v1/setup", {"code": code, "username": "ada", "password": PASSWORD}, token=False
-        )
-        session = {"Cookie": opened.getheader("Set-Cookie").partition(";")[0], "X-CSRF-Token": opened.json["csrfToken"]}
-        demo.env["SLIPWAY_TOKEN"] = demo.http("POST", "/api/v1/tokens", {"name": "test"}, session, token=False).json[
-            "token"
-        ]
-        site = {
-            "name": "lab",
-            "endpoints": [host],
-            "mirrors": demo.details["mirrors"],
-            "tokenId": "slipway@pve!slipway",
-            "tokenSecret": demo.details["siteSecret"],
-        }
-        demo.api("POST", "/sites", site, 201)
-        job = demo.start_stuck(definition(timeouts={"boot": "30m"}))
-
-        shell(
-            f"dpkg-deb -R {built('.deb')} newer && sed -i '/^Version/s/$/.1/' newer/DEBIAN/control && dpkg-deb -Zzstd -z1 -b newer newer.package",
-            cwd=tmp_path,
-        )
-        appliance.send(tmp_path / "newer.package")
-        before, after = appliance.run(
-            "systemctl show -P MainPID slipway; dpkg -i /var/tmp/newer.package >&2; systemctl show -P MainPID slipway"
-        ).split()
-        assert before != after and demo.json("job", "show", job)["state"] == "running"
-        demo.cancel(job)
-        demo.cli("destroy", "homelab", "--confirm=homelab")
-        assert demo.vms() == {}
-        tunnel.terminate()
+        upgrade_during_a_job(demo, appliance)
         assert appliance.run("dpkg --purge slipway >&2; ls /var/lib/slipway; pgrep -c slipway || true").split() == [
             "data",
             "data.key",
