@@ -182,7 +182,6 @@ class Lab:
                 "tasks": tasks,
                 "pools": list(self.dc.pools),
                 "faultsLeft": faults,
-                "startingSeconds": sum(cluster.starting_seconds for cluster in self.guests.clusters.values()),
                 "struck": sum(len(fault.struck) for fault in self.proxy.faults),
                 "held": sum(fault.held for fault in self.proxy.faults),
             }

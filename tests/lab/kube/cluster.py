@@ -29,6 +29,16 @@ class Door:
         self.cluster, self.address = cluster, address
         self.writers: set[asyncio.StreamWriter] = set()
         self.server: asyncio.Server | None = None
+        self.version = self._version_behind()
+
+    def _version_behind(self) -> str | None:
+        guest = self.cluster.holder_of(self.address)
+        return guest.setup.server if guest else None
+
+    @property
+    def is_outdated(self) -> bool:
+        """An API server that is replaced takes its connections with it."""
+        return self.version != self._version_behind()
 
     async def open(self) -> None:
         self.server = await asyncio.start_server(self._serve, self.address, 6443)
@@ -79,8 +89,6 @@ class Cluster:
         self.wiped: list[str] = []
         self.replicas = Replicas(dc)
         self.linstor = Linstor(self.replicas)
-        # By how much the start of the real etcd and API server overran the delay that models it.
-        self.starting_seconds = 0.0
         self._life: asyncio.Task[None] | None = None
 
     def holder_of(self, address: str | None) -> "Guest | None":
@@ -172,7 +180,7 @@ class Cluster:
         return {address for guest in self._serving() for address in (guest.address, *guest.setup.vips) if address}
 
     def _close_doors(self, kept: set[str]) -> None:
-        for address in self.doors.keys() - kept:
+        for address in [address for address, door in self.doors.items() if address not in kept or door.is_outdated]:
             self.doors.pop(address).close()
 
     def _certify(self, api: ControlPlane) -> None:
@@ -221,7 +229,6 @@ class Cluster:
                 for address in self._wanted_doors() - self.doors.keys() if is_open else ():
                     door = self.doors[address] = Door(self, address)
                     await door.open()
-                    self.starting_seconds = self.starting_seconds or time.monotonic() - opening
                 with contextlib.suppress(ApiError):
                     if self.doors:
                         await kubelets.advance()
