@@ -16,8 +16,8 @@ App *app_open(Arena *a, const AppOptions *options, Error *error);
 
 /* Cuts short whatever waits on the network or a child, so that closing is prompt. Jobs resume at the next start. */
 void app_interrupt(App *app);
-/* Differs after anything was stored. */
-int64_t app_generation(App *app);
+/* See store_generation. */
+int64_t app_generation(App *app, bool with_progress);
 bool app_is_stopping(const App *app);
 /* Returns only if neither the store nor the engine is stuck. */
 void app_check_pulse(App *app);

@@ -16,8 +16,8 @@ typedef struct {
 /* Makes the folder and the master key when both are new. Closed with the arena. ERROR_UNAUTHENTICATED when the
    passphrase is missing or wrong. */
 Store *store_open(Arena *a, const StoreOptions *options, Error *error);
-/* Differs after anything was written. */
-int64_t store_generation(Store *store);
+/* Grows whenever something is written. A job's steps and its log count only `with_progress`. */
+int64_t store_generation(Store *store, bool with_progress);
 bool store_has_passphrase(const Store *store);
 /* Seals everything anew under a new key, with a new master key that has this passphrase or none. Others go on using the
    store meanwhile. `entry` is written as the keys are switched. */
@@ -241,6 +241,8 @@ bool job_expire_one(Store *store, int64_t before, Error *error);
 json_t *jobs_count(Arena *a, Store *store, Error *error);
 
 bool steps_list(Arena *a, Store *store, int64_t job, StoredSteps *steps, Error *error);
+/* Without their arguments, lanes and journals, which only running them needs. */
+bool steps_outline(Arena *a, Store *store, int64_t job, StoredSteps *steps, Error *error);
 bool step_put_progress(Store *store, int64_t job, StepId step, const StepProgress *progress, Error *error);
 json_t *step_get_journal(Arena *a, Store *store, int64_t job, StepId step, Error *error);
 bool step_put_journal(Store *store, int64_t job, StepId step, const json_t *journal, Error *error);

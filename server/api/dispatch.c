@@ -242,10 +242,10 @@ static void handle(Api *api, Connection *connection, Call *call, const Route *ro
     if (admitted && str_starts(route->path, "/audit"))
         app_record_repeats(call->app, true);
     seat_identify(exchange.seat, call);
-    bool cacheable = admitted && is_cached(call, route) && !has_body(connection);
-    bool ready = cacheable && cached_answer(api, call, route,
-                                            str_has(mg_get_header(connection, "Accept-Encoding"), "gzip"), &cached);
     queue_leave(&api->queue);
+    bool cacheable = admitted && is_cached(call, route) && !has_body(connection);
+    bool ready = cacheable && cached_answer(&api->cache, call, route,
+                                            str_has(mg_get_header(connection, "Accept-Encoding"), "gzip"), &cached);
     if (ready)
         send_body(connection, route_status(route), "application/json", cached.body,
                   cached.packed ? "Content-Encoding: gzip\r\n" : NULL);
@@ -280,7 +280,8 @@ static void see_through_proxies(const Api *api, Connection *connection, Call *ca
                               mg_get_header(connection, "Host"));
     while (is_proxy(api, call->peer) && hops.count && str_matches(hops.items[hops.count - 1], "^[0-9A-Fa-f:.]{2,45}$"))
         call->peer = hops.items[--hops.count];
-    call->origin = str_format(a, "https://%s", str_matches(host, "^[][A-Za-z0-9.:_-]{1,260}$") ? host : "localhost");
+    bool is_host = bytes_of(host).size <= 260 && str_matches(host, "^[][A-Za-z0-9.:_-]+$");
+    call->origin = str_format(a, "https://%s", is_host ? host : "localhost");
 }
 
 void serve_api(Api *api, Connection *connection, const char *path)

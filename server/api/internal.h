@@ -90,15 +90,20 @@ bool seat_open_stream(Seat *seat);
 void seats_vacate_waiting(Seats *seats);
 
 typedef struct {
+    Queue making; /* one answer at a time, so that those who wait for the same one find it made */
+    pthread_mutex_t lock;
+    json_t *answers; /* by key: the store's generation, and the body */
+} AnswerCache;
+
+typedef struct {
     App *app;
     json_t *schemas;
     ApiOptions options;
     Seats seats;
     Budget budgets[LOAD_SHARED];
-    Queue queue;        /* whose turn it is may use the members below */
+    Queue queue;        /* whose turn it is may use the allowances */
     json_t *allowances; /* by caller: when they will have their whole allowance again */
-    json_t *answers;    /* the cached ones, as of this generation of the store */
-    int64_t generation;
+    AnswerCache cache;
 } Api;
 
 json_t *load_schemas(Arena *a);
@@ -115,10 +120,10 @@ typedef struct {
 } CachedAnswer;
 
 bool is_cached(const Call *call, const Route *route);
-/* These three are for the request whose turn it is. */
+bool cached_answer(AnswerCache *cache, Call *call, const Route *route, bool may_pack, CachedAnswer *cached);
+/* These two are for the request whose turn it is. */
 bool admit_at_rate(Api *api, Call *call);
 bool admit_audited(Api *api, Call *call);
-bool cached_answer(Api *api, Call *call, const Route *route, bool may_pack, CachedAnswer *cached);
 
 void serve_api(Api *api, Connection *connection, const char *path);
 /* For the budgets of requests: see seats_reclaim_turns. */

@@ -90,7 +90,7 @@ int api_start(Arena *a, App *app, const ApiOptions *options, Error *error)
                              [LOAD_STRANGER] = BUDGET_WITH(4, reclaim_turns)},
                  .queue = {.lock = PTHREAD_MUTEX_INITIALIZER},
                  .allowances = jpack(a, "{}"),
-                 .answers = jpack(a, "{}")};
+                 .cache = {{.lock = PTHREAD_MUTEX_INITIALIZER}, PTHREAD_MUTEX_INITIALIZER, jpack(a, "{}")}};
     seat_index = SSL_get_ex_new_index(0, NULL, NULL, NULL, on_tls_freed);
     SSL_CTX *trial = SSL_CTX_new(TLS_server_method());
     bool usable = trial && on_tls_context(trial, api) == 1;

@@ -41,6 +41,8 @@ void base_init(void)
     mallopt(M_ARENA_MAX, 4);
     /* Left to adapt, this rises to Argon2's 19 MiB after one sign-in, and each heap then keeps that much. */
     mallopt(M_MMAP_THRESHOLD, 256 * KIB);
+    /* Small blocks that are kept apart are merged again at each large allocation, which costs more than it saves. */
+    mallopt(M_MXFAST, 0);
     if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
         abort();
 }

@@ -46,7 +46,9 @@ static json_t *write_scalar(Arena *a, const Codec *codec, const void *value, boo
 {
     if (codec == &text_codec) {
         const char *text = *(const Text *)value;
-        return text ? jpack(a, "s", str_is_utf8(text) ? text : str_printable(a, text)) : always ? json_null() : NULL;
+        return text     ? jown(a, json_string_nocheck(str_is_utf8(text) ? text : str_printable(a, text)))
+               : always ? json_null()
+                        : NULL;
     }
     if (codec == &flag_codec)
         return *(const bool *)value || always ? json_boolean(*(const bool *)value) : NULL;
@@ -79,7 +81,7 @@ static json_t *write_time(Arena *a, const Codec *codec, const void *value, bool 
 {
     (void)codec;
     int64_t time = *(const int64_t *)value;
-    return time ? jpack(a, "s", time_format(a, time)) : always ? json_null() : NULL;
+    return time ? jown(a, json_string(time_format(a, time))) : always ? json_null() : NULL;
 }
 
 const Codec time_codec = {read_time, write_time, .size = sizeof(int64_t)};
@@ -136,7 +138,7 @@ bool codec_read_struct(Arena *a, const Codec *codec, const json_t *json, void *v
 
 json_t *codec_write_struct(Arena *a, const Codec *codec, const void *value, bool always)
 {
-    json_t *object = jpack(a, "{}");
+    json_t *object = jown(a, json_object());
     for (const Member *member = codec->members; member->path; member++) {
         const void *own = (const char *)value + member->offset;
         if (!*member->path && member == codec->members)

@@ -79,7 +79,7 @@ static void await_news(const Flight *flight, Lull *lull, int64_t pause)
     App *app = flight->app;
     int64_t end = time_steady() + pause, glanced = time_steady(), generation = -1;
     while (app_wait(app, tick, NULL) && time_steady() < end) {
-        int64_t current = app_generation(app);
+        int64_t current = app_generation(app, true);
         if (current != generation && store_has_news(flight, lull))
             return;
         generation = current;

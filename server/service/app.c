@@ -96,9 +96,9 @@ void app_rest(App *app)
     base_rest();
 }
 
-int64_t app_generation(App *app)
+int64_t app_generation(App *app, bool with_progress)
 {
-    return store_generation(app->store);
+    return store_generation(app->store, with_progress);
 }
 
 bool app_is_stopping(const App *app)

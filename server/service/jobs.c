@@ -37,11 +37,11 @@ json_t *show_job(Call *call)
 {
     Arena *a = call->arena;
     Store *store = call->app->store;
-    AUTO_TRANSACTION consistent = transaction_begin(store);
+    /* The job first: if it had ended by then, so had its steps. */
     const JobSummary *job = named_job(call);
     const JobContent *content = job ? job_content(a, store, call->id, &call->error) : NULL;
     StoredSteps steps;
-    if (!content || !steps_list(a, store, call->id, &steps, &call->error))
+    if (!content || !steps_outline(a, store, call->id, &steps, &call->error))
         return NULL;
     json_t *view = encode(a, &job_summary_codec, job);
     jmerge(view, encode(a, &rationale_codec, &content->request.rationale));

@@ -2,10 +2,10 @@
 
 bool event_add(Store *store, int64_t job, const char *type, const json_t *data, Error *error)
 {
-    return sql_run(store, error,
-                   "INSERT INTO events SELECT ?1, next, ?2, seal('events.data', ?1 || '/' || next, ?3)"
-                   " FROM (SELECT coalesce(max(number), 0) + 1 AS next FROM events WHERE job = ?1)",
-                   "isj", job, type, data);
+    return sql_note_progress(store, error,
+                             "INSERT INTO events SELECT ?1, next, ?2, seal('events.data', ?1 || '/' || next, ?3)"
+                             " FROM (SELECT coalesce(max(number), 0) + 1 AS next FROM events WHERE job = ?1)",
+                             "isj", job, type, data);
 }
 
 int64_t events_count(Store *store, int64_t job, Error *error)

@@ -80,8 +80,7 @@ static json_t *column_value(Arena *a, sqlite3_stmt *statement, int column, const
         return json_string(time_format(a, sqlite3_column_int64(statement, column)));
     if (type == SQLITE_INTEGER)
         return json_integer(sqlite3_column_int64(statement, column));
-    const char *text = (const char *)sqlite3_column_text(statement, column);
-    return str_eq(conversion, ":json") ? json_loads(text, JSON_DECODE_ANY, NULL) : json_string(text);
+    return json_string((const char *)sqlite3_column_text(statement, column));
 }
 
 static json_t *read_row(Arena *a, sqlite3_stmt *statement)
@@ -125,15 +124,30 @@ static int prepare(Store *store, const char *sql, sqlite3_stmt **statement)
     return code;
 }
 
-int64_t store_generation(Store *store)
+/* Afterwards, since it is most of a large query's time, and needs no lock. */
+static void parse_documents(json_t *rows, Strings columns)
 {
-    pthread_mutex_lock(&store->lock);
-    /* The second counts the console's writes too, as of our last read. */
-    unsigned commits = 0;
-    sqlite3_file_control(store->db, "main", SQLITE_FCNTL_DATA_VERSION, &commits);
-    int64_t changes = sqlite3_total_changes64(store->db) + commits;
-    pthread_mutex_unlock(&store->lock);
-    return changes;
+    each_json(row, rows) {
+        each(column, columns) {
+            const char *text = json_string_value(json_object_get(row, *column));
+            json_t *document = text ? json_loads(text, JSON_DECODE_ANY, NULL) : NULL;
+            if (document)
+                json_object_set_new(row, *column, document);
+            else if (text)
+                json_object_del(row, *column);
+        }
+    }
+}
+
+static Strings document_columns(Arena *a, sqlite3_stmt *statement)
+{
+    Strings columns = {0};
+    for (int column = 0; column < sqlite3_column_count(statement); column++) {
+        const char *name = sqlite3_column_name(statement, column);
+        if (str_has(name, ":json"))
+            push(a, columns, str_slice(a, name, strcspn(name, ":")));
+    }
+    return columns;
 }
 
 static json_t *query(Arena *a, Store *store, Error *error, const char *sql, const char *types, va_list args)
@@ -150,11 +164,13 @@ static json_t *query(Arena *a, Store *store, Error *error, const char *sql, cons
     }
     if (code != SQLITE_DONE)
         sql_fail(store, error);
+    Strings documents = document_columns(a, statement);
     if (statement) {
         sqlite3_reset(statement);
         sqlite3_clear_bindings(statement);
     }
     pthread_mutex_unlock(&store->lock);
+    parse_documents(rows, documents);
     return code == SQLITE_DONE ? rows : NULL;
 }
 
@@ -175,6 +191,34 @@ bool sql_run(Store *store, Error *error, const char *sql, const char *types, ...
     bool done = query(a, store, error, sql, types, args);
     va_end(args);
     return done;
+}
+
+bool sql_note_progress(Store *store, Error *error, const char *sql, const char *types, ...)
+{
+    AUTO_ARENA a = arena_new();
+    va_list args;
+    va_start(args, types);
+    pthread_mutex_lock(&store->lock);
+    int64_t before = sqlite3_total_changes64(store->db);
+    bool done = query(a, store, error, sql, types, args);
+    store->progress_changes += sqlite3_total_changes64(store->db) - before;
+    pthread_mutex_unlock(&store->lock);
+    va_end(args);
+    return done;
+}
+
+int64_t store_generation(Store *store, bool with_progress)
+{
+    AUTO_ARENA a = arena_new();
+    AUTO_ERROR unread = {0};
+    pthread_mutex_lock(&store->lock);
+    /* That counts the commits of other programs, such as the console's. */
+    const json_t *rows = sql_rows(a, store, &unread, "PRAGMA data_version", "");
+    store->other_commits = rows ? jint(json_array_get(rows, 0), "data_version") : store->other_commits;
+    int64_t changes =
+        sqlite3_total_changes64(store->db) + store->other_commits - (with_progress ? 0 : store->progress_changes);
+    pthread_mutex_unlock(&store->lock);
+    return changes;
 }
 
 bool sql_script(Store *store, const char *script, Error *error)

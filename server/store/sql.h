@@ -22,6 +22,8 @@ struct Store {
     json_t *statements;   /* SQL to its place in `prepared` */
     LIST(sqlite3_stmt *) prepared;
     Arena *arena;
+    int64_t progress_changes; /* rows that sql_note_progress has written */
+    int64_t other_commits;
     int depth;
     Arena *hook_arena; /* while there are hooks */
     LIST(CommitHook) hooks;
@@ -40,6 +42,8 @@ struct Store {
    SQL seals with seal('table.column', row, value), and opens with unseal(). */
 json_t *sql_rows(Arena *a, Store *store, Error *error, const char *sql, const char *types, ...);
 bool sql_run(Store *store, Error *error, const char *sql, const char *types, ...);
+/* As sql_run, for a job's steps and its log. */
+bool sql_note_progress(Store *store, Error *error, const char *sql, const char *types, ...);
 /* The first of `rows`; else ERROR_NOT_FOUND with the message. */
 json_t *sql_first(json_t *rows, Error *error, const char *format, ...) PRINTF(3, 4);
 bool sql_next_id(Store *store, const char *counter, int64_t *id, Error *error);

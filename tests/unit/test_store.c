@@ -31,6 +31,23 @@ TEST(test_a_sealed_value_cannot_be_moved_to_another_row)
     assert_has(error.message, "sites.token[two] was changed or damaged");
 }
 
+TEST(test_a_log_line_outdates_only_what_shows_progress_and_any_other_write_all)
+{
+    AUTO_ERROR error = {0};
+    const char *folder = temporary_folder(a);
+    Store *store = open_store(a, folder, &error);
+    JobSummary job = {.cluster = "home", .actor = "ada", .summary = ""};
+    assert_true(job_add(store, &job, &(JobContent){0}, (PlannedSteps){0}, &error));
+    int64_t records = store_generation(store, false), all = store_generation(store, true);
+    assert_true(event_add(store, job.id, "log", jpack(a, "{}"), &error));
+    assert_true(store_generation(store, false) == records && store_generation(store, true) > all);
+    add_site(a, store, "one");
+    assert_true(store_generation(store, false) > records);
+    records = store_generation(store, false);
+    tamper(a, folder, "DELETE FROM sites");
+    assert_true(store_generation(store, false) > records);
+}
+
 TEST(test_a_newer_format_and_a_key_inside_the_folder_are_refused)
 {
     AUTO_ERROR error = {0};
@@ -217,6 +234,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_status_or_a_scheduled_plan_that_cannot_be_read_hides_no_other),
         cmocka_unit_test(test_a_sealed_value_cannot_be_moved_to_another_row),
+        cmocka_unit_test(test_a_log_line_outdates_only_what_shows_progress_and_any_other_write_all),
         cmocka_unit_test(test_a_newer_format_and_a_key_inside_the_folder_are_refused),
         cmocka_unit_test(test_two_clusters_cannot_claim_the_same_thing_and_the_loser_leaves_no_trace),
         cmocka_unit_test(test_cutting_off_the_end_of_the_audit_trail_shows),
