@@ -22,11 +22,7 @@ static bool describe_release(Arena *a, Kube *kube, const json_t *metadata, const
     const char *chart = jstr(record, "chart.metadata.name"),
                *version = str_or(jstr(record, "chart.metadata.version"), "");
     const json_t *entry = jfind(catalog_entries(), "chart", chart);
-    Strings secrets = {0},
-            lines = str_split(a, document_diff(a, "values", NULL, jget(record, "config"), (Secrecy){0}), "\n");
-    each(line, lines)
-        if (str_has(*line, "secret)"))
-            strings_add_once(a, &secrets, str_trim(a, str_slice(a, *line + 1, strcspn(*line + 1, ":=("))));
+    Strings secrets = document_secret_keys(a, jget(record, "config"));
     if (secrets.count) {
         error_set(error, ERROR_INVALID,
                   "The values of %s seem to hold secrets (%s), which would stay in the definition's history.", name,

@@ -77,7 +77,14 @@ typedef struct {
     Secrecy secrecy;
     json_t *mask;
     const json_t *other_lines; /* of the other document's texts, as keys */
+    Strings *hidden_keys;
 } Masker;
+
+static json_t *hide(const Masker *masker, const char *key)
+{
+    strings_add_once(masker->arena, masker->hidden_keys, key);
+    return masker->mask;
+}
 
 static bool is_secret_name(Arena *a, const char *name)
 {
@@ -108,19 +115,21 @@ static bool is_secret_line(Arena *a, const char *line)
 }
 
 /* The other lines of a long text are what a reviewer has come to read. */
-static json_t *masked_lines(const Masker *masker, json_t *value)
+static json_t *masked_lines(const Masker *masker, const char *key, json_t *value)
 {
     Arena *a = masker->arena;
     const char *text = json_string_value(value);
     if (!strchr(text, '\n'))
-        return is_secret_line(a, text) ? masker->mask : value;
+        return is_secret_line(a, text) ? hide(masker, key) : value;
     Strings lines = {0};
     for (const char *end; text; text = *end ? end + 1 : NULL) {
         end = text + strcspn(text, "\n");
         const char *line = str_slice(a, text, (size_t)(end - text)),
                    *mask = json_object_get(masker->other_lines, line) ? "(secret)" : json_string_value(masker->mask);
-        push(a, lines,
-             is_secret_line(a, line) ? str_format(a, "%.*s %s", (int)strcspn(line, ":=") + 1, line, mask) : line);
+        bool hidden = is_secret_line(a, line);
+        if (hidden)
+            hide(masker, key);
+        push(a, lines, hidden ? str_format(a, "%.*s %s", (int)strcspn(line, ":=") + 1, line, mask) : line);
     }
     return jpack(a, "s", strings_join(a, lines, "\n"));
 }
@@ -157,14 +166,22 @@ static json_t *masked(const Masker *masker, const char *key, json_t *value, bool
         return value;
     bool hidden = json_is_string(value) ? secret || is_secret_text(masker, key, json_string_value(value))
                                         : secret && json_is_number(value);
-    return hidden ? masker->mask : json_is_string(value) ? masked_lines(masker, value) : value;
+    return hidden ? hide(masker, key) : json_is_string(value) ? masked_lines(masker, key, value) : value;
 }
 
 static const char *text_of(Arena *a, json_t *document, Secrecy secrecy, const char *mask, const json_t *other_lines)
 {
     if (!document || json_is_null(document) || (!json_is_string(document) && !jcount(document, "")))
         return "";
-    return yaml_dump(a, masked(&(Masker){a, secrecy, jpack(a, "s", mask), other_lines}, "", document, false));
+    return yaml_dump(
+        a, masked(&(Masker){a, secrecy, jpack(a, "s", mask), other_lines, &(Strings){0}}, "", document, false));
+}
+
+Strings document_secret_keys(Arena *a, const json_t *document)
+{
+    Strings keys = {0};
+    masked(&(Masker){a, .mask = jpack(a, "s", ""), .hidden_keys = &keys}, "", jclone(a, document), false);
+    return keys;
 }
 
 const char *document_diff(Arena *a, const char *name, const json_t *before, const json_t *after, Secrecy secrecy)

@@ -62,6 +62,16 @@ TEST(test_one_secret_line_does_not_hide_a_whole_text)
                "   kind: SecretStore\n   mountToken: false\n   password: (secret)\n-  replicas: 1\n+  replicas: 2\n");
 }
 
+TEST(test_a_secret_is_found_behind_more_than_a_diff_shows)
+{
+    json_t *values = jpack(a, "{ss}", "note", "(a secret) is only a word");
+    for (int number = 0; number < 3000; number++)
+        jset_str(values, str_format(a, "page%d", number), "a text of some length");
+    assert_int_equal(document_secret_keys(a, values).count, 0);
+    jmerge(values, jpack(a, "{s{ss ss}}", "zone", "password", "hunter2", "settings", "user: ada\ntoken: abc\n"));
+    assert_string_equal(strings_join(a, document_secret_keys(a, values), " "), "password settings");
+}
+
 TEST(test_a_stored_secret_cannot_be_guessed_through_a_plan)
 {
     const char *diff =
@@ -141,6 +151,7 @@ int main(void)
         cmocka_unit_test(test_what_looks_like_a_secret_is_hidden_and_still_shows_as_changed),
         cmocka_unit_test(test_one_secret_line_does_not_hide_a_whole_text),
         cmocka_unit_test(test_flux_takes_one_way_in_and_a_sops_key),
+        cmocka_unit_test(test_a_secret_is_found_behind_more_than_a_diff_shows),
         cmocka_unit_test(test_a_stored_secret_cannot_be_guessed_through_a_plan),
         cmocka_unit_test(test_mappings_merge_lists_replace_and_null_removes),
         cmocka_unit_test(test_a_problem_is_placed_in_the_file_that_has_it),

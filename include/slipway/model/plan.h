@@ -66,6 +66,9 @@ typedef struct {
 /* A unified diff of the branches that differ, as YAML; or NULL. A document that does not exist is NULL. */
 const char *document_diff(Arena *a, const char *name, const json_t *before, const json_t *after, Secrecy secrecy);
 
+/* The keys whose values such a diff would hide. */
+Strings document_secret_keys(Arena *a, const json_t *document);
+
 /* How the rendered configuration changes on the first of some like nodes. */
 typedef struct {
     Strings nodes;

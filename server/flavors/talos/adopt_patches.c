@@ -13,8 +13,7 @@ static bool is_readable(Arena *a, json_t *patch)
 {
     static const char slipways[] =
         "hostname-override|node-ip|secure-port|registerWithTaints|service-account-issuer|\"\\$";
-    return !str_matches(jdump(a, patch), slipways) &&
-           !str_has(document_diff(a, "patch", NULL, patch, (Secrecy){0}), "secret)");
+    return !str_matches(jdump(a, patch), slipways) && !document_secret_keys(a, patch).count;
 }
 
 static json_t *take_patches(Arena *a, json_t *main)
