@@ -186,6 +186,7 @@ static void observe_kubernetes_upgrade(Observer *observer, const char *oldest)
         push(a, world->kubernetes_releases, release);
     }
     Strings removed = {0};
+    /* If a server does not tell now, the job asks again before each stage. */
     if (target > version_minor(oldest) && !world->kube_trouble)
         removed_apis_in_use(a, observer->env, observer->inputs->ledger, target, &removed, &error);
     each(name, removed)

@@ -66,7 +66,7 @@ StepId prepare_upgrade(Planner *planner, const Upgrade *upgrade, StepId after)
     each(action, planner->actions)
         if (!fetcher && planned(planner, action) && action->node->controlplane && action->kind != NODE_REPLACE)
             fetcher = action;
-    Run run = run_for(planner, fetcher ? &fetcher->next : NULL, check_cluster(planner, after, NULL));
+    Run run = run_for(planner, fetcher ? &fetcher->next : NULL, check_cluster(planner, after, upgrade->stages.items));
     each(stage, upgrade->stages) {
         bool system = stage->kind == STAGE_OS;
         Versions versions =

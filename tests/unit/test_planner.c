@@ -219,6 +219,19 @@ TEST(test_workers_get_the_new_system_first_when_the_old_one_cannot_run_the_new_k
     assert_int_equal(systems, 5);
 }
 
+TEST(test_the_job_looks_for_removed_apis_before_its_first_kubernetes_stage_too)
+{
+    Model model = model_built(a, "kubernetes: {version: 1.33.4}");
+    const Spec *spec;
+    Plan plan = model_plan(&model, definition_with(a, "{}"), &spec);
+    const char *checked = "";
+    each(step, plan.steps) {
+        checked = step->kind == STEP_UPGRADE_CHECK ? str_or(step->args.upgrade.next_kubernetes, checked) : checked;
+        assert_true(step->kind != STEP_NODE_KUBERNETES || *checked);
+    }
+    assert_string_equal(checked, "1.34.3");
+}
+
 int main(void)
 {
     base_init();
@@ -227,6 +240,7 @@ int main(void)
         cmocka_unit_test(test_a_route_passes_only_supported_combinations),
         cmocka_unit_test(test_a_worker_is_drained_once_for_its_size_its_system_and_its_kubelet),
         cmocka_unit_test(test_workers_get_the_new_system_first_when_the_old_one_cannot_run_the_new_kubernetes),
+        cmocka_unit_test(test_the_job_looks_for_removed_apis_before_its_first_kubernetes_stage_too),
         cmocka_unit_test(test_the_same_settings_in_another_form_plan_no_change),
         cmocka_unit_test(test_plans_that_would_lose_the_cluster_are_refused),
         cmocka_unit_test(test_a_definition_with_any_line_lost_or_spoilt_is_planned_or_refused),
