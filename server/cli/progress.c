@@ -107,6 +107,10 @@ const char *progress_milestone(Arena *a, json_t *steps, const json_t *step)
     Tally tally = tally_of(steps, jstr(step, "node"));
     if (jstr(step, "node") && tally.done == tally.total)
         return "done";
+    if (jbool(step, "inapplicable"))
+        return NULL;
+    if (str_eq(kind, "node.update"))
+        return str_format(a, "updated. %s", str_or(jstr(step, "finding"), ""));
     for (size_t i = 0; i < COUNT(milestones); i++)
         if (str_eq(kind, milestones[i].key))
             return milestones[i].value;

@@ -75,7 +75,8 @@ def test_ansible_reaches_four_machines_whose_text_stayed_text(demo):
     assert (db["boots"], db["mounted"], "jq" in db["packages"]) == (2, ["/var/mnt/data"], True)
 
     demo.lab("/guests/homelab-web-2", {"newKernel": True})
-    demo.cli("cluster", "update", "homelab", "--yes")
+    said = demo.cli("cluster", "update", "homelab", "--yes").stdout
+    assert (said.count("It needs no restart"), said.count("shut down"), said.count("booted")) == (2, 1, 1), said
     assert {name: vm["boots"] for name, vm in demo.vms().items()} == {
         "homelab-web-1": 1,
         "homelab-web-2": 2,

@@ -51,7 +51,7 @@ def test_a_real_guest_takes_its_seed_keeps_its_identity_and_finds_its_disks(demo
         run("hostname; df -BG --output=size / /var/mnt/data | xargs; systemctl is-active qemu-guest-agent")
         == "homelab-box-1\n1G-blocks 12G 2G\nactive\n"
     )
-    assert "It needs no restart" in demo.cli("cluster", "update", "homelab", "--yes", "--verbose").stdout
+    assert "It needs no restart" in demo.cli("cluster", "update", "homelab", "--yes").stdout
     demo.assert_settled(spec)
 
     # Slipway 0.1.0 gave disks a serial and no WWN.
