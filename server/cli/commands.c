@@ -12,7 +12,7 @@
 const Subcommand subcommands[] = {
     {"serve", "", "data key-file listen tls-cert tls-key tls-name+ trusted-proxy+ rate-limit check-interval welcome-file", run_serve, "Run the server.", "--listen 0.0.0.0:8443"},
     {"login", "URL", "fingerprint browser with-token", run_login, "Sign in through the browser, or with a token that is piped in, and remember the server.", "slipway.example.com"},
-    {"logout", "", "", run_logout, "Forget them.", ""},
+    {"logout", "", "", run_logout, "Forget the server and the token that `login` remembered.", ""},
     {"init", "NAME", "site bridge subnet output", run_init, "Write a commented definition to NAME.yaml, from what a site offers.", "homelab"},
     {"validate", "[FILE...]", "file+", run_validate, "Check a definition, offline.", "homelab.yaml"},
     {"plan", "[NAME] [FILE...]", "file+ revision base-revision detailed-exitcode surge format message commit plan planned-by " DELETING, run_plan, "Show what applying a definition would change.", "base.yaml production.yaml"},

@@ -142,11 +142,13 @@ static const char *advice_on_cluster(Arena *a, const ClusterEnv *env, const Stra
 {
     return stray->kind == STRAY_FOREIGN ? "Slipway leaves them alone."
            : stray->kind == STRAY_LOST
-               ? str_format(a,
-                            "If it runs Kubernetes, take it back with `slipway adopt %s --site %s --tag %s` and its "
-                            "talosconfig or SSH key. "
-                            "Plain machines cannot be adopted: keep them without Slipway, or delete them in Proxmox.",
-                            stray->mark.cluster, env->site->name, stray->mark.cluster)
+               ? str_format(
+                     a,
+                     "If it runs Kubernetes, take it back with `slipway adopt %s --site %s --tag %s` and its "
+                     "talosconfig or SSH key. "
+                     "Plain machines can be adopted only from an export. Without one, keep them without Slipway, or "
+                     "delete them in Proxmox.",
+                     stray->mark.cluster, env->site->name, stray->mark.cluster)
                : "Adopt their cluster, delete them in Proxmox, or remove their tag `slipway`.";
 }
 

@@ -64,9 +64,8 @@ static bool may_grant(Arena *a, Proposal proposal, const Rights *rights, Error *
         return true;
     error_set(error, ERROR_FORBIDDEN, "This plan %s, which needs the admin role for all of Slipway.",
               strings_join(a, grants, ", and "));
-    return fail_hint(
-        error, "An admin can approve it as plan %" PRId64 " within a day: `slipway approval approve %" PRId64 "`.",
-        proposal.plan->id, proposal.plan->id);
+    return fail_hint(error, "An admin can approve it as plan %" PRId64 ": `slipway approval approve %" PRId64 "`.",
+                     proposal.plan->id, proposal.plan->id);
 }
 
 ApprovalRuling policy_judge_approval(Proposal proposal, const Approval *approval, const char *user,
