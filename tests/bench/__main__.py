@@ -3,11 +3,14 @@
 import os
 import sys
 
-from . import against_ansible, clusters, isolation, load
+from . import against_ansible, clusters, isolation, load, operations
 
 PARTS = {
     "idle": load.idle,
     "create": clusters.create,
+    "many": clusters.create_many,
+    "operations": operations.figures,
+    "fleet": clusters.fleet,
     "growth": clusters.growth,
     "autoscale": clusters.autoscale,
     "ansible": against_ansible.compare,

@@ -8,7 +8,10 @@ from by_hand import upload_seed
 from harness import address, machines
 from lab.common import Delays
 
+from .clusters import shortest_boot
 from .gauges import median_seconds, running_demo, seconds
+
+RUNS = 3
 
 
 def cache_the_image(demo):
@@ -43,7 +46,7 @@ def prepare_host(demo, number, key):
     return host
 
 
-def with_ansible(count, forks, strategy, again=False):
+def with_ansible(count):
     with running_demo() as demo:
         cache_the_image(demo)
         key, (token, secret) = demo.key_pair(), demo.env["LAB_PVE_TOKEN"].split("=")
@@ -57,45 +60,44 @@ def with_ansible(count, forks, strategy, again=False):
             "ANSIBLE_PYTHON_INTERPRETER": "/usr/bin/python3",
             "ANSIBLE_SSH_ARGS": "-o ControlMaster=no -o StrictHostKeyChecking=accept-new -o UserKnownHostsFile=known",
             "ANSIBLE_PIPELINING": "1",
+            "ANSIBLE_STRATEGY": "free",
         }
         demo.lab("/delays", vars(Delays()))
 
-        def play(strategy, first_run):
-            demo.env["ANSIBLE_STRATEGY"] = strategy
+        def play(first_run):
             argv = [
                 "-i",
                 "hosts.json",
                 "--private-key=id",
-                f"--forks={forks}",
+                f"--forks={count}",
                 "-e",
                 json.dumps({"first_run": first_run}),
             ]
             return seconds(lambda: demo.run("ansible-playbook", *argv, Path(__file__).with_name("machines.yml")))
 
-        took = play(strategy, True)
+        took = play(True)
         assert sum("qemu-guest-agent" in vm["packages"] for vm in demo.vms().values()) == count
-        return took, play(strategy, False) if again else None
+        return took, play(False)
+
+
+def spread(values, digits):
+    return f"{min(values):.{digits}f} to {max(values):.{digits}f}"
 
 
 def compare():
+    """Ansible has a fork for each machine, and the strategy `free`, under which no machine waits for another."""
     for count in (4, 20):
-        own, plan = with_slipway(count)
-        serial, _ = with_ansible(count, 1, "linear")
-        runs = {strategy: with_ansible(count, count, strategy, again=count == 20) for strategy in ("linear", "free")}
-        best = min(runs, key=lambda strategy: runs[strategy][0])
-        yield (
-            f"Create {count} machines, against Ansible with one fork",
-            "3x",
-            f"{serial / own:.1f}x: {own:.1f} s against {serial:.1f} s",
+        own, plans, other, replays = zip(
+            *((*with_slipway(count), *with_ansible(count)) for _ in range(RUNS)), strict=True
         )
+        shortest = shortest_boot(Delays(), count) + Delays().packages
+        ratios = [took / shortest for took in own]
+        yield f"Create {count} machines", "1.05x", f"{spread(ratios, 2)}x: {spread(own, 1)} s against {shortest:.1f} s"
+        leads = [theirs / ours for ours, theirs in zip(own, other, strict=True)]
+        yield "The lead over Ansible in that", "Ahead", f"{spread(leads, 2)}x: it takes {spread(other, 1)} s"
+        leads = [theirs / ours for ours, theirs in zip(plans, replays, strict=True)]
         yield (
-            f"The same, against {count} forks",
-            "Ahead",
-            f"{runs[best][0] / own:.2f}x: against {runs[best][0]:.1f} s, with the strategy `{best}`",
+            f"The lead of a plan of {count} machines over Ansible's second run",
+            "",
+            f"{spread(leads, 0)}x: {spread(plans, 2)} s against {spread(replays, 1)} s",
         )
-    second = min(again for _, again in runs.values())
-    yield (
-        "Plan 20 machines, against Ansible's best second run",
-        "10x",
-        f"{second / plan:.0f}x: {plan:.2f} s against {second:.1f} s",
-    )

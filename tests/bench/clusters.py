@@ -3,44 +3,42 @@
 import json
 import math
 
-from harness import definition, pods_for, until
+from harness import address, definition, pods_for, until
 from lab.common import Delays
 
-from .gauges import Process, median_seconds, running_demo, seconds
+from .gauges import Process, against, median_seconds, most_during, running_demo, seconds
 
 HOSTS = 3
+
+
+def shortest_boot(delays, nodes):
+    """From a host's having the image to the last of the nodes' being up. A host allocates one disk at a time."""
+    made = math.ceil(nodes / HOSTS) * delays.allocate + delays.import_disk
+    return made + delays.small_task + delays.start + delays.boot
 
 
 def shortest_create(delays, nodes):
     """What the lab's delays and locks force on any client, up to the last node's being Ready.
 
-    Each host fetches the image, and allocates its VMs' disks one at a time. A seed can be uploaded meanwhile. etcd is
-    founded once the first clock is set, and admits one member at a time. A node is Ready once its CNI pod has started.
+    Each host fetches the image, and a seed can be uploaded meanwhile. etcd is founded once the first clock is set, and
+    admits one member at a time. A node is Ready once its CNI pod has started.
     """
-
-    def booted(place_on_host):
-        made = delays.download + place_on_host * delays.allocate + delays.import_disk
-        return made + delays.small_task + delays.start + delays.boot
-
-    founded = booted(1) + delays.time_sync
-    last_pod = max(founded + delays.control_plane, booted(math.ceil(nodes / HOSTS))) + delays.pod_start
+    founded = delays.download + shortest_boot(delays, 1) + delays.time_sync
+    last_pod = max(founded + delays.control_plane, delays.download + shortest_boot(delays, nodes)) + delays.pod_start
     return max(last_pod, founded + 2 * delays.etcd_join)
 
 
 def cluster_of(nodes):
     spec = definition(3, nodes - 3, timeouts={})
-    spec["defaults"]["memory"] = "2GiB"
+    spec["defaults"] |= {"memory": "2GiB", "disk": "10GiB"}
+    spec["network"] |= {"subnet": f"{address(0)}/23", "nodeRange": f"{address(11)}-{address(199, 1)}"}
     return spec
 
 
-def build(demo, delays, nodes, target):
-    took, floor = seconds(lambda: demo.apply(cluster_of(nodes))), shortest_create(delays, nodes)
-    starting = demo.lab("/state")["startingSeconds"]
+def build(demo, nodes, target):
+    took = seconds(lambda: demo.apply(cluster_of(nodes)))
     assert len(demo.ready_nodes()) == nodes
-    return target, (
-        f"{took / floor:.2f}x: {took:.1f} s against {floor:.1f} s. "
-        f"The lab's real etcd and API server were {starting:.1f} s late."
-    )
+    return f"Create {nodes} Talos nodes", target, against(took, shortest_create(Delays(), nodes))
 
 
 def replan(demo, nodes):
@@ -49,11 +47,31 @@ def replan(demo, nodes):
 
 def create():
     with running_demo(delays=Delays()) as demo:
-        yield "Create 3+3 nodes", *build(demo, Delays(), 6, "1.10x")
+        yield build(demo, 6, "1.05x")
         yield "Plan 6 nodes with no changes", "0.5 s", f"{replan(demo, 6):.2f} s"
     with running_demo(delays=Delays()) as demo:
-        yield "Create 3+47 nodes", *build(demo, Delays(), 50, "1.15x")
+        yield build(demo, 50, "1.10x")
         yield "Most memory during that", "64 MB", f"{Process.of(demo).megabytes('VmHWM'):.0f} MB"
+
+
+def create_many():
+    with running_demo(delays=Delays()) as demo:
+        yield build(demo, 250, "1.20x")
+        yield "The server's CPU time for that", "", f"{Process.of(demo).cpu_seconds():.0f} s"
+
+
+def fleet():
+    """The last three clusters are built together, while the monitor checks all the others."""
+    specs = [definition(1, 24, subnet=number, name=f"fleet-{number}", timeouts={}) for number in range(20)]
+    with running_demo("--check-interval=1m") as demo:
+        for spec in specs:
+            spec["defaults"] |= {"memory": "2GiB", "disk": "10GiB"}
+        for spec in specs[:-3]:
+            demo.apply(spec)
+        server, jobs = Process.of(demo), [demo.start(spec) for spec in specs[-3:]]
+        most = most_during(lambda: [demo.cli("job", "wait", job) for job in jobs], server.megabytes_with_children, 0.1)
+        assert sum(vm["running"] for vm in demo.vms().values()) == 500
+    yield "Memory with child programs, for 20 clusters, 500 nodes and three jobs", "400 MB", f"{most:.0f} MB"
 
 
 def scale_up(nodes):

@@ -68,6 +68,10 @@ def seconds(work):
     return time.monotonic() - began
 
 
+def against(took, shortest):
+    return f"{took / shortest:.2f}x: {took:.1f} s against {shortest:.1f} s"
+
+
 def most_during(work, gauge, pause=0.02):
     """The highest that the gauge reads while the work is done."""
     with ThreadPoolExecutor() as pool:

@@ -1,6 +1,8 @@
 """The server alone: at rest, and with a large store under many requests and streams."""
 
 import asyncio
+import contextlib
+import itertools
 import json
 import re
 import signal
@@ -8,7 +10,9 @@ import socket
 import statistics
 import subprocess
 import tempfile
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
 from harness import BINARY, definition, serve
@@ -45,7 +49,7 @@ def idle():
         yield "CPU at rest", "0.5%", f"{(server.cpu_seconds() - before) / 30:.2%}"
         yield (
             "Memory at rest",
-            "20 MB",
+            "10 MB of its own",
             f"{server.megabytes():.1f} MB, of which {server.megabytes('RssAnon'):.1f} are its own",
         )
 
@@ -56,14 +60,47 @@ def fill(demo, *words):
     demo.signal_server(signal.SIGTERM)
 
 
-def hammer(demo, route, *options):
-    argv = ["wrk", "-t1", "-c32", "-d6s", "--latency", "-H", f"Authorization: Bearer {demo.env['SLIPWAY_TOKEN']}"]
-    said = demo.run(*argv, "-H", "Accept-Encoding: gzip", *options, f"{demo.env['SLIPWAY_URL']}/api/v1{route}").stdout
+def hammer(demo, path, *options):
+    """The 99th percentile in milliseconds, and the answers a second."""
+    argv = ["wrk", "-t1", "-c32", "-d2s", "--latency", "-H", f"Authorization: Bearer {demo.env['SLIPWAY_TOKEN']}"]
+    said = demo.run(*argv, "-H", "Accept-Encoding: gzip", *options, demo.env["SLIPWAY_URL"] + path).stdout
     assert "Non-2xx" not in said, said
     number, unit = re.search(r"99% +([\d.]+)(\w+)", said).groups()
-    rate = float(re.search(r"Requests/sec: +([\d.]+)", said)[1])
-    size = len(demo.http("GET", f"/api/v1{route}").text) / 1000
-    return f"{float(number) * {'us': 0.001, 'ms': 1, 's': 1000}[unit]:.1f} ms, at {rate:.0f} answers of {size:.0f} kB a second"
+    return float(number) * {"us": 0.001, "ms": 1, "s": 1000}[unit], float(
+        re.search(r"Requests/sec: +([\d.]+)", said)[1]
+    )
+
+
+@contextlib.contextmanager
+def writing_jobs(demo):
+    """One job after another resizes and restarts each node of a cluster."""
+    spec, over = definition(1, 5, subnet=2, name="busy"), threading.Event()
+    demo.apply(spec)
+
+    def resize():
+        for cores in itertools.takewhile(lambda _: not over.is_set(), itertools.cycle((3, 4))):
+            spec["pools"]["work"]["cores"] = cores
+            demo.apply(spec)
+
+    with ThreadPoolExecutor() as pool:
+        resizing = pool.submit(resize)
+        try:
+            yield
+        finally:
+            over.set()
+        resizing.result()
+
+
+def latencies(demo):
+    """The routes take turns, so that each meets the same jobs. Each figure is the median of five turns."""
+    (demo.folder / "any.lua").write_text(ANY_JOB)
+    asked = {"`GET /healthz`": ["/healthz"]} | {f"`GET {route}`": [f"/api/v1{route}"] for route in ROUTES}
+    asked["a job that is not cached"] = ["/", "-s", "any.lua"]
+    with writing_jobs(demo):
+        turns = [[hammer(demo, *words) for words in asked.values()] for _ in range(5)]
+    medians = [tuple(map(statistics.median, zip(*runs, strict=True))) for runs in zip(*turns, strict=True)]
+    for name, target, (p99, rate) in zip(asked, ["", *["2x"] * len(ROUTES), "5x"], medians, strict=True):
+        yield f"p99 of {name}", target, f"{p99 / medians[0][0]:.1f}x: {p99:.1f} ms, at {rate:.0f} answers a second"
 
 
 async def fan_out(demo, job):
@@ -131,10 +168,7 @@ def under_load():
         demo.cli("cluster", "stop", "homelab", "--yes")
         job = demo.start_stuck(definition(subnet=1, name="stuck", timeouts={"boot": "1h"}))
         fill(demo, "history", 50, 10_000, 100)
-        for route in ROUTES:
-            yield f"p99 of `GET {route}` at 32 connections", "10 ms", hammer(demo, route)
-        (demo.folder / "any.lua").write_text(ANY_JOB)
-        yield "The same, with another job each time", "10 ms", hammer(demo, "/jobs/5000", "-s", "any.lua")
+        yield from latencies(demo)
         fill(demo, "log", job, LINES)
         yield f"p99 of a log line to {STREAMS} streams, one stalled", "100 ms", asyncio.run(fan_out(demo, job))
         demo.cancel(job)
