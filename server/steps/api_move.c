@@ -39,6 +39,11 @@ static bool restart_proxy(Scope *scope, Kube *kube, const char *endpoint)
     return kube_merge(scope->arena, kube, KUBE_PROXY, patch, &scope->error) || scope->error.kind == ERROR_NOT_FOUND;
 }
 
+static const char *endpoint_port(const char *endpoint)
+{
+    return strrchr(endpoint, ':') + 1;
+}
+
 static json_t *api_host_setting(const json_t *container, const char *host)
 {
     json_t *setting = jfind(jget(container, "env"), "name", "KUBERNETES_SERVICE_HOST");
@@ -63,8 +68,11 @@ static bool find_direct_clients(Scope *scope, Kube *kube, const char *from, cons
             each_json(container, containers) {
                 json_t *setting = api_host_setting(container, endpoint_host(a, from));
                 uses_it = uses_it || setting;
+                json_t *port = jfind(jget(container, "env"), "name", "KUBERNETES_SERVICE_PORT");
                 if (setting && to)
                     jset_str(setting, "value", endpoint_host(a, to));
+                if (setting && to && str_eq(jstr(port, "value"), endpoint_port(from)))
+                    jset_str(port, "value", endpoint_port(to));
             }
             if (!uses_it)
                 continue;
