@@ -168,6 +168,27 @@ static void readdress(Apply *apply)
         apply->tail = switch_api(planner, barrier(apply));
 }
 
+/* An upgrade pulls its images with the configuration that runs, so a new way to the registries cannot wait for it. */
+static bool changes_before_pulls(const Apply *apply, const NodeAction *action)
+{
+    bool reroutes = false;
+    each(field, action->settings)
+        reroutes = reroutes || str_matches(field->path, "^(os\\.(registry.*|trustedCertificates)|secrets|"
+                                                        "network\\.(proxy|dns|gateway|routes))$");
+    /* What is leaving may still need the node's old configuration. */
+    return reroutes && action->kind == NODE_KEEP && apply->upgrade.moves_nodes && !apply->addons.removed.count &&
+           !storage_left_by(apply->planner, action).count;
+}
+
+static void begin_upgrade(Apply *apply)
+{
+    Planner *planner = apply->planner;
+    each(action, planner->actions)
+        if (changes_before_pulls(apply, action))
+            apply->tail = upkeep_change(planner, action, upkeep_for(apply, action), barrier(apply), (Versions){0});
+    apply->tail = prepare_upgrade(planner, &apply->upgrade, barrier(apply));
+}
+
 /* Before etcd exists, all machines boot together and one of them founds it. */
 static void found_cluster(Apply *apply, StepId after)
 {
@@ -278,7 +299,8 @@ static void roll(Apply *apply)
 
     each(action, planner->actions) {
         const Upkeep *upkeep = upkeep_for(apply, action);
-        if (upgrade_take_along(planner, &apply->upgrade, action, upkeep) || changes_first(apply, action))
+        if (changes_first(apply, action) || changes_before_pulls(apply, action) ||
+            upgrade_take_along(planner, &apply->upgrade, action, upkeep))
             continue;
         /* A configuration goes to one node at a time as well, so that a bad one stops at the first. */
         if (upkeep->restarts || upkeep->moves || upkeep->starts || upkeep->resumes ||
@@ -354,7 +376,7 @@ void plan_apply(Planner *planner)
         grow(&apply);
         restart_finished_nodes(&apply);
         if (apply.upgrade.moves_nodes)
-            apply.tail = prepare_upgrade(planner, &apply.upgrade, barrier(&apply));
+            begin_upgrade(&apply);
         /* Before the nodes lose what a leaving add-on needs of them. */
         if (apply.addons.removed.count)
             apply.tail = remove_addons(planner, &apply.addons, barrier(&apply));

@@ -21,7 +21,7 @@ def test_guests_fail_as_talos_does(demo):
     assert "No configuration was found" in console(demo, "wrong-label") and "No configuration was found" in console(
         demo, "cloud-config"
     )
-    assert "not valid" in console(demo, "misspelt") and "v2 microarchitecture" in console(demo, "default-cpu")
+    assert "not valid" in console(demo, "misspelt") and "microarchitecture level 2" in console(demo, "default-cpu")
     assert "connection refused" in builder.talosctl(51, "version", status=1).stderr
 
     builder.boot(204, "one", config)

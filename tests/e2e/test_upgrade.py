@@ -217,6 +217,8 @@ def test_one_node_goes_through_the_versions_between_and_works_400_days_later(dem
         ("cp-1", "upgrade"),
     ]
     assert "the API and all workloads are down" in messages(plan, "warning")
+    spec["network"]["proxy"] = {"url": "http://proxy.example.com:3128"}
+    demo.lab("/world", {"wayOut": {"proxy": spec["network"]["proxy"]["url"]}})
     demo.apply(spec)
     vm = demo.vms()["homelab-cp-1"]
     assert versions(demo) == {"cp-1": ("1.12.6", "1.34.3")} and (

@@ -203,6 +203,8 @@ TEST(test_a_worker_is_drained_once_for_its_size_its_system_and_its_kubelet)
     assert_string_equal(course_of(a, "defaults: {cores: 4}", "work-2"), "drain start system kubernetes");
     assert_string_equal(course_of(a, "{os: {version: 1.11.1}, defaults: {cores: 4}}", "work-2"),
                         "drain start kubernetes");
+    assert_string_equal(course_of(a, "{defaults: {cores: 4}, network: {dns: [192.0.2.2]}}", "work-2"),
+                        "drain start drain system kubernetes");
     assert_string_equal(course_of(a, "defaults: {cores: 4}", "cp-2"), "drain start system kubernetes drain kubernetes");
 }
 

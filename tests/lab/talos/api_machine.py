@@ -111,6 +111,9 @@ def _require_image(guest: "TalosGuest", image: str) -> None:
     versions = talos_versions() if "installer" in image else KUBERNETES_VERSIONS
     if image.rpartition(":v")[2] not in versions or any(part in image for part in guest.guests.missing_images):
         raise RpcError(Code.NOT_FOUND, f'failed to pull image "{image}": not found')
+    # v1alpha1_server.go pulls with the configuration that runs, and not with one that is staged.
+    if obstacle := guest.guests.way_out.obstacle(guest.puller):
+        raise RpcError(Code.UNKNOWN, obstacle)
 
 
 async def pull_image(guest: "TalosGuest", request: Fields) -> Message:

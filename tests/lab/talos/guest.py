@@ -197,7 +197,7 @@ class TalosGuest(Guest):
         if not system:
             return "No bootable device."
         if parse_properties(vm.config.get("cpu", "kvm64"), "cputype")["cputype"] in OLD_CPUS:
-            return "This program can only be run on AMD64 processors with v2 microarchitecture support. Rebooting."
+            return "x86_64 microarchitecture level 2 or higher is required, halting"
         if "pre-enrolled-keys=1" in vm.config.get("efidisk0", "") and vm.config.get("bios") == "ovmf":
             return "Access Denied: the image is not signed for Secure Boot."
         if system.size < 6 << 30 or vm.memory < 1 << 30:
