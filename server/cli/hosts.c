@@ -57,6 +57,8 @@ int run_host_lost(Cli *cli)
     const char *nodes = names_of(a, jget(host, "nodes"), false);
     say("%s counts as lost until Proxmox sees it again.", argument(cli, 1));
     if (nodes)
-        say("Nothing has changed yet. Apply each cluster's definition to replace these nodes: %s.", nodes);
+        say("Nothing has changed yet. Apply each cluster's definition to replace these nodes: %s.\n"
+            "A cluster that has lost its quorum needs `slipway restore` first.",
+            nodes);
     return EXIT_SUCCESS;
 }

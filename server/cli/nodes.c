@@ -90,7 +90,7 @@ static void ask_for_service(Cli *cli, const char *complaint)
 int run_node_logs(Cli *cli)
 {
     if (!argument(cli, 2)) {
-        ask_for_service(cli, "Name a service after the node.");
+        ask_for_service(cli, "Say whose log you want, as in `slipway node logs CLUSTER NODE kubelet`.");
         return EXIT_FAILURE;
     }
     const char *limit = query_of(cli, "limit");

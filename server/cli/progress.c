@@ -111,6 +111,8 @@ const char *progress_milestone(Arena *a, json_t *steps, const json_t *step)
         return NULL;
     if (str_eq(kind, "node.update"))
         return str_format(a, "updated. %s", str_or(jstr(step, "finding"), ""));
+    if (str_eq(kind, "node.kubernetes"))
+        return str_replace(a, jstr(step, "title"), "Upgrade ", "upgraded ");
     for (size_t i = 0; i < COUNT(milestones); i++)
         if (str_eq(kind, milestones[i].key))
             return milestones[i].value;

@@ -25,6 +25,9 @@ static const char *complaint_about(Arena *a, const Spec *spec, const World *worl
     const NodeFacts *facts = facts_of(world, record);
     if (is_parked(world, record))
         return str_format(a, "%s is out of service while %s is drained", record->name, record->parked_on);
+    /* Kubernetes calls it Ready for a while longer. */
+    if (record->lost_host && facts->vm.presence == FACT_UNKNOWN)
+        return str_format(a, "%s is on %s, which was declared lost", record->name, record->lost_host);
     if (volume_complaint(a, facts))
         return str_format(a, "%s is not ready: %s", record->name, volume_complaint(a, facts));
     if (!facts->answers || !is_well(a, spec, record, facts))

@@ -102,13 +102,12 @@ static void doubt_loss(Observer *observer, const NodeRecord *record, NodeFacts *
     NodeFacts unheeded = {0};
     const char *host = facts->vm.lost_host;
     if (host && record->settings && (kube_node_is_ready(facts->kube) || probe(observer, record, &unheeded)))
-        facts->vm = (Vm){
-            .presence = FACT_UNKNOWN,
-            .host = host,
-            .reason = str_format(
-                observer->arena,
-                "%s was declared lost, but the node still answers or is Ready; turn that host off, and wait a minute",
-                host)};
+        facts->vm = (Vm){.presence = FACT_UNKNOWN,
+                         .host = host,
+                         .reason = str_format(observer->arena,
+                                              "%s was declared lost, but the node still answers or is Ready; once that "
+                                              "host is off, this ends within a minute",
+                                              host)};
 }
 
 static void observe_guest(void *context, size_t index)

@@ -233,6 +233,21 @@ static StepId end_stage(Roll *roll, const Stage *next)
     return then(roll, check);
 }
 
+/* Only the finished graph tells. */
+static void describe_repeats(Planner *planner, Change *change)
+{
+    int drains = 0, boots = 0;
+    each(step, planner->plan->steps) {
+        bool own = str_eq(step->node, change->target);
+        drains += own && step->kind == STEP_NODE_DRAIN;
+        boots += own && (step->kind == STEP_MACHINE_START || step->kind == STEP_NODE_UPGRADE);
+    }
+    if (drains > 1)
+        change->summary = str_format(planner->arena, "%s It is drained %d times.", change->summary, drains);
+    if (boots > 1)
+        change->summary = str_format(planner->arena, "%s It boots %d times.", change->summary, boots);
+}
+
 StepId roll_upgrade(Planner *planner, const Upgrade *upgrade, StepId after)
 {
     Roll roll = {planner, {0}, wants_canary(planner->inputs)};
@@ -250,5 +265,8 @@ StepId roll_upgrade(Planner *planner, const Upgrade *upgrade, StepId after)
             roll_workers(&roll, (Versions){.os = stage->to});
         after = end_stage(&roll, stage_after(upgrade, stage));
     }
+    each(change, planner->plan->changes)
+        if (change->action == ACTION_UPGRADE)
+            describe_repeats(planner, change);
     return after;
 }

@@ -157,8 +157,8 @@ static StepResult evict_pods(Scope *scope, Kube *kube, bool kubelet_alive)
     if (stranger)
         return await_stranger(scope, stranger);
     if (blocked) {
-        step_hint(scope->step, "Give that workload another replica, or change its PodDisruptionBudget. Cancelling the "
-                               "job makes the node schedulable again.");
+        step_hint(scope->step, "Give that workload another replica, or change its PodDisruptionBudget. If the job "
+                               "fails here or is cancelled, the node takes pods again.");
         return step_wait(scope->step, "the drain: %s", blocked);
     }
     step_hint(scope->step, "Look at the pod's finalizers and its grace period.");

@@ -89,8 +89,8 @@ static StepResult upgrade_system(Step *step)
     if (driver->runs_image(a, scope_guest(&scope), node))
         return scope_outcome(&scope, record_upgrade(&scope));
     step_hint(step,
-              "Look at the console of VM %d. The other nodes are untouched, and this one stays cordoned. Once it is "
-              "back, retry the job; if it never is, replace it.",
+              "Look at the console of VM %d. No further node is upgraded, and this one stays cordoned. Retry the job "
+              "when the node runs; if it never does, replace it.",
               scope.record->vmid);
     json_t *system =
         encode(a, &system_upgrade_codec,
@@ -176,8 +176,8 @@ static StepResult upgrade_kubernetes(Step *step)
     if (str_eq(seen, str_format(a, "v%s", target)))
         return scope_outcome(&scope, record_settings(&scope, false));
     step_hint(step,
-              "Look at the log of the %s on that node, and check that nothing pins its version. The other nodes are "
-              "untouched.",
+              "Look at the log of the %s on that node, and check that nothing pins its version. No further node is "
+              "upgraded.",
               part);
     return step_wait(step, "the %s of %s to run %s (%s)", part, scope.record->hostname, target,
                      seen ? str_format(a, "it runs %s", seen) : str_or(scope.error.message, "it does not say"));
@@ -203,8 +203,8 @@ static StepResult sync_manifests(Step *step)
 
 static StepResult pause_job(Step *step)
 {
-    return step_pause_job(
-        step, "The canary is done, and the job is paused. Look at the node, then resume or cancel the job.");
+    return step_pause_job(step, "The canary is done, and the job is paused. Look at the node, then run `slipway job "
+                                "resume` or `slipway job cancel`.");
 }
 
 const StepHandler upgrade_steps[] = {

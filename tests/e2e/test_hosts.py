@@ -65,6 +65,7 @@ def test_a_cluster_heals_when_a_host_is_lost_and_its_return_does_no_harm(demo):
     demo.cli(*declare)
     plan = demo.plan(spec)
     assert plan["changes"] == [] and "still answers" in messages(plan, "warning")
+    assert "which was declared lost" in demo.json("cluster", "show", "homelab")["summary"]
     demo.lab("/hosts/pve2", {"online": True})
     until(lambda: any(entry["action"] == "host.return" for entry in demo.json("audit", "list")), "the word to lapse")
 

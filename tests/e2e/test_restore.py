@@ -63,6 +63,7 @@ def test_a_snapshot_brings_back_a_cluster_whose_control_plane_is_gone(demo, flav
     assert runbook.is_named_in(status) and len(re.findall(r"^cp-\d .* missing", status, re.M)) == 3
     assert re.search("^2 ", snapshots, re.M) and "cp-3" in plan
     demo.kill_at(runbook.start(), [(kind, "running") for kind in KINDS.split()])
+    runbook.step("--yes")
     runbook.finish()
     assert (
         notes(demo) == ["before"]

@@ -208,6 +208,19 @@ TEST(test_a_worker_is_drained_once_for_its_size_its_system_and_its_kubelet)
     assert_string_equal(course_of(a, "defaults: {cores: 4}", "cp-2"), "drain start system kubernetes drain kubernetes");
 }
 
+TEST(test_an_upgrade_says_when_it_drains_or_boots_a_node_more_than_once)
+{
+    Model model = model_built(a, "{os: {version: 1.11.1}, kubernetes: {version: 1.33.4}}");
+    const Spec *spec;
+    Plan plan = model_plan(&model, definition_with(a, "nodes: {work-2: {cores: 4}}"), &spec);
+    Strings repeats = {0};
+    each(change, plan.changes)
+        if (str_has(change->summary, " times."))
+            push(a, repeats, str_format(a, "%s:%s", change->target, strchr(change->summary, '.') + 1));
+    assert_string_equal(strings_join(a, repeats, " "), "cp-1: It is drained 2 times. cp-2: It is drained 2 times. "
+                                                       "cp-3: It is drained 2 times. work-2: It boots 2 times.");
+}
+
 TEST(test_workers_get_the_new_system_first_when_the_old_one_cannot_run_the_new_kubernetes)
 {
     Model model = model_built(a, "os: {version: 1.11.1}");
@@ -243,6 +256,7 @@ int main(void)
         cmocka_unit_test(test_a_worker_is_drained_once_for_its_size_its_system_and_its_kubelet),
         cmocka_unit_test(test_workers_get_the_new_system_first_when_the_old_one_cannot_run_the_new_kubernetes),
         cmocka_unit_test(test_the_job_looks_for_removed_apis_before_its_first_kubernetes_stage_too),
+        cmocka_unit_test(test_an_upgrade_says_when_it_drains_or_boots_a_node_more_than_once),
         cmocka_unit_test(test_the_same_settings_in_another_form_plan_no_change),
         cmocka_unit_test(test_plans_that_would_lose_the_cluster_are_refused),
         cmocka_unit_test(test_a_definition_with_any_line_lost_or_spoilt_is_planned_or_refused),
