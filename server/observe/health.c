@@ -26,8 +26,8 @@ static const char *complaint_about(Arena *a, const Spec *spec, const World *worl
     if (is_parked(world, record))
         return str_format(a, "%s is out of service while %s is drained", record->name, record->parked_on);
     /* Kubernetes calls it Ready for a while longer. */
-    if (record->lost_host && facts->vm.presence == FACT_UNKNOWN)
-        return str_format(a, "%s is on %s, which was declared lost", record->name, record->lost_host);
+    if (facts->outlives_host)
+        return str_format(a, "%s is on %s, which was declared lost", record->name, facts->vm.host);
     if (volume_complaint(a, facts))
         return str_format(a, "%s is not ready: %s", record->name, volume_complaint(a, facts));
     if (!facts->answers || !is_well(a, spec, record, facts))

@@ -101,7 +101,9 @@ static void doubt_loss(Observer *observer, const NodeRecord *record, NodeFacts *
 {
     NodeFacts unheeded = {0};
     const char *host = facts->vm.lost_host;
-    if (host && record->settings && (kube_node_is_ready(facts->kube) || probe(observer, record, &unheeded)))
+    facts->outlives_host =
+        host && record->settings && (kube_node_is_ready(facts->kube) || probe(observer, record, &unheeded));
+    if (facts->outlives_host)
         facts->vm = (Vm){.presence = FACT_UNKNOWN,
                          .host = host,
                          .reason = str_format(observer->arena,

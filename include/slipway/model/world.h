@@ -238,6 +238,7 @@ typedef struct {
     Firewall firewall;    /* read only where it matters */
     const KubeNode *kube; /* its Kubernetes Node, or NULL */
     bool answers;         /* its system's API does, or it is Ready */
+    bool outlives_host;   /* its host was declared lost, but it still answers or is Ready */
     const char *silence;  /* why it does not answer */
     bool in_etcd, etcd_healthy;
     bool leads_etcd;       /* asked only before an upgrade */
