@@ -63,12 +63,17 @@ async def _until(condition: Callable[[], object], complaint: str) -> None:
 
 
 async def _api(cluster: "Cluster", method: str, path: str, body: Json | None = None) -> Any:
-    try:
+    """apiclient/idempotency.go tries again when a connection breaks, as it does to an API server that is replaced."""
+    for tries_left in reversed(range(10)):
         if not cluster.api or not cluster.doors:
-            raise CommandError("error: the API server does not answer")
-        return await cluster.api.request(method, path, body)
-    except ApiError as error:
-        raise CommandError(f"error: {error}") from None
+            break
+        try:
+            return await cluster.api.request(method, path, body)
+        except ApiError as error:
+            if not error.__cause__ or not tries_left:
+                raise CommandError(f"error: {error}") from None
+        await asyncio.sleep(0.5)
+    raise CommandError("error: the API server does not answer")
 
 
 async def _put_config_map(cluster: "Cluster", path: str, name: str, data: Json) -> None:

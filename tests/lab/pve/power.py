@@ -1,6 +1,7 @@
 """What a task does to shut a VM down or to migrate it, whether a user or the HA manager asks."""
 
 import asyncio
+import time
 
 from .devices import require_movable
 from .errors import PveError
@@ -11,8 +12,11 @@ from .settings import print_drive
 async def shut_down_vm(dc: Datacenter, vm: Vm, timeout: int, *, force: bool, judged: bool) -> None:
     vm.require_unlocked()
     obeys = not vm.started or dc.machines.obeys_power_button(vm)
-    await asyncio.sleep(min(dc.delays.shutdown, timeout) if obeys else timeout)
-    if not obeys and not force:
+    end = time.monotonic() + (min(dc.delays.shutdown, timeout) if obeys else timeout)
+    # _do_vm_stop in QemuServer.pm waits only while QEMU runs, and a guest may be turning itself off already.
+    while vm.started and (left := end - time.monotonic()) > 0:
+        await asyncio.sleep(min(left, 0.2))
+    if vm.started and not obeys and not force:
         raise PveError("VM quit/powerdown failed - got timeout")
     await dc.machines.power_off(vm, by_slipway=judged)
 
