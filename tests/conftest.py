@@ -20,7 +20,7 @@ def pytest_addoption(parser):
 
 def keep_to_one_core():
     """Where workers outnumber the cores. A test's programs mostly wait for each other, and waking one on another core
-    costs a quarter of all CPU time in a VM."""
+    is slow in a VM."""
     cores = sorted(os.sched_getaffinity(0))
     if int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "0")) > len(cores):
         os.sched_setaffinity(0, {cores[int(os.environ["PYTEST_XDIST_WORKER"][2:]) % len(cores)]})
