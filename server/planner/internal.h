@@ -219,7 +219,12 @@ typedef struct {
 
 /* Finds, checks and describes the route. */
 Upgrade describe_upgrade(Planner *planner);
-/* True if it makes the node's other changes itself, when it first drains the node. */
+/* NULL for a node that takes no part. */
+NodeVersions *planned_versions(const Planner *planner, const NodeAction *action);
+
+/* ---- roll.c ---- */
+
+/* True if the upgrade makes the node's other changes itself, when it first drains the node. */
 bool upgrade_take_along(Planner *planner, const Upgrade *upgrade, const NodeAction *action, const Upkeep *upkeep);
 void run_kubelet_upgrade(Run *run, const char *version);
 /* Each returns its last step. */

@@ -1,12 +1,6 @@
 /* Plans what comes before an upgrade, and each stage's roll through the nodes. */
 #include "losses.h"
 
-/* NULL for a node that takes no part. */
-static NodeVersions *planned(const Planner *planner, const NodeAction *action)
-{
-    return action->node ? by_key(planner->versions, action->next.uuid) : NULL;
-}
-
 static bool is_behind(const char *version, const char *target)
 {
     return version && target && version_compare(version, target) < 0;
@@ -15,7 +9,7 @@ static bool is_behind(const char *version, const char *target)
 /* Those of the versions that the node has yet to get. */
 static Versions due(const Planner *planner, const NodeAction *action, Versions to)
 {
-    const NodeVersions *node = planned(planner, action);
+    const NodeVersions *node = planned_versions(planner, action);
     if (!node)
         return (Versions){0};
     bool reinstalls = node->has_old_extensions && str_eq(node->runs.os, to.os);
@@ -47,7 +41,7 @@ bool upgrade_take_along(Planner *planner, const Upgrade *upgrade, const NodeActi
     bool taken = first->kind == STAGE_OS ? due(planner, action, (Versions){.os = first->to}).os != NULL
                                          : upkeep->restarts && !action->node->controlplane &&
                                                due(planner, action, (Versions){.kubelet = first->to}).kubelet;
-    planned(planner, action)->upkeep = taken ? upkeep : NULL;
+    planned_versions(planner, action)->upkeep = taken ? upkeep : NULL;
     return taken;
 }
 
@@ -64,7 +58,7 @@ StepId prepare_upgrade(Planner *planner, const Upgrade *upgrade, StepId after)
     Arena *a = planner->arena;
     const NodeAction *fetcher = NULL;
     each(action, planner->actions)
-        if (!fetcher && planned(planner, action) && action->node->controlplane && action->kind != NODE_REPLACE)
+        if (!fetcher && planned_versions(planner, action) && action->node->controlplane && action->kind != NODE_REPLACE)
             fetcher = action;
     Run run = run_for(planner, fetcher ? &fetcher->next : NULL, check_cluster(planner, after, upgrade->stages.items));
     each(stage, upgrade->stages) {
@@ -120,7 +114,7 @@ static void change_control_plane(Run *run, const NodeAction *action, const char 
     if (!etcd_stays && planner->spec->controlplanes == 2)
         check_restart(planner, action);
     StepId gate = run_gate(run, etcd_stays);
-    planned(planner, action)->runs.control_plane = version;
+    planned_versions(planner, action)->runs.control_plane = version;
     run_step(run, STEP_NODE_KUBERNETES, str_format(planner->arena, "Upgrade its control plane to %s", version), NULL,
              planner->spec->upgrade_timeout);
     run_end_disruption(run, gate);
@@ -128,7 +122,7 @@ static void change_control_plane(Run *run, const NodeAction *action, const char 
 
 static void change_node(Run *run, const NodeAction *action, Versions to)
 {
-    NodeVersions *node = planned(run->planner, action);
+    NodeVersions *node = planned_versions(run->planner, action);
     if (to.control_plane)
         change_control_plane(run, action, to.control_plane);
     else if (node->upkeep)

@@ -8,8 +8,7 @@ static bool takes_part(const NodeAction *action)
 
 typedef enum { PART_SYSTEM, PART_CONTROL_PLANE, PART_KUBELET } Part;
 
-/* NULL for a node that takes no part. */
-static NodeVersions *planned(const Planner *planner, const NodeAction *action)
+NodeVersions *planned_versions(const Planner *planner, const NodeAction *action)
 {
     return takes_part(action) ? by_key(planner->versions, action->next.uuid) : NULL;
 }
@@ -49,7 +48,7 @@ static Stage span_of(Planner *planner, Stage span, Strings *releases, const char
         push(a, all, *release);
     each(action, planner->actions) {
         for (Part part = PART_SYSTEM; part <= PART_KUBELET; part++) {
-            const char *version = version_of(planned(planner, action), part);
+            const char *version = version_of(planned_versions(planner, action), part);
             if (!version || (part == PART_SYSTEM) != (span.kind == STAGE_OS))
                 continue;
             push(a, all, version);

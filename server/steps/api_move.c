@@ -68,10 +68,11 @@ static bool find_direct_clients(Scope *scope, Kube *kube, const char *from, cons
             each_json(container, containers) {
                 json_t *setting = api_host_setting(container, endpoint_host(a, from));
                 uses_it = uses_it || setting;
+                if (!setting || !to)
+                    continue;
+                jset_str(setting, "value", endpoint_host(a, to));
                 json_t *port = jfind(jget(container, "env"), "name", "KUBERNETES_SERVICE_PORT");
-                if (setting && to)
-                    jset_str(setting, "value", endpoint_host(a, to));
-                if (setting && to && str_eq(jstr(port, "value"), endpoint_port(from)))
+                if (str_eq(jstr(port, "value"), endpoint_port(from)))
                     jset_str(port, "value", endpoint_port(to));
             }
             if (!uses_it)

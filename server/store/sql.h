@@ -23,7 +23,7 @@ struct Store {
     LIST(sqlite3_stmt *) prepared;
     Arena *arena;
     int64_t progress_changes; /* rows that sql_note_progress has written */
-    int64_t other_commits;
+    int64_t other_commits;    /* by other programs, as last read */
     int depth;
     Arena *hook_arena; /* while there are hooks */
     LIST(CommitHook) hooks;
