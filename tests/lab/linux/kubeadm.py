@@ -63,8 +63,8 @@ async def _until(condition: Callable[[], object], complaint: str) -> None:
 
 
 async def _api(cluster: "Cluster", method: str, path: str, body: Json | None = None) -> Any:
-    """apiclient/idempotency.go tries again when a connection breaks, as it does to an API server that is replaced."""
-    for tries_left in reversed(range(10)):
+    """apiclient/idempotency.go tries again after an error. GetConfigMapWithShortRetry, the least patient, for 350 ms."""
+    for tries_left in reversed(range(8)):
         if not cluster.api or not cluster.doors:
             break
         try:
@@ -72,7 +72,7 @@ async def _api(cluster: "Cluster", method: str, path: str, body: Json | None = N
         except ApiError as error:
             if not error.__cause__ or not tries_left:
                 raise CommandError(f"error: {error}") from None
-        await asyncio.sleep(0.5)
+        await asyncio.sleep(0.05)
     raise CommandError("error: the API server does not answer")
 
 
