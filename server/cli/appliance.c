@@ -8,7 +8,7 @@ const char *ask_new_secret(Cli *cli, const char *what)
     enum { SHORTEST = 12 };
     const char *secret = ask(cli->arena, str_format(cli->arena, "%s: ", what), true);
     if (strlen(secret) < SHORTEST)
-        error_set(&cli->error, ERROR_INVALID, "%s: it needs at least %d characters.", what, SHORTEST);
+        error_set(&cli->error, ERROR_INVALID, "%s needs at least %d characters.", what, SHORTEST);
     else if (isatty(STDIN_FILENO) && !str_eq(secret, ask(cli->arena, "Again: ", true)))
         error_set(&cli->error, ERROR_INVALID, "The two differ. Nothing was changed.");
     return cli->error.kind ? NULL : secret;
