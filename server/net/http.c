@@ -3,14 +3,21 @@
 
 #include <curl/curl.h>
 #include <openssl/ssl.h>
+#include <stdio.h>
 #include <sys/socket.h>
 
 enum { MAX_BODY = 64 * 1024 * 1024, CONNECT_TIMEOUT = 5000 };
 
+/* libcurl keeps a connection with the handle that made it. */
+typedef struct {
+    CURL *curl;
+    char origin[80];
+} Handle;
+
 struct HttpPool {
     pthread_mutex_t lock;
     pthread_cond_t returned;
-    CURL **idle;
+    Handle *idle; /* the one that was used last is last */
     int idle_count, busy_count, limit;
     const atomic_bool *stop;
 };
@@ -30,7 +37,7 @@ static void close_pool(void *object)
 {
     HttpPool *pool = object;
     for (int i = 0; i < pool->idle_count; i++)
-        curl_easy_cleanup(pool->idle[i]);
+        curl_easy_cleanup(pool->idle[i].curl);
 }
 
 HttpPool *http_pool_new(Arena *a, int limit, const atomic_bool *stop)
@@ -38,27 +45,44 @@ HttpPool *http_pool_new(Arena *a, int limit, const atomic_bool *stop)
     HttpPool *pool = NEW(a, HttpPool);
     *pool = (HttpPool){.lock = PTHREAD_MUTEX_INITIALIZER,
                        .returned = PTHREAD_COND_INITIALIZER,
-                       .idle = arena_alloc(a, (size_t)limit * sizeof(CURL *)),
+                       .idle = arena_alloc(a, (size_t)limit * sizeof(Handle)),
                        .limit = limit,
                        .stop = stop};
     arena_defer(a, close_pool, pool);
     return pool;
 }
 
-/* NULL when none came free in time. */
-static CURL *borrow(HttpPool *pool, int64_t end)
+/* The one that was last at that origin, which spares a handshake. Else a new one, or the one that has rested longest.
+ */
+static CURL *choose(HttpPool *pool, const char *origin)
 {
+    int chosen = pool->idle_count - 1;
+    while (chosen >= 0 && !str_eq(pool->idle[chosen].origin, origin))
+        chosen--;
+    if (chosen < 0 && pool->idle_count + pool->busy_count < pool->limit)
+        return curl_easy_init();
+    Handle *handle = &pool->idle[chosen < 0 ? 0 : chosen];
+    CURL *curl = handle->curl;
+    memmove(handle, handle + 1, (size_t)(&pool->idle[--pool->idle_count] - handle) * sizeof *handle);
+    return curl;
+}
+
+/* Its `curl` is NULL when none came free in time. */
+static Handle borrow(HttpPool *pool, const char *url, int64_t end)
+{
+    Handle handle = {0};
+    const char *host = str_has(url, "//") ? strstr(url, "//") + strlen("//") : url;
+    snprintf(handle.origin, sizeof handle.origin, "%.*s", (int)strcspn(host, "/?"), host);
     pthread_mutex_lock(&pool->lock);
     while (pool->busy_count == pool->limit && time_steady() < end)
         wait_until(&pool->returned, &pool->lock, end);
-    CURL *curl = NULL;
     if (pool->busy_count < pool->limit) {
-        pool->busy_count++;
-        if (!(curl = pool->idle_count ? pool->idle[--pool->idle_count] : curl_easy_init()))
+        if (!(handle.curl = choose(pool, handle.origin)))
             abort();
+        pool->busy_count++;
     }
     pthread_mutex_unlock(&pool->lock);
-    return curl;
+    return handle;
 }
 
 static int64_t timeout_of(const HttpRequest *request)
@@ -71,12 +95,12 @@ static size_t max_size_of(const HttpRequest *request)
     return request->max_size ? request->max_size : MAX_BODY;
 }
 
-static void give_back(HttpPool *pool, CURL *curl)
+static void give_back(HttpPool *pool, Handle handle)
 {
-    curl_easy_reset(curl);
+    curl_easy_reset(handle.curl);
     pthread_mutex_lock(&pool->lock);
     pool->busy_count--;
-    pool->idle[pool->idle_count++] = curl;
+    pool->idle[pool->idle_count++] = handle;
     pthread_cond_signal(&pool->returned);
     pthread_mutex_unlock(&pool->lock);
 }
@@ -272,7 +296,8 @@ bool http_send(Arena *a, HttpPool *pool, const HttpRequest *request, HttpRespons
         headers = prepend(a, headers, str_format(a, "Authorization: %s", secret_reveal(request->authorization)));
 
     char detail[CURL_ERROR_SIZE] = "";
-    CURL *curl = borrow(pool, time_steady() + timeout_of(request));
+    Handle handle = borrow(pool, request->url, time_steady() + timeout_of(request));
+    CURL *curl = handle.curl;
     if (!curl) {
         response->unanswered = true;
         return fail(error, ERROR_TRANSIENT, "earlier requests are still waiting for their answers");
@@ -286,7 +311,7 @@ bool http_send(Arena *a, HttpPool *pool, const HttpRequest *request, HttpRespons
     long request_size = 0;
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &response->status);
     curl_easy_getinfo(curl, CURLINFO_REQUEST_SIZE, &request_size);
-    give_back(pool, curl);
+    give_back(pool, handle);
 
     response->body = (Bytes){buffer_text(&transfer.body), transfer.body.size};
     response->sent = request_size > 0;
