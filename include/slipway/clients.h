@@ -103,6 +103,8 @@ json_t *talos_services(Arena *a, const TalosNode *node, Error *error);
 bool talos_etcd_members(Arena *a, const TalosNode *node, EtcdMembers *members, Error *error);
 
 const char *talos_version(Arena *a, const TalosNode *node, Error *error);
+/* What the node runs with, not what is staged for its next boot. */
+const Secret *talos_active_config(Arena *a, const TalosNode *node, Error *error);
 /* `trouble` is NULL once the volume is ready. ERROR_NOT_FOUND when the node's configuration has no such volume. */
 bool talos_volume_trouble(Arena *a, const TalosNode *node, const char *id, const char **trouble, Error *error);
 /* Adds the folders at which something other than the EPHEMERAL partition is mounted. */

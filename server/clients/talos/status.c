@@ -1,4 +1,4 @@
-/* What a node says of its version, services, etcd member and disks. */
+/* What a node says of its version, configuration, services, etcd member and disks. */
 #include "grpc.h"
 
 #include <inttypes.h>
@@ -65,17 +65,37 @@ bool talos_etcd_members(Arena *a, const TalosNode *node, EtcdMembers *members, E
     return members->count || fail(error, ERROR_TRANSIENT, "Talos listed no etcd members");
 }
 
-bool talos_volume_trouble(Arena *a, const TalosNode *node, const char *id, const char **trouble, Error *error)
+static bool read_resource(Arena *a, const TalosNode *node, const char *namespace, const char *type, const char *id,
+                          Bytes *spec, Error *error)
 {
-    enum { PHASE_READY = 6 };
     Buffer question = {.arena = a};
     Bytes resource;
-    message_add_text(&question, 1, "runtime");
-    message_add_text(&question, 2, "VolumeStatuses.block.talos.dev");
+    message_add_text(&question, 1, namespace);
+    message_add_text(&question, 2, type);
     message_add_text(&question, 3, id);
     if (!ask(a, node, "cosi.resource.State/Get", &question, &resource, error))
         return false;
-    Bytes status = message_part(message_part(resource, 2), 1);
+    *spec = message_part(message_part(resource, 2), 1);
+    return true;
+}
+
+const Secret *talos_active_config(Arena *a, const TalosNode *node, Error *error)
+{
+    Bytes spec;
+    if (!read_resource(a, node, "config", "MachineConfigs.config.talos.dev", "v1alpha1", &spec, error))
+        return NULL;
+    Bytes text = message_part(spec, 1);
+    if (!text.size)
+        error_set(error, ERROR_FAILED, "%s did not return its machine configuration.", node->address);
+    return text.size ? secret_new(a, str_slice(a, text.data, text.size)) : NULL;
+}
+
+bool talos_volume_trouble(Arena *a, const TalosNode *node, const char *id, const char **trouble, Error *error)
+{
+    enum { PHASE_READY = 6 };
+    Bytes status;
+    if (!read_resource(a, node, "runtime", "VolumeStatuses.block.talos.dev", id, &status, error))
+        return false;
     *trouble =
         message_number(status, 1) == PHASE_READY ? NULL : str_or(message_text(a, status, 3), "it is not ready yet");
     return true;

@@ -1,7 +1,8 @@
 /* Reads a running Talos cluster. Nothing here changes a node. */
 #include "talos.h"
 
-const Secret *talos_read_config(Arena *a, const TalosNode *node, Error *error)
+/* With talosctl, because only that reads the key in a user's own talosconfig. */
+static const Secret *read_config(Arena *a, const TalosNode *node, Error *error)
 {
     Command command = talosctl_at(a, node);
     command_add(&command, "get", "machineconfig", "v1alpha1", "--output", "json", NULL);
@@ -27,7 +28,7 @@ const Secret *talos_recover_secrets(Arena *a, Tools *tools, const json_t *given,
     each(candidate, candidates) {
         TalosNode node = {tools, secret_new(a, yaml_dump(a, own)), str_slice(a, *candidate, strcspn(*candidate, ":")),
                           http_pool_new(a, 1, &tools->stop)};
-        const Secret *config = ipv4_parse(node.address, address) ? talos_read_config(a, &node, error) : NULL;
+        const Secret *config = ipv4_parse(node.address, address) ? read_config(a, &node, error) : NULL;
         json_t *main = config ? main_document(yaml_load_all(a, secret_reveal(config), error)) : NULL;
         if (!str_or(jstr(main, "machine.ca.key"), NULL))
             continue;
@@ -165,7 +166,7 @@ bool talos_adopt(Arena *a, Guest guest, const json_t *given, const KubeNode *kub
 {
     (void)given;
     TalosNode node;
-    const Secret *config = talos_connect(a, guest, &node, error) ? talos_read_config(a, &node, error) : NULL;
+    const Secret *config = talos_connect(a, guest, &node, error) ? talos_active_config(a, &node, error) : NULL;
     json_t *documents = config ? yaml_load_all(a, secret_reveal(config), error) : NULL,
            *main = main_document(documents);
     if (!documents)

@@ -65,7 +65,7 @@ static bool compare_with_running(Arena *a, const TalosNode *node, const Secret *
                                  Error *error)
 {
     const char *version = talos_version(a, node, error);
-    const Secret *text = version ? talos_read_config(a, node, error) : NULL;
+    const Secret *text = version ? talos_active_config(a, node, error) : NULL;
     json_t *running = text ? yaml_load_all(a, secret_reveal(text), error) : NULL,
            *wanted = running ? yaml_load_all(a, secret_reveal(config), error) : NULL;
     if (!wanted)

@@ -110,7 +110,6 @@ json_t *talos_manifests(Arena *a, Guest guest, Error *error);
 void talos_gather_adopted(Arena *a, Ledger *ledger, json_t *definition);
 
 /* adopt.c */
-const Secret *talos_read_config(Arena *a, const TalosNode *node, Error *error);
 const Secret *talos_recover_secrets(Arena *a, Tools *tools, const json_t *given, Address *address, Error *error);
 bool talos_adopt(Arena *a, Guest guest, const json_t *given, const KubeNode *kube_node, json_t *definition,
                  Error *error);

@@ -166,7 +166,8 @@ class TalosApi:
         if (request.text(1), request.text(2)) == ("runtime", VOLUME_TYPE) and name in volumes:
             status: Message = {1: READY} if volumes[name] else {1: FAILED, 3: "no disks matched selector for volume"}
             return {1: _resource("runtime", VOLUME_TYPE, name, {1: status})}
-        if (request.text(2), request.text(3)) != (CONFIG_TYPE, "v1alpha1"):
+        if (request.text(1), request.text(2), name) != ("config", CONFIG_TYPE, "v1alpha1"):
             raise RpcError(Code.NOT_FOUND, "resource doesn't exist")
+        # MachineConfigSpec, in api/resource/config/config.proto.
         spec: Message = {1: encode({1: guest.config.text}), 2: yamls.dump(guest.config.text, default_style="|")}
         return {1: _resource("config", CONFIG_TYPE, "v1alpha1", spec)}
