@@ -190,8 +190,10 @@ static StepResult shut_down_node(Step *step)
         return scope.result;
     if (scope.args->for_good && !scope.record->leaving && !scope_set(&scope, record.leaving, true))
         return scope_error(&scope);
-    if (!scope.vm.running)
-        return machine_power_off(&scope, false);
+    if (!scope.vm.running) {
+        StepResult off = machine_power_off(&scope, false);
+        return off == STEP_DONE && !step_recall(step, "method") ? step_conclude(step, false, "It does not run.") : off;
+    }
     /* What paused it, such as a full storage, may be why it goes. */
     if (scope.vm.paused && scope.args->for_good)
         return scope.vm.hibernated ? STEP_DONE : machine_power_off(&scope, true);

@@ -133,7 +133,8 @@ def test_a_host_that_was_removed_from_proxmox_is_unknown_until_it_is_declared_lo
     assert host_states(demo)["pve3"] == "removed" and demo.plan(spec)["changes"] == []
     demo.cli("host", "lost", "lab", "pve3", "--confirm", "pve3")
     assert actions(demo.plan(spec)) == {victim: "replace"}
-    demo.apply(spec, "--allow-destroy")
+    said = demo.cli("apply", "homelab", "--yes", "--allow-destroy").stdout
+    assert "booted" in said and "shut down" not in said
     demo.assert_settled(spec)
     assert demo.json("cluster", "show", "homelab")["health"] == "healthy" and len(abandoned(demo)) == 1
     demo.cli("destroy", "homelab", "--confirm", "homelab")
