@@ -52,6 +52,23 @@ static const char *long_form(const char *word)
     return word;
 }
 
+static void add_option(Cli *cli, const char *name, const char *value)
+{
+    if (!json_object_get(cli->options, name))
+        json_object_set(cli->options, name, jpack(cli->arena, "[]"));
+    json_array_append(json_object_get(cli->options, name), jpack(cli->arena, "s", value));
+}
+
+/* Of `-yqf`, adds the flags and returns the last option, which may take a value. */
+static const char *take_joined_flags(Cli *cli, const char *word)
+{
+    if (!str_matches(word, "^-[yqvh]+[yqvhfom]$"))
+        return word;
+    for (word++; word[1]; word++)
+        add_option(cli, long_form(str_format(cli->arena, "-%c", *word)) + strlen("--"), "");
+    return str_format(cli->arena, "-%s", word);
+}
+
 /* `sequence` gets the arguments and the values of --file, in the order in which they were given. */
 static bool split_words(Cli *cli, int argc, char **argv, Strings *sequence)
 {
@@ -68,7 +85,7 @@ static bool split_words(Cli *cli, int argc, char **argv, Strings *sequence)
         options_ended = str_eq(argv[i], "--");
         if (options_ended)
             continue;
-        const char *word = long_form(argv[i]);
+        const char *word = long_form(take_joined_flags(cli, argv[i]));
         word += strspn(word, "-");
         const char *equals = strchr(word, '='), *name = str_slice(a, word, strcspn(word, "=")),
                    *value = equals ? equals + 1 : "";
@@ -83,9 +100,7 @@ static bool split_words(Cli *cli, int argc, char **argv, Strings *sequence)
             return fail(&cli->error, ERROR_INVALID, "The value of --%s is not valid UTF-8.", name);
         if (str_eq(name, "file"))
             push(a, *sequence, value);
-        if (!json_object_get(cli->options, name))
-            json_object_set(cli->options, name, jpack(a, "[]"));
-        json_array_append(json_object_get(cli->options, name), jpack(a, "s", value));
+        add_option(cli, name, value);
     }
     return true;
 }

@@ -28,6 +28,7 @@ def test_help_leads_to_a_first_definition(demo):
     assert "4 worker" in demo.cli("validate", "-f", "first.yaml", "more").stdout
     assert "+ create work-1, work-2, work-3, work-4" in fitting(demo, "plan", "first.yaml", "-f", "more")
     assert "Nothing was changed." in fitting(demo, "apply", "first.yaml", typed="n\n", status=1)
+    assert "--quiet and --verbose do not go together" in demo.cli("apply", "-yqvf", "first.yaml", status=1).stderr
     assert "--limit is given twice" in demo.cli("job", "list", "--limit=1", "--limit=2", status=1).stderr
     assert "--file is given twice" in demo.cli("secret", "set", "a", "-f", "more", "-f", "first.yaml", status=1).stderr
     assert demo.cli("api", "GET", "/metrics").stdout.startswith("# ")
