@@ -238,6 +238,8 @@ static void set_request(CURL *curl, Transfer *transfer)
                      (long)(request->http2 ? CURL_HTTP_VERSION_2TLS : CURL_HTTP_VERSION_1_1));
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "slipway/" SLIPWAY_VERSION);
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    /* So that a pool's limit is one on its connections too. */
+    curl_easy_setopt(curl, CURLOPT_MAXCONNECTS, 1L);
     curl_easy_setopt(curl, CURLOPT_PROXY, "");
     curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, (long)request->follow_redirects);
     curl_easy_setopt(curl, CURLOPT_MAXREDIRS, 5L);
