@@ -24,7 +24,9 @@ embed = [find_program('python3'), files('tools/embed.py'), '@OUTPUT@']
 subdir('web')
 subdir('server')
 
+# Debian's compiler makes a PIE unless it is told not to.
 program = executable('slipway', 'server/main.c', dependencies: slipway, install: true,
+  link_args: get_option('b_pie') ? [] : ['-no-pie'],
   install_rpath: '$ORIGIN/..' / get_option('libdir') / 'slipway')
 
 subdir('packaging')
