@@ -17,6 +17,8 @@ from xml.etree import ElementTree
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / ".dev/sanitized"
 CORES = os.cpu_count() or 2
+# Starting clang-tidy takes as long as checking a small file.
+TIDY_RUNS = 32
 BIOME = "web/node_modules/.bin/biome"
 GENERATED_PAGES = {"docs/keys.md": ["schema", "--markdown"], "docs/cli.md": ["help", "--markdown"]}
 API_TYPES = "web/src/shared/api/generated.ts"
@@ -95,7 +97,8 @@ def lint() -> list[bool]:
         ["web/node_modules/.bin/tsc", "--project", "web"],
     ]
     with ThreadPoolExecutor(CORES) as pool:
-        tidy = list(pool.map(run_gently, (["clang-tidy", "--quiet", "-p", str(BUILD), file] for file in sources(".c"))))
+        batches = (sources(".c")[start::TIDY_RUNS] for start in range(TIDY_RUNS))
+        tidy = list(pool.map(run_gently, (["clang-tidy", "--quiet", "-p", str(BUILD), *files] for files in batches)))
         return [all(tidy), api_types_are_current(), *pool.map(run_gently, checks)]
 
 
