@@ -5,9 +5,10 @@ import copy
 import functools
 import os
 import shutil
+from pathlib import Path
 
 import pytest
-from harness import Demo, definition
+from harness import ROOT, Demo, definition
 
 
 def pytest_addoption(parser):
@@ -18,17 +19,19 @@ def pytest_addoption(parser):
     )
 
 
-def keep_to_one_core():
-    """Where workers outnumber the cores. A test's programs mostly wait for each other, and waking one on another core
-    is slow in a VM."""
+def wake_less_often():
+    """Where workers outnumber the cores. A test's programs mostly wait for each other, and waking one is slow in a VM,
+    above all on another core. They inherit these settings."""
     cores = sorted(os.sched_getaffinity(0))
     if int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "0")) > len(cores):
         os.sched_setaffinity(0, {cores[int(os.environ["PYTEST_XDIST_WORKER"][2:]) % len(cores)]})
         os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+        # A busy Go program has a thread that sleeps for 20 microseconds at a time.
+        Path("/proc/self/timerslack_ns").write_text("4000000")
 
 
 def pytest_configure(config):
-    keep_to_one_core()
+    wake_less_often()
     config.addinivalue_line("markers", "both_versions: always runs as Proxmox 8 and as 9")
     config.addinivalue_line("markers", "one_flavor(name): runs for the other only with --everything")
     config.addinivalue_line("markers", "demo(*options): more options for the demo")
@@ -63,8 +66,20 @@ def shared_demos(tmp_path_factory):
         yield functools.cache(lambda pve: stack.enter_context(judged(Demo(tmp_path_factory.mktemp("lab"), pve, ()))))
 
 
+@pytest.fixture(scope="session")
+def talosctl_memory(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("talosctl")
+    (folder / "taken").mkdir()
+    (folder / "real-talosctl").symlink_to(shutil.which("talosctl"))
+    (folder / "talosctl").symlink_to(ROOT / "tests/remembering_talosctl.sh")
+    os.environ["PATH"] = f"{folder}:{os.environ['PATH']}"
+    return folder
+
+
 @pytest.fixture
-def demo(request, tmp_path, pve, shared_demos):
+def demo(request, tmp_path, pve, talosctl_memory, shared_demos):
+    for taken in (talosctl_memory / "taken").iterdir():
+        taken.rmdir()
     if request.node.get_closest_marker("shares_lab"):
         shared = shared_demos(pve)
         own = copy.copy(shared)
