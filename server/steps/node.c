@@ -192,11 +192,12 @@ static StepResult shut_down_node(Step *step)
         return scope_error(&scope);
     if (!scope.vm.running) {
         StepResult off = machine_power_off(&scope, false);
-        return off == STEP_DONE && !step_recall(step, "method") ? step_conclude(step, false, "It does not run.") : off;
+        bool ran = step_recall(step, "method") || step_recall(step, "task");
+        return off == STEP_DONE && !ran ? step_conclude(step, false, "It does not run.") : off;
     }
     /* What paused it, such as a full storage, may be why it goes. */
     if (scope.vm.paused && scope.args->for_good)
-        return scope.vm.hibernated ? STEP_DONE : machine_power_off(&scope, true);
+        return scope.vm.hibernated ? step_conclude(step, false, "It is hibernated.") : machine_power_off(&scope, true);
     /* A guest that turns itself off breaks its backup off. */
     StepResult available = machine_make_available(&scope);
     if (available != STEP_DONE)
