@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 enum { MAX_CHART = 16 * MIB, MAX_INDEX = 128 * MIB, INDEX_TIME = 5 * MINUTE };
+/* Itself, the one that gives tokens, and the one that has the files. */
+enum { HOSTS_OF_A_REGISTRY = 3 };
 
 typedef struct {
     Arena *arena;
@@ -186,7 +188,7 @@ static const char *look_up(const Fetch *fetch, const char *url)
 
 bool chart_fetch(Arena *a, const Tools *tools, const HelmRelease *release, Bytes *chart, Error *error)
 {
-    Fetch fetch = {a, http_pool_new(a, 1, &tools->stop), release, error, NULL};
+    Fetch fetch = {a, http_pool_new(a, HOSTS_OF_A_REGISTRY, &tools->stop), release, error, NULL};
     const char *folder = str_format(a, "%s%s", release->repository, str_matches(release->repository, "/$") ? "" : "/");
     if (str_starts(folder, "oci://"))
         return pull(&fetch, str_format(a, "%s%s", folder, release->chart), release->version, chart);
