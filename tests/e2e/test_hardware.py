@@ -111,3 +111,9 @@ def test_each_vendors_gpu_is_offered_to_pods_and_only_its_pool_gets_another_imag
         "homelab-video-1": ["i915.enable_guc=3"]
     }
     demo.assert_settled(spec)
+
+    # Before 1.12, Talos shows talosctl its configuration in another form.
+    (demo.folder / "talosconfig").write_text(demo.cli("talosconfig", "homelab").stdout)
+    demo.cli("forget", "homelab", "--confirm=homelab")
+    plan = demo.json("adopt", "homelab", "--site=lab", "--tag=homelab", "--talosconfig=talosconfig", "--dry-run")
+    assert list(actions(plan).values()) == ["adopt"] * 3 and "i915.enable_guc=3" in plan["definition"]

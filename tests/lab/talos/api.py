@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import grpc
 
 from .. import pki, yamls
+from ..common import version_key
 from ..kube.manifests import bootstrap_manifests
 from . import api_etcd, api_machine, disks
 from .rpc import Code, Method, RpcError
@@ -25,10 +26,9 @@ DEFINITIONS = {
 }
 
 
-def _resource(namespace: str, kind: str, name: str, spec: Message) -> Message:
+def _resource(namespace: str, kind: str, name: str, spec: Message, *annotations: Message) -> Message:
     now = {1: int(time.time())}
-    annotations: list[Message] = [{1: "talos.dev/yaml-spec", 2: "1"}] if kind == CONFIG_TYPE else []
-    return {1: {1: namespace, 2: kind, 3: name, 4: "1", 6: "running", 7: now, 8: now, 11: annotations}, 2: spec}
+    return {1: {1: namespace, 2: kind, 3: name, 4: "1", 6: "running", 7: now, 8: now, 11: list(annotations)}, 2: spec}
 
 
 class TalosApi:
@@ -163,11 +163,18 @@ class TalosApi:
 
     async def get(self, guest: "TalosGuest", request: Fields) -> Message:
         volumes, name = disks.volumes(guest), request.text(3)
+        # AccessPolicy, in internal/app/resources/access.go.
+        if request.text(1) not in ("runtime", "config") or request.text(2) not in (VOLUME_TYPE, CONFIG_TYPE):
+            raise RpcError(Code.PERMISSION_DENIED, "the resource type or its namespace is not supported")
         if (request.text(1), request.text(2)) == ("runtime", VOLUME_TYPE) and name in volumes:
             status: Message = {1: READY} if volumes[name] else {1: FAILED, 3: "no disks matched selector for volume"}
             return {1: _resource("runtime", VOLUME_TYPE, name, {1: status})}
         if (request.text(1), request.text(2), name) != ("config", CONFIG_TYPE, "v1alpha1"):
             raise RpcError(Code.NOT_FOUND, "resource doesn't exist")
-        # MachineConfigSpec, in api/resource/config/config.proto.
-        spec: Message = {1: encode({1: guest.config.text}), 2: yamls.dump(guest.config.text, default_style="|")}
-        return {1: _resource("config", CONFIG_TYPE, "v1alpha1", spec)}
+        # MachineConfigSpec, in api/resource/config/config.proto. Its YAML form was the documents themselves, and from
+        # 1.12 is a string that holds them (pkg/machinery/resources/config/machine_config.go).
+        text = guest.config.text
+        if version_key(guest.image["version"]) < (1, 12):
+            return {1: _resource("config", CONFIG_TYPE, name, {1: encode({1: text}), 2: text})}
+        spec: Message = {1: encode({1: text}), 2: yamls.dump(text, default_style="|")}
+        return {1: _resource("config", CONFIG_TYPE, name, spec, {1: "talos.dev/yaml-spec", 2: "1"})}
