@@ -130,10 +130,13 @@ const char *problem_text(Arena *a, const json_t *problem)
                                        hint ? str_format(a, "\n  %s", hint) : ""));
 }
 
+/* Errors come last, where a reader looks first. */
 void print_problems(Arena *a, FILE *stream, json_t *problems)
 {
-    each_json(problem, problems)
-        fprintf(stream, "%s\n", wrapped(a, problem_text(a, problem), terminal_width(stream), 0));
+    for (int warnings = 1; warnings >= 0; warnings--)
+        each_json(problem, problems)
+            if (str_eq(jstr(problem, "severity"), "warning") == warnings)
+                fprintf(stream, "%s\n", wrapped(a, problem_text(a, problem), terminal_width(stream), 0));
 }
 
 const char *ask(Arena *a, const char *prompt, bool hidden)

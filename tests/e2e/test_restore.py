@@ -43,7 +43,8 @@ def test_a_snapshot_brings_back_a_cluster_whose_control_plane_is_gone(demo, flav
 
     for number in (1, 2, 3):
         demo.delete_by_hand(f"homelab-cp-{number}")
-    assert "slipway restore" in demo.apply(spec, "--allow-destroy", status=1).stderr
+    refusal = demo.apply(spec, "--allow-destroy", status=1).stderr
+    assert "warning:" in refusal and "slipway restore" in refusal.rpartition("warning:")[2]
     writes = demo.lab("/report")["writes"]
     flipped = whole[:70000] + bytes([whole[70000] ^ 1]) + whole[70001:]
     for damaged, cause in (
