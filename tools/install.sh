@@ -138,7 +138,7 @@ install_lab_tools() {
 install_test_tools() {
     install_lab_tools
     apt_install libcmocka-dev clang-format clang-tidy shellcheck mypy python3-typeshed python3-pytest python3-pytest-xdist \
-        ansible-core chromium-headless-shell fonts-dejavu-core fonts-inter git libfaketime jq zsh fish
+        ansible-core chromium-headless-shell fonts-dejavu-core fonts-inter git libfaketime jq zsh fish lld
     provide actionlint actionlint "$ACTIONLINT_VERSION"
     provide weed seaweedfs "$SEAWEEDFS_VERSION"
     provide ruff ruff "$RUFF_VERSION"
