@@ -22,9 +22,12 @@ def pytest_addoption(parser):
 def wake_less_often():
     """Where workers outnumber the cores. A test's programs mostly wait for each other, and waking one is slow in a VM,
     above all on another core. They inherit these settings."""
-    cores = sorted(os.sched_getaffinity(0))
-    if int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "0")) > len(cores):
-        os.sched_setaffinity(0, {cores[int(os.environ["PYTEST_XDIST_WORKER"][2:]) % len(cores)]})
+    cores, workers = sorted(os.sched_getaffinity(0)), int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "0"))
+    if workers > len(cores):
+        number = int(os.environ["PYTEST_XDIST_WORKER"][2:])
+        # Those that are left over go wherever a core is idle.
+        if number < workers - workers % len(cores):
+            os.sched_setaffinity(0, {cores[number % len(cores)]})
         os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
         # A busy Go program has a thread that sleeps for 20 microseconds at a time.
         Path("/proc/self/timerslack_ns").write_text("4000000")

@@ -169,8 +169,9 @@ class Demo:
         self.expected_violations = []
         self.patience = 400
         env = os.environ | {"PYTHONPATH": str(ROOT / "tests"), "UBSAN_OPTIONS": "print_stacktrace=1:halt_on_error=1"}
-        # Both spare the kernel page faults. With fewer than two frames, leaks would go unreported.
-        env["ASAN_OPTIONS"] = "quarantine_size_mb=8:malloc_context_size=2:" + os.environ.get("ASAN_OPTIONS", "")
+        # These spare the kernel page faults. With fewer than two frames, leaks would go unreported.
+        frugal = "quarantine_size_mb=8:malloc_context_size=2:allocator_release_to_os_interval_ms=-1"
+        env["ASAN_OPTIONS"] = f"{frugal}:{os.environ.get('ASAN_OPTIONS', '')}"
         env |= FRUGAL_GO
         if schemas := os.environ.get("LAB_PVE_SCHEMAS"):
             env["LAB_PVE_SCHEMA"] = f"{schemas}/pve-{pve}-api-schema.json"

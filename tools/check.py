@@ -142,7 +142,7 @@ def end_to_end(reports: Path, arguments: list[str]) -> list[bool]:
         "pytest",
         "-q",
         "--tb=short",
-        f"-n{min(CORES + 2, 8)}",
+        f"-n{min(CORES + 3, 8)}",
         "--dist=loadgroup",
         "--durations=10",
         f"--junitxml={report}",
