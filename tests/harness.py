@@ -24,7 +24,7 @@ BINARY = Path(os.environ.get("SLIPWAY_BINARY", ROOT / "build/slipway"))
 # Guests listen on fixed ports, so each parallel worker has subnets of its own.
 FIRST_SUBNET = 100 + 4 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw30")[2:])
 LABS = multiprocessing.get_context("forkserver")
-LABS.set_forkserver_preload(["lab.demo"])
+LABS.set_forkserver_preload(["lab.demo", "jsonschema", "cryptography.hazmat.backends.openssl"])
 
 
 def until(condition, what, timeout=120):
@@ -234,8 +234,10 @@ class Demo:
         return self.json("apply", "-f", "-", "--yes", "--detach", *argv, stdin=self.text_of(spec))["job"]
 
     def assert_settled(self, spec):
-        writes = self.lab("/report")["writes"]
-        assert self.plan(spec, "--detailed-exitcode")["changes"] == []
+        writes, text = self.lab("/report")["writes"], self.text_of(spec)
+        # The API is quicker to ask, but only the CLI attaches the files that a definition names.
+        plan = self.plan(text) if "'@" in text else self.api("POST", "/plans", {"definition": text})
+        assert plan.get("id") and plan["changes"] == [], plan
         assert self.lab("/report")["writes"] == writes
 
     def nodes(self, name="homelab"):
@@ -244,7 +246,7 @@ class Demo:
     def kubectl(self, *argv, name="homelab", **options):
         config = self.folder / f"{name}.kubeconfig"
         if not config.exists():
-            config.write_text(self.cli("kubeconfig", name).stdout)
+            config.write_text(self.api("GET", f"/clusters/{name}/credentials/kubeconfig")["content"])
         return self.run("kubectl", "--kubeconfig", config, *argv, **options).stdout
 
     def get(self, *argv):
@@ -349,7 +351,7 @@ class Demo:
         return job
 
     def cancel(self, job):
-        self.cli("job", "cancel", job)
+        self.api("POST", f"/jobs/{job}/cancel", {}, 202)
         assert self.json("job", "wait", job, status=1)["state"] == "cancelled"
 
     def signal_server(self, number=signal.SIGKILL):

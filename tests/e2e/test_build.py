@@ -80,6 +80,7 @@ def test_the_example_builds_five_ready_nodes_and_leaves_no_secret_behind(demo):
         "get", "ciliumloadbalancerippool", "slipway", "-o", "jsonpath={.spec.blocks[0].stop}"
     ) == address(220)
     demo.assert_settled(text)
+    assert demo.plan(text, "--detailed-exitcode")["changes"] == []
     demo.cli("verify", "homelab")
     assert [(job["kind"], job["state"], job["actor"]) for job in demo.json("job", "list")] == [
         ("verify", "succeeded", "admin"),
