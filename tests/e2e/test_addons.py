@@ -233,6 +233,8 @@ def test_addons_are_installed_changed_healed_handed_over_and_removed(demo):
     assert list(demo.releases()) == ["cilium"] and demo.get("-n", "cert-manager", "deployment", "cert-manager")
     assert [item["metadata"]["name"] for item in demo.get("applications", "-A")["items"]] == ["cert-manager"]
     demo.assert_settled(spec)
+    if "LAB_CHARTS" not in os.environ:
+        assert_stand_ins_refuse_what_the_real_add_ons_would(demo)
 
 
 def test_storage_and_the_cloud_controller_roll_through_a_running_cluster_and_removal_needs_consent(demo):
@@ -321,8 +323,8 @@ def test_own_charts_and_manifests_take_stored_secrets_and_come_in_order(demo):
     demo.assert_settled(spec)
 
 
-def test_the_stand_ins_refuse_what_the_real_add_ons_would(demo):
-    demo.apply(definition())
+def assert_stand_ins_refuse_what_the_real_add_ons_would(demo):
+    """On one Talos node with no add-on but Cilium, which this leaves broken."""
     repository = ["--repo", demo.details["mirrors"]["charts"]]
     demo.helm("install", "longhorn", "longhorn", "-n", "longhorn-system", "--create-namespace", *repository)
     until(

@@ -14,7 +14,7 @@ def hosts_of_pods(demo):
     return {pod["spec"].get("nodeName") for pod in demo.get("pods")["items"] if pod["status"]["phase"] == "Running"}
 
 
-def test_a_drained_node_stays_cordoned_and_counts_when_a_host_could_die(demo):
+def drain_a_node_that_then_stays_cordoned_and_counts_when_a_host_could_die(demo):
     spec = definition(3, 2, nodes={"work-1": {"host": "pve1"}, "work-2": {"host": "pve2"}})
     demo.apply(spec)
     demo.kubectl("create", "deployment", "web", "--image=web", "--replicas=2")
@@ -49,7 +49,7 @@ def abandoned(demo):
     return sorted(vm["vmid"] for host in demo.json("host", "list", "lab") for vm in host["abandoned"])
 
 
-def test_a_cluster_heals_when_a_host_is_lost_and_its_return_does_no_harm(demo):
+def heal_when_a_host_is_lost_and_take_no_harm_from_its_return(demo):
     spec = definition(3, 3)
     demo.apply(spec)
     before = demo.nodes()
@@ -95,6 +95,11 @@ def test_a_cluster_heals_when_a_host_is_lost_and_its_return_does_no_harm(demo):
     until(lambda: not abandoned(demo) and len(demo.ready_nodes()) == 6, "the old VMs to be forgotten")
     demo.assert_settled(spec)
     assert demo.json("cluster", "show", "homelab")["health"] == "healthy" and len(demo.vms()) == 6
+
+
+def test_a_cluster_knows_which_hosts_it_can_lose_and_heals_when_it_loses_one(demo):
+    drain_a_node_that_then_stays_cordoned_and_counts_when_a_host_could_die(demo)
+    heal_when_a_host_is_lost_and_take_no_harm_from_its_return(demo)
 
 
 def test_restore_and_destroy_do_without_a_lost_host_whose_vms_then_stay_off(demo):

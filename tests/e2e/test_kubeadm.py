@@ -12,6 +12,11 @@ from harness import actions, address, definition, messages, until
 from runbooks import Runbook
 
 KINDS = "upgrade.images node.kubernetes node.drain"
+USERS_FILES = [
+    "/etc/kubernetes/pki/encryption.yaml",
+    "/etc/kubernetes/manifests/own.yaml",
+    "/var/lib/kubelet/pods/1/file",
+]
 
 
 def served(last):
@@ -126,14 +131,7 @@ def test_a_cluster_is_upgraded_updated_renewed_and_adopted_whenever_the_server_d
     assert "keeps its own network" in messages(demo.plan(spec | {"network": spec["network"] | {"mtu": 1400}}, status=1))
 
 
-def test_a_restore_erases_nothing_until_it_is_proved_and_then_only_what_is_kubeadms(demo):
-    # The image of its etcd has no etcdutl.
-    spec = definition(flavor="kubeadm")
-    spec["kubernetes"]["version"] = "1.33.4"
-    spec["pools"]["cp"]["dataDisks"] = [{"name": "data", "size": "1GiB", "mount": True}]
-    own = ["/etc/kubernetes/pki/encryption.yaml", "/etc/kubernetes/manifests/own.yaml", "/var/lib/kubelet/pods/1/file"]
-    spec["os"]["cloudConfig"] = {"write_files": [{"path": path, "content": "{}"} for path in own]}
-    demo.apply(spec)
+def restore_only_once_proved_and_erase_only_what_is_kubeadms(demo):
     demo.cli("snapshot", "take", "homelab")
     demo.kubectl("create", "configmap", "later")
 
@@ -153,12 +151,14 @@ def test_a_restore_erases_nothing_until_it_is_proved_and_then_only_what_is_kubea
     demo.lab("/world", {"missingImages": ["kube-apiserver"]})
     restore(0)
     assert "later" not in demo.kubectl("get", "configmaps")
-    assert [demo.guest_file("homelab-cp-1", path).read_text() for path in own] == ["{}"] * 3
+    assert [demo.guest_file("homelab-cp-1", path).read_text() for path in USERS_FILES] == ["{}"] * 3
     assert not demo.guest_file("homelab-cp-1", "/var/lib/slipway/restore.db").exists()
     drop_in = demo.guest_file("homelab-cp-1", "/etc/systemd/system/kubelet.service.d/20-slipway-mounts.conf")
     assert "/var/mnt/data" in drop_in.read_text()
 
-    # Without CoreDNS, kubeadm upgrades only when told to leave its checks of that out.
+
+def upgrade_without_coredns(demo, spec):
+    """kubeadm does so only when told to leave its checks of that out."""
     config = demo.get("-n", "kube-system", "configmap", "kubeadm-config")
     changed = yaml.safe_load(config["data"]["ClusterConfiguration"]) | {"dns": {"disabled": True}}
     demo.create(config | {"data": {"ClusterConfiguration": yaml.safe_dump(changed)}})
@@ -184,8 +184,7 @@ def let_the_api_servers_certificate_expire(demo):
     until(lambda: served(10) == file("apiserver.crt").read_text(), "the expired certificate")
 
 
-def test_a_cluster_whose_certificates_have_expired_is_renewed(demo):
-    demo.apply(definition(flavor="kubeadm"))
+def renew_certificates_that_have_expired(demo):
     let_the_api_servers_certificate_expire(demo)
     runbook = Runbook(demo, "A certificate expired")
     assert runbook.is_named_in(demo.cli("cluster", "show", "homelab").stdout)
@@ -194,3 +193,15 @@ def test_a_cluster_whose_certificates_have_expired_is_renewed(demo):
     runbook.step()
     assert "homelab-cp-1" in demo.run("kubectl", "get", "nodes").stdout
     runbook.finish()
+
+
+def test_one_node_recovers_from_expired_certificates_a_bad_change_and_a_refused_upgrade(demo):
+    # The image of its etcd has no etcdutl.
+    spec = definition(flavor="kubeadm")
+    spec["kubernetes"]["version"] = "1.33.4"
+    spec["pools"]["cp"]["dataDisks"] = [{"name": "data", "size": "1GiB", "mount": True}]
+    spec["os"]["cloudConfig"] = {"write_files": [{"path": path, "content": "{}"} for path in USERS_FILES]}
+    demo.apply(spec)
+    renew_certificates_that_have_expired(demo)
+    restore_only_once_proved_and_erase_only_what_is_kubeadms(demo)
+    upgrade_without_coredns(demo, spec)
