@@ -4,6 +4,7 @@ import asyncio
 import base64
 import copy
 import ipaddress
+import os
 from asyncio.subprocess import PIPE
 from typing import Any
 
@@ -25,10 +26,12 @@ async def validate(text: str, version: str) -> str | None:
         text = "\n---\n".join(part for part in text.split("\n---\n") if f"kind: {SINCE_1_13}" not in part)
     if text in _valid:
         return None
-    process = await asyncio.create_subprocess_exec(
-        "talosctl", "validate", "--mode", "cloud", "--config", "/dev/stdin", stdin=PIPE, stdout=PIPE, stderr=PIPE
-    )
-    _, complaint = await process.communicate(text.encode())
+    with os.fdopen(os.memfd_create("config"), "w") as file:
+        file.write(text)
+        file.flush()
+        argv = ["talosctl", "validate", "--mode", "cloud", "--config", f"/dev/fd/{file.fileno()}"]
+        process = await asyncio.create_subprocess_exec(*argv, pass_fds=[file.fileno()], stdout=PIPE, stderr=PIPE)
+    _, complaint = await process.communicate()
     if process.returncode:
         return complaint.decode().strip()
     _valid.add(text)
