@@ -37,7 +37,7 @@ def window_from_now(**more):
     return {"day": now.strftime("%A").lower(), "at": now.strftime("%H:%M"), "minAge": "0s", "soak": "2s"} | more
 
 
-def test_a_pool_grows_from_nothing_for_pods_that_fit_and_shrinks_when_they_let_it(demo):
+def grow_a_pool_from_nothing_for_pods_that_fit_and_shrink_it_when_they_let_it(demo, deeds):
     spec = definition()
     spec["pools"]["batch"] = {
         "role": "worker",
@@ -46,7 +46,6 @@ def test_a_pool_grows_from_nothing_for_pods_that_fit_and_shrinks_when_they_let_i
         "taints": ["dedicated=batch:NoSchedule"],
     }
     demo.apply(spec)
-    deeds = Deeds(demo)
     demo.create(pods_for("elsewhere", 1))
     until(lambda: "No node is added for a pod of default/elsewhere" in notes(demo, held=True), "its refusal")
     demo.create(pods_for("batch", 2))
@@ -71,11 +70,11 @@ def test_a_pool_grows_from_nothing_for_pods_that_fit_and_shrinks_when_they_let_i
     assert {("autopilot:autoscale", "autopilot.hold"), ("admin", "autopilot.pause")} <= audited
 
 
-def test_a_node_is_started_restarted_and_replaced_and_a_patch_is_installed(demo):
+def start_restart_and_replace_a_node_and_install_a_patch(demo, deeds):
     spec = definition(1, 2, repair={"after": "2s"}, autoUpdate=window_from_now(only=["os"]))
     spec["timeouts"] |= {"boot": "20s"}
     demo.apply(spec)
-    deeds, before = Deeds(demo), demo.nodes()
+    before = demo.nodes()
     demo.by_hand("homelab-work-1", "POST", "/status/stop")
     assert deeds.ended("start", "work-1")["actor"] == "autopilot:repair"
 
@@ -102,6 +101,12 @@ def test_a_node_is_started_restarted_and_replaced_and_a_patch_is_installed(demo)
     demo.assert_settled(spec)
     demo.apply(spec)
     deeds.assert_no_more()
+
+
+def test_a_cluster_is_scaled_repaired_and_patched(demo):
+    deeds = Deeds(demo)
+    grow_a_pool_from_nothing_for_pods_that_fit_and_shrink_it_when_they_let_it(demo, deeds)
+    start_restart_and_replace_a_node_and_install_a_patch(demo, deeds)
 
 
 def test_packages_are_updated_once_in_a_window(demo):
