@@ -111,7 +111,7 @@ def go_back_to_the_first_release(demo, appliance):
     appliance.send(BUILT.parent / "releases/0.1.0.package")
     appliance.run(
         """systemctl stop slipway; rm -r /var/lib/slipway/*; dpkg -i /var/tmp/0.1.0.package; systemctl start slipway
-        echo GatewayPorts clientspecified >/etc/ssh/sshd_config.d/lab.conf; systemctl reload ssh"""
+        echo GatewayPorts clientspecified >/etc/ssh/sshd_config.d/lab.conf; systemctl restart ssh"""
     )
     until(appliance.is_healthy, "/healthz", 600)
     assert appliance.run("slipway version").split() == ["slipway", "0.1.0"]
