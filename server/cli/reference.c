@@ -27,7 +27,8 @@ int print_reference(Arena *a)
     for (const Subcommand *subcommand = subcommands; subcommand->name; subcommand++)
         say_verbatim("| `%s` | %s | %s | `%s` |", usage(a, subcommand), subcommand->summary, option_list(a, subcommand),
                      example(a, subcommand));
-    say_verbatim("\n## Options\n\nShort forms can be joined, as in `-yq`.\n\n| Option | Meaning |\n|---|---|");
+    say_verbatim("\n## Options\n\nShort forms can be joined, as in `-yq`. One that takes a value must come last.\n\n"
+                 "| Option | Meaning |\n|---|---|");
     for (const Option *described = options; described->name; described++)
         say_verbatim("| `%s` | %s |", option_usage(a, described), described->summary);
     return EXIT_SUCCESS;

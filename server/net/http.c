@@ -52,8 +52,7 @@ HttpPool *http_pool_new(Arena *a, int limit, const atomic_bool *stop)
     return pool;
 }
 
-/* The one that was last at that origin, which spares a handshake. Else a new one, or the one that has rested longest.
- */
+/* The handle that was last at that origin, which spares a handshake. Else a new one, or the longest idle. */
 static CURL *choose(HttpPool *pool, const char *origin)
 {
     int chosen = pool->idle_count - 1;

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 enum { MAX_CHART = 16 * MIB, MAX_INDEX = 128 * MIB, INDEX_TIME = 5 * MINUTE };
-/* Itself, the one that gives tokens, and the one that has the files. */
+/* So that asking another host for a token or a file keeps the registry's connection. A redirect does not keep it. */
 enum { HOSTS_OF_A_REGISTRY = 3 };
 
 typedef struct {
