@@ -46,13 +46,19 @@ def kubectl_with(demo, export):
     return demo.run("kubectl", "--kubeconfig=tried", "get", "--raw=/api/v1/nodes", status=None)
 
 
+def authority_in(kubeconfig):
+    """The whole certificate, without white space: single lines of it recur in the next authority's."""
+    encoded = yaml.safe_load(kubeconfig)["clusters"][0]["cluster"]["certificate-authority-data"]
+    return "".join(base64.b64decode(encoded).decode().split())
+
+
 def assert_locked_out(demo, flavor, old_tokens):
     assert "You must be logged in" in kubectl_with(demo, "before").stderr
     assert not any(is_let_in(demo, flavor, "before", node) for node in ("cp-1", "work-1"))
     assert not old_tokens & join_tokens(demo)
-    roots = yaml.safe_load((demo.folder / "before/kubeconfig").read_text())["clusters"][0]["cluster"]
-    old = base64.b64decode(roots["certificate-authority-data"]).decode().split("\n")[3]
-    assert old not in demo.kubectl("get", "configmaps", "-A", "-o=yaml")
+    published = "".join(demo.kubectl("get", "configmaps", "-A", "-o=yaml").split())
+    assert authority_in((demo.folder / "homelab.kubeconfig").read_text()) in published
+    assert authority_in((demo.folder / "before/kubeconfig").read_text()) not in published
 
 
 def join_tokens(demo):
