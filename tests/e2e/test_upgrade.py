@@ -133,23 +133,26 @@ def test_the_roll_waits_for_a_degraded_volume_and_pauses_when_its_window_ends(de
     demo.claim("photos")
     at(spec, "1.12.6", "1.33.4")
 
-    def schedule(seconds, window):
-        start = datetime.datetime.now(datetime.UTC) + datetime.timedelta(seconds=seconds)
-        demo.apply(spec, "--at", f"{start:%Y-%m-%dT%H:%M:%SZ}", "--window", window)
+    def in_hours(hours):
+        return f"{datetime.datetime.now(datetime.UTC) + datetime.timedelta(hours=hours):%Y-%m-%dT%H:%M:%SZ}"
+
+    def open_window(plan, length):
+        demo.api("POST", f"/plans/{plan['id']}/approval", {"window": {"start": in_hours(0), "length": length}}, 202)
 
     def scheduled():
         return demo.api("GET", "/clusters/homelab?cached=true")["scheduled"]
 
-    schedule(3600, "1h")
+    demo.apply(spec, "--at", in_hours(1), "--window", "1h")
     assert scheduled()["state"] == "waiting" and len(demo.json("job", "list")) == 1
     demo.cli("cluster", "unschedule", "homelab")
-    schedule(6, "1h")
+    outdated = demo.plan(spec)
     demo.by_hand("homelab-work-1", "POST", "/config", onboot=0)
+    open_window(outdated, "1h")
     assert "would now do something else" in until(lambda: scheduled()["reason"], "the refusal")
 
     demo.lab("/delays", {"rebuild": 600})
-    schedule(2, "3s")
-    job = until(lambda: scheduled() and scheduled()["job"], "the window")
+    open_window(demo.plan(spec), "10s")
+    job = until(lambda: scheduled()["job"], "the window")
     until(lambda: demo.api("GET", f"/jobs/{job}")["state"] == "paused", "the window's end")
     demo.cli("job", "resume", job)
     demo.waits_for(job, "which is degraded")
