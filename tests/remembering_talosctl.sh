@@ -1,6 +1,6 @@
 #!/bin/sh
-# The real talosctl, which is spared what it has worked out before from the same input. Nothing that reaches a node is
-# remembered, and no failure. conftest.py lays out the folder.
+# The real talosctl, which is spared what it has worked out before from the same input. No command that contacts a node
+# is remembered, and no failure. conftest.py lays out the folder.
 folder=${0%/*}
 case $* in
 "gen secrets --output-file -")
@@ -12,11 +12,12 @@ case $* in
     done
     answer=$folder/secrets-$number
     ;;
-"gen config "*" --with-secrets /dev/fd/3 "*" --output - "*)
+"gen config "*" --with-secrets /dev/fd/3 "*" --output - --with-docs=false --with-examples=false")
     answer=$folder/config-$(echo "$*" | cat - /dev/fd/3 | sha256sum | tr -dc 0-9a-f)
     ;;
-"validate --mode cloud --config /dev/fd/"*)
-    valid=$folder/valid-$(sha256sum <"$5" | tr -dc 0-9a-f)
+"validate --mode cloud --config /dev/fd/"[0-9] | "validate --mode cloud --config /dev/fd/"[0-9]" --strict")
+    sum=$(sha256sum <"$5") || exit
+    valid=$folder/valid-${sum%% *}
     answer=$valid${6:-}
     # What has passed with --strict passes without it.
     [ ! -e "$valid--strict" ] || answer=$valid--strict
