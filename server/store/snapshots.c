@@ -74,7 +74,13 @@ Snapshot *snapshot_get(Arena *a, Store *store, const char *cluster, int64_t id, 
             return snapshot;
     error_set(error, ERROR_NOT_FOUND, "The cluster %s has no snapshot%s.", cluster,
               id ? str_format(a, " %" PRId64, id) : "");
-    error_set_hint(error, "`slipway snapshot list %s` shows them.", cluster);
+    if (snapshots.count)
+        error_set_hint(error, "`slipway snapshot list %s` shows them.", cluster);
+    else
+        error_set_hint(error,
+                       "While etcd works, `slipway snapshot take %s` takes one, and `snapshots.every` schedules them. "
+                       "Without one, only the control plane's VMs or their Proxmox backups hold the cluster's state.",
+                       cluster);
     return NULL;
 }
 

@@ -30,6 +30,7 @@ def snapshots(demo):
 def test_a_snapshot_brings_back_a_cluster_whose_control_plane_is_gone(demo, flavor):
     spec = definition(controlplanes=3, workers=2, flavor=flavor)
     demo.apply(spec)
+    assert "`slipway snapshot take homelab` takes one" in demo.cli("restore", "homelab", "--dry-run", status=1).stderr
     demo.cli("snapshot", "take", "homelab")
     write(demo, "before")
     demo.cli("snapshot", "take", "homelab")
