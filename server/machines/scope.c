@@ -99,7 +99,7 @@ static bool open_around(Scope *scope, Step *step, Needs needs, const char *uuid)
     scope->vm = machine_at_vmid(scope->arena, env, scope->record);
     scope->node = machine_settle_storage(scope->arena, defined, scope->record, &scope->vm);
     if (scope->vm.presence == FACT_UNKNOWN) {
-        step_hint(step, "Slipway does not act on a VM that it cannot see. Bring the host or the privilege back.");
+        step_hint(step, "Slipway does not act on a VM that it cannot see. " REGAIN_SIGHT);
         return stop_with(scope, step_wait(step, "sight of the VM: %s", scope->vm.reason));
     }
     if (scope->vm.creating && !scope->vm.unclaimed)

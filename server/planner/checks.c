@@ -54,8 +54,8 @@ void check_removal(Planner *planner, const NodeAction *action)
                         "With `count`, the pool has the lowest numbers, so %s goes.", record->name);
     if (vm->presence == FACT_UNKNOWN)
         problem_error(planner->problems, path,
-                      "Bring the host or the privilege back. What Slipway cannot see does not count as gone, unless an "
-                      "admin runs `slipway host lost`.",
+                      REGAIN_SIGHT " What Slipway cannot see does not count as gone, unless an admin runs "
+                                   "`slipway host lost`.",
                       "%s cannot be removed, because its VM cannot be seen: %s.", record->name, vm->reason);
     if (vm->lost_host && action->node && action->node->protect && planner->inputs->operation != OPERATION_RESTORE)
         problem_error(planner->problems, path, "To give it up, apply the definition with `protect: false` for it.",
@@ -87,7 +87,7 @@ static void check_unseen(Planner *planner, const NodeAction *action)
         problem_add(planner->problems, wanted ? SEVERITY_ERROR : SEVERITY_WARNING,
                     str_format(planner->arena, "nodes.%s", action->node->name),
                     wanted
-                        ? "It has changes that need it. Bring the host or the privilege back."
+                        ? "It has changes that need it. " REGAIN_SIGHT
                         : "It is left as it is, and does not count as gone unless an admin runs `slipway host lost`.",
                     "%s cannot be seen: %s.", action->node->name, action->facts->vm.reason);
 }
@@ -178,21 +178,40 @@ void check_changes(Planner *planner)
         check_fixed_keys(planner);
 }
 
+static bool report_if_unseen(Planner *planner, const NodeAction *action)
+{
+    if (!action->record || action->facts->vm.presence != FACT_UNKNOWN || planner->world->site.trouble)
+        return false;
+    problem_add(planner->problems, planner->inputs->operation == OPERATION_START ? SEVERITY_WARNING : SEVERITY_ERROR,
+                str_format(planner->arena, "nodes.%s", action->record->name), REGAIN_SIGHT, "%s cannot be seen: %s.",
+                action->record->name, action->facts->vm.reason);
+    return true;
+}
+
 bool is_there(Planner *planner, const NodeAction *action)
 {
-    if (action->record && action->facts->vm.presence == FACT_UNKNOWN && !planner->world->site.trouble)
-        problem_add(
-            planner->problems, planner->inputs->operation == OPERATION_START ? SEVERITY_WARNING : SEVERITY_ERROR,
-            str_format(planner->arena, "nodes.%s", action->record->name), "Bring the host or the privilege back.",
-            "%s cannot be seen: %s.", action->record->name, action->facts->vm.reason);
+    report_if_unseen(planner, action);
     return action->record && action->facts->vm.presence == FACT_PRESENT;
+}
+
+/* `sign_of_life` is what the operation needs of the node. */
+static bool works(Planner *planner, const NodeAction *action, bool sign_of_life)
+{
+    if (action->record->joined && !action->record->leaving && sign_of_life)
+        return true;
+    /* No plan repairs what is out of sight. */
+    if (!report_if_unseen(planner, action))
+        problem_error(planner->problems, str_format(planner->arena, "nodes.%s", action->record->name),
+                      "Plan the definition to repair it.", "%s is not a working node.", action->record->name);
+    return false;
+}
+
+bool is_in_place(Planner *planner, const NodeAction *action)
+{
+    return works(planner, action, action->facts->vm.presence == FACT_PRESENT);
 }
 
 bool is_fit(Planner *planner, const NodeAction *action)
 {
-    if (action->record->joined && !action->record->leaving && action->facts->answers)
-        return true;
-    problem_error(planner->problems, str_format(planner->arena, "nodes.%s", action->record->name),
-                  "Plan the definition to repair it.", "%s is not a working node.", action->record->name);
-    return false;
+    return works(planner, action, action->facts->answers);
 }

@@ -77,7 +77,8 @@ void check_changes(Planner *planner);
 
 /* Each reports it if the node's VM cannot be seen, or the node does not work. */
 bool is_there(Planner *planner, const NodeAction *action);
-bool is_fit(Planner *planner, const NodeAction *action);
+bool is_in_place(Planner *planner, const NodeAction *action); /* It has joined, and may be off. */
+bool is_fit(Planner *planner, const NodeAction *action);      /* It has joined, and answers. */
 void check_removal(Planner *planner, const NodeAction *action);
 void write_ledger(Planner *planner);
 void claim_addresses(Plan *plan, Range range, const char *uuid);

@@ -64,10 +64,7 @@ void plan_node_start(Planner *planner)
         else if (is_parked(planner->world, action->record))
             problem_error(planner->problems, path, "Use `slipway host restore`.",
                           "%s is out of service for the drain of %s.", action->record->name, action->record->parked_on);
-        else if (!is_there(planner, action) || !action->record->joined || action->record->leaving)
-            problem_error(planner->problems, path, "Plan the definition to repair it.", "%s is not a working node.",
-                          action->record->name);
-        else
+        else if (is_in_place(planner, action))
             run_wake(&run, action);
     }
 }

@@ -307,6 +307,29 @@ TEST(test_a_rebalance_spreads_members_and_copies_but_leaves_a_pinned_node)
                         "");
 }
 
+static void lose_sight_of_the_first_node(Arena *a, Inputs *inputs, World *world)
+{
+    NodeFacts *facts = world->nodes.items;
+    *facts = (NodeFacts){facts->uuid, {FACT_UNKNOWN, "pve1 is offline", .host = "pve1"}, .kube = facts->kube};
+    push(a, inputs->chosen, facts->uuid);
+}
+
+TEST(test_a_node_on_a_dead_host_leads_to_the_runbook_and_not_to_a_plan_that_repairs_nothing)
+{
+    static const Operation operations[] = {OPERATION_RESTART, OPERATION_NODE_START, OPERATION_ROTATE};
+    Model model = model_built(a, "{}");
+    model.amend = lose_sight_of_the_first_node;
+    for (size_t i = 0; i < COUNT(operations); i++) {
+        const Spec *spec;
+        Plan plan =
+            model_plan_request(&model, definition_with(a, "{}"), (PlanRequest){.operation = operations[i]}, &spec);
+        assert_true(problems_block(&plan.problems));
+        assert_has(all_problems(a, plan), "cp-1 cannot be seen: pve1 is offline.");
+        assert_has(plan.problems.list.items[0].hint, runbook_host_died.title);
+        assert_false(str_has(all_problems(a, plan), "is not a working node"));
+    }
+}
+
 static void grant_console(Arena *a, Inputs *inputs, World *world)
 {
     (void)inputs;
@@ -414,6 +437,7 @@ int main(void)
         cmocka_unit_test(test_a_drain_names_the_other_guests_and_never_costs_the_quorum),
         cmocka_unit_test(test_what_keeps_a_vm_from_migrating),
         cmocka_unit_test(test_a_rebalance_spreads_members_and_copies_but_leaves_a_pinned_node),
+        cmocka_unit_test(test_a_node_on_a_dead_host_leads_to_the_runbook_and_not_to_a_plan_that_repairs_nothing),
         cmocka_unit_test(test_ha_needs_its_privilege_and_keeps_the_control_plane_apart),
         cmocka_unit_test(test_ha_is_kept_from_a_lost_vm_and_from_one_that_rests),
         cmocka_unit_test(test_a_drain_counts_a_member_that_is_down),
