@@ -1,0 +1,72 @@
+#include "support.h"
+
+#include <civetweb.h>
+
+static atomic_int accepted;
+
+static int count_connection(const struct mg_connection *connection, void **unused)
+{
+    (void)connection;
+    (void)unused;
+    accepted++;
+    return 0;
+}
+
+static int answer(struct mg_connection *connection, void *unused)
+{
+    (void)unused;
+    mg_send_http_ok(connection, "text/plain", 0);
+    return 200;
+}
+
+static void stop_server(void *server)
+{
+    mg_stop(server);
+}
+
+static const char *start_server(Arena *a)
+{
+    const char *options[] = {"listening_ports",       "127.0.0.1:0", "num_threads", "2", "enable_keep_alive", "yes",
+                             "keep_alive_timeout_ms", "60000",       NULL};
+    struct mg_context *server = mg_start(&(struct mg_callbacks){.init_connection = count_connection}, NULL, options);
+    struct mg_server_port port;
+    assert_non_null(server);
+    arena_defer(a, stop_server, server);
+    mg_set_request_handler(server, "/", answer, NULL);
+    assert_int_equal(mg_get_server_ports(server, 1, &port), 1);
+    return str_format(a, "http://127.0.0.1:%d/", port.port);
+}
+
+static bool opens_a_connection(Arena *a, HttpPool *pool, const char *url)
+{
+    AUTO_ERROR error = {0};
+    HttpResponse response;
+    int before = accepted;
+    assert_true(http_send(a, pool, &(HttpRequest){.method = "GET", .url = url}, &response, &error));
+    assert_int_equal(response.status, 200);
+    return accepted > before;
+}
+
+TEST(test_a_pool_keeps_a_connection_to_each_host_and_no_more_than_its_limit)
+{
+    const char *one = start_server(a), *two = start_server(a), *three = start_server(a);
+    AUTO_ARENA client = arena_new();
+    HttpPool *pool = http_pool_new(client, 2, NULL);
+    assert_true(opens_a_connection(a, pool, one));
+    assert_true(opens_a_connection(a, pool, two));
+    assert_false(opens_a_connection(a, pool, str_format(a, "%sanother?path", two)));
+    assert_false(opens_a_connection(a, pool, one));
+
+    assert_true(opens_a_connection(a, pool, three));
+    assert_false(opens_a_connection(a, pool, one));
+    /* libcurl keeps either, if both were used within a millisecond. */
+    assert_true(opens_a_connection(a, pool, two) || opens_a_connection(a, pool, three));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_a_pool_keeps_a_connection_to_each_host_and_no_more_than_its_limit),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
