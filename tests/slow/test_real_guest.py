@@ -66,7 +66,9 @@ def test_a_real_guest_takes_its_seed_keeps_its_identity_and_finds_its_disks(demo
         **{slot: re.sub(",wwn=\\w+", "", config[slot]) for slot in ("scsi1", "scsi2")},
     )
     demo.cli("cluster", "start", "homelab", "--yes")
-    assert run("lsblk -dno SIZE,WWN,MOUNTPOINT /dev/disk/by-serial/sw-{data,raw} | xargs") == "2G /var/mnt/data 3G\n"
+    # One at a time: lsblk sorts by the kernel's names, whose order differs from boot to boot.
+    found = [run(f"lsblk -dno SIZE,WWN,MOUNTPOINT /dev/disk/by-serial/sw-{name}").split() for name in ("data", "raw")]
+    assert found == [["2G", "/var/mnt/data"], ["3G"]]
     demo.assert_settled(spec)
 
     assert "Operation not permitted" in run("sudo umount /var/mnt/data; sudo touch /var/mnt/data/file 2>&1", status=1)
