@@ -5,6 +5,7 @@ import contextlib
 import functools
 import http.server
 import os
+import shutil
 import threading
 from pathlib import Path
 
@@ -16,6 +17,14 @@ NETWORK = {"subnet": "10.213.0.0/24", "gateway": HOST, "nodeRange": "10.213.0.11
 class Mirror(http.server.SimpleHTTPRequestHandler):
     def log_message(self, *_):
         pass
+
+
+@contextlib.contextmanager
+def kept_consoles(demo):
+    """The lab's folder goes with the lab, and only its console says why a guest never answered."""
+    yield
+    for console in demo.folder.glob("lab/qemu-*/console"):
+        shutil.copy(console, demo.folder / f"{console.parent.name}.console")
 
 
 @contextlib.contextmanager

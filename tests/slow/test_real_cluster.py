@@ -8,7 +8,7 @@ import urllib.request
 import pytest
 import yaml
 from harness import definition, until
-from real_guests import BUILT, HOST, NETWORK, package_mirrors
+from real_guests import BUILT, HOST, NETWORK, kept_consoles, package_mirrors
 from registry import BUSYBOX, Registry
 
 NODE_PORT = 30080
@@ -22,7 +22,11 @@ def real_image(monkeypatch):
 
 @pytest.fixture
 def registry(demo, tmp_path):
-    with package_mirrors(demo), contextlib.closing(Registry(tmp_path / "registry", f"{HOST}:5000")) as running:
+    with (
+        kept_consoles(demo),
+        package_mirrors(demo),
+        contextlib.closing(Registry(tmp_path / "registry", f"{HOST}:5000")) as running,
+    ):
         yield running
 
 

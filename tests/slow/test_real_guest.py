@@ -6,7 +6,7 @@ import re
 
 import pytest
 from harness import machines
-from real_guests import BUILT, NETWORK, package_mirrors
+from real_guests import BUILT, NETWORK, kept_consoles, package_mirrors
 
 TIMEOUTS = {"boot": "15m", "shutdown": "5m"}
 AWKWARD = 'it\'s "$(touch /srv/pwned)"\nand more'
@@ -19,7 +19,7 @@ def real_image(monkeypatch):
 
 @pytest.fixture
 def site(demo):
-    with package_mirrors(demo):
+    with kept_consoles(demo), package_mirrors(demo):
         yield
 
 
