@@ -15,7 +15,9 @@ case $* in
 "gen config "*" --with-secrets /dev/fd/3 "*" --output - --with-docs=false --with-examples=false")
     answer=$folder/config-$(echo "$*" | cat - /dev/fd/3 | sha256sum | tr -dc 0-9a-f)
     ;;
-"validate --mode cloud --config /dev/fd/"[0-9] | "validate --mode cloud --config /dev/fd/"[0-9]" --strict")
+"validate --mode cloud --config /dev/fd/"*)
+    # No other argument is a part of the answer's name.
+    [ $# = 5 ] || [ "$# $6" = "6 --strict" ] || exec "$folder/real-talosctl" "$@"
     sum=$(sha256sum <"$5") || exit
     valid=$folder/valid-${sum%% *}
     answer=$valid${6:-}
