@@ -76,7 +76,8 @@ class Demo:
             line = await server.stdout.readline() if server.stdout else b""
             if not self.announced.done():
                 self.announced.set_result(json.loads(line or "{}"))
-            await server.wait()
+            if await server.wait() not in (0, -signal.SIGKILL, -signal.SIGTERM):
+                lab.referee.record(f"the server crashed with the status {server.returncode}")
             await asyncio.sleep(0.1)
 
     async def connect(self, lab: Lab, code: str, password: str) -> str:
