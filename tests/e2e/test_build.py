@@ -253,8 +253,11 @@ def test_a_node_that_never_comes_up_explains_itself_and_retry_finishes(demo):
 
     runbook = Runbook(demo, "A node does not boot")
     assert runbook.is_named_in(failure) and "VM 101" in runbook.step(job=1)
+    retry = runbook.start(job=1)
+    # Any earlier, the node could join between the retry's plan and its restart.
+    until(lambda: demo.vms()["homelab-work-1"]["boots"] == 2, "the VM to be started afresh")
     demo.lab("/guests/homelab-work-1", {"unplugged": False})
-    runbook.step(job=1)
+    demo.cli("job", "wait", retry)
     runbook.finish()
     until(lambda: demo.ready_nodes() == ["homelab-cp-1", "homelab-work-1"], "both nodes")
     assert {name: vm["config"]["smbios1"] for name, vm in demo.vms().items()} == uuids

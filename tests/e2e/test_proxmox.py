@@ -2,7 +2,7 @@
 
 import pytest
 from by_hand import upload_seed
-from harness import effects, machines, messages, only_settings
+from harness import effects, machines, messages, only_settings, until
 
 BOX = "homelab-box-1"
 
@@ -30,8 +30,11 @@ def test_an_ha_resource_is_asked_once_and_stays_off_while_it_is_changed(demo):
     assert tasks(demo, "hamigrate", "hastop", "hastart") == ["hamigrate", "hastop", "hastart"]
 
     # Snapshots that come after the plan make the manager's migration fail.
+    demo.lab("/faults", [{"match": "POST .*/migrate", "effect": "hold"}])
     job = demo.start(box(memory="3GiB", host="pve3"))
+    until(lambda: demo.lab("/state")["held"], "the request to migrate")
     demo.by_hand(BOX, "POST", "/snapshot", snapname="late")
+    demo.lab("/faults", [])
     assert "HA manager did not migrate the VM to pve3" in demo.cli("job", "wait", job, status=1).stderr
     demo.cli("destroy", "homelab", "--confirm=homelab")
     assert demo.vms() == {} and tasks(demo, "hastop") == ["hastop"] * 2
