@@ -69,9 +69,8 @@ class Setup:
 
 def system_disk(dc: Datacenter, vm: Vm) -> Volume | None:
     order = parse_properties(vm.config.get("boot", ""), "legacy").get("order")
-    volumes = (
-        dc.volume(vm.host, vm.disks().get(slot, "")) for slot in (order.split(";") if order else sorted(vm.disks()))
-    )
+    disks = vm.disks()
+    volumes = (dc.volume(vm.host, disks.get(slot, "")) for slot in (order.split(";") if order else sorted(disks)))
     return next((volume for volume in volumes if volume and volume.data.startswith(QCOW2_MAGIC)), None)
 
 

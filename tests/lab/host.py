@@ -14,7 +14,6 @@ import urllib.error
 import urllib.request
 from pathlib import Path
 
-from .pve.schema import Schema
 from .pve.shell import parse
 
 
@@ -49,6 +48,9 @@ def check_template(path: str) -> None:
 
 
 def change_guest(line: str) -> None:
+    # Most commands do without it, and it would double their start.
+    from .pve.schema import Schema
+
     method, template, values = parse(line)
     if (schema := os.environ.get("LAB_PVE_SCHEMA")) and (
         found := Schema(schema).check_request(f"{method} {template}", values | {"node": "pve1"})

@@ -19,7 +19,7 @@ opt/lab/helpers opt/lab/socket opt/lab/tools proc root srv usr .usr-local/bin va
 
 class Sandbox:
     def __init__(self, root: Path) -> None:
-        self.root = root
+        self.root = root.resolve()
         self.hostname = "localhost"
         # Apart from the root, because a socket's path must be short.
         self.socket_folder = Path(tempfile.mkdtemp(prefix="slipway-lab-"))
@@ -43,22 +43,24 @@ class Sandbox:
 
     def path(self, name: str) -> Path:
         """Never outside the guest, wherever its links lead."""
-        path = (self.root / name.replace("/usr/local/", "/.usr-local/", 1).lstrip("/")).resolve()
-        if not path.is_relative_to(self.root.resolve()):
+        path = os.path.realpath(f"{self.root}/{name.replace('/usr/local/', '/.usr-local/', 1)}")
+        if not f"{path}/".startswith(f"{self.root}/"):
             raise PermissionError(name)
-        return path
+        return Path(path)
 
     def read(self, name: str) -> str:
         """Empty when it does not exist."""
-        return self.path(name).read_text() if self.path(name).is_file() else ""
+        path = self.path(name)
+        return path.read_text() if path.is_file() else ""
 
     def read_all(self, folder: str) -> str:
         return "".join(self.read(f"{folder}/{path.name}") for path in sorted(self.path(folder).glob("*")))
 
     def write(self, name: str, content: str, mode: int = 0o644) -> None:
-        self.path(name).parent.mkdir(parents=True, exist_ok=True)
-        self.path(name).write_text(content)
-        self.path(name).chmod(mode)
+        path = self.path(name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(content)
+        path.chmod(mode)
 
     def remove(self, name: str) -> None:
         if self.path(name).is_dir():

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict, deque
 from pathlib import Path
 from typing import Any
 
@@ -75,8 +76,8 @@ def complaints(schema: Json, value: Any, place: str) -> list[str]:
 class Schema:
     def __init__(self, path: str) -> None:
         self.routes: dict[str, Json] = json.loads(Path(path).read_text())
-        # Most answers are like the one before.
-        self.last_valid: dict[str, str] = {}
+        # Most answers are like a recent one.
+        self.recently_valid: defaultdict[str, deque[str]] = defaultdict(lambda: deque(maxlen=16))
 
     def check_request(self, route: str, parameters: dict[str, str], *, by_token: bool = True) -> list[str]:
         if route not in self.routes or (by_token and not self.routes[route].get("allowtoken", 1)):
@@ -84,10 +85,10 @@ class Schema:
         return complaints(self.routes[route]["parameters"], parameters, "request")
 
     def check_answer(self, route: str, answer: Any) -> list[str]:
-        if self.last_valid.get(route) == (text := repr(answer)):
+        if (text := repr(answer)) in self.recently_valid[route]:
             return []
         found = complaints(self.routes[route]["returns"], answer, "answer")
         if not found:
-            self.last_valid[route] = text
+            self.recently_valid[route].append(text)
         # The description demands `error`, where API2/Cluster/Mapping/USB.pm gives `errors`.
         return [one for one in found if (route, one) != ("GET /cluster/mapping/usb", "answer[].error is missing")]

@@ -1,5 +1,6 @@
 """A VM's settings: their formats, the privilege that each needs, and the form in which Proxmox gives them back."""
 
+import functools
 import random
 import re
 
@@ -89,6 +90,7 @@ DRIVE_KEYS = {
 NIC_KEYS = {"model", "macaddr", "bridge", "tag", "mtu", "firewall", "link_down", "queues", "rate", *NIC_MODELS}
 
 
+@functools.cache
 def is_drive(key: str) -> bool:
     return bool(
         re.fullmatch(r"scsi([12]?\d|30)|virtio(\d|1[0-5])|sata[0-5]|ide[0-3]|efidisk0|tpmstate0|unused\d+", key)
@@ -99,6 +101,7 @@ def is_device(key: str) -> bool:
     return bool(re.fullmatch(r"hostpci(\d|1[0-5])|usb(\d|1[0-3])", key))
 
 
+@functools.cache
 def is_nic(key: str) -> bool:
     return bool(re.fullmatch(r"net([12]?\d|3[01])", key))
 

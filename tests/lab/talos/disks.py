@@ -42,12 +42,13 @@ class Disk:
 def disks(guest: "TalosGuest") -> list[Disk]:
     """In the order of their names. The kernel need not find them in that of their slots, and here it does not."""
     dc, vm = guest.guests.dc, guest.vm
+    system = system_disk(dc, vm)
     found = (
         (dc.volume(vm.host, volid), vm.wwns.get(volid, ""))
         for slot, volid in sorted(vm.disks().items(), reverse=True)
         if slot != "tpmstate0"
     )
-    return [Disk(volume, volume is system_disk(dc, vm), wwn) for volume, wwn in found if volume]
+    return [Disk(volume, volume is system, wwn) for volume, wwn in found if volume]
 
 
 def _provide(guest: "TalosGuest", label: str, selector: str) -> Volume | None:
