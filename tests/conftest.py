@@ -10,6 +10,33 @@ from pathlib import Path
 import pytest
 from harness import ROOT, Demo, definition
 
+# The long stories first, so that no worker is left alone with one at the end. Then the files that are not named: their
+# tests mostly wait for a server to start and stop, and the linters still use that time.
+TURNS = [
+    "dashboard",
+    "kubeadm",
+    "upgrade",
+    "storage",
+    "verify",
+    "adoption",
+    "moves",
+    "rotation",
+    "host_drain",
+    "hosts",
+    "autopilot",
+    "*",
+    "linux",
+    "change",
+    "restore",
+    "addons",
+    "talos",
+    "git",
+    "build",
+    "networks",
+    "faults",
+    "interruptions",
+]
+
 
 def pytest_addoption(parser):
     parser.addoption(
@@ -28,7 +55,6 @@ def wake_less_often():
         # Those that are left over go wherever a core is idle.
         if number < workers - workers % len(cores):
             os.sched_setaffinity(0, {cores[number % len(cores)]})
-        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
         # A busy Go program has a thread that sleeps for 20 microseconds at a time.
         Path("/proc/self/timerslack_ns").write_text("4000000")
 
@@ -93,6 +119,7 @@ def demo(request, tmp_path, pve, talosctl_memory, shared_demos):
     marker = request.node.get_closest_marker("demo")
     failures = request.session.testsfailed
     with judged(Demo(tmp_path, pve, marker.args if marker else ())) as running:
+        running.connections.reused = True
         yield running
     if request.session.testsfailed == failures:
         shutil.rmtree(tmp_path)
@@ -105,10 +132,7 @@ def everything(request):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """The long stories first, so that no worker is left alone with one at the end."""
-    order = ["dashboard", "kubeadm", "upgrade", "storage", "verify", "adoption", "moves", "rotation", "host", "change"]
-    order += ["restore", "addons", "autopilot", "git", "faults", "interruptions", "networks", "talos", "build"]
-    items.sort(key=lambda item: next((rank for rank, name in enumerate(order) if name in item.path.name), len(order)))
+    items.sort(key=lambda item: TURNS.index(turn if (turn := item.path.stem.removeprefix("test_")) in TURNS else "*"))
     for item in items:
         if item.get_closest_marker("shares_lab"):
             item.add_marker(pytest.mark.xdist_group("shared"))

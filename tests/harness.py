@@ -15,7 +15,8 @@ import urllib.request
 from pathlib import Path
 from urllib.parse import quote, urlencode, urlsplit
 
-from lab import yamls
+from connections import Connections
+from lab import pki, yamls
 from lab.common import FRUGAL_GO
 from lab.demo import run_forked
 
@@ -23,6 +24,7 @@ ROOT = Path(__file__).parents[1]
 BINARY = Path(os.environ.get("SLIPWAY_BINARY", ROOT / "build/slipway"))
 # Guests listen on fixed ports, so each parallel worker has subnets of its own.
 FIRST_SUBNET = 100 + 4 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw30")[2:])
+TRUSTING = pki.trusting_anyone()
 LABS = multiprocessing.get_context("forkserver")
 LABS.set_forkserver_preload(["lab.demo", "jsonschema", "cryptography.hazmat.backends.openssl"])
 
@@ -168,10 +170,12 @@ class Demo:
         self.folder = folder
         self.expected_violations = []
         self.patience = 400
-        env = os.environ | {"PYTHONPATH": str(ROOT / "tests"), "UBSAN_OPTIONS": "print_stacktrace=1:halt_on_error=1"}
+        self.connections = Connections(reused=False)
+        env = os.environ | {"PYTHONPATH": str(ROOT / "tests")}
         # These spare the kernel page faults. With fewer than two frames, leaks would go unreported.
         frugal = "quarantine_size_mb=8:malloc_context_size=2:allocator_release_to_os_interval_ms=-1"
-        env["ASAN_OPTIONS"] = f"{frugal}:{os.environ.get('ASAN_OPTIONS', '')}"
+        # UBSan's findings are traps, which ASan then reports with their place.
+        env["ASAN_OPTIONS"] = f"{frugal}:handle_sigill=2:{os.environ.get('ASAN_OPTIONS', '')}"
         env |= FRUGAL_GO
         if schemas := os.environ.get("LAB_PVE_SCHEMAS"):
             env["LAB_PVE_SCHEMA"] = f"{schemas}/pve-{pve}-api-schema.json"
@@ -192,6 +196,7 @@ class Demo:
         self.trust = ssl.create_default_context(cafile=self.env["SLIPWAY_CACERT"])
 
     def stop(self):
+        self.connections.close()
         self.process.terminate()
         self.process.join(60)
         assert not self.process.is_alive(), "the demo did not stop"
@@ -208,7 +213,7 @@ class Demo:
             timeout=self.patience,
             check=False,
         )
-        assert "Sanitizer" not in result.stderr and "runtime error" not in result.stderr, result.stderr
+        assert result.returncode >= 0 and not re.search("Sanitizer|runtime error", result.stderr), result
         assert status is None or result.returncode == status, (
             f"{argv}\n{result.stdout[-3000:]}\n{result.stderr[-5000:]}"
         )
@@ -225,7 +230,13 @@ class Demo:
         return spec if isinstance(spec, str) else yamls.dump(spec, sort_keys=False)
 
     def plan(self, spec, *argv, status=0):
-        return self.json("plan", "-f", "-", *argv, stdin=self.text_of(spec), status=status)
+        text = self.text_of(spec)
+        # The API is quicker to ask, but only the CLI attaches the files that a definition names.
+        if argv or "'@" in text:
+            return self.json("plan", "-f", "-", *argv, stdin=text, status=status)
+        plan = self.api("POST", "/plans", {"definition": text})
+        assert bool(plan.get("id")) == (status == 0), plan["problems"]
+        return plan
 
     def apply(self, spec, *argv, status=0):
         return self.cli("apply", "-f", "-", "--yes", "--verbose", *argv, stdin=self.text_of(spec), status=status)
@@ -234,20 +245,21 @@ class Demo:
         return self.json("apply", "-f", "-", "--yes", "--detach", *argv, stdin=self.text_of(spec))["job"]
 
     def assert_settled(self, spec):
-        writes, text = self.lab("/report")["writes"], self.text_of(spec)
-        # The API is quicker to ask, but only the CLI attaches the files that a definition names.
-        plan = self.plan(text) if "'@" in text else self.api("POST", "/plans", {"definition": text})
-        assert plan.get("id") and plan["changes"] == [], plan
+        writes, plan = self.lab("/report")["writes"], self.plan(spec)
+        assert plan["changes"] == [], plan
         assert self.lab("/report")["writes"] == writes
 
     def nodes(self, name="homelab"):
         return {node["name"]: node for node in self.json("cluster", "show", name)["nodes"]}
 
-    def kubectl(self, *argv, name="homelab", **options):
+    def kubeconfig(self, name="homelab"):
         config = self.folder / f"{name}.kubeconfig"
         if not config.exists():
             config.write_text(self.api("GET", f"/clusters/{name}/credentials/kubeconfig")["content"])
-        return self.run("kubectl", "--kubeconfig", config, *argv, **options).stdout
+        return config
+
+    def kubectl(self, *argv, name="homelab", **options):
+        return self.run("kubectl", "--kubeconfig", self.kubeconfig(name), *argv, **options).stdout
 
     def get(self, *argv):
         return json.loads(self.kubectl("get", *argv, "-o", "json"))
@@ -267,8 +279,7 @@ class Demo:
         return Path(self.vms()[name]["root"], path.lstrip("/"))
 
     def helm(self, *argv):
-        self.kubectl("version", "--client")
-        return self.run("helm", "--kubeconfig=homelab.kubeconfig", *argv).stdout
+        return self.run("helm", "--kubeconfig", self.kubeconfig(), *argv).stdout
 
     def releases(self):
         return {release["name"]: release["status"] for release in json.loads(self.helm("list", "-A", "-o", "json"))}
@@ -289,21 +300,12 @@ class Demo:
         return sorted(words[0] for words in lines if words[1] == "Ready")
 
     def http(self, method, path, body=None, headers=None, token=True):
-        connection = http.client.HTTPSConnection(
-            urlsplit(self.env["SLIPWAY_URL"]).netloc, context=self.trust, timeout=120
-        )
         own = {"Content-Type": "application/json"} | (
             {"Authorization": f"Bearer {self.env['SLIPWAY_TOKEN']}"} if token else {}
         )
-        with contextlib.closing(connection):
-            connection.request(
-                method,
-                path,
-                body if body is None or isinstance(body, bytes) else json.dumps(body),
-                own | (headers or {}),
-            )
-            response = connection.getresponse()
-            response.text = response.read().decode()
+        content = body if body is None or isinstance(body, bytes) else json.dumps(body)
+        address = urlsplit(self.env["SLIPWAY_URL"]).netloc
+        response = self.connections.request(address, self.trust, method, path, content, own | (headers or {}))
         response.json = json.loads(response.text) if response.getheader("Content-Type", "").endswith("json") else None
         return response
 
@@ -413,20 +415,15 @@ class Demo:
         self, method, path, /, token=None, body=None, content_type="application/x-www-form-urlencoded", **parameters
     ):
         """As Proxmox's administrator. Waits for the task, and returns (status, data or message)."""
-        connection = http.client.HTTPSConnection(
-            urlsplit(self.env["LAB_PVE_URL"]).netloc, context=ssl._create_unverified_context()
-        )
         form, in_body = (
             urlencode({key.replace("_", "-"): value for key, value in parameters.items()}),
             method in ("POST", "PUT"),
         )
         headers = {"Authorization": f"PVEAPIToken={token or self.env['LAB_PVE_TOKEN']}", "Content-Type": content_type}
-        with contextlib.closing(connection):
-            connection.request(
-                method, f"/api2/json{path}{'' if in_body else '?' + form}", (body or form) if in_body else None, headers
-            )
-            response = connection.getresponse()
-            answer = json.load(response)
+        target, content = f"/api2/json{path}{'' if in_body else '?' + form}", (body or form) if in_body else None
+        address = urlsplit(self.env["LAB_PVE_URL"]).netloc
+        response = self.connections.request(address, TRUSTING, method, target, content, headers)
+        answer = json.loads(response.text)
         if response.status != 200:
             return response.status, f"{response.reason} {answer.get('errors', '')}"
         if not str(answer["data"]).startswith("UPID:"):

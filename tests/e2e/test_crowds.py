@@ -50,6 +50,7 @@ def test_watchers_share_one_look_and_get_the_last_one_while_proxmox_hangs(demo, 
     demo.lab("/faults", [{"match": "GET", "effect": "hold", "times": 10_000}])
     for _ in range(200):
         send_and_drop(demo, f"{CLUSTER}/usage?maxAge=0")
+    demo.connections.close()
     assert demo.http("GET", "/healthz").status == 200
     assert demo.api("GET", f"{CLUSTER}/usage?maxAge=0") == seen | {"stale": True}
     page = demo.api("GET", f"{CLUSTER}?maxAge=0")

@@ -127,7 +127,7 @@ def test_missing_tools_a_wrong_clock_and_a_proxmox_in_trouble_are_named_and_a_jo
         FAKETIME_TIMESTAMP_FILE=str(offset),
         FAKETIME_NO_CACHE="1",
         FAKETIME_DONT_FAKE_MONOTONIC="1",
-        ASAN_OPTIONS="verify_asan_link_order=0",
+        ASAN_OPTIONS=f"{demo.env['ASAN_OPTIONS']}:verify_asan_link_order=0",
     )
     for jump in ("+3h", "-3h"):
         offset.write_text(jump)

@@ -189,7 +189,7 @@ def test_one_node_goes_through_the_versions_between_and_works_400_days_later(dem
         "LD_PRELOAD": str(faketime),
         "FAKETIME": "+400d",
         "FAKETIME_DONT_FAKE_MONOTONIC": "1",
-        "ASAN_OPTIONS": "verify_asan_link_order=0",
+        "ASAN_OPTIONS": f"{demo.env['ASAN_OPTIONS']}:verify_asan_link_order=0",
     }
     (demo.folder / "server-env.json").write_text(json.dumps(clock))
     demo.lab("/world", {"daysAhead": 400})
