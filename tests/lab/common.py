@@ -100,9 +100,10 @@ class Program:
         options = [f"--{name.replace('_', '-')}={value}" for name, value in flags.items()]
         with (self.folder / f"{Path(program).name}.log").open("ab") as log:
             argv = dying_with_parent(program, *words, *options)
+            # Out of reach of Ctrl-C. A session of its own would also get a share of the CPU that `nice` cannot touch.
             self.processes.append(
                 await asyncio.create_subprocess_exec(
-                    *argv, stdout=log, stderr=log, start_new_session=True, env=os.environ | FRUGAL_GO
+                    *argv, stdout=log, stderr=log, process_group=0, env=os.environ | FRUGAL_GO
                 )
             )
         return self.processes[-1]

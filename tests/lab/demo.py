@@ -69,7 +69,7 @@ class Demo:
             )
             with (self.folder / "server.log").open("ab") as log:
                 server = self.server = await asyncio.create_subprocess_exec(
-                    *argv, stdout=asyncio.subprocess.PIPE, stderr=log, start_new_session=True, env=env
+                    *argv, stdout=asyncio.subprocess.PIPE, stderr=log, process_group=0, env=env
                 )
             (self.folder / "server.pid.new").write_text(f"{server.pid}\n")
             (self.folder / "server.pid.new").replace(self.folder / "server.pid")
