@@ -10,33 +10,6 @@ from pathlib import Path
 import pytest
 from harness import ROOT, Demo, definition
 
-# The long stories first, so that no worker is left alone with one at the end. Then the files that are not named: their
-# tests mostly wait for a server to start and stop, and the linters still use that time.
-TURNS = [
-    "dashboard",
-    "kubeadm",
-    "upgrade",
-    "storage",
-    "verify",
-    "adoption",
-    "moves",
-    "rotation",
-    "host_drain",
-    "hosts",
-    "autopilot",
-    "*",
-    "linux",
-    "change",
-    "restore",
-    "addons",
-    "talos",
-    "git",
-    "build",
-    "networks",
-    "faults",
-    "interruptions",
-]
-
 
 def pytest_addoption(parser):
     parser.addoption(
@@ -99,6 +72,10 @@ def shared_demos(tmp_path_factory):
 def talosctl_memory(tmp_path_factory):
     folder = tmp_path_factory.mktemp("talosctl")
     (folder / "taken").mkdir()
+    # Workers have their folders side by side, in one for the whole run.
+    answers = (folder.parents[1] if "PYTEST_XDIST_WORKER" in os.environ else folder) / "talosctl-answers"
+    answers.mkdir(exist_ok=True)
+    (folder / "answers").symlink_to(answers)
     (folder / "real-talosctl").symlink_to(shutil.which("talosctl"))
     (folder / "talosctl").symlink_to(ROOT / "tests/remembering_talosctl.sh")
     os.environ["PATH"] = f"{folder}:{os.environ['PATH']}"
@@ -132,7 +109,11 @@ def everything(request):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    items.sort(key=lambda item: TURNS.index(turn if (turn := item.path.stem.removeprefix("test_")) in TURNS else "*"))
+    """The long stories first, so that no worker is left alone with one at the end."""
+    order = ["dashboard", "kubeadm", "upgrade", "storage", "verify", "adoption", "moves", "rotation", "host", "change"]
+    order += ["autopilot", "restore", "addons", "git", "talos", "build", "networks", "linux", "install", "appliance"]
+    order += ["faults", "interruptions", "people", "manual", "crowds", "hardware", "notifications", "channels"]
+    items.sort(key=lambda item: next((rank for rank, name in enumerate(order) if name in item.path.name), len(order)))
     for item in items:
         if item.get_closest_marker("shares_lab"):
             item.add_marker(pytest.mark.xdist_group("shared"))

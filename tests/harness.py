@@ -236,7 +236,8 @@ class Demo:
             return self.json("plan", "-f", "-", *argv, stdin=text, status=status)
         plan = self.api("POST", "/plans", {"definition": text})
         assert bool(plan.get("id")) == (status == 0), plan["problems"]
-        return plan
+        # As the CLI prints it.
+        return {key: value for key, value in plan.items() if key != "definition"}
 
     def apply(self, spec, *argv, status=0):
         return self.cli("apply", "-f", "-", "--yes", "--verbose", *argv, stdin=self.text_of(spec), status=status)

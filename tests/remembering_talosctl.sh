@@ -2,6 +2,7 @@
 # The real talosctl, which is spared what it has worked out before from the same input. No command that contacts a node
 # is remembered, and no failure. conftest.py lays out the folder.
 folder=${0%/*}
+answers=$folder/answers
 case $* in
 "gen secrets --output-file -")
     # Each bundle takes a second, for its RSA key. One test never gets the same one twice.
@@ -10,22 +11,23 @@ case $* in
         [ -d "$folder/taken/$number" ] || exit 1
         number=$((number + 1))
     done
-    answer=$folder/secrets-$number
+    answer=$answers/secrets-$number
     ;;
 "gen config "*" --with-secrets /dev/fd/3 "*" --output - --with-docs=false --with-examples=false")
-    answer=$folder/config-$(echo "$*" | cat - /dev/fd/3 | sha256sum | tr -dc 0-9a-f)
+    answer=$answers/config-$(echo "$*" | cat - /dev/fd/3 | sha256sum | tr -dc 0-9a-f)
     ;;
 "validate --mode cloud --config /dev/fd/"*)
     # No other argument is a part of the answer's name.
     [ $# = 5 ] || [ "$# $6" = "6 --strict" ] || exec "$folder/real-talosctl" "$@"
-    sum=$(sha256sum <"$5") || exit
-    valid=$folder/valid-${sum%% *}
+    # The first NIC's MAC is drawn at random, and one that is well formed is as valid as another.
+    config=$(sed -E '0,/hardwareAddr:/ s/(hardwareAddr: "?02)(:[0-9a-f]{2}){5}/\1:RANDOM/' "$5") || exit
+    valid=$answers/valid-$(printf %s "$config" | sha256sum | tr -dc 0-9a-f)
     answer=$valid${6:-}
     # What has passed with --strict passes without it.
     [ ! -e "$valid--strict" ] || answer=$valid--strict
     ;;
 "gen secrets --talos-version v1.6 --output-file -" | "version --client --short")
-    answer=$folder/$*
+    answer=$answers/$*
     ;;
 *)
     exec "$folder/real-talosctl" "$@"
