@@ -76,6 +76,7 @@ async function signOn() {
   await guest.press("Create a token");
   await guest.row(/outlives nothing/).waitFor();
   await guest.press("Sign out");
+  await guest.button("Continue with Pocket ID").waitFor();
   provider.userinfoDown = true;
   await attempt("Your roles are unchanged");
   await guest.open("/");
@@ -163,6 +164,8 @@ async function connectWithAToken() {
   );
   await press("Check and save");
   await see("are as Slipway needs them.");
+  // The cards ask Proxmox once more.
+  await see("Drain…");
   await lab("/hosts/pve2", { online: false });
   await press("Check again");
   await see(/^Checked at/);
