@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import contextlib
 import gc
 import json
 import os
@@ -9,6 +10,7 @@ import secrets
 import shlex
 import shutil
 import signal
+import socket
 import ssl
 import sys
 from pathlib import Path
@@ -79,6 +81,15 @@ class Demo:
             if await server.wait() not in (0, -signal.SIGKILL, -signal.SIGTERM):
                 lab.referee.record(f"the server crashed with the status {server.returncode}")
             await asyncio.sleep(0.1)
+
+    async def stop_server(self, server: asyncio.subprocess.Process) -> None:
+        """CivetWeb's listener notices a stop only after two seconds, or when someone connects."""
+        server.terminate()
+        while server.returncode is None:
+            await asyncio.sleep(0.1)
+            with contextlib.suppress(OSError), socket.socket() as knock:
+                knock.setblocking(False)
+                knock.connect(("127.0.0.1", int(self.url.rpartition(":")[2])))
 
     async def connect(self, lab: Lab, code: str, password: str) -> str:
         """Does what a user does on the first run, and returns an API token."""
@@ -165,8 +176,7 @@ class Demo:
         finally:
             keeper.cancel()
             if self.server and self.server.returncode is None:
-                self.server.terminate()
-                await self.server.wait()
+                await self.stop_server(self.server)
             await lab.stop()
             shutil.rmtree(self.folder / "lab", ignore_errors=True)
 
