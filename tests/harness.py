@@ -230,14 +230,7 @@ class Demo:
         return spec if isinstance(spec, str) else yamls.dump(spec, sort_keys=False)
 
     def plan(self, spec, *argv, status=0):
-        text = self.text_of(spec)
-        # The API is quicker to ask, but only the CLI attaches the files that a definition names.
-        if argv or "'@" in text:
-            return self.json("plan", "-f", "-", *argv, stdin=text, status=status)
-        plan = self.api("POST", "/plans", {"definition": text})
-        assert bool(plan.get("id")) == (status == 0), plan["problems"]
-        # As the CLI prints it.
-        return {key: value for key, value in plan.items() if key != "definition"}
+        return self.json("plan", "-f", "-", *argv, stdin=self.text_of(spec), status=status)
 
     def apply(self, spec, *argv, status=0):
         return self.cli("apply", "-f", "-", "--yes", "--verbose", *argv, stdin=self.text_of(spec), status=status)
@@ -246,8 +239,10 @@ class Demo:
         return self.json("apply", "-f", "-", "--yes", "--detach", *argv, stdin=self.text_of(spec))["job"]
 
     def assert_settled(self, spec):
-        writes, plan = self.lab("/report")["writes"], self.plan(spec)
-        assert plan["changes"] == [], plan
+        writes, text = self.lab("/report")["writes"], self.text_of(spec)
+        # The API is quicker to ask, but only the CLI attaches the files that a definition names.
+        plan = self.plan(text) if "'@" in text else self.api("POST", "/plans", {"definition": text})
+        assert plan.get("id") and plan["changes"] == [], plan
         assert self.lab("/report")["writes"] == writes
 
     def nodes(self, name="homelab"):

@@ -18,6 +18,8 @@ def test_connections_that_only_wait_keep_out_nobody_who_shares_their_address(dem
 
 
 def test_people_who_send_slowly_keep_nobody_from_a_turn(demo):
+    # On an open connection, the request could overtake those that it is meant to come after.
+    demo.connections.reused = False
     tokens = [demo.person(name, "viewer")[1] for name in ("ada", "bob")]
 
     def open_after_a_turn(connections):
