@@ -59,7 +59,8 @@ def judged(running):
     finally:
         log = running.stop()
     assert violations == running.expected_violations
-    assert not any(sign in log for sign in ("Sanitizer", "runtime error", "Traceback", "cannot build JSON")), log
+    signs = "Sanitizer", "runtime error", "Traceback", "cannot build JSON", "The server crashed"
+    assert not any(sign in log for sign in signs), log
 
 
 @pytest.fixture(scope="session")

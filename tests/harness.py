@@ -174,8 +174,7 @@ class Demo:
         env = os.environ | {"PYTHONPATH": str(ROOT / "tests")}
         # These spare the kernel page faults. With fewer than two frames, leaks would go unreported.
         frugal = "quarantine_size_mb=8:malloc_context_size=2:allocator_release_to_os_interval_ms=-1"
-        # UBSan's findings are traps, which ASan then reports with their place.
-        env["ASAN_OPTIONS"] = f"{frugal}:handle_sigill=2:{os.environ.get('ASAN_OPTIONS', '')}"
+        env["ASAN_OPTIONS"] = f"{frugal}:{os.environ.get('ASAN_OPTIONS', '')}"
         env |= FRUGAL_GO
         if schemas := os.environ.get("LAB_PVE_SCHEMAS"):
             env["LAB_PVE_SCHEMA"] = f"{schemas}/pve-{pve}-api-schema.json"

@@ -127,7 +127,7 @@ def unit(reports: Path) -> list[bool]:
     passed = []
     for source in sorted((ROOT / "tests/unit").glob("test_*.c")):
         report = reports / f"{source.stem}.xml"
-        env = {"CMOCKA_MESSAGE_OUTPUT": "xml", "CMOCKA_XML_FILE": str(report), "ASAN_OPTIONS": "handle_sigill=2"}
+        env = {"CMOCKA_MESSAGE_OUTPUT": "xml", "CMOCKA_XML_FILE": str(report)}
         succeeded = run([str(BUILD / "tests/unit" / source.stem)], env)
         if not succeeded and report.exists():
             print(report.read_text())
@@ -186,6 +186,8 @@ def main() -> int:
     if chosen == "format":
         return 0 if all(reformat()) else 1
     take_long_turns()
+    # UBSan's findings are traps. With these, ASan reports their place.
+    os.environ["ASAN_OPTIONS"] = f"handle_sigill=2:handle_sigtrap=2:{os.environ.get('ASAN_OPTIONS', '')}"
     passed: list[bool] = []
     with tempfile.TemporaryDirectory() as reports:
         parts: dict[str, Callable[[], list[bool]]] = {

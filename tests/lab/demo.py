@@ -22,6 +22,7 @@ from .common import Delays, Json, dying_with_parent, free_port
 from .lab import Lab
 
 MARKER = ".slipway-demo"
+ORDINARY_ENDS = (0, -signal.SIGKILL, -signal.SIGTERM)
 
 
 class Demo:
@@ -78,7 +79,7 @@ class Demo:
             line = await server.stdout.readline() if server.stdout else b""
             if not self.announced.done():
                 self.announced.set_result(json.loads(line or "{}"))
-            if await server.wait() not in (0, -signal.SIGKILL, -signal.SIGTERM):
+            if await server.wait() not in ORDINARY_ENDS:
                 lab.referee.record(f"the server crashed with the status {server.returncode}")
             await asyncio.sleep(0.1)
 
@@ -90,6 +91,8 @@ class Demo:
             with contextlib.suppress(OSError), socket.socket() as knock:
                 knock.setblocking(False)
                 knock.connect(("127.0.0.1", int(self.url.rpartition(":")[2])))
+        if server.returncode not in ORDINARY_ENDS:
+            print(f"The server crashed with the status {server.returncode}", file=sys.stderr, flush=True)
 
     async def connect(self, lab: Lab, code: str, password: str) -> str:
         """Does what a user does on the first run, and returns an API token."""
