@@ -106,12 +106,13 @@ class Cluster:
             self.dc.referee.record(suspicion)
         self._life = self._life or self.dc.background.start(self._live())
 
-    async def recover(self, guest: "Guest", snapshot: bytes) -> None:
+    def recover(self, guest: "Guest", snapshot: bytes) -> None:
+        """In one go: a guest that arrived halfway would start a second control plane."""
         self.etcd.forget_dead_members()
-        await self.stop()
+        former = self._end_life()
         self.etcd.bootstrap(guest)
         self.wiped.clear()
-        self._life = self.dc.background.start(self._live(snapshot))
+        self._life = self.dc.background.start(self._live(snapshot, former))
 
     def check_versions(self) -> None:
         """The rules of Kubernetes's version skew, and of Talos's support."""
@@ -163,13 +164,17 @@ class Cluster:
             self.wiped.clear()
             await self.stop()
 
-    async def stop(self) -> None:
+    def _end_life(self) -> ControlPlane | None:
+        """Returns the programs, which are still to be stopped."""
         life, api = self._life, self.api
         self._life = self.api = None
         self._close_doors(set())
         if life:
             life.cancel()
-        if api:
+        return api
+
+    async def stop(self) -> None:
+        if api := self._end_life():
             await api.stop()
 
     def _serving(self) -> list["Guest"]:
@@ -197,7 +202,9 @@ class Cluster:
                 }
             )
 
-    async def _live(self, snapshot: bytes | None = None) -> None:
+    async def _live(self, snapshot: bytes | None = None, former: ControlPlane | None = None) -> None:
+        if former:
+            await former.stop()
         while not self.etcd.quorate:
             await asyncio.sleep(0.05)
         # The real programs start within the modelled delay, where they can.

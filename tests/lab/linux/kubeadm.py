@@ -168,7 +168,7 @@ async def _init(call: Call) -> str:
     guest.node.enter()
     snapshot = guest.box.path("/var/lib/etcd/member/restored")
     if snapshot.exists():
-        await guest.cluster.recover(guest, snapshot.read_bytes())
+        guest.cluster.recover(guest, snapshot.read_bytes())
     else:
         guest.cluster.etcd.bootstrap(guest)
     guest.box.write(ETCD_DATA, "data")

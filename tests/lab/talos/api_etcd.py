@@ -28,7 +28,7 @@ async def bootstrap(guest: "TalosGuest", request: Fields) -> Message:
     elif guest.upload is None:
         raise RpcError(Code.UNKNOWN, "error recovering from the snapshot: no such file or directory")
     else:
-        await guest.cluster.recover(guest, guest.upload)
+        guest.cluster.recover(guest, guest.upload)
     return {}
 
 
