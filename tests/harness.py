@@ -212,7 +212,8 @@ class Demo:
             timeout=self.patience,
             check=False,
         )
-        assert result.returncode >= 0 and not re.search("Sanitizer|runtime error", result.stderr), result
+        crashed = result.returncode < 0 or re.search("Sanitizer|runtime error", result.stderr)
+        assert not crashed, f"{argv} ended with the status {result.returncode}\n{result.stderr}"
         assert status is None or result.returncode == status, (
             f"{argv}\n{result.stdout[-3000:]}\n{result.stderr[-5000:]}"
         )
