@@ -359,7 +359,7 @@ def assert_stand_ins_refuse_what_the_real_add_ons_would(demo):
     until(lambda: "CERTIFICATE_VERIFY_FAILED" in json.dumps(demo.get("pods")), "distrust of Proxmox's certificate")
     argv = [
         "helm",
-        "--kubeconfig=homelab.kubeconfig",
+        f"--kubeconfig={demo.kubeconfig()}",
         "upgrade",
         "cilium",
         "cilium",

@@ -51,7 +51,7 @@ def watching(demo, *argv):
 
     def watch():
         while not over.wait(0.2):
-            command = ["kubectl", "--kubeconfig", demo.folder / "homelab.kubeconfig", "get", "--watch", *argv]
+            command = ["kubectl", "--kubeconfig", demo.kubeconfig(), "get", "--watch", *argv]
             with subprocess.Popen(command, env=demo.env, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as watcher:
                 watchers.append(watcher)
                 seen.update(line.decode().strip() for line in watcher.stdout)
