@@ -48,7 +48,7 @@ def check_template(path: str) -> None:
 
 
 def change_guest(line: str) -> None:
-    # Most commands do without it, and it would double their start.
+    # It imports asyncio, which takes a while, and most commands do without it.
     from .pve.schema import Schema
 
     method, template, values = parse(line)
