@@ -43,11 +43,15 @@ class Controller:
         labels: Json | None = None,
     ) -> None:
         path = f"/apis/apps/v1/namespaces/{namespace}/{kind.lower()}s"
-        if any(item["metadata"]["name"] == name for item in await self.items(path)):
+        reference = {key: owner.get(key) or owner["metadata"][key] for key in ("apiVersion", "kind", "name", "uid")}
+        if known := next((item for item in await self.items(path) if item["metadata"]["name"] == name), None):
+            # An operator applies the owner each time (reconcileAppliedResource in Piraeus's). Left with an earlier one
+            # of that name, the workload would go to the garbage collector, up to a minute later.
+            if known["metadata"].get("ownerReferences") != [reference]:
+                await self.api.request("MERGE", f"{path}/{name}", {"metadata": {"ownerReferences": [reference]}})
             return
         container = {"name": "main", "image": name, "securityContext": {"privileged": privileged}}
         template = {"metadata": {"labels": {"app": name, **(labels or {})}}, "spec": pod or {"containers": [container]}}
-        reference = {key: owner.get(key) or owner["metadata"][key] for key in ("apiVersion", "kind", "name", "uid")}
         spec = {"selector": {"matchLabels": {"app": name}}, "template": template}
         await self.api.request("POST", path, {"metadata": {"name": name, "ownerReferences": [reference]}, "spec": spec})
 

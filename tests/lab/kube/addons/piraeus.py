@@ -127,7 +127,6 @@ class Piraeus(Provisioner):
             known = dict(await self.api.request("POST", path, body))
         elif known["spec"].get("storagePools", []) != pools:
             await self.api.request("MERGE", f"{path}/{host}", {"spec": spec})
-        # Each time, because the garbage collector may still have to remove that of an earlier node of this name.
         pod = {"nodeName": host, "containers": [{"name": "linstor-satellite", "image": "piraeus-server"}]}
         await self.ensure_workload(
             namespace, "DaemonSet", f"linstor-satellite.{host}", known, pod=pod, labels=SATELLITE
