@@ -43,9 +43,13 @@ class View:
 
     @cached_property
     def serving(self) -> list[Json]:
-        return [
-            pod for pod in self.pods if is_ready(pod) and pod["spec"].get("nodeName") in self.guests and not is_job(pod)
-        ]
+        # Until a kubelet has reported its boot, the status of its pods is that of the boot before.
+        hosts = {
+            host
+            for host, guest in self.guests.items()
+            if dig(self.nodes.get(host), "status.nodeInfo.bootID") == guest.boot_id
+        }
+        return [pod for pod in self.pods if is_ready(pod) and pod["spec"].get("nodeName") in hosts and not is_job(pod)]
 
     def running(self, image: str) -> list[Json]:
         return [pod for pod in self.serving if runs_image(pod, image)]
