@@ -28,6 +28,7 @@ typedef struct {
     _Atomic(const Secret *) trial_secrets[8];
     atomic_int talosctl_minor; /* 0 until it was asked */
     Cache *computed;           /* by talosctl_compute; may be NULL */
+    Cache *connections;        /* for ClusterEnv */
     SshRefusals ssh_refusals;
 } Tools;
 
@@ -137,10 +138,11 @@ typedef struct {
     SshKey key;
     const char *host_key; /* the only one that is accepted */
     Tools *tools;
+    Cache *connections; /* keeps the connection for the next command; may be NULL */
 } SshTarget;
 
 typedef struct {
-    const char *command; /* never with a user's text in it; NULL only logs in */
+    const char *command; /* never with a user's text in it; NULL only sees that one could run */
     Bytes input;
     const Source *upload; /* follows `input` */
     const Sink *download; /* takes the output instead */

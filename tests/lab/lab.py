@@ -237,7 +237,7 @@ class Lab:
                 (names.add if change[key] else names.discard)(request.match_info["name"])
         for guest in self.guests.running.values():
             if (
-                change.get("dropConnections")
+                (change.get("dropConnections") or change.get("unplugged"))
                 and isinstance(guest, LinuxGuest)
                 and guest.name == request.match_info["name"]
             ):

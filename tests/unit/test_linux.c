@@ -101,7 +101,7 @@ TEST(test_what_agrees_with_slipway_gets_no_problem)
 TEST(test_a_refused_login_never_runs_up_sshds_penalty)
 {
     Tools *tools = NEW(a, Tools);
-    SshTarget target = {1, 22, "ops", {.public_line = "key"}, "host key", tools}, other = target;
+    SshTarget target = {1, 22, "ops", {.public_line = "key"}, "host key", .tools = tools}, other = target;
     int64_t debt_until = 0, tries = 0;
     for (int64_t now = 0; now < 10 * MINUTE; now += 50) {
         if (ssh_standing_refusal(&target, now))

@@ -1,3 +1,3 @@
 sources += files(
-  'keys.c', 'refusals.c', 'session.c',
+  'keys.c', 'link.c', 'refusals.c', 'run.c',
 )

@@ -8,12 +8,16 @@ static int64_t pause_after(SshRefusalKind kind)
     return kind == SSH_REFUSED_KEY ? 7 * SECOND : 2 * SECOND;
 }
 
-/* With the keys, so that a corrected one or a new machine at that address is tried at once. */
+const char *ssh_describe_login(Arena *a, const SshTarget *target)
+{
+    return str_format(a, "%s %d %s %s %s", address_format(a, target->address), target->port, target->user,
+                      target->key.public_line, target->host_key);
+}
+
 static CryptoKey login_of(const SshTarget *target)
 {
     AUTO_ARENA a = arena_new();
-    return key_derive(&(CryptoKey){0}, str_format(a, "%s %d %s %s %s", address_format(a, target->address), target->port,
-                                                  target->user, target->key.public_line, target->host_key));
+    return key_derive(&(CryptoKey){0}, ssh_describe_login(a, target));
 }
 
 static SshRefusal *find(SshRefusals *refusals, const CryptoKey *login)

@@ -45,7 +45,8 @@ bool linux_target(Arena *a, Guest guest, SshTarget *target, Error *error)
                           .user = str_or(json_string_value(login_setting(guest, "ssh.user")), "?"),
                           .host_key = str_or(jstr(guest.record->adopted, "hostKey"),
                                              linux_host_key(a, secrets, guest.record).public_line),
-                          .tools = guest.env->tools};
+                          .tools = guest.env->tools,
+                          .connections = guest.env->cache};
     return ssh_key_read(a, secret_new(a, jstr(secrets, "ssh.key")), &target->key, error);
 }
 
