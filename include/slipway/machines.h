@@ -11,7 +11,10 @@ typedef struct ClusterEnv {
     const Site *site;
     Proxmox *proxmox;
     const Spec *spec;
-    Cache *cache; /* for a job or a plan, whose parts would otherwise each mint a certificate and shake hands */
+    /* To Kubernetes and Talos, with the certificates for them. Plans, jobs and checks share them. */
+    Cache *connections;
+    /* One job's or plan's own. SSH connections are here, so that each plan sees whether a node admits Slipway. */
+    Cache *cache;
     Strings withheld_secrets;         /* stored ones that no admin has granted yet, for which a plan takes a stand-in */
     LIST(struct ClusterEnv) clusters; /* all that a job of a site has */
 } ClusterEnv;

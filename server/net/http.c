@@ -2,6 +2,7 @@
 #include "slipway/net.h"
 
 #include <curl/curl.h>
+#include <netinet/tcp.h>
 #include <openssl/ssl.h>
 #include <stdio.h>
 #include <sys/socket.h>
@@ -170,6 +171,13 @@ static curl_socket_t open_if_allowed(void *context, curlsocktype purpose, struct
     return allowed ? socket(peer->family, peer->socktype | SOCK_CLOEXEC, peer->protocol) : CURL_SOCKET_BAD;
 }
 
+static int bound_acknowledgements(void *context, curl_socket_t socket, curlsocktype purpose)
+{
+    (void)context, (void)purpose;
+    setsockopt(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){CONNECT_TIMEOUT}, sizeof(int));
+    return CURL_SOCKOPT_OK;
+}
+
 /* Runs during the handshake, so nothing is sent to a server with another certificate. */
 static int check_certificate(X509_STORE_CTX *chain, void *context)
 {
@@ -244,6 +252,8 @@ static void set_request(CURL *curl, Transfer *transfer)
     curl_easy_setopt(curl, CURLOPT_MAXREDIRS, 5L);
     curl_easy_setopt(curl, CURLOPT_CONNECT_ONLY, (long)request->handshake_only);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT);
+    if (request->notices_dead_host)
+        curl_easy_setopt(curl, CURLOPT_SOCKOPTFUNCTION, bound_acknowledgements);
     if (request->defined_url) {
         curl_easy_setopt(curl, CURLOPT_OPENSOCKETFUNCTION, open_if_allowed);
         curl_easy_setopt(curl, CURLOPT_OPENSOCKETDATA, transfer);

@@ -29,7 +29,7 @@ static const void *open_target(Arena *a, const void *context, Error *error)
 Kube *kube_at(Arena *a, const ClusterEnv *env, const Ledger *ledger, const char *servers, Error *error)
 {
     const char *key = str_format(a, "kube %s %s", str_or(servers, ""), str_or(secret_reveal(ledger->secrets), ""));
-    return (Kube *)cache_get(a, env->cache, key, open_target, &(KubeTarget){env, ledger, servers}, error);
+    return (Kube *)cache_get(a, env->connections, key, open_target, &(KubeTarget){env, ledger, servers}, error);
 }
 
 Kube *kube_connect(Arena *a, const ClusterEnv *env, const Ledger *ledger, Error *error)

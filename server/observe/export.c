@@ -17,7 +17,6 @@ bool cluster_confirm_export(Arena *a, const ClusterEnv *given, const Grammar *gr
     Problems problems;
     ClusterEnv env = *given;
     env.spec = cluster_parse(a, grammar, adoption->request->definition, &problems);
-    env.cache = cache_new(a, 30 * SECOND);
     SiteFacts site = site_observe(a, env.proxmox, env.site);
     if (site.trouble)
         return fail(error, ERROR_FAILED, "%s", site.trouble);

@@ -25,6 +25,7 @@ App *app_open(Arena *a, const AppOptions *options, Error *error)
     app->tools.arena = arena_new();
     arena_defer(a, free_arena, app->tools.arena);
     app->tools.computed = cache_new(app->tools.arena, 2 * MINUTE);
+    app->tools.connections = cache_new(app->tools.arena, CONNECTION_LIFE);
     bool has_users;
     if (!(app->store = store_open(a, &options->store, error)) || !directory_make(app->tools.home, error) ||
         !users_exist(app->store, &has_users, error))
@@ -93,6 +94,7 @@ void app_rest(App *app)
     app_record_repeats(app, false);
     lookouts_sweep(app);
     cache_sweep(app->tools.computed);
+    cache_sweep(app->tools.connections);
     base_rest();
 }
 

@@ -27,7 +27,8 @@ static bool connect_site(App *app, const char *site_name, ClusterEnv *env, Error
         push(a, app->connections, found);
     }
     pthread_mutex_unlock(&app->lock);
-    *env = (ClusterEnv){app->store, &app->tools, found.site, .proxmox = found.proxmox};
+    *env = (ClusterEnv){app->store, &app->tools, found.site, .proxmox = found.proxmox,
+                        .connections = app->tools.connections};
     return true;
 }
 

@@ -249,7 +249,9 @@ bool draft_observe(App *app, Arena *a, PlanRequest request, Draft *draft, Error 
     if (!open_site(app, a, draft, &env))
         return true;
     env.spec = inputs->spec;
-    env.cache = cache_new(a, 30 * SECOND);
+    env.cache = cache_new(a, CONNECTION_LIFE);
+    if (request.routine)
+        env.connections = env.cache;
     inputs->site = env.site;
     draft->world = cluster_observe(a, &env, inputs, problems);
     bool grown = tune_to_strays(a, draft);

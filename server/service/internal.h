@@ -2,6 +2,9 @@
 
 #include "slipway/service/core.h"
 
+/* Long enough for a plan, its job and the check after it. A kept connection is not admitted anew. */
+#define CONNECTION_LIFE (30 * SECOND)
+
 AuditEntry call_entry(const Call *call, const char *target, const char *outcome, json_t *details);
 bool call_audit(Call *call, const char *target, json_t *details);
 /* Audits and commits. Returns `answer`, or NULL. */

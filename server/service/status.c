@@ -115,11 +115,13 @@ static bool read_disruption(App *app, Arena *a, Draft *draft, int64_t since, Dis
     return true;
 }
 
-bool check_cluster_into(App *app, Arena *a, const char *name, Draft *draft, Error *error)
+static bool check(App *app, Arena *a, PlanRequest request, Draft *draft, Error *error)
 {
+    const char *name = request.cluster;
+    request.for_status = true;
     Disruption excused;
     int64_t began = time_steady(), since = time_now();
-    if (!draft_plan(app, a, (PlanRequest){.cluster = name, .for_status = true}, draft, error))
+    if (!draft_plan(app, a, request, draft, error))
         return false;
     if (!draft->world || app_is_stopping(app))
         return fail(error, ERROR_TRANSIENT, "The cluster %s cannot be checked now.", name);
@@ -140,6 +142,11 @@ bool check_cluster_into(App *app, Arena *a, const char *name, Draft *draft, Erro
     return store_status(app, a, draft, began, &status, error);
 }
 
+bool check_cluster_into(App *app, Arena *a, const char *name, Draft *draft, Error *error)
+{
+    return check(app, a, (PlanRequest){.cluster = name}, draft, error);
+}
+
 bool check_cluster(App *app, const char *name, Error *error)
 {
     AUTO_ARENA a = arena_new();
@@ -156,8 +163,11 @@ static void check_one(void *context, size_t index)
 {
     const Round *round = context;
     AUTO_ERROR error = {0};
+    AUTO_ARENA a = arena_new();
     const char *name = round->names.items[index];
-    if (!check_cluster(round->app, name, &error) && !app_is_stopping(round->app) && error.kind != ERROR_NOT_FOUND)
+    Draft draft;
+    if (!check(round->app, a, (PlanRequest){.cluster = name, .routine = true}, &draft, &error) &&
+        !app_is_stopping(round->app) && error.kind != ERROR_NOT_FOUND)
         log_line("checking %s failed: %s", name, error.message);
 }
 

@@ -1,6 +1,9 @@
 #include "support.h"
 
+#include <arpa/inet.h>
 #include <civetweb.h>
+#include <linux/filter.h>
+#include <unistd.h>
 
 static atomic_int accepted;
 
@@ -63,10 +66,50 @@ TEST(test_a_pool_keeps_a_connection_to_each_host_and_no_more_than_its_limit)
     assert_true(opens_a_connection(a, pool, two) || opens_a_connection(a, pool, three));
 }
 
+/* Answers on two connections. The first then drops each packet, as a machine that has lost its power does. */
+static void *answer_then_fall_silent(void *listener)
+{
+    static const char reply[] = "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n";
+    struct sock_fprog drop_all = {1, &(struct sock_filter)BPF_STMT(BPF_RET | BPF_K, 0)};
+    int connections[2];
+    for (size_t i = 0; i < COUNT(connections); i++) {
+        char request[1024];
+        connections[i] = accept(*(int *)listener, NULL, NULL);
+        if (read(connections[i], request, sizeof request) > 0 &&
+            !setsockopt(connections[i], SOL_SOCKET, SO_ATTACH_FILTER, &drop_all, sizeof drop_all))
+            accepted += write(connections[i], reply, strlen(reply)) > 0;
+    }
+    close(connections[0]);
+    close(connections[1]);
+    return NULL;
+}
+
+TEST(test_a_kept_connection_to_a_dead_host_gives_way_to_a_new_one)
+{
+    AUTO_ERROR error = {0};
+    struct sockaddr_in address = {AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    int listener = socket(AF_INET, SOCK_STREAM, 0), before = accepted;
+    assert_int_equal(bind(listener, (struct sockaddr *)&address, sizeof address), 0);
+    assert_int_equal(getsockname(listener, (struct sockaddr *)&address, &(socklen_t){sizeof address}), 0);
+    assert_int_equal(listen(listener, 2), 0);
+    pthread_t server;
+    assert_int_equal(pthread_create(&server, NULL, answer_then_fall_silent, &listener), 0);
+
+    HttpPool *pool = http_pool_new(a, 1, NULL);
+    HttpRequest request = {"GET", str_format(a, "http://127.0.0.1:%d/", ntohs(address.sin_port)),
+                           .notices_dead_host = true};
+    for (int i = 0; i < 2; i++)
+        assert_true(http_send(a, pool, &request, &(HttpResponse){0}, &error));
+    pthread_join(server, NULL);
+    close(listener);
+    assert_int_equal(accepted - before, 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_pool_keeps_a_connection_to_each_host_and_no_more_than_its_limit),
+        cmocka_unit_test(test_a_kept_connection_to_a_dead_host_gives_way_to_a_new_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -41,6 +41,7 @@ typedef struct {
     bool offered;       /* in the place of a stale one: its author has not asked for it, and nobody has read it */
     Rationale rationale;
     bool for_status; /* it is a check of the cluster, which looks closer than a plan needs to; not stored */
+    bool routine;    /* a check by the clock, whose connections would stay open for nothing; not stored */
     /* Filled in by planning, so that planning it again means the same: */
     const char *seed;
     const Strings *uuids;      /* of the nodes */

@@ -19,6 +19,9 @@ typedef struct {
     int64_t timeout;
     size_t max_size; /* of the answer's body; 64 MiB unless set */
     bool follow_redirects;
+    /* A kept connection whose host no longer acknowledges anything is given up as soon as a new one would be. Not for a
+       pool with uploads, which a busy reader may hold up for as long. */
+    bool notices_dead_host;
     bool cancellable; /* it ends when its party is cancelled */
     /* The URL in a definition that this request comes from. It then connects only where url_may_lead_to allows. An
        answer beyond a mebibyte waits for a turn, which the arena holds; it can hold only one. Give it a pool of its

@@ -1,5 +1,7 @@
 #include "slipway/clients.h"
 
+enum { REQUESTS_IN_FLIGHT = 8 };
+
 struct Kube {
     Strings servers;
     const char *authority;
@@ -11,7 +13,7 @@ struct Kube {
 Kube *kube_new(Arena *a, Strings servers, const char *authority, Identity client, const atomic_bool *stop)
 {
     Kube *kube = NEW(a, Kube);
-    *kube = (Kube){servers, authority, client, http_pool_new(a, 4, stop), 0};
+    *kube = (Kube){servers, authority, client, http_pool_new(a, REQUESTS_IN_FLIGHT, stop), 0};
     return kube;
 }
 
@@ -33,8 +35,11 @@ static void explain_refusal(Arena *a, const HttpResponse *response, const json_t
 
 json_t *kube_call(Arena *a, Kube *kube, KubeRequest request, Error *error)
 {
-    HttpRequest http = {
-        .method = request.method, .authority = kube->authority, .client = kube->client, .timeout = 15 * SECOND};
+    HttpRequest http = {.method = request.method,
+                        .authority = kube->authority,
+                        .client = kube->client,
+                        .timeout = 15 * SECOND,
+                        .notices_dead_host = true};
     push(a, http.headers,
          request.metadata_only ? "Accept: application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
          : request.text        ? "Accept: text/plain"

@@ -19,7 +19,7 @@ bool talos_connect(Arena *a, Guest guest, TalosNode *node, Error *error)
     const char *key = str_format(a, "talosconfig %s", str_or(secret_reveal(guest.ledger->secrets), ""));
     /* Far cheaper than starting talosctl to learn that nothing listens. */
     const TalosNode *access = net_connect(guest.record->address, TALOS_API_PORT, 2 * SECOND, error)
-                                  ? cache_get(a, guest.env->cache, key, mint_access, &guest, error)
+                                  ? cache_get(a, guest.env->connections, key, mint_access, &guest, error)
                                   : NULL;
     if (!access)
         return false;

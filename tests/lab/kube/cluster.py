@@ -49,10 +49,13 @@ class Door:
         for writer in self.writers:
             writer.transport.abort()
 
-    async def _pass(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    async def _pass(self, guest: "Guest", reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self.writers.add(writer)
         with contextlib.suppress(OSError):
             while data := await reader.read(65536):
+                # A connection from before a pause stays open, and silent.
+                while guest.vm.paused:
+                    await asyncio.sleep(0.1)
                 writer.write(data)
                 await writer.drain()
         self.writers.discard(writer)
@@ -68,7 +71,7 @@ class Door:
                 and guest.admits(writer.get_extra_info("peername")[0], "tcp", 6443, destination=self.address)
             ):
                 far_reader, far_writer = await asyncio.open_connection("127.0.0.1", server.port)
-                await asyncio.gather(self._pass(reader, far_writer), self._pass(far_reader, writer))
+                await asyncio.gather(self._pass(guest, reader, far_writer), self._pass(guest, far_reader, writer))
         writer.close()
 
 
