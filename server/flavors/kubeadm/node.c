@@ -18,6 +18,16 @@ static bool bootstrap(Arena *a, Guest guest, Error *error)
     return task_run(a, guest, "node init", "run kubeadm init", founding_files, NULL, error);
 }
 
+/* The same at each try of a step, so that a restart leaves no valid token unused. The journal holds no secret. */
+static const char *token_digits(Arena *a, Guest guest, Error *error)
+{
+    json_t *salt = step_recall(guest.step, "tokenSalt");
+    if (!salt && !step_remember(guest.step, "tokenSalt", salt = jpack(a, "s", random_hex(a, 16)), error))
+        return NULL;
+    const char *seed = str_format(a, "%s %s", secret_reveal(guest.ledger->secrets), json_string_value(salt));
+    return sha256_hex(a, seed, strlen(seed));
+}
+
 /* A token of its own for each join, made at the last moment. */
 static json_t *joining_files(Arena *a, Guest guest, const void *context, Error *error)
 {
@@ -33,7 +43,10 @@ static json_t *joining_files(Arena *a, Guest guest, const void *context, Error *
         error_set(error, ERROR_PENDING, "Kubernetes to notice that the earlier %s is gone", name);
         return NULL;
     }
-    const char *id = random_hex(a, 3), *secret = random_hex(a, 8);
+    const char *digits = token_digits(a, guest, error);
+    if (!digits)
+        return NULL;
+    const char *id = str_slice(a, digits, 6), *secret = str_slice(a, digits + 6, 16);
     json_t *token =
         jpack(a, "{ss ss ss s{ss ss} s{ss ss ss ss ss ss ss}}", "apiVersion", "v1", "kind", "Secret", "type",
               "bootstrap.kubernetes.io/token", "metadata", "name", str_format(a, "bootstrap-token-%s", id), "namespace",
