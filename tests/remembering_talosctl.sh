@@ -12,6 +12,8 @@ case $* in
         number=$((number + 1))
     done
     answer=$answers/secrets-$number
+    # Workers that ask at once all get the first one's.
+    [ -e "$answer" ] || { exec 9>"$answer.lock" && flock 9; }
     ;;
 "gen config "*" --with-secrets /dev/fd/3 "*" --output - --with-docs=false --with-examples=false")
     answer=$answers/config-$(echo "$*" | cat - /dev/fd/3 | sha256sum | tr -dc 0-9a-f)
