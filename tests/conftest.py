@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from harness import ROOT, Demo, definition
+from lab.kube.spares import Spares
 
 
 def pytest_addoption(parser):
@@ -83,8 +84,16 @@ def talosctl_memory(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="session")
+def spares(tmp_path_factory):
+    owned = Spares(tmp_path_factory.mktemp("spares"))
+    os.environ["LAB_SPARES"] = str(owned.folder)
+    with owned.lock:
+        yield
+
+
 @pytest.fixture
-def demo(request, tmp_path, pve, talosctl_memory, shared_demos):
+def demo(request, tmp_path, pve, talosctl_memory, spares, shared_demos):
     for taken in (talosctl_memory / "taken").iterdir():
         taken.rmdir()
     if request.node.get_closest_marker("shares_lab"):

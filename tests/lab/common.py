@@ -89,6 +89,10 @@ def dying_with_parent(*argv: str | Path) -> list[str]:
     return ["setpriv", "--pdeathsig", "KILL", *map(str, argv)]
 
 
+def as_options(flags: dict[str, object]) -> list[str]:
+    return [f"--{name.replace('_', '-')}={value}" for name, value in flags.items()]
+
+
 class Program:
     """Real processes that are stopped together. Each logs to a file of its name."""
 
@@ -97,9 +101,8 @@ class Program:
         self.processes: list[asyncio.subprocess.Process] = []
 
     async def start(self, program: str | Path, *words: str | Path, **flags: object) -> asyncio.subprocess.Process:
-        options = [f"--{name.replace('_', '-')}={value}" for name, value in flags.items()]
         with (self.folder / f"{Path(program).name}.log").open("ab") as log:
-            argv = dying_with_parent(program, *words, *options)
+            argv = dying_with_parent(program, *words, *as_options(flags))
             # Out of reach of Ctrl-C. A session of its own would also get a share of the CPU that `nice` cannot touch.
             self.processes.append(
                 await asyncio.create_subprocess_exec(

@@ -1,10 +1,12 @@
 """All guests, and the clusters that their configurations make them members of."""
 
+import os
 from pathlib import Path
 
 from .common import Json
 from .guest import Guest, image_on, system_disk
 from .kube.cluster import Cluster
+from .kube.spares import Spares
 from .linux.guest import LinuxGuest
 from .pve.model import Datacenter, Vm
 from .qemu import QemuGuest
@@ -18,6 +20,7 @@ class Guests:
         self.dc, self.folder, self.schematics = dc, folder, schematics
         self.running: dict[int, Guest] = {}
         self.clusters: dict[str, Cluster] = {}
+        self.spares = Spares(Path(os.environ.get("LAB_SPARES", folder)))
         self.boots: dict[int, int] = {}
         # Names of VMs whose cable is out as they boot, and of those that ignore every request to shut down.
         self.unplugged: set[str] = set()
@@ -42,7 +45,7 @@ class Guests:
 
     def cluster_named(self, key: str) -> Cluster:
         if key not in self.clusters:
-            self.clusters[key] = Cluster(self.dc, self.folder / f"cluster-{len(self.clusters) + 1}")
+            self.clusters[key] = Cluster(self.dc, self.folder / f"cluster-{len(self.clusters) + 1}", self.spares)
         return self.clusters[key]
 
     async def power_on(self, vm: Vm) -> None:

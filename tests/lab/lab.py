@@ -73,6 +73,8 @@ class Lab:
     async def stop(self) -> None:
         for vm in list(self.dc.vms.values()):
             await self.guests.power_off(vm, by_slipway=False)
+        for cluster in self.guests.clusters.values():
+            await cluster.close()
 
     def describe(self) -> Json:
         endpoints = [

@@ -10,16 +10,22 @@ from urllib.parse import urlsplit
 from ..common import version_key
 from ..pve.model import Datacenter
 from .addons.linstor import Linstor
+from .api_servers import ApiServers, settings_of
 from .control_plane import ControlPlane
 from .kubelets import Kubelets
 from .membership import Membership
 from .objects import ApiError
 from .pods import is_evictable
 from .replicas import Replicas
+from .spares import Spares
 from .view import is_ending
 
 if TYPE_CHECKING:
     from ..guest import Guest, ServerSetup
+
+
+# How long a cluster's API servers wait for one of its nodes to come back, which spares their start.
+LINGERING_SECONDS = 60
 
 
 class Door:
@@ -64,7 +70,7 @@ class Door:
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with contextlib.suppress(OSError, asyncio.CancelledError):
             guest, api = self.cluster.holder_of(self.address), self.cluster.api
-            server = guest and api and api.servers.get(guest.setup.server)
+            server = guest and api and api.servers.by_version.get(guest.setup.server)
             if (
                 guest
                 and server
@@ -76,8 +82,8 @@ class Door:
 
 
 class Cluster:
-    def __init__(self, dc: Datacenter, folder: Path) -> None:
-        self.dc, self.folder = dc, folder
+    def __init__(self, dc: Datacenter, folder: Path, spares: Spares) -> None:
+        self.dc, self.folder, self.spares = dc, folder, spares
         # Names of the control-plane nodes on which kubeadm is changing etcd's members.
         self.joining: set[str] = set()
         # The address that each of kube-vip's leases stands for.
@@ -85,6 +91,8 @@ class Cluster:
         self.guests: list[Guest] = []
         self.etcd = Membership(self)
         self.api: ControlPlane | None = None
+        self.servers: ApiServers | None = None
+        self._lingering: asyncio.TimerHandle | None = None
         self.doors: dict[str, Door] = {}
         # Broken rules that stand unless the whole cluster goes down, as it does when it is shut down or destroyed.
         self.suspicions: list[str] = []
@@ -107,6 +115,8 @@ class Cluster:
         self.replicas.machines.add(guest.vm.config.get("smbios1", ""))
         for suspicion in self.suspicions:
             self.dc.referee.record(suspicion)
+        if self._lingering:
+            self._lingering.cancel()
         self._life = self._life or self.dc.background.start(self._live())
 
     def recover(self, guest: "Guest", snapshot: bytes) -> None:
@@ -165,7 +175,10 @@ class Cluster:
         if not self.guests:
             self.suspicions.clear()
             self.wiped.clear()
-            await self.stop()
+            if self.servers:
+                self._lingering = asyncio.get_running_loop().call_later(LINGERING_SECONDS, self.servers.stop_all)
+            if api := self._end_life():
+                await api.stop()
 
     def _end_life(self) -> ControlPlane | None:
         """Returns the programs, which are still to be stopped."""
@@ -176,12 +189,15 @@ class Cluster:
             life.cancel()
         return api
 
-    async def stop(self) -> None:
-        if api := self._end_life():
-            await api.stop()
+    async def close(self) -> None:
+        """For good, once its guests are off."""
+        if self._lingering:
+            self._lingering.cancel()
+        if self.servers:
+            await self.spares.give_back(self.servers)
 
     def _serving(self) -> list["Guest"]:
-        ready = self.api.ready_versions() if self.api else []
+        ready = self.api.servers.ready_versions() if self.api else []
         return [guest for guest in self.guests if guest.setup.server in ready and self.etcd.serves(guest)]
 
     def _wanted_doors(self) -> set[str]:
@@ -195,7 +211,7 @@ class Cluster:
         """The nodes share one API server, so it shows the newest certificate that any of them has."""
         controls = [(guest, guest.setup.control) for guest in self.guests if guest.setup.control]
         if made := [certificate for guest, _ in controls if (certificate := guest.serving_certificate())]:
-            api.serve(max(made)[1])
+            api.servers.serve(max(made)[1])
         elif controls:
             api.certify(
                 {
@@ -212,11 +228,20 @@ class Cluster:
             await asyncio.sleep(0.05)
         # The real programs start within the modelled delay, where they can.
         opening = time.monotonic() + self.dc.delays.control_plane
-        api = self.api = ControlPlane(
-            self.folder, next(guest.setup.control for guest in self.guests if guest.setup.control)
+        first, setup = next((guest, guest.setup.control) for guest in self.guests if guest.setup.control)
+        if snapshot is not None and self.servers:
+            self.servers.remove()
+            self.servers = None
+        # Only Talos clusters come with the keys of an earlier one. Metrics tell for good of deprecated APIs' use.
+        shareable = not self.servers and snapshot is None and first.immutable and not setup.runtime_config
+        self.servers = self.servers or (
+            self.spares.take(settings_of(first.setup.server, setup)) if shareable else self.spares.new()
         )
+        api = self.api = ControlPlane(self.folder, setup, self.servers)
         self._certify(api)
-        await api.etcd.start(snapshot)
+        await api.egress.open()
+        if not api.etcd.daemon:
+            await api.etcd.start(snapshot)
         wanted: dict[str, ServerSetup] = {}
         kubelets = Kubelets(self, api)
         watch = self.dc.background.start(api.follow_changes())
@@ -234,7 +259,10 @@ class Cluster:
                 wanted = {
                     guest.setup.server: guest.setup.control for guest in self.guests if guest.setup.control
                 } or wanted
-                await api.converge(wanted)
+                await api.converge_servers(wanted)
+                if shareable and api.servers.ready_versions():
+                    await self.spares.note_unused(api.servers)
+                await api.converge_managers()
                 self._close_doors(self._wanted_doors())
                 for address in self._wanted_doors() - self.doors.keys() if is_open else ():
                     door = self.doors[address] = Door(self, address)

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import json
 import re
-import uuid
 from collections.abc import Callable
 
 from ..common import Json
@@ -12,22 +11,24 @@ from ..common import Json
 Handler = Callable[[str, str, Json], tuple[int, object]]
 
 
+def egress_configuration(name: str) -> Json:
+    connection = {"proxyProtocol": "HTTPConnect", "transport": {"uds": {"udsName": f"@{name}"}}}
+    return {
+        "apiVersion": "apiserver.k8s.io/v1beta1",
+        "kind": "EgressSelectorConfiguration",
+        "egressSelections": [{"name": "cluster", "connection": connection}],
+    }
+
+
 class Egress:
-    def __init__(self) -> None:
-        self.name = f"lab-egress-{uuid.uuid4().hex}"
+    def __init__(self, name: str) -> None:
+        self.name = name
         # By `ADDRESS:PORT`: what answers there with JSON, given the method, the path and the body.
         self.handlers: dict[str, Handler] = {}
         self.server: asyncio.Server | None = None
 
-    async def open(self) -> Json:
-        """Returns the API server's configuration."""
-        self.server = self.server or await asyncio.start_unix_server(self._serve, f"\0{self.name}")
-        connection = {"proxyProtocol": "HTTPConnect", "transport": {"uds": {"udsName": f"@{self.name}"}}}
-        return {
-            "apiVersion": "apiserver.k8s.io/v1beta1",
-            "kind": "EgressSelectorConfiguration",
-            "egressSelections": [{"name": "cluster", "connection": connection}],
-        }
+    async def open(self) -> None:
+        self.server = await asyncio.start_unix_server(self._serve, f"\0{self.name}")
 
     def close(self) -> None:
         if self.server:
