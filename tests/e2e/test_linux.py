@@ -140,12 +140,12 @@ def test_long_work_outlives_its_connection_and_the_server_and_a_new_image_replac
     )
     spec["pools"]["more"] = {}
     demo.lab("/delays", {"packages": 2})
-    before = demo.vms()["homelab-more-1"]["connections"]
+    before = demo.lab("/report")["sshConnections"]["homelab-more-1"]
     demo.apply(spec)
     demo.lab("/delays", {"packages": 0})
     assert [vm["image"]["build"] for vm in demo.vms().values()] == [1, 2]
     # One each for the plan, its approval, the job and the check after it. A slow job logs in again after 30 s.
-    assert demo.vms()["homelab-more-1"]["connections"] - before <= 6
+    assert demo.lab("/report")["sshConnections"]["homelab-more-1"] - before <= 6
 
     url = f"{demo.details['mirrors']['cloudImages']}/debian-12-cloud/debian-12-genericcloud-amd64.qcow2"
     spec["os"] = {"flavor": "linux", "imageUrl": url, "imageChecksum": "0" * 64}

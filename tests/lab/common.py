@@ -5,6 +5,7 @@ import contextlib
 import ipaddress
 import os
 import socket
+from collections import Counter
 from collections.abc import Coroutine
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -54,10 +55,11 @@ class Delays:
 
 @dataclass
 class Referee:
-    """Counts what Slipway's tokens ask of Proxmox, and records each rule that is broken."""
+    """Counts what Slipway's tokens ask of Proxmox and each guest's SSH connections, and records each rule that is broken."""
 
     requests: int = 0
     writes: int = 0
+    ssh_connections: Counter[str] = field(default_factory=Counter)
     violations: list[str] = field(default_factory=list)
 
     def record(self, violation: str) -> None:

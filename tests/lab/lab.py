@@ -124,7 +124,12 @@ class Lab:
         ]
         violations = list(dict.fromkeys(self.referee.violations + suspicions + self._secrets_left()))
         return web.json_response(
-            {"requests": self.referee.requests, "writes": self.referee.writes, "violations": violations}
+            {
+                "requests": self.referee.requests,
+                "writes": self.referee.writes,
+                "sshConnections": self.referee.ssh_connections,
+                "violations": violations,
+            }
         )
 
     async def state(self, _: web.Request) -> web.Response:

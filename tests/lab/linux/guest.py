@@ -52,7 +52,6 @@ class LinuxGuest(Guest):
     units: dict[str, asyncio.subprocess.Process]
     sessions: list[asyncio.subprocess.Process]
     penalty_until = 0.0
-    connections = 0
 
     @property
     def has_booted(self) -> bool:
@@ -67,7 +66,6 @@ class LinuxGuest(Guest):
             return {}
         kept = {key: self.disk.get(key) for key in ("packages", "held", "tasks", "restartedContainers")}
         return kept | {
-            "connections": self.connections,
             "root": str(self.box.root),
             "kernel": self.kernel,
             "services": sorted(self.services),
@@ -208,7 +206,7 @@ class LinuxGuest(Guest):
                 connection.setblocking(True)
                 connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 if self.admits(peer, "tcp", port) and self.name not in self.guests.unplugged:
-                    self.connections += 1
+                    self.guests.dc.referee.ssh_connections[self.name] += 1
                     # Not a pipe, which a session that outlives the lab's loop would leave open.
                     log = self.box.socket_folder / f"sshd-{uuid.uuid4().hex}"
                     with log.open("w") as file:
