@@ -4,11 +4,12 @@ import contextlib
 import copy
 import functools
 import os
+import re
 import shutil
 from pathlib import Path
 
 import pytest
-from harness import ROOT, Demo, definition
+from harness import ROOT, Demo, address, definition
 from lab.kube.spares import Spares
 
 
@@ -26,8 +27,8 @@ def wake_less_often():
     cores, workers = sorted(os.sched_getaffinity(0)), int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "0"))
     if workers > len(cores):
         number = int(os.environ["PYTEST_XDIST_WORKER"][2:])
-        # Those that are left over go wherever a core is idle.
-        if number < workers - workers % len(cores):
+        # The others go wherever a core is idle.
+        if number < min(workers - workers % len(cores), 2 * len(cores)):
             os.sched_setaffinity(0, {cores[number % len(cores)]})
         # A busy Go program has a thread that sleeps for 20 microseconds at a time.
         Path("/proc/self/timerslack_ns").write_text("4000000")
@@ -78,6 +79,9 @@ def talosctl_memory(tmp_path_factory):
     answers = (folder.parents[1] if "PYTEST_XDIST_WORKER" in os.environ else folder) / "talosctl-answers"
     answers.mkdir(exist_ok=True)
     (folder / "answers").symlink_to(answers)
+    subnets = {address("", number): f"@subnet{number}@" for number in range(4)}
+    for name, pairs in (("subnets-to-marks", subnets.items()), ("marks-to-subnets", map(reversed, subnets.items()))):
+        (folder / f"{name}.sed").write_text("".join(f"s/{re.escape(old)}/{new}/g\n" for old, new in pairs))
     (folder / "real-talosctl").symlink_to(shutil.which("talosctl"))
     (folder / "talosctl").symlink_to(ROOT / "tests/remembering_talosctl.sh")
     os.environ["PATH"] = f"{folder}:{os.environ['PATH']}"

@@ -3,6 +3,8 @@
 # is remembered, and no failure. conftest.py lays out the folder.
 folder=${0%/*}
 answers=$folder/answers
+# Each worker has subnets of its own, which mean nothing to talosctl. Answers are kept with those replaced by marks.
+marked() { sed -f "$folder/subnets-to-marks.sed" "$@"; }
 case $* in
 "gen secrets --output-file -")
     # Each bundle takes a second, for its RSA key. One test never gets the same one twice.
@@ -16,13 +18,13 @@ case $* in
     [ -e "$answer" ] || { exec 9>"$answer.lock" && flock 9; }
     ;;
 "gen config "*" --with-secrets /dev/fd/3 "*" --output - --with-docs=false --with-examples=false")
-    answer=$answers/config-$(echo "$*" | cat - /dev/fd/3 | sha256sum | tr -dc 0-9a-f)
+    answer=$answers/config-$(echo "$*" | marked - /dev/fd/3 | sha256sum | tr -dc 0-9a-f)
     ;;
 "validate --mode cloud --config /dev/fd/"*)
     # No other argument is a part of the answer's name.
     [ $# = 5 ] || [ "$# $6" = "6 --strict" ] || exec "$folder/real-talosctl" "$@"
     # The first NIC's MAC is drawn at random, and one that is well formed is as valid as another.
-    config=$(sed -E '0,/hardwareAddr:/ s/(hardwareAddr: "?02)(:[0-9a-f]{2}){5}/\1:RANDOM/' "$5") || exit
+    config=$(marked -e '0,/hardwareAddr:/ s/\(hardwareAddr: "\?02\)\(:[0-9a-f]\{2\}\)\{5\}/\1:RANDOM/' "$5") || exit
     valid=$answers/valid-$(printf %s "$config" | sha256sum | tr -dc 0-9a-f)
     answer=$valid${6:-}
     # What has passed with --strict passes without it.
@@ -37,6 +39,6 @@ case $* in
 esac
 if [ ! -e "$answer" ]; then
     "$folder/real-talosctl" "$@" >"$answer.$$" || exit
-    mv "$answer.$$" "$answer"
+    marked -i "$answer.$$" && mv "$answer.$$" "$answer"
 fi
-exec cat "$answer"
+exec sed -f "$folder/marks-to-subnets.sed" "$answer"
