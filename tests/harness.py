@@ -1,5 +1,6 @@
 """Drives a demo as a user would: through the CLI, kubectl, talosctl, the HTTP API and Proxmox's own API."""
 
+import base64
 import contextlib
 import http.client
 import json
@@ -19,6 +20,7 @@ from connections import Connections
 from lab import pki, yamls
 from lab.common import FRUGAL_GO
 from lab.demo import run_forked
+from lab.kube.view import is_ready
 
 ROOT = Path(__file__).parents[1]
 BINARY = Path(os.environ.get("SLIPWAY_BINARY", ROOT / "build/slipway"))
@@ -286,14 +288,23 @@ class Demo:
         until(lambda: self.get("pvc", name)["status"]["phase"] == "Bound", "the claim")
 
     def kube_nodes(self, name="homelab"):
-        return {
-            node["metadata"]["name"]: node
-            for node in json.loads(self.kubectl("get", "nodes", "-o", "json", name=name))["items"]
-        }
+        """With the downloaded kubeconfig, but without kubectl, whose start is most of what asking costs."""
+        config = yamls.load(self.kubeconfig(name).read_text())
+        cluster, user = config["clusters"][0]["cluster"], config["users"][0]["user"]
+        trust = ssl.create_default_context(cadata=base64.b64decode(cluster["certificate-authority-data"]).decode())
+        identity = self.folder / f"{name}.client.pem"
+        identity.write_bytes(
+            b"\n".join(base64.b64decode(user[f"client-{part}-data"]) for part in ("certificate", "key"))
+        )
+        trust.load_cert_chain(identity)
+        response = Connections(reused=False).request(urlsplit(cluster["server"]).netloc, trust, "GET", "/api/v1/nodes")
+        assert response.status == 200, response.text
+        return {node["metadata"]["name"]: node for node in json.loads(response.text)["items"]}
 
     def ready_nodes(self, name="homelab"):
-        lines = [line.split() for line in self.kubectl("get", "nodes", "--no-headers", name=name).splitlines()]
-        return sorted(words[0] for words in lines if words[1] == "Ready")
+        """Not those that are cordoned."""
+        nodes = self.kube_nodes(name).items()
+        return sorted(host for host, node in nodes if is_ready(node) and not node["spec"].get("unschedulable"))
 
     def http(self, method, path, body=None, headers=None, token=True):
         own = {"Content-Type": "application/json"} | (
