@@ -142,7 +142,8 @@ typedef struct {
 } SshTarget;
 
 typedef struct {
-    const char *command; /* never with a user's text in it; NULL only sees that one could run */
+    const char *command; /* never with a user's text in it; NULL only logs in */
+    bool logs_in_anew;   /* to prove that the node still admits Slipway, which a kept connection does not */
     Bytes input;
     const Source *upload; /* follows `input` */
     const Sink *download; /* takes the output instead */

@@ -1,7 +1,9 @@
 """Plain machines, through a real sshd."""
 
+import fcntl
 import hashlib
 import json
+import time
 import urllib.request
 
 from harness import actions, address, checks, machines, messages, notes_of, only_settings, until
@@ -139,13 +141,8 @@ def test_long_work_outlives_its_connection_and_the_server_and_a_new_image_replac
         in demo.apply(spec, status=1).stderr
     )
     spec["pools"]["more"] = {}
-    demo.lab("/delays", {"packages": 2})
-    before = demo.lab("/report")["sshConnections"]["homelab-more-1"]
     demo.apply(spec)
-    demo.lab("/delays", {"packages": 0})
     assert [vm["image"]["build"] for vm in demo.vms().values()] == [1, 2]
-    # One each for the plan, its approval, the job and the check after it. A slow job logs in again after 30 s.
-    assert demo.lab("/report")["sshConnections"]["homelab-more-1"] - before <= 6
 
     url = f"{demo.details['mirrors']['cloudImages']}/debian-12-cloud/debian-12-genericcloud-amd64.qcow2"
     spec["os"] = {"flavor": "linux", "imageUrl": url, "imageChecksum": "0" * 64}
@@ -166,6 +163,25 @@ def test_long_work_outlives_its_connection_and_the_server_and_a_new_image_replac
         "old-1": "create",
     }
     assert "cannot change ssh.user" in messages(demo.plan(spec | {"ssh": {"user": "ada", "port": 2222}}, status=1))
+
+
+def test_a_change_is_not_done_while_only_the_kept_connection_gets_in(demo):
+    spec = machines({"box": {}})
+    demo.apply(spec)
+    spec["pools"]["box"]["packages"] = ["htop"]
+    (keys,) = demo.guest_file("homelab-box-1", "/home").glob("*/.ssh/authorized_keys")
+    with demo.guest_file("homelab-box-1", "/run/slipway/lock").open() as lock:
+        # The node's task waits for it.
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        job = demo.start(spec)
+        demo.waits_for(job, "to set itself up")
+        before = demo.lab("/report")["sshConnections"]
+        # In which the job asks several times.
+        time.sleep(1)
+        assert demo.lab("/report")["sshConnections"] == before
+        keys.write_text("")
+    demo.waits_for(job, "does not accept Slipway's key")
+    demo.cancel(job)
 
 
 def make_template(demo, vmid, storage, **more):

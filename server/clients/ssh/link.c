@@ -157,12 +157,14 @@ IdleLink *idle_link_of(Arena *a, const SshTarget *target)
 
 Link *link_take(IdleLink *idle, const SshTarget *target, Error *error)
 {
-    Link *link = atomic_exchange(&idle->link, NULL);
+    Link *link = idle ? atomic_exchange(&idle->link, NULL) : NULL;
     if (link) {
         /* The node may have restarted meanwhile. Nothing has run yet, so a new connection can take over. */
         link_allow(link, connect_patience);
-        if (link_complete(link, open_channel(link)))
+        if (link_complete(link, open_channel(link))) {
+            link_allow(link, login_patience);
             return link;
+        }
         link_drop(link);
     }
     link = connect_anew(target, error);

@@ -80,9 +80,9 @@ static bool run(Arena *a, Link *link, SshRequest request, CommandResult *result,
     Exchange exchange = {
         request,       arena_alloc(scratch, PIECE), arena_alloc(scratch, PIECE), {.arena = scratch}, {.arena = scratch},
         .error = error};
-    link_allow(link, request.patience ? request.patience : MINUTE);
     if (!link_complete(link, libssh2_channel_exec(link->channel, command)))
         return link_broke(link, error);
+    link_allow(link, request.patience ? request.patience : MINUTE);
     if (!exchange_all(link, &exchange))
         return false;
     const char *diagnostics = buffer_text(&exchange.diagnostics), *word = strstr(diagnostics, LAST_WORD);
@@ -100,7 +100,7 @@ bool ssh_run(Arena *a, const SshTarget *target, SshRequest request, CommandResul
 {
     AUTO_ARENA scratch = arena_new();
     IdleLink *idle = idle_link_of(scratch, target);
-    Link *link = link_take(idle, target, error);
+    Link *link = link_take(request.logs_in_anew ? NULL : idle, target, error);
     bool ran = link && (!request.command || run(a, link, request, result, error));
     if (ran)
         link_give_back(idle, link);

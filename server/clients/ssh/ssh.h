@@ -27,7 +27,8 @@ typedef struct {
 LIBSSH2_SESSION *ssh_session_new(Arena *a);
 IdleLink *idle_link_of(Arena *a, const SshTarget *target);
 
-/* The idle link if it still answers, or else a new one, with an open channel. Give it back, or drop it. */
+/* The idle link, if `idle` is given and it still answers, or else a new one, with an open channel. Give it back, or
+ * drop it. */
 Link *link_take(IdleLink *idle, const SshTarget *target, Error *error);
 void link_give_back(IdleLink *idle, Link *link);
 void link_drop(Link *link);

@@ -63,6 +63,7 @@ typedef struct {
     const Source *upload;
     const Sink *download;
     int64_t patience;
+    bool logs_in_anew;
 } Script;
 
 /* Its output. One that fails is ERROR_TRANSIENT, with its last word. */

@@ -5,7 +5,8 @@ static bool log_in(Arena *a, Guest guest, Error *error)
 {
     SshTarget target;
     CommandResult result;
-    return linux_target(a, guest, &target, error) && ssh_run(a, &target, (SshRequest){0}, &result, error);
+    return linux_target(a, guest, &target, error) &&
+           ssh_run(a, &target, (SshRequest){.logs_in_anew = true}, &result, error);
 }
 
 bool linux_probe(Arena *a, Guest guest, const char **remarks, Error *error)
@@ -15,7 +16,9 @@ bool linux_probe(Arena *a, Guest guest, const char **remarks, Error *error)
     if (!services && !json_array_size(json_object_get(guest.record->settings, "dataDisks.mounted")))
         return log_in(a, guest, error);
     const char *unwell = script_run(
-        a, guest, (Script){.words = services ? "system remarks containerd kubelet" : "system remarks"}, error);
+        a, guest,
+        (Script){.words = services ? "system remarks containerd kubelet" : "system remarks", .logs_in_anew = true},
+        error);
     *remarks = str_or(strings_join(a, str_split(a, unwell, "\n"), "; "), NULL);
     return unwell;
 }
@@ -30,8 +33,9 @@ static json_t *files_of(Arena *a, Guest guest, const void *config, Error *error)
 bool linux_configure(Arena *a, Guest guest, const Secret *config, ConfigureMode mode, bool *needs_restart, Error *error)
 {
     *needs_restart = false;
-    return mode == CONFIGURE_DRY_RUN ? log_in(a, guest, error)
-                                     : task_run(a, guest, "configure", "set itself up", files_of, config, error);
+    /* The login afterwards stops a change that shuts Slipway out before it reaches the next node. */
+    return (mode == CONFIGURE_DRY_RUN || task_run(a, guest, "configure", "set itself up", files_of, config, error)) &&
+           log_in(a, guest, error);
 }
 
 json_t *linux_services(Arena *a, Guest guest, Error *error)
@@ -61,9 +65,10 @@ bool linux_shut_down(Arena *a, Guest guest, Error *error)
 
 bool linux_update(Arena *a, Guest guest, const char **restart_reason, Error *error)
 {
-    const char *reason = task_run(a, guest, "system update", "install its updates", NULL, NULL, error)
-                             ? script_run(a, guest, (Script){.words = "system restart-reason"}, error)
-                             : NULL;
+    const char *reason =
+        task_run(a, guest, "system update", "install its updates", NULL, NULL, error) && log_in(a, guest, error)
+            ? script_run(a, guest, (Script){.words = "system restart-reason"}, error)
+            : NULL;
     *restart_reason = reason ? str_or(str_printable(a, str_trim(a, reason)), NULL) : NULL;
     return reason;
 }

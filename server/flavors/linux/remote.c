@@ -23,7 +23,10 @@ const char *script_run_at(Arena *a, const SshTarget *target, Script script, Erro
     json_t *content;
     json_object_foreach(script.files, name, content)
         push(a, files, (NamedFile){str_format(a, "in/%s", name), bytes_of(json_string_value(content))});
-    SshRequest request = {.upload = script.upload, .download = script.download, .patience = script.patience};
+    SshRequest request = {.upload = script.upload,
+                          .download = script.download,
+                          .patience = script.patience,
+                          .logs_in_anew = script.logs_in_anew};
     if (!archive_tar(a, files, &request.input, error))
         return NULL;
     size_t first = strcspn(script.words, " ");
