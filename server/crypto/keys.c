@@ -74,6 +74,12 @@ char *text_digest(Arena *a, const char *text)
     return sha256_hex(a, text, strlen(text));
 }
 
+char *secret_digest(Arena *a, const Secret *secret)
+{
+    Bytes text = bytes_of(str_or(secret_reveal(secret), ""));
+    return sha256_hex(a, text.data, text.size);
+}
+
 CryptoKey key_derive(const CryptoKey *key, const char *message)
 {
     CryptoKey derived;

@@ -28,7 +28,7 @@ static const void *open_target(Arena *a, const void *context, Error *error)
 
 Kube *kube_at(Arena *a, const ClusterEnv *env, const Ledger *ledger, const char *servers, Error *error)
 {
-    const char *key = str_format(a, "kube %s %s", str_or(servers, ""), str_or(secret_reveal(ledger->secrets), ""));
+    const char *key = str_format(a, "kube %s %s", str_or(servers, ""), secret_digest(a, ledger->secrets));
     return (Kube *)cache_get(a, env->connections, key, open_target, &(KubeTarget){env, ledger, servers}, error);
 }
 

@@ -118,7 +118,7 @@ int64_t fly_cluster(App *app, const char *cluster, bool after_gap)
     Cockpit cockpit = {app, a, .cluster = cluster};
     Draft draft;
     Decision decision = {.next = INT64_MAX};
-    bool seen = check_cluster_into(app, a, cluster, &draft, &error);
+    bool seen = check_cluster_routinely(app, a, cluster, &draft, &error);
     if (seen && job_is_unfinished(&draft.latest_job))
         return time_now();
     bool done = seen && decide(&cockpit, &draft, after_gap, &decision, &error);

@@ -142,16 +142,16 @@ static bool check(App *app, Arena *a, PlanRequest request, Draft *draft, Error *
     return store_status(app, a, draft, began, &status, error);
 }
 
-bool check_cluster_into(App *app, Arena *a, const char *name, Draft *draft, Error *error)
+bool check_cluster_routinely(App *app, Arena *a, const char *name, Draft *draft, Error *error)
 {
-    return check(app, a, (PlanRequest){.cluster = name}, draft, error);
+    return check(app, a, (PlanRequest){.cluster = name, .routine = true}, draft, error);
 }
 
 bool check_cluster(App *app, const char *name, Error *error)
 {
     AUTO_ARENA a = arena_new();
     Draft draft;
-    return check_cluster_into(app, a, name, &draft, error);
+    return check(app, a, (PlanRequest){.cluster = name}, &draft, error);
 }
 
 typedef struct {
@@ -166,8 +166,8 @@ static void check_one(void *context, size_t index)
     AUTO_ARENA a = arena_new();
     const char *name = round->names.items[index];
     Draft draft;
-    if (!check(round->app, a, (PlanRequest){.cluster = name, .routine = true}, &draft, &error) &&
-        !app_is_stopping(round->app) && error.kind != ERROR_NOT_FOUND)
+    if (!check_cluster_routinely(round->app, a, name, &draft, &error) && !app_is_stopping(round->app) &&
+        error.kind != ERROR_NOT_FOUND)
         log_line("checking %s failed: %s", name, error.message);
 }
 

@@ -17,6 +17,8 @@ char *base64_encode_bytes(Arena *a, Bytes bytes);
 /* Without data when the text is not base64. */
 Bytes base64_decode_bytes(Arena *a, const char *text);
 char *sha256_hex(Arena *a, const void *data, size_t size);
+/* To tell keys apart without keeping them. NULL counts as empty. */
+char *secret_digest(Arena *a, const Secret *secret);
 char *text_digest(Arena *a, const char *text);
 CryptoKey key_derive(const CryptoKey *key, const char *message);
 /* With Argon2id, slowly. */

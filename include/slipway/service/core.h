@@ -101,8 +101,8 @@ SubmitOutcome submit(Call *call, const Submission *submission, int64_t *job);
 
 /* Looks at the cluster now, and stores its health and drift. */
 bool check_cluster(App *app, const char *name, Error *error);
-/* The same, leaving what it saw in `draft`. */
-bool check_cluster_into(App *app, Arena *a, const char *name, Draft *draft, Error *error);
+/* The same for a check by the clock, which keeps no connection open. It leaves what it saw in `draft`. */
+bool check_cluster_routinely(App *app, Arena *a, const char *name, Draft *draft, Error *error);
 /* The same for each cluster, several at a time. Failures are logged. */
 void check_clusters(App *app);
 bool learn_pace(App *app, int64_t job, Error *error);

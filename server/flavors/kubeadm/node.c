@@ -25,7 +25,7 @@ static const char *token_digits(Arena *a, Guest guest, Error *error)
     if (!salt && !step_remember(guest.step, "tokenSalt", salt = jpack(a, "s", random_hex(a, 16)), error))
         return NULL;
     const char *seed = str_format(a, "%s %s", secret_reveal(guest.ledger->secrets), json_string_value(salt));
-    return sha256_hex(a, seed, strlen(seed));
+    return secret_digest(a, secret_new(a, seed));
 }
 
 /* A token of its own for each join, made at the last moment. */

@@ -16,7 +16,7 @@ static const void *mint_access(Arena *a, const void *context, Error *error)
 
 bool talos_connect(Arena *a, Guest guest, TalosNode *node, Error *error)
 {
-    const char *key = str_format(a, "talosconfig %s", str_or(secret_reveal(guest.ledger->secrets), ""));
+    const char *key = str_format(a, "talosconfig %s", secret_digest(a, guest.ledger->secrets));
     /* Far cheaper than starting talosctl to learn that nothing listens. */
     const TalosNode *access = net_connect(guest.record->address, TALOS_API_PORT, 2 * SECOND, error)
                                   ? cache_get(a, guest.env->connections, key, mint_access, &guest, error)
