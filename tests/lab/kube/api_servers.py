@@ -37,6 +37,7 @@ class ApiServers:
         self.etcd = Etcd(folder, lifeline)
         self.by_version: dict[str, Server] = {}
         self.starts = 0
+        self.client_roots = b""
         self.egress_name = f"lab-egress-{secrets.token_hex(16)}"
         # The lab's own way in. A client certificate would be verified anew at each request.
         self.token = secrets.token_hex(16)
@@ -53,6 +54,7 @@ class ApiServers:
             path.with_suffix(".new").replace(path)
 
     def accept(self, client_roots: bytes) -> None:
+        self.client_roots = client_roots
         self._replace("clients.pem", client_roots)
 
     def serve(self, certificate_and_key: bytes) -> None:
@@ -119,6 +121,12 @@ class ApiServers:
         self.stop_all()
         shutil.rmtree(self.etcd.data, ignore_errors=True)
 
+    def _daemons(self) -> list[Daemon | None]:
+        return [self.etcd.daemon, *(server.daemon for server in self.by_version.values())]
+
+    def are_running(self) -> bool:
+        return all(daemon and not daemon.has_ended() for daemon in self._daemons())
+
     def signal(self, number: signal.Signals) -> None:
-        for daemon in filter(None, (self.etcd.daemon, *(server.daemon for server in self.by_version.values()))):
+        for daemon in filter(None, self._daemons()):
             daemon.signal(number)

@@ -18,6 +18,10 @@ class Daemon:
         argv += dying_with_parent(program, *as_options(flags))
         self.pid = int(subprocess.check_output(argv, process_group=0, env=os.environ | FRUGAL_GO))
 
+    def has_ended(self) -> bool:
+        """Its parent never reaps it, so its number stays its own."""
+        return "State:\tZ" in Path(f"/proc/{self.pid}/status").read_text()
+
     def signal(self, number: signal.Signals) -> None:
         os.kill(self.pid, number)
 

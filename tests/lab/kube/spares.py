@@ -37,11 +37,18 @@ class Spare:
     # As they were before the first cluster wrote anything.
     stored: dict[bytes, bytes]
     groups: list[Json]
+    client_roots: bytes
     clusters_served: int = 1
 
     @property
     def settings(self) -> list[str]:
         return [server.settings for server in self.servers.by_version.values()]
+
+    @property
+    def is_as_it_started(self) -> bool:
+        """An API server writes its clients' authorities into etcd, and would do so again after each emptying."""
+        servers = self.servers
+        return servers.starts == 1 and servers.are_running() and servers.client_roots == self.client_roots
 
     async def empty(self) -> None:
         """Until nothing is written again, and the API server has forgotten the cluster's kinds."""
@@ -78,6 +85,9 @@ class Spares:
 
     def take(self, settings: str) -> ApiServers:
         spare = self._unshelve()
+        if spare and not spare.servers.are_running():
+            spare.servers.remove()
+            return self.new()
         if spare and spare.settings == [settings]:
             spare.clusters_served += 1
             spare.servers.signal(signal.SIGCONT)
@@ -90,11 +100,13 @@ class Spares:
     async def note_unused(self, servers: ApiServers) -> None:
         """Call it when the first API server is ready, before anything else writes to it."""
         if self.is_shared and servers not in self.in_use:
-            self.in_use[servers] = Spare(servers, await servers.etcd.contents(), await _served_groups(servers))
+            self.in_use[servers] = Spare(
+                servers, await servers.etcd.contents(), await _served_groups(servers), servers.client_roots
+            )
 
     async def give_back(self, servers: ApiServers) -> None:
         spare = self.in_use.pop(servers, None)
-        if not spare or servers.starts != 1 or not servers.by_version:
+        if not spare or not spare.is_as_it_started:
             servers.remove()
             return
         try:
