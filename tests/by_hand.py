@@ -1,5 +1,6 @@
 """Builds VMs in the lab the way a person does without Slipway."""
 
+import base64
 import json
 import urllib.request
 
@@ -89,13 +90,15 @@ class Builder:
         authority = pki.Pair.from_config(
             yaml.safe_load((self.demo.folder / "secrets.yaml").read_text())["certs"]["k8s"]
         )
-        certificate, key = pki.issue(authority, "admin", group="system:masters").save(self.demo.folder / "admin")
-        roots, _ = authority.save(self.demo.folder / "authority")
-        cluster = {"server": f"https://{address(50)}:6443", "certificate-authority": roots}
+        admin = pki.issue(authority, "admin", group="system:masters")
+        roots, certificate, key = (
+            base64.b64encode(pem).decode() for pem in (authority.certificate, admin.certificate, admin.key)
+        )
+        cluster = {"server": f"https://{address(50)}:6443", "certificate-authority-data": roots}
         return yaml.safe_dump(
             {
                 "clusters": [{"name": "own", "cluster": cluster}],
-                "users": [{"name": "own", "user": {"client-certificate": certificate, "client-key": key}}],
+                "users": [{"name": "own", "user": {"client-certificate-data": certificate, "client-key-data": key}}],
                 "contexts": [{"name": "own", "context": {"cluster": "own", "user": "own"}}],
                 "current-context": "own",
             }

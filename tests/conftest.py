@@ -27,8 +27,8 @@ def wake_less_often():
     cores, workers = sorted(os.sched_getaffinity(0)), int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "0"))
     if workers > len(cores):
         number = int(os.environ["PYTEST_XDIST_WORKER"][2:])
-        # The others go wherever a core is idle.
-        if number < min(workers - workers % len(cores), 2 * len(cores)):
+        # Those that are left over go wherever a core is idle.
+        if number < workers - workers % len(cores):
             os.sched_setaffinity(0, {cores[number % len(cores)]})
         # A busy Go program has a thread that sleeps for 20 microseconds at a time.
         Path("/proc/self/timerslack_ns").write_text("4000000")

@@ -23,8 +23,9 @@ case $* in
 "validate --mode cloud --config /dev/fd/"*)
     # No other argument is a part of the answer's name.
     [ $# = 5 ] || [ "$# $6" = "6 --strict" ] || exec "$folder/real-talosctl" "$@"
-    # The first NIC's MAC is drawn at random, and one that is well formed is as valid as another.
-    config=$(marked -e '0,/hardwareAddr:/ s/\(hardwareAddr: "\?02\)\(:[0-9a-f]\{2\}\)\{5\}/\1:RANDOM/' "$5") || exit
+    # The first NIC's MAC and the port of the lab's mirror are drawn at random, and one is as valid as another.
+    config=$(marked -e 's|127\.0\.0\.1:[0-9]\{5\}/factory/|MIRROR/|' \
+        -e '0,/hardwareAddr:/ s/\(hardwareAddr: "\?02\)\(:[0-9a-f]\{2\}\)\{5\}/\1:RANDOM/' "$5") || exit
     valid=$answers/valid-$(printf %s "$config" | sha256sum | tr -dc 0-9a-f)
     answer=$valid${6:-}
     # What has passed with --strict passes without it.
