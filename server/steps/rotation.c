@@ -147,16 +147,25 @@ static StepResult enter_phase(Step *step)
 
 /* ---- Nodes ---- */
 
+/* Only a handshake shows which keys a node takes, and a kept connection makes none. */
+static const ClusterEnv *connecting_anew(const Scope *scope)
+{
+    ClusterEnv *env = NEW(scope->arena, ClusterEnv);
+    *env = *scope->env;
+    env->connections = NULL;
+    return env;
+}
+
 static bool reaches_system(Scope *scope, const Ledger *ledger)
 {
     const char *remarks;
-    Guest guest = {scope->env, ledger, scope->record, scope->node, NULL};
+    Guest guest = {connecting_anew(scope), ledger, scope->record, scope->node, NULL};
     return scope_driver(scope)->probe(scope->arena, guest, &remarks, &scope->error);
 }
 
 static bool reaches_api(Scope *scope, const Ledger *ledger)
 {
-    Kube *kube = kube_at_node(scope->arena, scope->env, ledger, scope->record, &scope->error);
+    Kube *kube = kube_at_node(scope->arena, connecting_anew(scope), ledger, scope->record, &scope->error);
     return kube && kube_get(scope->arena, kube, &scope->error, SYSTEM_API);
 }
 
