@@ -8,10 +8,13 @@ Kube *kube_open(Arena *a, const ClusterEnv *env, const Ledger *ledger, Strings s
         error_set(error, ERROR_NOT_FOUND, "%s is plain machines, without Kubernetes.", ledger->cluster);
         return NULL;
     }
-    if (!driver_find(env->spec->flavor)->kubernetes_authority(a, ledger->secrets, &authority, error) ||
-        !pki_issue_client(a, authority, "admin", "system:masters", lifetime, &client, error))
+    /* The client may be kept, and the authorities' keys must not be kept with it. */
+    AUTO_ARENA scratch = arena_new();
+    if (!driver_find(env->spec->flavor)->kubernetes_authority(scratch, ledger->secrets, &authority, error) ||
+        !pki_issue_client(scratch, authority, "admin", "system:masters", lifetime, &client, error))
         return NULL;
-    return kube_new(a, servers, authority.certificate, client, &env->tools->stop);
+    client = (Identity){str_copy(a, client.certificate), secret_new(a, secret_reveal(client.key))};
+    return kube_new(a, servers, str_copy(a, authority.certificate), client, &env->tools->stop);
 }
 
 typedef struct {

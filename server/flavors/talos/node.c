@@ -8,8 +8,11 @@ enum { CALLS_AT_ONCE = 64 };
 static const void *mint_access(Arena *a, const void *context, Error *error)
 {
     const Guest *guest = context;
+    /* The access is kept, and the authorities' keys must not be kept with it. */
+    AUTO_ARENA scratch = arena_new();
+    const Secret *config = talos_client_config(scratch, guest->ledger, HOUR, error);
     TalosNode *access = NEW(a, TalosNode);
-    *access = (TalosNode){guest->env->tools, talos_client_config(a, guest->ledger, HOUR, error),
+    *access = (TalosNode){guest->env->tools, secret_new(a, secret_reveal(config)),
                           .pool = http_pool_new(a, CALLS_AT_ONCE, &guest->env->tools->stop)};
     return access->config ? access : NULL;
 }
