@@ -31,7 +31,7 @@ typedef struct {
     const atomic_bool *stop;
     Buffer body;
     const char *other_fingerprint, *refused_address;
-    bool crowded_out, too_large;
+    bool connecting, crowded_out, too_large;
 } Transfer;
 
 static void close_pool(void *object)
@@ -171,11 +171,22 @@ static curl_socket_t open_if_allowed(void *context, curlsocktype purpose, struct
     return allowed ? socket(peer->family, peer->socktype | SOCK_CLOEXEC, peer->protocol) : CURL_SOCKET_BAD;
 }
 
-static int bound_acknowledgements(void *context, curl_socket_t socket, curlsocktype purpose)
+/* Also when libcurl gives up a kept connection in the middle of a request, and tries a new one. */
+static int on_socket(void *context, curl_socket_t socket, curlsocktype purpose)
 {
-    (void)context, (void)purpose;
-    setsockopt(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){CONNECT_TIMEOUT}, sizeof(int));
+    (void)purpose;
+    Transfer *transfer = context;
+    transfer->connecting = true;
+    if (transfer->request->notices_dead_host)
+        setsockopt(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){CONNECT_TIMEOUT}, sizeof(int));
     return CURL_SOCKOPT_OK;
+}
+
+static int on_connected(void *context, char *peer, char *own, int peer_port, int own_port)
+{
+    (void)peer, (void)own, (void)peer_port, (void)own_port;
+    ((Transfer *)context)->connecting = false;
+    return CURL_PREREQFUNC_OK;
 }
 
 /* Runs during the handshake, so nothing is sent to a server with another certificate. */
@@ -252,8 +263,10 @@ static void set_request(CURL *curl, Transfer *transfer)
     curl_easy_setopt(curl, CURLOPT_MAXREDIRS, 5L);
     curl_easy_setopt(curl, CURLOPT_CONNECT_ONLY, (long)request->handshake_only);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT);
-    if (request->notices_dead_host)
-        curl_easy_setopt(curl, CURLOPT_SOCKOPTFUNCTION, bound_acknowledgements);
+    curl_easy_setopt(curl, CURLOPT_SOCKOPTFUNCTION, on_socket);
+    curl_easy_setopt(curl, CURLOPT_SOCKOPTDATA, transfer);
+    curl_easy_setopt(curl, CURLOPT_PREREQFUNCTION, on_connected);
+    curl_easy_setopt(curl, CURLOPT_PREREQDATA, transfer);
     if (request->defined_url) {
         curl_easy_setopt(curl, CURLOPT_OPENSOCKETFUNCTION, open_if_allowed);
         curl_easy_setopt(curl, CURLOPT_OPENSOCKETDATA, transfer);
@@ -327,6 +340,8 @@ bool http_send(Arena *a, HttpPool *pool, const HttpRequest *request, HttpRespons
     response->body = (Bytes){buffer_text(&transfer.body), transfer.body.size};
     response->sent = request_size > 0;
     response->unanswered = response->sent && outcome == CURLE_OPERATION_TIMEDOUT;
+    response->unreachable =
+        outcome == CURLE_COULDNT_CONNECT || (transfer.connecting && outcome == CURLE_OPERATION_TIMEDOUT);
     response->untrusted = transfer.other_fingerprint || outcome == CURLE_PEER_FAILED_VERIFICATION;
     if (transfer.other_fingerprint)
         return fail(error, ERROR_FAILED, "its certificate has the fingerprint %s, not the confirmed %s",

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 static atomic_int accepted;
+static const char reply[] = "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n";
 
 static int count_connection(const struct mg_connection *connection, void **unused)
 {
@@ -69,7 +70,6 @@ TEST(test_a_pool_keeps_a_connection_to_each_host_and_no_more_than_its_limit)
 /* Answers on two connections. The first then drops each packet, as a machine that has lost its power does. */
 static void *answer_then_fall_silent(void *listener)
 {
-    static const char reply[] = "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n";
     struct sock_fprog drop_all = {1, &(struct sock_filter)BPF_STMT(BPF_RET | BPF_K, 0)};
     int connections[2];
     for (size_t i = 0; i < COUNT(connections); i++) {
@@ -84,20 +84,25 @@ static void *answer_then_fall_silent(void *listener)
     return NULL;
 }
 
-TEST(test_a_kept_connection_to_a_dead_host_gives_way_to_a_new_one)
+static const char *listen_on_loopback(Arena *a, int listener)
 {
-    AUTO_ERROR error = {0};
     struct sockaddr_in address = {AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    int listener = socket(AF_INET, SOCK_STREAM, 0), before = accepted;
     assert_int_equal(bind(listener, (struct sockaddr *)&address, sizeof address), 0);
     assert_int_equal(getsockname(listener, (struct sockaddr *)&address, &(socklen_t){sizeof address}), 0);
     assert_int_equal(listen(listener, 2), 0);
+    return str_format(a, "http://127.0.0.1:%d", ntohs(address.sin_port));
+}
+
+TEST(test_a_kept_connection_to_a_dead_host_gives_way_to_a_new_one)
+{
+    AUTO_ERROR error = {0};
+    int listener = socket(AF_INET, SOCK_STREAM, 0), before = accepted;
+    const char *url = listen_on_loopback(a, listener);
     pthread_t server;
     assert_int_equal(pthread_create(&server, NULL, answer_then_fall_silent, &listener), 0);
 
     HttpPool *pool = http_pool_new(a, 1, NULL);
-    HttpRequest request = {"GET", str_format(a, "http://127.0.0.1:%d/", ntohs(address.sin_port)),
-                           .notices_dead_host = true};
+    HttpRequest request = {"GET", url, .notices_dead_host = true};
     for (int i = 0; i < 2; i++)
         assert_true(http_send(a, pool, &request, &(HttpResponse){0}, &error));
     pthread_join(server, NULL);
@@ -105,11 +110,43 @@ TEST(test_a_kept_connection_to_a_dead_host_gives_way_to_a_new_one)
     assert_int_equal(accepted - before, 2);
 }
 
+/* Like a machine that has restarted between two requests, and does not listen yet. */
+static void *answer_then_reset(void *listener)
+{
+    char request[1024];
+    int connection = accept(*(int *)listener, NULL, NULL);
+    close(*(int *)listener);
+    if (read(connection, request, sizeof request) > 0 && write(connection, reply, strlen(reply)) > 0 &&
+        read(connection, request, sizeof request) > 0)
+        setsockopt(connection, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0}, sizeof(struct linger));
+    close(connection);
+    return NULL;
+}
+
+TEST(test_an_api_server_that_is_gone_reads_the_same_on_a_kept_connection_and_a_new_one)
+{
+    int listener = socket(AF_INET, SOCK_STREAM, 0);
+    const char *url = listen_on_loopback(a, listener);
+    pthread_t server;
+    assert_int_equal(pthread_create(&server, NULL, answer_then_reset, &listener), 0);
+
+    AUTO_ERROR error = {0};
+    Kube *kube = kube_new(a, str_split(a, url, " "), NULL, (Identity){0}, NULL);
+    assert_non_null(kube_get(a, kube, &error, "/version"));
+    for (int i = 0; i < 2; i++) {
+        assert_null(kube_get(a, kube, &error, "/version"));
+        assert_string_equal(error.message,
+                            str_format(a, "the Kubernetes API does not answer (%s: no connection)", url));
+    }
+    pthread_join(server, NULL);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_pool_keeps_a_connection_to_each_host_and_no_more_than_its_limit),
         cmocka_unit_test(test_a_kept_connection_to_a_dead_host_gives_way_to_a_new_one),
+        cmocka_unit_test(test_an_api_server_that_is_gone_reads_the_same_on_a_kept_connection_and_a_new_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -19,8 +19,8 @@ typedef struct {
     int64_t timeout;
     size_t max_size; /* of the answer's body; 64 MiB unless set */
     bool follow_redirects;
-    /* A kept connection whose host no longer acknowledges anything is given up as soon as a new one would be. Not for a
-       pool with uploads, which a busy reader may hold up for as long. */
+    /* A kept connection whose host no longer acknowledges anything is given up as soon as a new one would be. So is one
+       whose reader leaves a large body waiting for as long, which rules out a pool with uploads. */
     bool notices_dead_host;
     bool cancellable; /* it ends when its party is cancelled */
     /* The URL in a definition that this request comes from. It then connects only where url_may_lead_to allows. An
@@ -41,10 +41,11 @@ typedef struct {
     long status;
     const char *reason;
     Bytes body;
-    Strings headers; /* whole lines, trailers too */
-    bool sent;       /* after a failure: whether the server may have seen the request */
-    bool unanswered; /* after a failure: the time ran out for this request, or for those before it in the pool */
-    bool untrusted;  /* after a failure: the certificate was refused */
+    Strings headers;  /* whole lines, trailers too */
+    bool sent;        /* after a failure: whether the server may have seen the request */
+    bool unanswered;  /* after a failure: the time ran out for this request, or for those before it in the pool */
+    bool unreachable; /* after a failure: its last try got no connection */
+    bool untrusted;   /* after a failure: the certificate was refused */
     const char *certificate; /* with handshake_only */
 } HttpResponse;
 

@@ -70,9 +70,9 @@ json_t *kube_call(Arena *a, Kube *kube, KubeRequest request, Error *error)
             return NULL;
         }
         /* Without curl's timings, so that the same failure reads the same each time. */
-        const char *cause = answered ? str_or(jstr(body, "message"), response.reason)
-                            : str_matches(failure.message, "^Failed to connect|Connection timed out") ? "no connection"
-                                                                                                      : failure.message;
+        const char *cause = answered               ? str_or(jstr(body, "message"), response.reason)
+                            : response.unreachable ? "no connection"
+                                                   : failure.message;
         first_failure = str_or(first_failure, str_format(a, "%s: %.300s", kube->servers.items[index], cause));
     }
     error_set(error, ERROR_TRANSIENT, "the Kubernetes API does not answer (%s)",
