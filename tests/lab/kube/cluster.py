@@ -35,16 +35,16 @@ class Door:
         self.cluster, self.address = cluster, address
         self.writers: set[asyncio.StreamWriter] = set()
         self.server: asyncio.Server | None = None
-        self.version = self._version_behind()
+        self.opened_to = self._behind()
 
-    def _version_behind(self) -> str | None:
+    def _behind(self) -> tuple[str, str] | None:
         guest = self.cluster.holder_of(self.address)
-        return guest.setup.server if guest else None
+        return (guest.boot_id, guest.setup.server) if guest else None
 
     @property
     def is_outdated(self) -> bool:
-        """An API server that is replaced takes its connections with it."""
-        return self.version != self._version_behind()
+        """Connections end when their API server is replaced, and do not follow a VIP to another node."""
+        return self.opened_to != self._behind()
 
     async def open(self) -> None:
         self.server = await asyncio.start_server(self._serve, self.address, 6443)
