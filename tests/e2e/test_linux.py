@@ -3,7 +3,6 @@
 import fcntl
 import hashlib
 import json
-import time
 import urllib.request
 
 from harness import actions, address, checks, machines, messages, notes_of, only_settings, until
@@ -170,14 +169,18 @@ def test_a_change_is_not_done_while_only_the_kept_connection_gets_in(demo):
     demo.apply(spec)
     spec["pools"]["box"]["packages"] = ["htop"]
     (keys,) = demo.guest_file("homelab-box-1", "/home").glob("*/.ssh/authorized_keys")
+    tasks = demo.guest_file("homelab-box-1", "/var/lib/slipway/tasks")
+    earlier = set(tasks.glob("*/log"))
     with demo.guest_file("homelab-box-1", "/run/slipway/lock").open() as lock:
         # The node's task waits for it.
         fcntl.flock(lock, fcntl.LOCK_EX)
         job = demo.start(spec)
-        demo.waits_for(job, "to set itself up")
+        (log,) = until(lambda: set(tasks.glob("*/log")) - earlier, "the task")
         before = demo.lab("/report")["sshConnections"]
-        # In which the job asks several times.
-        time.sleep(1)
+        for line in ("first poll", "second poll"):
+            with log.open("a") as file:
+                print(line, file=file)
+            until(lambda line=line: line in demo.cli("job", "logs", job).stdout, f"the {line}")
         assert demo.lab("/report")["sshConnections"] == before
         keys.write_text("")
     demo.waits_for(job, "does not accept Slipway's key")
