@@ -99,6 +99,7 @@ static void shut_down_in_turn(Planner *planner, StepIds migrations)
             Run run = run_for(planner, action->record, tail);
             run_await_all(&run, tail ? (StepIds){0} : migrations);
             StepId first = run_begin_disruption(&run, action, false);
+            run_quorum_check(&run);
             run_shutdown(&run);
             run_ha_hold(&run, action);
             run_end_disruption(&run, first);

@@ -1,6 +1,8 @@
 /* The health gate before a disruption, and the steps that take pods and replicas off a node. */
 #include "internal.h"
 
+static const char unhealthy_hint[] =
+    "Slipway disrupts a node only while the rest is healthy. Repair that first, then retry the job.";
 static const char rebuild_hint[] =
     "A rebuild can take long, and needs room on the storage nodes; `timeouts.drain` bounds the wait.";
 
@@ -24,7 +26,7 @@ static StepResult pass_gate(Step *step)
     /* Or it would stand drained for as long as its backup takes. */
     if (stops && (scope.vm = machine_locate(a, scope.env, scope.record, NULL)).lock)
         return machine_await_unlock(&scope);
-    step_hint(step, "Slipway disrupts a node only while the rest is healthy. Repair that first, then retry the job.");
+    step_hint(step, "%s", unhealthy_hint);
     EtcdView view = etcd_survey(a, scope.env, scope.ledger, scope.ledger->nodes);
     const char *objection =
         etcd_objection(a, view.members, view.healthy, stops ? hostname : "", scope.args->gate.leaving);
@@ -58,6 +60,22 @@ static StepResult pass_gate(Step *step)
         driver->step_down(a, scope_guest(&scope), &scope.error))
         step_log(step, "It led etcd, and has passed that on.");
     return STEP_DONE;
+}
+
+/* The drain may have been long, so the gate's rule for etcd is asked again. */
+static StepResult spare_member(Step *step)
+{
+    AUTO_SCOPE scope;
+    if (!scope_open(&scope, step, NEEDS_RECORD))
+        return scope.result;
+    Arena *a = scope.arena;
+    /* The shutdown would wait for a backup too, but without asking etcd afterwards. */
+    if ((scope.vm = machine_locate(a, scope.env, scope.record, NULL)).lock)
+        return machine_await_unlock(&scope);
+    step_hint(step, "%s", unhealthy_hint);
+    EtcdView view = etcd_survey(a, scope.env, scope.ledger, scope.ledger->nodes);
+    const char *objection = etcd_objection(a, view.members, view.healthy, scope.record->hostname, false);
+    return objection ? await_health(&scope, objection) : STEP_DONE;
 }
 
 /* Without a mark, it is lifted. */
@@ -280,6 +298,7 @@ const StepHandler drain_steps[] = {
     {STEP_NODE_GATE, pass_gate, 15 * MINUTE, 2 * SECOND, NULL},
     {STEP_NODE_EVACUATE, evacuate_node, 2 * HOUR, MINUTE, take_cordon_back},
     {STEP_NODE_DRAIN, drain_node, 2 * HOUR, MINUTE, take_cordon_back},
+    {STEP_ETCD_SPARE, spare_member, 15 * MINUTE, SECOND, take_cordon_back},
     {STEP_NODE_UNCORDON, uncordon_node, 15 * MINUTE, SECOND, NULL},
     {STEP_STORAGE_RETIRE, retire_node, 2 * HOUR, MINUTE, take_cordon_back},
     {STEP_STORAGE_FORGET, forget_node, 15 * MINUTE, 2 * SECOND, NULL},

@@ -7,7 +7,7 @@ from harness import definition, messages, only_settings, until
 from runbooks import Runbook
 
 EXTENSIONS = ["siderolabs/iscsi-tools", "siderolabs/qemu-guest-agent"]
-KINDS = "upgrade.check upgrade.images snapshot.take snapshot.thin node.gate node.drain node.upgrade etcd.await node.ready node.uncordon node.record node.kubernetes upgrade.manifests cluster.api"
+KINDS = "upgrade.check upgrade.images snapshot.take snapshot.thin node.gate node.drain etcd.spare node.upgrade etcd.await node.ready node.uncordon node.record node.kubernetes upgrade.manifests cluster.api"
 
 
 def at(spec, talos, kubernetes):

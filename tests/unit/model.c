@@ -224,6 +224,9 @@ static void run_machine_step(Model *model, const PlannedStep *step, NodeRecord *
 {
     Arena *a = model->arena;
     StepKind kind = step->kind;
+    if (kind == STEP_NODE_SHUTDOWN || kind == STEP_NODE_UPGRADE || kind == STEP_NODE_ROLL_BACK)
+        assert_true(!machine->in_etcd || machine->last_step == STEP_ETCD_SPARE);
+    machine->last_step = kind;
     if (kind == STEP_MACHINE_CONFIGURE) {
         configure(model, machine, record, step->args.fields);
     } else if (kind == STEP_NODE_MARK) {

@@ -11,6 +11,7 @@ typedef struct {
     Vm vm;
     KubeNode *kube;
     bool controlplane, in_etcd, left_etcd, drained;
+    StepKind last_step;
     enum { MACHINE_WELL, MACHINE_HUNG, MACHINE_BROKEN } trouble; /* a restart cures the first, and nothing the second */
 } Machine;
 

@@ -23,6 +23,7 @@
     KIND(STEP_ETCD_AWAIT, "etcd.await")                    \
     KIND(STEP_ETCD_BOOTSTRAP, "etcd.bootstrap")            \
     KIND(STEP_ETCD_LEAVE, "etcd.leave")                    \
+    KIND(STEP_ETCD_SPARE, "etcd.spare")                    \
     KIND(STEP_IMAGE_FETCH, "image.fetch")                  \
     KIND(STEP_JOB_PAUSE, "job.pause")                      \
     KIND(STEP_JOB_TURN, "job.turn")                        \
