@@ -96,8 +96,8 @@ const Secret *addons_secret_output(Arena *a, Kube *kube, Addons addons, const ch
     return NULL;
 }
 
-/* Pods on nodes that are down are not the workload's fault. */
-static const char *workload_shortfall(Arena *a, const char *kind, const json_t *workload, int64_t nodes_down)
+/* `excused` pods may be missing, for a reason that is not the workload's fault. */
+static const char *workload_shortfall(Arena *a, const char *kind, const json_t *workload, int64_t excused)
 {
     bool per_node = str_eq(kind, "daemonsets");
     bool rolls = !str_eq(jstr(workload, "spec.updateStrategy.type"), "OnDelete");
@@ -109,20 +109,32 @@ static const char *workload_shortfall(Arena *a, const char *kind, const json_t *
         per_node || jint(workload, "status.replicas") < updated ? 0 : jint(workload, "status.replicas") - updated;
     int64_t done = !rolls ? available : updated < available - surplus ? updated : available - surplus;
     if (jint(workload, "status.observedGeneration") >= jint(workload, "metadata.generation") && (done > 0 || !wanted) &&
-        done + nodes_down >= wanted)
+        done + excused >= wanted)
         return NULL;
     return str_format(a, "%s/%s: %d of %d pods are up to date and ready", kind, jstr(workload, "metadata.name"),
                       done > 0 ? (int)done : 0, (int)wanted);
 }
 
-/* The first of the namespace's pods that says why it is not ready. */
-static const char *pod_complaint(Arena *a, Kube *kube, const char *namespace, const json_t *workload)
+/* What each of its pods says about why it is not ready. */
+static Strings pod_complaints(Arena *a, Kube *kube, const char *namespace, const json_t *workload)
 {
     AUTO_ERROR error = {0};
+    Strings complaints = {0};
     each_json(pod, jget(kube_get(a, kube, &error, "/api/v1/namespaces/%s/pods", namespace), "items"))
         if (str_starts(jstr(pod, "metadata.name"), jstr(workload, "metadata.name")) && kube_pod_complaint(a, pod))
-            return str_format(a, " (%.300s)", kube_pod_complaint(a, pod));
-    return "";
+            push(a, complaints, kube_pod_complaint(a, pod));
+    return complaints;
+}
+
+/* By the scheduler's own words, and at most one for each cordoned node. */
+static int64_t count_kept_off(Strings complaints, KubeNodes nodes)
+{
+    int64_t pods = 0, cordoned = 0;
+    each(complaint, complaints)
+        pods += str_has(*complaint, "node(s) were unschedulable");
+    each(node, nodes)
+        cordoned += node->unschedulable && kube_node_is_ready(node);
+    return pods < cordoned ? pods : cordoned;
 }
 
 const char *addon_namespace(const Addon *addon)
@@ -157,8 +169,9 @@ const char *addon_shortfall(Arena *a, Kube *kube, const Addon *addon, bool with_
                 continue;
             push(a, seen, name);
             const char *missing = workload_shortfall(a, kinds[i], workload, nodes_down);
-            if (missing)
-                return str_format(a, "%s%s", missing, pod_complaint(a, kube, namespace, workload));
+            Strings complaints = missing ? pod_complaints(a, kube, namespace, workload) : (Strings){0};
+            if (workload_shortfall(a, kinds[i], workload, nodes_down + count_kept_off(complaints, nodes)))
+                return complaints.count ? str_format(a, "%s (%.300s)", missing, complaints.items[0]) : missing;
         }
     }
     each(name, operated)

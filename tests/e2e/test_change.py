@@ -1,12 +1,16 @@
 """Changing a cluster that runs. Building one is slow, so each test tells a longer story."""
 
-import json
 import re
 import subprocess
 
 import pytest
 from harness import BINARY, actions, address, definition, effects, messages, only_settings, until
 from runbooks import Runbook
+
+
+def attachment_on(host):
+    spec = {"attacher": "csi", "nodeName": host, "source": {"persistentVolumeName": "pv-1"}}
+    return {"apiVersion": "storage.k8s.io/v1", "kind": "VolumeAttachment", "metadata": {"name": "data"}, "spec": spec}
 
 
 def test_the_control_plane_grows_shrinks_and_survives_a_dead_node(demo, flavor, everything):
@@ -29,7 +33,16 @@ def test_the_control_plane_grows_shrinks_and_survives_a_dead_node(demo, flavor, 
 
     spec["defaults"]["memory"] = "5GiB"
     assert actions(demo.plan(spec)) == dict.fromkeys(["cp-1", "cp-2", "cp-3"], "restart")
-    demo.apply(spec)
+    # Another member fails while cp-2 is drained, long after the gate has let it pass.
+    demo.create(attachment_on("homelab-cp-2"))
+    job = demo.start(spec)
+    demo.waits_for(job, "to detach")
+    demo.lab("/guests/homelab-cp-1", {"etcdDown": True})
+    demo.kubectl("delete", "volumeattachment", "data")
+    demo.waits_for(job, "the etcd member on homelab-cp-1 to be healthy")
+    assert demo.vms()["homelab-cp-2"]["config"]["memory"] != "5120"
+    demo.lab("/guests/homelab-cp-1", {"etcdDown": False})
+    demo.cli("job", "wait", job)
     assert [(vm["config"]["memory"], vm["pending"]) for vm in demo.vms().values()] == [("5120", {})] * 3
     demo.assert_settled(spec)
 
@@ -196,6 +209,11 @@ def test_what_people_do_in_proxmox_is_no_damage(demo):
 @pytest.mark.one_flavor("talos")
 def test_a_blocked_drain_names_the_budget_and_cancelling_uncordons(demo, flavor):
     demo.apply(definition(workers=1, flavor=flavor))
+    # Cilium's second operator then fits nowhere, which must not hold up the restart.
+    demo.cli("node", "drain", "homelab", "work-1", "--yes")
+    demo.cli("node", "restart", "homelab", "work-1", "--yes")
+    demo.cli("node", "uncordon", "homelab", "work-1", "--yes")
+
     demo.kubectl("create", "deployment", "postgres", "--image=postgres")
     demo.kubectl("rollout", "status", "deployment/postgres", "--timeout=90s")
     demo.kubectl("create", "poddisruptionbudget", "postgres", "--selector=app=postgres", "--min-available=1")
@@ -211,16 +229,7 @@ def test_a_blocked_drain_names_the_budget_and_cancelling_uncordons(demo, flavor)
 
     assert re.search(r"postgres +1 +N/A +0 ", runbook.kubectl())
     runbook.kubectl()
-    attachment = {"apiVersion": "storage.k8s.io/v1", "kind": "VolumeAttachment", "metadata": {"name": "data"}}
-    demo.kubectl(
-        "create",
-        "-f",
-        "-",
-        stdin=json.dumps(
-            attachment
-            | {"spec": {"attacher": "csi", "nodeName": "homelab-work-1", "source": {"persistentVolumeName": "pv-1"}}}
-        ),
-    )
+    demo.create(attachment_on("homelab-work-1"))
     job = runbook.start(job=job)
     until(lambda: "the volume pv-1 to detach" in demo.cli("job", "show", job).stdout, "the volume to be named")
     demo.kubectl("delete", "volumeattachment", "data")
