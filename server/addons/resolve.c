@@ -104,6 +104,8 @@ static json_t *specialize(Arena *a, const Site *site, const Spec *spec, const Ad
         push(a, traits, str_format(a, "%s=%s", key, jtext(a, value)));
     }
     json_t *entry = copy_entry(a, addon_entry(addon->name), traits);
+    if (jget(entry, "chart") && !jget(entry, "values"))
+        jset(entry, "values", jpack(a, "{}"));
     if (addon->taken_over)
         drop_usual_values(a, entry, spec->flavor);
     each(trait, traits)

@@ -1,3 +1,4 @@
+#include "../../server/addons/internal.h"
 #include "support.h"
 
 static const Spec *parse(Arena *a, const char *changes, const char **complaints)
@@ -166,6 +167,18 @@ TEST(test_the_route_to_a_new_kubernetes_takes_the_charts_along)
         "longhorn 1.12.1, cert-manager 1.21.1, argocd 10.9.5, Kubernetes 1.36.0");
 }
 
+TEST(test_a_chart_in_the_catalog_needs_no_values)
+{
+    json_t *entry = jfind(catalog_entries(), "name", "metrics-server"), *usual = json_incref(jget(entry, "values"));
+    assert_int_equal(json_object_del(entry, "values"), 0);
+    const char *complaints;
+    Addons plain = addons_wanted(a, NULL, parse(a, "{addons: {metrics-server: {}}}", &complaints)),
+           tuned = addons_wanted(a, NULL, parse(a, "{addons: {metrics-server: {values: {replicas: 2}}}}", &complaints));
+    json_object_set_new(entry, "values", usual);
+    assert_true(json_is_object(addons_find(plain, "metrics-server")->release.values));
+    assert_int_equal(jint(addons_find(tuned, "metrics-server")->release.values, "replicas"), 2);
+}
+
 int main(void)
 {
     base_init();
@@ -175,6 +188,7 @@ int main(void)
         cmocka_unit_test(test_values_that_undo_what_slipway_sets_are_followed_or_refused),
         cmocka_unit_test(test_charts_are_pinned_by_kubernetes_version_and_never_go_back_unasked),
         cmocka_unit_test(test_the_route_to_a_new_kubernetes_takes_the_charts_along),
+        cmocka_unit_test(test_a_chart_in_the_catalog_needs_no_values),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
