@@ -9,14 +9,17 @@
 
 #include <cmocka.h>
 
-/* A test with an arena named `a`. */
+/* A test with an arena named `a`. A failed assertion jumps out of it. `held` then keeps the arena out of the leak
+   report, which would bury the assertion. */
 #define TEST(name)                     \
     static void name##_body(Arena *a); \
     static void name(void **state)     \
     {                                  \
         (void)state;                   \
-        AUTO_ARENA a = arena_new();    \
-        name##_body(a);                \
+        static Arena *volatile held;   \
+        held = arena_new();            \
+        name##_body(held);             \
+        arena_free(held);              \
     }                                  \
     static void name##_body(Arena *a)
 
