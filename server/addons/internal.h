@@ -44,6 +44,7 @@ StepResult delete_objects(Scope *scope, Kube *kube, const char *name, ObjectsPar
 
 /* The PersistentVolumes of a CSI driver, as `NAMESPACE/CLAIM`. */
 bool volumes_of_driver(Arena *a, Kube *kube, const char *driver, Strings *names, Error *error);
+bool pod_is_of(const json_t *pod, const json_t *workload);
 
 /* ---- replicas.c ---- */
 

@@ -115,18 +115,28 @@ static const char *workload_shortfall(Arena *a, const char *kind, const json_t *
                       done > 0 ? (int)done : 0, (int)wanted);
 }
 
+bool pod_is_of(const json_t *pod, const json_t *workload)
+{
+    const char *key;
+    json_t *value, *selector = jget(workload, "spec.selector.matchLabels");
+    json_object_foreach(selector, key, value)
+        if (!json_equal(value, json_object_get(jget(pod, "metadata.labels"), key)))
+            return false;
+    return str_starts(jstr(pod, "metadata.name"), jstr(workload, "metadata.name"));
+}
+
 /* What each of its pods says about why it is not ready. */
 static Strings pod_complaints(Arena *a, Kube *kube, const char *namespace, const json_t *workload)
 {
     AUTO_ERROR error = {0};
     Strings complaints = {0};
     each_json(pod, jget(kube_get(a, kube, &error, "/api/v1/namespaces/%s/pods", namespace), "items"))
-        if (str_starts(jstr(pod, "metadata.name"), jstr(workload, "metadata.name")) && kube_pod_complaint(a, pod))
+        if (pod_is_of(pod, workload) && kube_pod_complaint(a, pod))
             push(a, complaints, kube_pod_complaint(a, pod));
     return complaints;
 }
 
-/* By the scheduler's own words, and at most one for each cordoned node. */
+/* Pods that fit on no open node, but might on a cordoned one. A DaemonSet's tolerate a cordon, so never say that. */
 static int64_t count_kept_off(Strings complaints, KubeNodes nodes)
 {
     int64_t pods = 0, cordoned = 0;
@@ -142,7 +152,7 @@ const char *addon_namespace(const Addon *addon)
     return str_or(addon->release.namespace, jstr(addon->entry, "namespace"));
 }
 
-const char *addon_shortfall(Arena *a, Kube *kube, const Addon *addon, bool with_operated)
+static const char *find_shortfall(Arena *a, Kube *kube, const Addon *addon, bool with_operated, bool at_gate)
 {
     AUTO_ERROR error = {0};
     const char *namespace = addon_namespace(addon);
@@ -170,7 +180,11 @@ const char *addon_shortfall(Arena *a, Kube *kube, const Addon *addon, bool with_
             push(a, seen, name);
             const char *missing = workload_shortfall(a, kinds[i], workload, nodes_down);
             Strings complaints = missing ? pod_complaints(a, kube, namespace, workload) : (Strings){0};
-            if (workload_shortfall(a, kinds[i], workload, nodes_down + count_kept_off(complaints, nodes)))
+            int64_t kept_off = count_kept_off(complaints, nodes);
+            /* No wait would start it, and the node that it waits for may be the one at the gate. */
+            if (at_gate && kept_off && kept_off >= jint(workload, "spec.replicas"))
+                continue;
+            if (workload_shortfall(a, kinds[i], workload, nodes_down + kept_off))
                 return complaints.count ? str_format(a, "%s (%.300s)", missing, complaints.items[0]) : missing;
         }
     }
@@ -180,6 +194,11 @@ const char *addon_shortfall(Arena *a, Kube *kube, const Addon *addon, bool with_
     return !seen.count && addon->release.chart && addon->rank != RANK_OWN && !addon->handed_over
                ? str_format(a, "the workloads of %s, of which there are none", addon->name)
                : NULL;
+}
+
+const char *addon_shortfall(Arena *a, Kube *kube, const Addon *addon, bool with_operated)
+{
+    return find_shortfall(a, kube, addon, with_operated, false);
 }
 
 bool addon_is_whole(Arena *a, Kube *kube, const Addon *addon, Error *error)
@@ -250,6 +269,6 @@ const char *addons_objection(Arena *a, Kube *kube, Addons addons, const Ledger *
     const char *objection = NULL;
     each(addon, addons)
         if (!objection && addon->rank == RANK_NETWORK && by_key(ledger->state.addons.installed, addon->name))
-            objection = addon_shortfall(a, kube, addon, false);
+            objection = find_shortfall(a, kube, addon, false, true);
     return objection ? objection : replicas_heal(a, kube, leaver, resting);
 }

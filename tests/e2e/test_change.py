@@ -208,8 +208,8 @@ def test_what_people_do_in_proxmox_is_no_damage(demo):
 
 @pytest.mark.one_flavor("talos")
 def test_a_blocked_drain_names_the_budget_and_cancelling_uncordons(demo, flavor):
-    demo.apply(definition(workers=1, flavor=flavor))
-    # Cilium's second operator then fits nowhere, which must not hold up the restart.
+    demo.apply(definition(workers=1, flavor=flavor, addons={"cilium": {"hubble": True}}))
+    # Cilium's second operator and Hubble's only relay then fit nowhere, which must not hold up the restart.
     demo.cli("node", "drain", "homelab", "work-1", "--yes")
     demo.cli("node", "restart", "homelab", "work-1", "--yes")
     demo.cli("node", "uncordon", "homelab", "work-1", "--yes")

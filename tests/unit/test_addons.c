@@ -179,6 +179,17 @@ TEST(test_a_chart_in_the_catalog_needs_no_values)
     assert_int_equal(jint(addons_find(tuned, "metrics-server")->release.values, "replicas"), 2);
 }
 
+TEST(test_the_operators_pod_is_not_taken_for_the_agents)
+{
+    AUTO_ERROR error = {0};
+    const json_t *agents =
+        yaml_load(a, "{metadata: {name: cilium}, spec: {selector: {matchLabels: {k8s-app: cilium}}}}", &error);
+    assert_true(
+        pod_is_of(yaml_load(a, "metadata: {name: cilium-x7k2p, labels: {k8s-app: cilium, a: b}}", &error), agents));
+    assert_false(pod_is_of(
+        yaml_load(a, "metadata: {name: cilium-operator-5d8-x7k2p, labels: {name: cilium-operator}}", &error), agents));
+}
+
 int main(void)
 {
     base_init();
@@ -189,6 +200,7 @@ int main(void)
         cmocka_unit_test(test_charts_are_pinned_by_kubernetes_version_and_never_go_back_unasked),
         cmocka_unit_test(test_the_route_to_a_new_kubernetes_takes_the_charts_along),
         cmocka_unit_test(test_a_chart_in_the_catalog_needs_no_values),
+        cmocka_unit_test(test_the_operators_pod_is_not_taken_for_the_agents),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
