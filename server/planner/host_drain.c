@@ -60,6 +60,9 @@ static void check_what_is_left(Planner *planner)
     else if (leaving && left <= members / 2)
         problem_error(planner->problems, "pools", hint,
                       "etcd would lose its quorum: %zu of its %zu members would be left.", left, members);
+    else if (leaving > 1)
+        problem_error(planner->problems, "pools", hint,
+                      "%zu etcd members would have to be shut down. Slipway takes down only one at a time.", leaving);
     each(volume, planner->world->addons.replicated) {
         size_t resting = 0;
         each(holder, volume->holders)
@@ -99,7 +102,7 @@ static void shut_down_in_turn(Planner *planner, StepIds migrations)
             Run run = run_for(planner, action->record, tail);
             run_await_all(&run, tail ? (StepIds){0} : migrations);
             StepId first = run_begin_disruption(&run, action, false);
-            run_quorum_check(&run);
+            run_quorum_check(&run, true);
             run_shutdown(&run);
             run_ha_hold(&run, action);
             run_end_disruption(&run, first);

@@ -161,7 +161,7 @@ StepId run_checkpoint(Run *run);
 /* Gate and drain. Returns the first step, which holds the cluster's disruption lane until run_end_disruption. */
 StepId run_begin_disruption(Run *run, const NodeAction *action, bool leaving);
 /* Goes right before the step that takes a drained node down. A node that leaves has etcd.leave instead. */
-void run_quorum_check(Run *run);
+void run_quorum_check(Run *run, bool before_shutdown);
 /* Of a node that keeps running, and stays cordoned. */
 void run_lasting_drain(Run *run, const NodeAction *action);
 void run_end_disruption(Run *run, StepId first);

@@ -48,7 +48,7 @@ static void roll_back(Run *run, const NodeAction *action)
     push(a, planner->plan->changes, change);
     check_restart(planner, action);
     StepId first = run_begin_disruption(run, action, false);
-    run_quorum_check(run);
+    run_quorum_check(run, false);
     run_step(run, STEP_NODE_ROLL_BACK, str_format(a, "Roll it back to %s", str_or(version, "its earlier system")),
              &(StepArgs){.upgrade.undone = undone}, planner->spec->upgrade_timeout);
     run_return(run, NULL);

@@ -147,12 +147,12 @@ StepId run_begin_disruption(Run *run, const NodeAction *action, bool leaving)
     return begin_disruption(run, action, leaving, NULL);
 }
 
-void run_quorum_check(Run *run)
+void run_quorum_check(Run *run, bool before_shutdown)
 {
     const Spec *spec = run->planner->spec;
     if (spec->kubernetes && run->record->controlplane)
-        run_step(run, STEP_ETCD_SPARE, "Check that etcd can still spare it", NULL,
-                 spec->ready_timeout + spec->drain_timeout);
+        run_step(run, STEP_ETCD_SPARE, "Check that etcd can still spare it",
+                 &(StepArgs){.before_shutdown = before_shutdown}, spec->ready_timeout + spec->drain_timeout);
 }
 
 void run_end_disruption(Run *run, StepId first)

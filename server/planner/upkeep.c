@@ -142,7 +142,7 @@ void run_restart(Run *run, const NodeAction *action, bool with_changes, Versions
     if (os_version && with_changes && !cold)
         run_configure(run, action, EFFECT_LIVE);
     if (!os_version || (with_changes && cold)) {
-        run_quorum_check(run);
+        run_quorum_check(run, true);
         run_shutdown(run);
         if (with_changes)
             run_configure(run, action, EFFECT_RESTART);
@@ -156,7 +156,7 @@ void run_restart(Run *run, const NodeAction *action, bool with_changes, Versions
         run_step(run, STEP_NODE_CONFIGURE, "Apply the new configuration", NULL, planner->spec->upgrade_timeout);
     if (os_version) {
         by_key(planner->versions, run->record->uuid)->runs.os = os_version;
-        run_quorum_check(run);
+        run_quorum_check(run, false);
         run_step(run, STEP_NODE_UPGRADE, str_format(a, "Upgrade it to %s %s", planner->flavor->title, os_version), NULL,
                  planner->spec->upgrade_timeout);
     }

@@ -66,11 +66,12 @@ static StepResult pass_gate(Step *step)
 static StepResult spare_member(Step *step)
 {
     AUTO_SCOPE scope;
-    if (!scope_open(&scope, step, NEEDS_RECORD))
+    /* A shutdown would wait for sight of the VM and for its backup too, but without asking etcd afterwards. */
+    bool shuts_down = step_args(step)->before_shutdown;
+    if (!scope_open(&scope, step, shuts_down ? NEEDS_SIGHT : NEEDS_RECORD))
         return scope.result;
     Arena *a = scope.arena;
-    /* The shutdown would wait for a backup too, but without asking etcd afterwards. */
-    if ((scope.vm = machine_locate(a, scope.env, scope.record, NULL)).lock)
+    if (shuts_down && scope.vm.lock)
         return machine_await_unlock(&scope);
     step_hint(step, "%s", unhealthy_hint);
     EtcdView view = etcd_survey(a, scope.env, scope.ledger, scope.ledger->nodes);

@@ -263,6 +263,11 @@ TEST(test_a_drain_names_the_other_guests_and_never_costs_the_quorum)
     assert_has(said, "Slipway itself runs on pve1, as container 900 (slipway).");
     assert_has(said, "These guests are no nodes, and stay on pve1: VM 901 (nas).");
     assert_has(all_problems(a, model_plan_host(&model, OPERATION_HOST_DRAIN, "pve9")), "has no host named pve9");
+
+    Model five = model_built(
+        a, "{pools: {cp: {count: 5, hosts: [pve2, pve3]}}, nodes: {cp-1: {hosts: [pve1]}, cp-2: {hosts: [pve1]}}}");
+    assert_has(all_problems(a, model_plan_host(&five, OPERATION_HOST_DRAIN, "pve1")),
+               "2 etcd members would have to be shut down.");
 }
 
 TEST(test_what_keeps_a_vm_from_migrating)

@@ -156,6 +156,7 @@ typedef struct {
         const char *after_boot; /* the boot ID that must be gone */
         bool configured;        /* its new volumes must work too */
     } ready;
+    bool before_shutdown; /* and not before a restart from within */
     bool record_settings;
     bool for_good;  /* a shutdown; or a drain or an uncordon that a person asked for, and that outlasts the job */
     Strings addons; /* the storages that a node retires from */
