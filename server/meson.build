@@ -18,6 +18,10 @@ foreach name, sources : folders
     # Linked whole with only the layers above, so a call downwards is an undefined symbol.
     shared_library(name + '-alone', link_whole: layer, link_with: above + tls_shims, dependencies: libraries)
   endif
+  # The dashboard is embedded here, so all that comes before can be compiled while its packages are installed.
+  if name == 'api'
+    alias_target('before-dashboard', above)
+  endif
   above = [layer] + above
   objects += layer.extract_all_objects(recursive: false)
 endforeach

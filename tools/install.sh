@@ -108,6 +108,9 @@ install_build_tools() {
     apt_install gcc libc6-dev meson ninja-build pkg-config python3 ca-certificates curl libcivetweb-dev libcurl4-openssl-dev \
         libjansson-dev libsqlite3-dev libssl-dev libyaml-dev libarchive-dev libargon2-dev libssh2-1-dev zlib1g-dev
     command -v npm >/dev/null || apt_install nodejs npm
+}
+
+install_web_packages() {
     if [ ! "$ROOT/web/node_modules/.package-lock.json" -nt "$ROOT/web/package-lock.json" ]; then
         (cd "$ROOT/web" && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error >&2)
     fi
