@@ -191,9 +191,9 @@ def main() -> int:
     passed: list[bool] = []
     with tempfile.TemporaryDirectory() as reports:
         parts: dict[str, Callable[[], list[bool]]] = {
+            "e2e": lambda: end_to_end(Path(reports), arguments),
             "lint": lint,
             "unit": lambda: unit(Path(reports)) + dashboard(Path(reports)),
-            "e2e": lambda: end_to_end(Path(reports), arguments),
         }
         if chosen not in (*parts, "all"):
             sys.exit(f"./dev test takes one of: {', '.join(parts)}")
@@ -203,7 +203,8 @@ def main() -> int:
             print(f"{name}: {sum(results)} of {len(results)} in {time.monotonic() - began:.0f} s", flush=True)
             return results
 
-        with ThreadPoolExecutor(len(parts)) as pool:
+        # Two at a time. The linters fill the gaps that the end-to-end tests leave, and then the unit tests do.
+        with ThreadPoolExecutor(2) as pool:
             for results in pool.map(timed, [name for name in parts if chosen in (name, "all")]):
                 passed += results
     print(f"{sum(passed)} passed, {len(passed) - sum(passed)} failed")
