@@ -248,7 +248,10 @@ class Demo:
         assert self.lab("/report")["writes"] == writes
 
     def nodes(self, name="homelab"):
-        return {node["name"]: node for node in self.json("cluster", "show", name)["nodes"]}
+        # The API is quicker to ask, but only the CLI waits for a check that is slow.
+        cluster = self.api("GET", f"/clusters/{name}?maxAge=0")
+        cluster = self.json("cluster", "show", name) if cluster.get("stale") else cluster
+        return {node["name"]: node for node in cluster["nodes"]}
 
     def kubeconfig(self, name="homelab"):
         config = self.folder / f"{name}.kubeconfig"
