@@ -76,8 +76,7 @@ char *text_digest(Arena *a, const char *text)
 
 char *secret_digest(Arena *a, const Secret *secret)
 {
-    Bytes text = bytes_of(str_or(secret_reveal(secret), ""));
-    return sha256_hex(a, text.data, text.size);
+    return text_digest(a, str_or(secret_reveal(secret), ""));
 }
 
 CryptoKey key_derive(const CryptoKey *key, const char *message)

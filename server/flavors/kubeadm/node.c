@@ -24,8 +24,7 @@ static const char *token_digits(Arena *a, Guest guest, Error *error)
     json_t *salt = step_recall(guest.step, "tokenSalt");
     if (!salt && !step_remember(guest.step, "tokenSalt", salt = jpack(a, "s", random_hex(a, 16)), error))
         return NULL;
-    const char *seed = str_format(a, "%s %s", secret_reveal(guest.ledger->secrets), json_string_value(salt));
-    return secret_digest(a, secret_new(a, seed));
+    return text_digest(a, str_format(a, "%s %s", secret_reveal(guest.ledger->secrets), json_string_value(salt)));
 }
 
 /* A token of its own for each join, made at the last moment. */
