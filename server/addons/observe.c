@@ -136,7 +136,7 @@ static Strings pod_complaints(Arena *a, Kube *kube, const char *namespace, const
     return complaints;
 }
 
-/* Pods that fit on no open node, but might on a cordoned one. A DaemonSet's tolerate a cordon, so never say that. */
+/* Pods that fit on no open node, but might on a cordoned one. A DaemonSet's pods tolerate a cordon. */
 static int64_t count_kept_off(Strings complaints, KubeNodes nodes)
 {
     int64_t pods = 0, cordoned = 0;
@@ -179,7 +179,9 @@ static const char *find_shortfall(Arena *a, Kube *kube, const Addon *addon, bool
                 continue;
             push(a, seen, name);
             const char *missing = workload_shortfall(a, kinds[i], workload, nodes_down);
-            Strings complaints = missing ? pod_complaints(a, kube, namespace, workload) : (Strings){0};
+            if (!missing)
+                continue;
+            Strings complaints = pod_complaints(a, kube, namespace, workload);
             int64_t kept_off = count_kept_off(complaints, nodes);
             /* No wait would start it, and the node that it waits for may be the one at the gate. */
             if (at_gate && kept_off && kept_off >= jint(workload, "spec.replicas"))
